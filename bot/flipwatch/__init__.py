@@ -1,0 +1,1 @@
+"""A regression bot for coding agents."""

@@ -1,0 +1,1 @@
+"""The project's words as types. Nothing here reads or writes anything."""

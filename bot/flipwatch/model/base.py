@@ -1,0 +1,55 @@
+"""What every file format is built on."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+
+class Spec(BaseModel):
+    """Something that a person writes. An unknown key is a typo, so it is refused."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        defer_build=True,
+        coerce_numbers_to_str=True,
+        use_attribute_docstrings=True,
+        allow_inf_nan=False,
+    )
+
+
+class Record(BaseModel):
+    """Something that flipwatch writes. Unknown keys may come from a later release."""
+
+    model_config = ConfigDict(extra="ignore", defer_build=True)
+
+
+class TypedText(str):
+    """An unquoted YAML scalar such as `no` or `1.10`: the text as typed, and YAML's reading."""
+
+    value: object
+
+    def __new__(cls, text: str, value: object = None) -> Self:
+        scalar = super().__new__(cls, text)
+        scalar.value = value
+        return scalar
+
+
+def as_data(value: Any) -> Any:
+    """Give unquoted scalars their YAML meaning, for fields that take any JSON value."""
+    if isinstance(value, TypedText):
+        return value.value
+    if isinstance(value, dict):
+        return {str(key): as_data(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [as_data(item) for item in value]
+    return value
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+JsonData = Annotated[Any, BeforeValidator(as_data)]
+# People write `tags: smoke` as often as `tags: [smoke]`.
+TextList = Annotated[list[str], BeforeValidator(_as_list, json_schema_input_type=str | list[str])]

@@ -1,0 +1,153 @@
+"""The result of a run: report.json."""
+
+import datetime
+from typing import Any, Literal
+
+from pydantic import Field
+
+from flipwatch.model.base import Record
+from flipwatch.model.baseline import Baseline, Kind
+from flipwatch.model.errors import ExitCode, TrialError
+from flipwatch.model.options import RunOptions
+from flipwatch.model.usage import Figures
+
+REPORT_FORMAT = 1
+INFRA_FAILURE_SHARE = 0.8
+Status = Literal["same", "flipped", "suspect", "new", "edited", "error", "skipped"]
+
+
+class Exhibit(Record):
+    """The trial that best shows a cell's status, cut to a size that fits in an issue."""
+
+    evidence: str | None = None
+    outcome: str = ""
+    reasons: list[str] = []
+    diff: str = ""
+    tool_calls: list[str] = []
+    final_text: str = ""
+
+
+class HistoryPoint(Record):
+    day: datetime.date
+    passed: int
+    trials: int
+    version: str | None = None
+
+
+class RoleResult(Record):
+    mean: Figures
+    spread: Figures
+    """The sample standard deviation."""
+    total: Figures
+    failures: int = 0
+    """Trials whose failure began at this role."""
+
+
+class Culprit(Record):
+    """The release that changed a cell, as bisection found it."""
+
+    last_unchanged: str
+    first_changed: str | None = None
+    """None when releases that would not run leave only a range."""
+    summary: str
+    diff: str = ""
+    """The part of the change in the CLI's requests that bears on the case."""
+    pin: str = ""
+    """The line for flipwatch.yaml that keeps the old behaviour."""
+    reproduction: str = ""
+    """A shell script that shows the change to someone without this repository."""
+
+
+class CellResult(Record):
+    case: str
+    agent: str
+    status: Status
+    expected: str | None = None
+    observed: str | None = None
+    passed: int = 0
+    trials: int = 0
+    errors: int = 0
+
+    kind: Kind = "rate"
+    verdict: str | None = None
+    """What the cell now does, on all the evidence. `observed` is this run alone."""
+    explanation: str = ""
+    """The decision in one line; for a skipped cell, the reason."""
+    error: TrialError | None = None
+    since: datetime.date | None = None
+    """When a flip began."""
+    standing: bool = False
+    """An earlier run had already shown this flip."""
+    changes: list[str] = []
+    """What differs from the baseline's circumstances: the release, the model, the subject."""
+    culprit: Culprit | None = None
+    interval: tuple[float, float] | None = None
+    rate: float | None = None
+    """The pass rate on all the evidence; `interval` is its 95% interval."""
+    pass_k: dict[int, float] = {}
+    """The chance that k trials all pass."""
+    history: list[HistoryPoint] = []
+
+    baseline: Baseline | None = None
+    proposed: Baseline | None = None
+    """What `accept` would write. Beside the status `same`, it is a quiet correction."""
+    needs: int = 0
+    """Trials still lacking before there can be a proposal."""
+
+    path: str | None = None
+    hypothesis: str = ""
+    owners: list[str] = []
+    probe: bool = False
+    fingerprint: str = ""
+    version: str | None = None
+    model: str | None = None
+    mean: Figures = Field(default_factory=Figures)
+    total: Figures = Field(default_factory=Figures)
+    roles: dict[str, RoleResult] = {}
+    exhibit: Exhibit | None = None
+    reproduce: str = ""
+    notes: list[str] = []
+    detail: dict[str, Any] = {}
+    """Figures that only this kind has."""
+
+
+class RunReport(Record):
+    format: int = REPORT_FORMAT
+    id: str = ""
+    flipwatch: str = ""
+    started: datetime.datetime | None = None
+    seconds: float = 0
+    commit: str | None = None
+    isolation: str = "none"
+    options: RunOptions = Field(default_factory=RunOptions)
+    cancelled: bool = False
+    """The run was stopped, so the report is partial."""
+    gate_failures: list[str] = []
+    notices: list[str] = []
+    cells: list[CellResult] = []
+
+    def with_status(self, *statuses: Status) -> list[CellResult]:
+        return [cell for cell in self.cells if cell.status in statuses]
+
+    @property
+    def attempted(self) -> list[CellResult]:
+        """The cells that were meant to run trials. Agent-wide rows only sum up the others."""
+        return [cell for cell in self.cells if cell.status != "skipped" and cell.kind != "agent"]
+
+    @property
+    def banner(self) -> Literal["INFRA_FAILURE", "NO_FIXTURES"] | None:
+        if not self.attempted:
+            return "NO_FIXTURES"
+        if len(self.with_status("error")) >= INFRA_FAILURE_SHARE * len(self.attempted):
+            return "INFRA_FAILURE"
+        return None
+
+    @property
+    def exit_code(self) -> ExitCode:
+        if self.with_status("flipped"):
+            return ExitCode.FLIP
+        if self.with_status("error") or self.cancelled:
+            return ExitCode.NOT_JUDGED
+        if self.gate_failures:
+            return ExitCode.GATE_NOT_MET
+        return ExitCode.OK if self.attempted else ExitCode.NOTHING_RAN

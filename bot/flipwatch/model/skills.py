@@ -1,0 +1,7 @@
+"""The `skills` section of flipwatch.yaml."""
+
+from flipwatch.model.base import Spec
+
+
+class SkillEntry(Spec):
+    path: str
