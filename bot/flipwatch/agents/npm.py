@@ -1,0 +1,119 @@
+"""The user's own npm, and the program inside a package that it installed."""
+
+import json
+import os
+import platform
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from flipwatch.model.errors import ErrorKind, NotJudged
+
+PACKAGE_NAME = re.compile(r"(@[a-z0-9][\w.-]*/)?[a-z0-9][\w.-]*", re.IGNORECASE)
+_VIEW_SECONDS = 120
+_INSTALL_SECONDS = 900
+_ARCHITECTURES = {"x86_64": "x64", "amd64": "x64", "aarch64": "arm64"}
+_UNPACK_BROTLI = """
+const fs = require('fs'), [from, to] = process.argv.slice(1);
+fs.writeFileSync(to, require('zlib').brotliDecompressSync(fs.readFileSync(from)));
+"""
+
+
+@dataclass(frozen=True)
+class Package:
+    name: str
+    command: str
+    """The key in the package's `bin`."""
+    native: str | None = None
+    """The program's path in the package for this platform, where a skipped script would link it."""
+
+
+def view(name: str, folder: Path) -> dict[str, Any]:
+    """The registry's `versions` and `dist-tags` for a package."""
+    argv = ["npm", "view", name, "name", "versions", "dist-tags", "--json", "--prefer-online"]
+    output = _run(argv, folder, _VIEW_SECONDS, f"cannot list the releases of `{name}`")
+    try:
+        listing = json.loads(output)
+        return dict(listing[-1] if isinstance(listing, list) else listing)
+    except (ValueError, TypeError, IndexError):
+        raise _failure(f"the registry lists no release of `{name}`") from None
+
+
+def install(package: Package, version: str, folder: Path) -> Path:
+    """Install a release into an empty folder, running none of its scripts. Returns its program."""
+    release = f"{package.name}@{version}"
+    # npm's own cache would keep a second copy of each release, out of reach of the size cap.
+    downloads = folder / "downloads"
+    (folder / "package.json").write_text('{"private": true}\n')
+    argv = ["npm", "install", release, "--prefix", str(folder), "--cache", str(downloads)]
+    argv += ["--ignore-scripts", "--include=optional", "--no-audit", "--no-fund", "--global=false"]
+    _run(argv, folder, _INSTALL_SECONDS, f"cannot install `{release}`")
+    shutil.rmtree(downloads, ignore_errors=True)
+    program = _find_program(package, folder / "node_modules", release)
+    program.chmod(program.stat().st_mode | 0o555)
+    return program
+
+
+def _find_program(package: Package, modules: Path, release: str) -> Path:
+    home = modules / package.name
+    manifest = json.loads((home / "package.json").read_bytes())
+    machine = platform.machine().lower()
+    prefix = f"{package.name}-{sys.platform}-{_ARCHITECTURES.get(machine, machine)}"
+    wanted = sorted(n for n in manifest.get("optionalDependencies", {}) if n.startswith(prefix))
+    builds = [modules / name for name in wanted if (modules / name).is_dir()]
+    if wanted and not builds:
+        # npm passes over an optional package that it cannot fetch, and still exits 0.
+        raise _failure(f"`{release}` came without `{wanted[0]}`, which holds the program")
+    if package.native and builds:
+        program = builds[0] / package.native
+        packed = program.with_name(f"{program.name}.br")
+        if packed.is_file():
+            argv = ["node", "-e", _UNPACK_BROTLI, str(packed), str(program)]
+            _run(argv, modules, _INSTALL_SECONDS, f"cannot unpack `{release}`")
+            packed.unlink()
+        if program.is_file():
+            return program
+    bins = manifest.get("bin") or {}
+    entry = bins if isinstance(bins, str) else bins.get(package.command)
+    if entry is None and len(bins) == 1:
+        (entry,) = bins.values()
+    if not entry or not (home / entry).resolve().is_relative_to(home.resolve()):
+        raise _failure(f"`{release}` has no `{package.command}` program")
+    if not (home / entry).is_file():
+        raise _failure(f"`{release}` lacks its program, `{entry}`")
+    return home / str(entry)
+
+
+def _run(argv: list[str], folder: Path, timeout: float, failure: str) -> str:
+    try:
+        done = subprocess.run(
+            argv,
+            cwd=folder,
+            env=os.environ | {"npm_config_update_notifier": "false"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=timeout,
+        )
+    except FileNotFoundError:
+        raise _failure(f"{failure}: `{argv[0]}` is not on PATH; install Node.js") from None
+    except subprocess.TimeoutExpired:
+        raise _failure(f"{failure}: `{argv[0]}` took over {timeout:g} s") from None
+    if done.returncode:
+        raise _failure(f"{failure}: {_complaint(done.stderr)}")
+    return done.stdout
+
+
+def _complaint(stderr: str) -> str:
+    lines = [line for line in stderr.splitlines() if not line.lower().startswith("npm warn")]
+    causes = [re.sub(r"^npm (error|ERR!)( notarget)?", "", line).strip() for line in lines]
+    return "; ".join([cause for cause in causes if cause and "complete log" not in cause][:2])
+
+
+def _failure(message: str) -> NotJudged:
+    return NotJudged(ErrorKind.NOT_INSTALLED, message)
