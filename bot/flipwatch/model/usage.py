@@ -1,5 +1,7 @@
 """Tokens, and what they cost."""
 
+from collections.abc import Iterable
+
 from pydantic import Field
 
 from flipwatch.model.base import Record, Spec
@@ -20,6 +22,22 @@ class Usage(Record):
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(**{name: count + getattr(other, name) for name, count in self})
+
+    def __sub__(self, other: "Usage") -> "Usage":
+        return Usage(**{name: max(0, count - getattr(other, name)) for name, count in self})
+
+    @classmethod
+    def sum(cls, parts: "Iterable[Usage | None]") -> "Usage | None":
+        """The sum of the known parts; None when there are none."""
+        known = [part for part in parts if part is not None]
+        return sum(known, cls()) if known else None
+
+    @classmethod
+    def from_totals(cls, *, cached_in_input: bool = False, **counts: int) -> "Usage":
+        """From counts whose output includes the reasoning, and whose input may include the cache."""
+        usage = cls(**counts)
+        cached = usage.cache_read + usage.cache_write if cached_in_input else 0
+        return usage - cls(input=cached, output=usage.reasoning)
 
 
 class Price(Spec):

@@ -1,0 +1,73 @@
+"""Reading JSON that a program or a provider wrote, where any value may be of the wrong type."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from flipwatch.model.usage import Usage
+
+
+class Event:
+    """A JSON object. A value that is absent, or of another type, reads as empty."""
+
+    def __init__(self, data: object = None) -> None:
+        self.data: dict[str, Any] = data if isinstance(data, dict) else {}
+
+    @classmethod
+    def parse(cls, text: str | bytes) -> "Event":
+        if isinstance(text, bytes):
+            text = text.decode(errors="replace")
+        try:
+            data = json.loads(text.lstrip("\ufeff"))
+            if "\\ud" in text or "\\uD" in text:
+                # Half of a surrogate pair is valid JSON, but could not be stored as UTF-8.
+                data = json.loads(json.dumps(data, ensure_ascii=False).encode(errors="replace"))
+        except (ValueError, RecursionError):
+            return cls()
+        return cls(data)
+
+    def __bool__(self) -> bool:
+        return bool(self.data)
+
+    def __getitem__(self, key: str) -> "Event":
+        return Event(self.data.get(key))
+
+    def text(self, key: str) -> str:
+        value = self.data.get(key)
+        return value if isinstance(value, str) else ""
+
+    def count(self, key: str) -> int:
+        value = self.data.get(key)
+        return value if type(value) is int and 0 < value < 10**15 else 0
+
+    def flag(self, key: str) -> bool:
+        return self.data.get(key) is True
+
+    def texts(self, key: str) -> list[str]:
+        return [item for item in self._list(key) if isinstance(item, str)]
+
+    def each(self, key: str) -> list["Event"]:
+        return [Event(item) for item in self._list(key)]
+
+    def members(self) -> Iterator[tuple[str, "Event"]]:
+        return ((key, Event(value)) for key, value in self.data.items())
+
+    def content(self, key: str) -> str:
+        """Text that is given either as a string or as a list of blocks."""
+        return self.text(key) or "\n".join(filter(None, (b.text("text") for b in self.each(key))))
+
+    def _list(self, key: str) -> list[Any]:
+        value = self.data.get(key)
+        return value if isinstance(value, list) else []
+
+
+def anthropic_usage(usage: Event) -> Usage:
+    """Cached tokens stand apart from the input. Reasoning, where it is told, is in the output."""
+    thinking = usage["output_tokens_details"].count("thinking_tokens")
+    return Usage.from_totals(
+        input=usage.count("input_tokens"),
+        cache_read=usage.count("cache_read_input_tokens"),
+        cache_write=usage.count("cache_creation_input_tokens"),
+        output=usage.count("output_tokens"),
+        reasoning=thinking or usage.count("reasoning_tokens"),
+    )
