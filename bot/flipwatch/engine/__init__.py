@@ -1,1 +1,1 @@
-"""engine"""
+"""Many trials: planning, scheduling, history, resuming, shards and bisection."""

@@ -1,1 +1,1 @@
-"""report"""
+"""Results as people read them: terminal, Markdown, HTML, JUnit and README tables."""

@@ -1,1 +1,1 @@
-"""trial"""
+"""One trial, from its sandbox to its grades."""

@@ -1,0 +1,102 @@
+"""The command line. Only the command that was asked for is imported, so that it starts quickly."""
+
+import os
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from flipwatch.version import VERSION
+
+COMMANDS = {
+    "init": "Write a working suite and its workflows into this repository.",
+    "doctor": "Check that this machine can run the suite.",
+    "list": "List the cases and their hypotheses.",
+    "check": "Validate the suite and its README tables.",
+    "install": "Fetch the agents' releases.",
+    "run": "Run the cases and compare them with their baselines.",
+    "show": "Show one cell's evidence.",
+    "accept": "Write a run's changes to the baselines and README tables.",
+    "publish": "Bring GitHub's issues and pull requests in line with a run.",
+    "report": "Write a run as HTML, JUnit XML or Markdown.",
+    "merge": "Join the shards of a run.",
+    "regrade": "Grade a run's stored evidence again.",
+    "bisect": "Find the first release with the new behaviour.",
+    "sweep": "Run cases over a range of releases.",
+    "diff": "Show what two releases send differently.",
+    "watch": "Run the probes on any release not seen before.",
+    "skill": "Run a skill's evals with and without the skill.",
+    "compare": "Compare two agents, case by case.",
+    "evaluate": "Score recorded work on rubrics.",
+    "schema": "Print a file format's JSON Schema.",
+    "clean": "Remove run output.",
+    "action": "",
+}
+# A bug in flipwatch must not read as any of the exit codes that scripts act on.
+EXIT_BUG = 70
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"flipwatch {VERSION}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version.", callback=_print_version, is_eager=True),
+    ] = False,
+) -> None:
+    """Tells you when a coding agent's behaviour really changes, and which release did it."""
+
+
+def build_app(load: set[str]) -> typer.Typer:
+    """The application, with the commands in `load`; the others appear by name only."""
+    app = typer.Typer(
+        callback=_root,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    for name, summary in COMMANDS.items():
+        command = import_module(f"flipwatch.cli.{name}").command if name in load else lambda: None
+        app.command(name, short_help=summary, hidden=not summary)(command)
+    return app
+
+
+def main() -> None:
+    completing = "_FLIPWATCH_COMPLETE" in os.environ
+    try:
+        build_app(set(COMMANDS) if completing else set(sys.argv[1:2]))(prog_name="flipwatch")
+    except Exception as error:
+        sys.exit(_explain(error))
+
+
+def _explain(error: Exception) -> int:
+    import traceback
+
+    from flipwatch.model.errors import Cancelled, ExitCode, NotJudged, UsageError
+    from flipwatch.report.inert import for_log
+
+    def say(text: str) -> None:
+        print(for_log(text), file=sys.stderr)
+
+    if isinstance(error, UsageError):
+        for problem in error.problems:
+            say(str(problem) if problem.file else f"error: {problem}")
+        return ExitCode.BAD_USAGE
+    if isinstance(error, NotJudged):
+        say(f"error: {error}")
+        return ExitCode.NOT_JUDGED
+    if isinstance(error, Cancelled):
+        say("Stopped.")
+        return 130
+    if isinstance(error, OSError):
+        place = f"{error.filename}: " if error.filename else ""
+        say(f"error: {place}{error.strerror or error}")
+        return ExitCode.NOT_JUDGED
+    say(f"{traceback.format_exc()}\nThis is a bug in flipwatch {VERSION}. Please report it.")
+    return EXIT_BUG
