@@ -62,8 +62,10 @@ def _find_program(package: Package, modules: Path, release: str) -> Path:
     home = modules / package.name
     manifest = json.loads((home / "package.json").read_bytes())
     machine = platform.machine().lower()
-    prefix = f"{package.name}-{sys.platform}-{_ARCHITECTURES.get(machine, machine)}"
-    wanted = sorted(n for n in manifest.get("optionalDependencies", {}) if n.startswith(prefix))
+    here = f"-{sys.platform}-{_ARCHITECTURES.get(machine, machine)}"
+    optional = manifest.get("optionalDependencies", {})
+    # A build of the program has the release's own version, unlike a native library that it uses.
+    wanted = sorted(n for n in optional if here in n and manifest["version"] in optional[n])
     builds = [modules / name for name in wanted if (modules / name).is_dir()]
     if wanted and not builds:
         # npm passes over an optional package that it cannot fetch, and still exits 0.
