@@ -1,0 +1,90 @@
+# Each target sets up what it needs in .venv and .tools, given Python 3.11+, git and Node.
+
+PYTHON ?= python3
+PYTEST_ARGS ?= -n 2 -q
+
+BUBBLEWRAP := bubblewrap=0.11.1
+LINTERS := actionlint=1.7.12 shellcheck=0.11.0 zizmor=1.23.1
+SERVERS := act=0.2.87 gitea=1.25.5
+OPENAPI := @octokit/openapi@24.0.0
+
+VENV := $(CURDIR)/.venv/bin
+PIP := "$(VENV)/python" -m pip -qq --disable-pip-version-check
+CONDA := "$(VENV)/python" scripts/install_programs.py
+LOCK := "$(VENV)/uv" pip compile --quiet --universal --python-version 3.11 --generate-hashes \
+	--custom-compile-command "make lock"
+DONE := .tools/done
+MARK = @mkdir -p $(DONE) && touch $@
+
+export PATH := $(VENV):$(CURDIR)/.tools/bin:$(PATH)
+export FLIPWATCH_CACHE ?= $(CURDIR)/.tools/cache
+
+.PHONY: run test bench lock lint tools releases containment browser
+
+run: containment
+	"$(VENV)/flipwatch" run --tag smoke --reproduce
+
+# The linters keep the processor busy while the downloads wait on the network.
+test:
+	@$(MAKE) --no-print-directory -j4 tools lint
+	"$(VENV)/python" scripts/offline.py pytest $(PYTEST_ARGS)
+
+bench: $(DONE)/dev containment releases
+	"$(VENV)/python" -m benchmarks $(BENCH_ARGS)
+
+lint: $(DONE)/dev $(DONE)/programs
+	"$(VENV)/ruff" check .
+	"$(VENV)/ruff" format --check .
+	"$(VENV)/mypy"
+	"$(VENV)/lint-imports"
+	.tools/bin/shellcheck .ci/run scripts/*.sh
+	.tools/bin/actionlint
+	.tools/bin/zizmor --offline --quiet action.yml .github/workflows
+
+# Keeps the versions that are pinned; `make lock LOCK_ARGS=--upgrade` moves them.
+lock: $(DONE)/dev
+	$(LOCK) $(LOCK_ARGS) pyproject.toml requirements/build.in -o requirements/runtime.txt
+	$(LOCK) $(LOCK_ARGS) requirements/conda.in -o requirements/conda.txt
+	$(LOCK) $(LOCK_ARGS) requirements/dev.in -c requirements/runtime.txt -o requirements/dev.txt
+
+tools: releases browser $(DONE)/openapi $(DONE)/dev $(DONE)/programs containment
+
+releases: $(DONE)/flipwatch
+	"$(VENV)/python" -m scripts.install_releases
+
+# Optional: flipwatch says so when it has to run agents without bubblewrap.
+containment: $(DONE)/flipwatch
+	@[ "$$(uname)" != Linux ] || $(MAKE) --no-print-directory -s $(DONE)/bubblewrap || \
+		echo "could not install bubblewrap; going on without it"
+
+browser:
+	@command -v chromium >/dev/null || sh scripts/install_chromium.sh
+
+$(DONE)/venv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "needs Python 3.11+: set PYTHON")'
+	$(PYTHON) -m venv .venv
+	$(MARK)
+
+# The wheels are kept, so that tests can install flipwatch with no network.
+$(DONE)/flipwatch: $(DONE)/venv requirements/runtime.txt requirements/conda.txt pyproject.toml
+	$(PIP) download --require-hashes -r requirements/runtime.txt --dest .tools/wheels
+	$(PIP) install --require-hashes -r requirements/runtime.txt --no-index --find-links .tools/wheels --no-compile
+	$(PIP) install --no-deps --no-build-isolation --no-index --editable .
+	-$(PIP) install --require-hashes -r requirements/conda.txt --no-compile
+	$(MARK)
+
+$(DONE)/dev: $(DONE)/flipwatch requirements/dev.txt
+	$(PIP) install --require-hashes -r requirements/dev.txt --no-compile
+	$(MARK)
+
+$(DONE)/bubblewrap: Makefile | $(DONE)/flipwatch
+	$(CONDA) bubblewrap $(BUBBLEWRAP) --link bwrap
+	$(MARK)
+
+$(DONE)/programs: Makefile | containment
+	$(CONDA) programs $(LINTERS) $(SERVERS) --link act actionlint gitea shellcheck zizmor
+	$(MARK)
+
+$(DONE)/openapi: Makefile
+	npm install --prefix .tools/node --no-save --ignore-scripts --no-audit --no-fund --silent $(OPENAPI)
+	$(MARK)

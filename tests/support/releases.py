@@ -1,0 +1,19 @@
+"""The agent releases that `make test` installs. Tests use these, and never the latest one."""
+
+CLAUDE = "2.1.358"
+# The first of these keeps a repository's AGENTS.md from the model, and the second sends it.
+CLAUDE_WITHOUT_AGENTS_MD = "2.1.207"
+CLAUDE_WITH_AGENTS_MD = "2.1.328"
+
+PINNED = {
+    "claude": CLAUDE,
+    "codex": "0.177.3",
+    "gemini": "0.72.0",
+    "opencode": "1.19.5",
+    "grok": "1.0.41",
+}
+ALL_RELEASES = [
+    *PINNED.items(),
+    ("claude", CLAUDE_WITHOUT_AGENTS_MD),
+    ("claude", CLAUDE_WITH_AGENTS_MD),
+]
