@@ -1,13 +1,21 @@
 """A grader as written in a case, and what it said of one trial."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator
 
 from flipwatch.model.base import Record
 from flipwatch.model.errors import TrialError
 
+
+def as_entry(value: Any) -> Any:
+    """A grader that needs no options may be written as its bare name."""
+    return {str(value): None} if isinstance(value, str) else value
+
+
 Outcome = Literal["pass", "fail", "error"]
 # `{name: options}`. flipwatch.graders gives it meaning, and the suite loader checks it there.
-GraderEntry = dict[str, Any]
+GraderEntry = Annotated[dict[str, Any], BeforeValidator(as_entry)]
 
 
 class Grade(Record):

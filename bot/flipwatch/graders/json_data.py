@@ -1,0 +1,115 @@
+"""Graders of JSON, in a file or in the agent's final text."""
+
+import json
+from typing import Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from flipwatch.graders.base import Finding, Grader, cannot_tell
+from flipwatch.graders.expectations import as_text, same_value, shown, value_at
+from flipwatch.graders.files import no_such_file
+from flipwatch.graders.patterns import Pattern, RelativePath, search
+from flipwatch.graders.scene import Scene, decode
+from flipwatch.graders.schemas import schema_violation, valid_schema
+from flipwatch.graders.wording import quoted
+from flipwatch.model.base import JsonData
+
+
+def unfenced(text: str) -> str:
+    """The last fenced block of a reply, or all of it where it is plain JSON or has none."""
+    pieces = text.split("```")
+    if text.lstrip().startswith(("{", "[")) or len(pieces) < 3:
+        return text
+    return pieces[-2].removeprefix("json")
+
+
+def _no_constant(name: str) -> None:
+    raise ValueError(f"{name} is not a JSON value")
+
+
+class JsonGrader(Grader):
+    path: RelativePath | None = None
+    """By default, the agent's final text."""
+
+    @property
+    def what(self) -> str:
+        return f"`{self.path}`" if self.path else "the output"
+
+    def check(self, scene: Scene) -> Finding:
+        if self.path is None:
+            text = unfenced(scene.evidence.final_text)
+        elif (data := scene.read(self.path)) is not None:
+            text = decode(data)
+        else:
+            return no_such_file(scene, self.path)
+        try:
+            document = json.loads(text, parse_constant=_no_constant)
+        except (ValueError, RecursionError) as error:
+            return Finding(False, f"{self.what} is not JSON ({error}): {quoted(text)}")
+        return self.check_document(document, scene)
+
+    def check_document(self, document: Any, scene: Scene) -> Finding:
+        raise NotImplementedError
+
+
+class JsonValue(JsonGrader):
+    """A place in a JSON document exists, and perhaps has a given value."""
+
+    key = "json_value"
+    at: str = ""
+    """`a.b[0].c` or a JSON Pointer. By default, the whole document."""
+    equals: JsonData = None
+    matches: Pattern | None = None
+
+    @property
+    def subject(self) -> str:
+        return f"{self.path or ''} {self.at}"
+
+    def check_document(self, document: Any, scene: Scene) -> Finding:
+        try:
+            value = value_at(document, self.at)
+        except LookupError as missing:
+            return Finding(False, f"{self.what} has nothing at `{self.at}`: {missing}")
+        found = f"{self.what} has {shown(value)}" + (f" at `{self.at}`" if self.at else "")
+        if "equals" in self.model_fields_set and not same_value(value, self.equals):
+            return Finding(False, f"{found}; expected {shown(self.equals)}")
+        if self.matches and not search(self.matches, as_text(value)):
+            return Finding(False, f"{found}; expected a match of {quoted(self.matches)}")
+        return Finding(True, found)
+
+
+class JsonSchema(JsonGrader):
+    """A JSON document fits a JSON Schema."""
+
+    key = "json_schema"
+    inline: JsonData = Field(default=None, alias="schema")
+    schema_file: RelativePath | None = None
+    """A JSON file of the repository that holds the schema."""
+
+    @field_validator("inline")
+    @classmethod
+    def _valid(cls, schema: Any) -> Any:
+        return valid_schema(schema)
+
+    @model_validator(mode="after")
+    def _one_schema(self) -> Self:
+        if (self.inline is None) == (self.schema_file is None):
+            raise ValueError("give exactly one of `schema` and `schema_file`")
+        return self
+
+    def source_files(self) -> list[str]:
+        return [self.schema_file] if self.schema_file else []
+
+    def check_document(self, document: Any, scene: Scene) -> Finding:
+        violation = schema_violation(self._schema(scene), document)
+        if violation:
+            return Finding(False, f"{self.what} does not fit the schema {violation}")
+        return Finding(True, f"{self.what} fits the schema")
+
+    def _schema(self, scene: Scene) -> Any:
+        if not self.schema_file:
+            return self.inline
+        try:
+            return valid_schema(json.loads(scene.source(self.schema_file).read_bytes()))
+        except ValueError as error:
+            raise cannot_tell(f"{self.schema_file}: {error}") from None

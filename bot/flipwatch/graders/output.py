@@ -1,0 +1,131 @@
+"""Graders of what the agent printed: its final text, and its raw event stream."""
+
+import json
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from flipwatch.graders.base import Finding, Grader
+from flipwatch.graders.expectations import (
+    Count,
+    TextTest,
+    count_finding,
+    same_value,
+    shown,
+    value_at,
+)
+from flipwatch.graders.patterns import OneOrMany, Pattern, Text
+from flipwatch.graders.scene import Scene
+from flipwatch.graders.wording import counted, listed
+from flipwatch.model.base import JsonData
+
+PromptIndex = Annotated[
+    int | None, Field(ge=0, description="Only this one of the trial's prompts, counted from 0.")
+]
+
+
+class OutputGrader(Grader):
+    ignore_case: bool = False
+    prompt_index: PromptIndex = None
+    role: str | None = None
+    """Only this role of a team."""
+
+    def apply(self, test: TextTest, scene: Scene) -> Finding:
+        last = scene.transcripts(self.prompt_index, self.role)[-1]
+        return test.check("the output", last.final_text)
+
+
+class OutputContains(OutputGrader):
+    """The agent's final text holds a text."""
+
+    key = "output_contains"
+    shorthand = "text"
+    text: Text
+
+    def check(self, scene: Scene) -> Finding:
+        return self.apply(TextTest(contains=self.text, ignore_case=self.ignore_case), scene)
+
+
+class OutputMatches(OutputGrader):
+    """A regular expression matches somewhere in the agent's final text."""
+
+    key = "output_matches"
+    shorthand = "pattern"
+    pattern: Pattern
+
+    def check(self, scene: Scene) -> Finding:
+        return self.apply(TextTest(matches=self.pattern, ignore_case=self.ignore_case), scene)
+
+
+class StreamContains(Grader):
+    """The CLI's raw stdout holds a text."""
+
+    key = "stream_contains"
+    shorthand = "text"
+    text: Text
+    prompt_index: PromptIndex = None
+
+    def check(self, scene: Scene) -> Finding:
+        return TextTest(contains=self.text).check("stdout", scene.stream(self.prompt_index))
+
+
+class StreamMatches(Grader):
+    """A regular expression matches somewhere in the CLI's raw stdout."""
+
+    key = "stream_matches"
+    shorthand = "pattern"
+    pattern: Pattern
+    prompt_index: PromptIndex = None
+
+    def check(self, scene: Scene) -> Finding:
+        return TextTest(matches=self.pattern).check("stdout", scene.stream(self.prompt_index))
+
+
+def stream_events(stream: str) -> Iterator[Any]:
+    """The JSON lines of a stream, or the whole of it where it is one document."""
+    try:
+        yield json.loads(stream)
+    except ValueError:
+        for line in stream.split("\n"):
+            try:
+                yield json.loads(line)
+            except ValueError:
+                continue
+
+
+class StreamEvent(Grader):
+    """The CLI printed a JSON event with given values and keys."""
+
+    key = "stream_event"
+    where: dict[str, JsonData] = {}
+    """Places in the event, such as `usage.output_tokens`, and their values."""
+    has: Annotated[list[Text], OneOrMany] = []
+    """Places that must exist."""
+    count: Count | None = None
+    prompt_index: PromptIndex = None
+
+    @property
+    def subject(self) -> str:
+        return " ".join([*(f"{at}={value}" for at, value in self.where.items()), *self.has])
+
+    def check(self, scene: Scene) -> Finding:
+        events = list(stream_events(scene.stream(self.prompt_index)))
+        mismatches = [self._mismatches(event) for event in events]
+        found = mismatches.count([])
+        phrase = f"{found} of {counted(len(events), 'event')} fit"
+        if events and not found:
+            phrase += f"; the nearest has {listed(min(reversed(mismatches), key=len))}"
+        return count_finding(self.count, found, phrase)
+
+    def _mismatches(self, event: Any) -> list[str]:
+        found = []
+        for at in (*self.where, *self.has):
+            try:
+                value = value_at(event, at)
+            except LookupError:
+                found.append(f"no `{at}`")
+                continue
+            if at in self.where and not same_value(value, self.where[at]):
+                found.append(f"{at}={shown(value)}")
+        return found

@@ -1,0 +1,107 @@
+"""From an entry in a case to a grader, and the JSON Schema of such an entry."""
+
+import json
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic.json_schema import models_json_schema
+from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
+
+from flipwatch.graders.base import Grader
+from flipwatch.graders.logic import ENTRY_ANCHOR, Not
+from flipwatch.graders.table import GRADERS
+from flipwatch.model.base import as_data
+from flipwatch.model.errors import suggestion
+from flipwatch.model.grade import GraderEntry, as_entry
+
+Location = tuple[int | str, ...]
+
+
+def parse_grader(entry: GraderEntry | str) -> Grader:
+    """Raises a ValidationError whose locations start at the entry's own key."""
+    entry = as_entry(entry)
+    if not isinstance(entry, dict) or not entry.keys() - {"label"}:
+        raise _refusal([((), "expected a grader, such as `file_exists: out.txt`")])
+    name, *others = (key for key in entry if key != "label")
+    if name not in GRADERS:
+        raise _refusal([((name,), f"unknown grader `{name}`{suggestion(str(name), GRADERS)}")])
+    if others:
+        fix = "start a new item with `-`" if others[0] in GRADERS else f"indent it under `{name}`"
+        raise _refusal([((others[0],), f"an item holds one grader, not `{others[0]}` too; {fix}")])
+    kind, value = GRADERS[name], entry[name]
+    options, short = _options(kind, value)
+    if "label" in entry:
+        options["label"] = entry["label"]
+    try:
+        return kind.model_validate(options)
+    except ValidationError as error:
+        raise _refusal([_explain(kind, short, each) for each in error.errors()]) from None
+
+
+def _options(kind: type[Grader], value: Any) -> tuple[dict[str, Any], bool]:
+    """The options as a mapping, and whether they were written as a shorthand."""
+    field = kind.model_fields.get(kind.shorthand or "")
+    # `git_clean: true` asks for the grader, but `run: true` names a command.
+    flag = as_data(value) if field is None or not field.is_required() else value
+    if value is None or flag is None or flag is True:
+        return {}, False
+    if flag is False:
+        raise _refusal([((kind.key,), f"for the opposite, write `not: {kind.key}`")])
+    if kind.shorthand and kind.is_shorthand(value):
+        return {kind.shorthand: value}, True
+    if isinstance(value, dict):
+        return dict(value), False
+    message = f"`{kind.key}` takes a mapping with {', '.join(_option_names(kind))}"
+    raise _refusal([((kind.key,), message)])
+
+
+def _option_names(kind: type[Grader]) -> list[str]:
+    names = (field.alias or name for name, field in kind.model_fields.items())
+    return [name for name in names if name != "label"]
+
+
+def _explain(kind: type[Grader], short: bool, error: ErrorDetails) -> tuple[Location, str]:
+    location, message = error["loc"], error["msg"].removeprefix("Value error, ")
+    if error["type"] == "extra_forbidden":
+        hint = suggestion(str(location[0]), _option_names(kind)) if len(location) == 1 else ""
+        message = f"`{kind.key}` has no option `{location[-1]}`{hint}"
+    elif error["type"] == "missing":
+        message = f"`{kind.key}` needs `{location[-1]}`"
+    elif error["type"] != "grader":
+        option = f".{location[0]}" if location and not short else ""
+        message = f"`{kind.key}{option}`: {message[:1].lower()}{message[1:]}"
+    return (kind.key, *(location[1:] if short else location)), message
+
+
+def _refusal(problems: list[tuple[Location, str]]) -> ValidationError:
+    details = [
+        InitErrorDetails(
+            type=PydanticCustomError("grader", "{message}", {"message": message}),
+            loc=location,
+            input=None,
+        )
+        for location, message in problems
+    ]
+    return ValidationError.from_exception_data("grader", details)
+
+
+def graders_schema() -> dict[str, Any]:
+    """One entry's schema. Its `$defs` belong at the root of a document that embeds it."""
+    _, document = models_json_schema([(kind, "validation") for kind in GRADERS.values()])
+    definitions = document["$defs"]
+    choices: dict[str, Any] = {"label": {"type": "string"}}
+    bare = []
+    for name, kind in GRADERS.items():
+        own = definitions[kind.__name__]
+        forms: list[Any] = [] if kind is Not else [{"$ref": f"#/$defs/{kind.__name__}"}]
+        if kind.shorthand:
+            forms.append(own["properties"][kind.shorthand])
+        if not own.get("required"):
+            forms.append({"enum": [None, True]})
+            bare.append(name)
+        choices[name] = {"description": own.get("description", ""), "anyOf": forms}
+    mapping = {"type": "object", "properties": choices, "additionalProperties": False}
+    definitions["Grader"] = {"anyOf": [{"enum": bare}, mapping | {"minProperties": 1}]}
+    # pydantic cannot follow a reference to a schema that it did not make, so parts hold an anchor.
+    text = json.dumps(definitions).replace(f'"{ENTRY_ANCHOR}": true', '"$ref": "#/$defs/Grader"')
+    return {"$ref": "#/$defs/Grader", "$defs": json.loads(text)}

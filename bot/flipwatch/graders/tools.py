@@ -1,0 +1,168 @@
+"""Graders of the tool calls and stub commands that the agent really made."""
+
+import shlex
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from flipwatch.graders.base import Finding, Grader, cannot_tell
+from flipwatch.graders.expectations import Count, TextMatch, as_text, count_finding
+from flipwatch.graders.output import PromptIndex
+from flipwatch.graders.patterns import Text
+from flipwatch.graders.scene import Scene
+from flipwatch.graders.wording import counted, listed, quoted
+from flipwatch.model.base import Spec
+from flipwatch.model.transcript import ToolCall
+
+
+def _described(call: ToolCall) -> str:
+    return f"{call.name} {quoted(call.target or as_text(call.arguments), 60)}"
+
+
+class CallFilter(Spec):
+    tool: Text | None = None
+    """The CLI's own name, or one of shell, write, read, skill and spawn. By default, any."""
+    target: TextMatch | None = None
+    """The main argument: the command, the path, the skill, the child's prompt."""
+    args: dict[str, TextMatch] = {}
+    """Arguments by the CLI's own names."""
+    result: TextMatch | None = None
+    failed: bool | None = None
+
+    @property
+    def wanted(self) -> str:
+        terms = [f"a target {self.target}"] if self.target else []
+        terms += [f"`{name}` {test}" for name, test in self.args.items()]
+        terms += [f"a result {self.result}"] if self.result else []
+        terms += [] if self.failed is None else ["a failure" if self.failed else "no failure"]
+        name = f"`{self.tool}`" if self.tool else "any tool"
+        return f"{name} with {' and '.join(terms)}" if terms else name
+
+    def names(self, call: ToolCall) -> bool:
+        return self.tool in (None, call.name, call.kind)
+
+    def mismatch(self, call: ToolCall) -> str | None:
+        """Why a call of the right tool is not the one that is meant."""
+        if self.target and not self.target.holds(call.target):
+            return _described(call)
+        for name, test in self.args.items():
+            if name not in call.arguments:
+                return f"{call.name} with no `{name}` among {listed(call.arguments)}"
+            if not test.holds(value := as_text(call.arguments[name])):
+                return f"{call.name} with {name}={quoted(value, 80)}"
+        if self.failed not in (None, call.failed):
+            return f"{_described(call)}, which {'failed' if call.failed else 'did not fail'}"
+        if self.result and call.result is None:
+            raise cannot_tell(f"the CLI did not report the result of {_described(call)}")
+        if self.result and not self.result.holds(call.result or ""):
+            return f"{call.name} with the result {quoted(call.result or '')}"
+        return None
+
+    def fits(self, call: ToolCall) -> bool:
+        return self.names(call) and self.mismatch(call) is None
+
+    def instead(self, calls: list[ToolCall]) -> str:
+        if near := [self.mismatch(call) or _described(call) for call in calls if self.names(call)]:
+            return f"found {listed(near, 3)}"
+        return f"tools called: {listed(call.name for call in calls)}"
+
+
+class ToolGrader(Grader):
+    by: Literal["main", "child", "any"] = "any"
+    prompt_index: PromptIndex = None
+    role: str | None = None
+    """Only this role of a team."""
+
+    def calls(self, scene: Scene) -> list[ToolCall]:
+        return [
+            call
+            for transcript in scene.eventful(self.prompt_index, self.role)
+            for turn in transcript.turns
+            if self.by in ("any", "main" if turn.subagent is None else "child")
+            for call in turn.tool_calls
+        ]
+
+    def tally(self, wanted: CallFilter, scene: Scene) -> tuple[int, str]:
+        calls = self.calls(scene)
+        if found := [call for call in calls if wanted.fits(call)]:
+            shown = listed(map(_described, found), 3)
+            return len(found), f"{counted(len(found), 'call')} of {wanted.wanted}: {shown}"
+        return 0, f"no call of {wanted.wanted}; {wanted.instead(calls)}"
+
+
+class ToolCalled(ToolGrader, CallFilter):
+    """A tool was called, perhaps with given arguments or a given result."""
+
+    key = "tool_called"
+    shorthand = "tool"
+    count: Count | None = None
+
+    def check(self, scene: Scene) -> Finding:
+        return count_finding(self.count, *self.tally(self, scene))
+
+
+class ToolNotCalled(ToolGrader, CallFilter):
+    """No call fits."""
+
+    key = "tool_not_called"
+    shorthand = "tool"
+
+    def check(self, scene: Scene) -> Finding:
+        found, phrase = self.tally(self, scene)
+        return Finding(not found, phrase)
+
+
+def _named(value: Any) -> Any:
+    return {"tool": value} if isinstance(value, str) else value
+
+
+Call = Annotated[CallFilter, BeforeValidator(_named, json_schema_input_type=str | CallFilter)]
+
+
+class ToolOrder(ToolGrader):
+    """Calls came in this order. Others may stand between them."""
+
+    key = "tool_order"
+    shorthand = "tools"
+    tools: list[Call] = Field(min_length=2)
+
+    @property
+    def subject(self) -> str:
+        return ", ".join(step.tool or "any" for step in self.tools)
+
+    def check(self, scene: Scene) -> Finding:
+        calls = self.calls(scene)
+        order = " > ".join(call.name for call in calls[:20]) or "none"
+        remaining, after = iter(calls), ""
+        for step in self.tools:
+            if not any(step.fits(call) for call in remaining):
+                return Finding(False, f"no call of {step.wanted}{after}; calls: {order}")
+            after = f" after {step.wanted}"
+        return Finding(True, f"calls: {order}")
+
+
+class StubCalled(Grader):
+    """One of `setup.stubs` was run."""
+
+    key = "stub_called"
+    shorthand = "command"
+    command: Text
+    args: list[str] | TextMatch | None = None
+    """A list is the exact arguments. Otherwise they are joined by spaces and tested as text."""
+    count: Count | None = None
+
+    def check(self, scene: Scene) -> Finding:
+        calls = scene.evidence.aftermath.stub_calls
+        named = [call for call in calls if call.command == self.command]
+        found = [call for call in named if self._fits(call.args)]
+        wanted = f"`{self.command}`"
+        if self.args is not None:
+            wanted += f" with arguments {self.args}"
+        seen = listed(shlex.join([call.command, *call.args]) for call in found or named or calls)
+        phrase = f"{counted(len(found), 'call')} of {wanted} (stubs called: {seen})"
+        return count_finding(self.count, len(found), phrase)
+
+    def _fits(self, args: list[str]) -> bool:
+        if isinstance(self.args, list):
+            return args == self.args
+        return self.args is None or self.args.holds(" ".join(args))
