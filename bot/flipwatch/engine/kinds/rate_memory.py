@@ -1,0 +1,178 @@
+"""What a rate cell's baseline and history hold, as the question that the decision answers."""
+
+import datetime
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from pydantic import NonNegativeInt, ValidationError
+
+from flipwatch.engine.cell import Cell
+from flipwatch.model.base import Record
+from flipwatch.model.baseline import VERDICTS, Baseline
+from flipwatch.model.history import REMEMBERED_RUNS, HistoryEntry
+from flipwatch.model.trial import Trial
+from flipwatch.stats.change import alarm_score
+from flipwatch.stats.nights import Flip, Night, Question, Ruling
+from flipwatch.stats.rates import Tally, verdict_of
+
+Data = TypeVar("Data", bound=Record)
+
+
+class StandingFlip(Record):
+    against: str
+    """The baseline that it contradicts. Once that changes, the flip is over."""
+    verdict: str
+    graders: list[str] = []
+    since: datetime.date
+    run: str | None = None
+    """The first run after the change. None is the entry's own."""
+
+
+class RateData(Record):
+    """`data` in a rate cell's history entry. It is empty on a quiet, passing night."""
+
+    failures: dict[str, NonNegativeInt] = {}
+    first: bool | None = None
+    """Whether the first trial passed, where the trials disagree."""
+    expected: str | None = None
+    """The typed verdict that the run was held to."""
+    flip: StandingFlip | None = None
+    recovered: bool = False
+    forget: tuple[str, str | None] | None = None
+    """Runs from the first id up to the second (None: this run) no longer describe the cell."""
+
+
+def read_data(model: type[Data], entry: HistoryEntry) -> Data | None:
+    try:
+        return model.model_validate(entry.data)
+    except ValidationError:
+        return None
+
+
+def baseline_key(baseline: Baseline | None, expected: str | None) -> str:
+    return f"{expected} {baseline.run or baseline.since}" if baseline else f"{expected}"
+
+
+def entries_since(
+    history: Sequence[HistoryEntry], baseline: Baseline | None, fingerprint: str = ""
+) -> list[HistoryEntry]:
+    """The remembered runs of this experiment that the baseline does not already count."""
+    after = baseline.run or "" if baseline else ""
+    entries = [
+        entry
+        for entry in history[-REMEMBERED_RUNS:]
+        if entry.run > after and entry.fingerprint == fingerprint and not entry.first_run
+    ]
+    if baseline and baseline.since and not after:
+        return [entry for entry in entries if entry.at.date() >= baseline.since]
+    return entries
+
+
+def night_of(trials: Sequence[Trial]) -> Night:
+    failed = [trial for trial in trials if trial.outcome == "fail"]
+    failures = Counter(g.grader for trial in failed for g in trial.grades if g.outcome == "fail")
+    return Night(Tally(len(trials) - len(failed), len(trials)), failures)
+
+
+@dataclass
+class Memory:
+    cell: Cell
+    question: Question
+    entries: list[HistoryEntry]
+    """One for each night of the question but the last."""
+    standing: StandingFlip | None
+
+    @classmethod
+    def recall(cls, cell: Cell, judged: Sequence[Trial]) -> "Memory":
+        case, baseline = cell.case, cell.baseline
+        expected = cell.expected if not cell.edited and cell.expected in VERDICTS["rate"] else None
+        pass_rate = 1 if case.strict else case.pass_rate
+        recorded = _recorded(baseline, pass_rate) if baseline and expected else None
+        entries, nights, standing = _replay(cell, expected)
+        question = Question(
+            expected,
+            [*nights, night_of(judged)],
+            recorded,
+            knows_graders=bool(recorded and baseline and baseline.graders),
+            pass_rate=pass_rate,
+            strict=case.strict,
+            alarm=alarm_score(cell.live_cells, cell.false_alarms_per_year),
+        )
+        if standing:
+            start = sum(entry.run < (standing.run or "") for entry in entries)
+            question.standing = Flip(start, standing.verdict, tuple(standing.graders))
+        return cls(cell, question, entries, standing)
+
+    def day(self, night: int) -> datetime.date:
+        return self.entries[night].at.date() if night < len(self.entries) else self.cell.today
+
+    def flipped_since(self, ruling: Ruling) -> datetime.date:
+        return self.standing.since if self.standing and ruling.standing else self.day(ruling.start)
+
+    def first_trials(self) -> Tally:
+        """Follow-ups are run because of a failure, so only first trials are a fair sample."""
+        firsts = [e.passed == e.trials or e.data.get("first") is True for e in self.entries]
+        return Tally(sum(firsts), len(firsts))
+
+    def to_remember(self, ruling: Ruling, first_passed: bool) -> dict[str, Any]:
+        cell, tonight = self.cell, self.question.nights[-1]
+        data = RateData(failures=dict(tonight.failures), recovered=ruling.recovered)
+        if tonight.tally.passed and tonight.tally.failed:
+            data.first = first_passed
+        if not self.question.recorded:
+            data.expected = self.question.expected
+        if ruling.forget:
+            data.forget = (self.entries[ruling.forget.start].run, self._run(ruling.forget.stop))
+        if ruling.flip:
+            data.flip = StandingFlip(
+                against=baseline_key(cell.baseline, cell.expected),
+                verdict=ruling.flip.verdict,
+                graders=list(ruling.flip.graders),
+                since=self.flipped_since(ruling),
+                run=self._run(ruling.flip.start),
+            )
+        return data.model_dump(mode="json", exclude_defaults=True)
+
+    def _run(self, night: int) -> str | None:
+        return self.entries[night].run if night < len(self.entries) else None
+
+
+def _recorded(baseline: Baseline, pass_rate: float) -> Night | None:
+    """None where a person typed the verdict, or typed it over the counts of its opposite."""
+    tally = Tally(baseline.passed, baseline.trials)
+    if not tally.trials or tally.failed < 0:
+        return None
+    if verdict_of(tally.rate, pass_rate) != baseline.expected and tally.rate in (0, 1):
+        return None
+    failures = {label: max(tally.trials - max(n, 0), 0) for label, n in baseline.graders.items()}
+    return Night(tally, {label: count for label, count in failures.items() if count})
+
+
+def _replay(
+    cell: Cell, expected: str | None
+) -> tuple[list[HistoryEntry], list[Night], StandingFlip | None]:
+    against = baseline_key(cell.baseline, cell.expected)
+    kept: list[tuple[HistoryEntry, Night]] = []
+    standing = None
+    for entry in entries_since(cell.history, cell.baseline, cell.fingerprint):
+        failures: dict[str, int] = {}
+        if entry.data and (data := read_data(RateData, entry)):
+            failures = {label: min(count, entry.trials) for label, count in data.failures.items()}
+            if data.forget:
+                first, stop = data.forget[0], data.forget[1] or entry.run
+                kept = [each for each in kept if not first <= each[0].run < stop]
+            if data.flip and data.flip.against == against and expected:
+                standing = data.flip.model_copy(update={"run": data.flip.run or entry.run})
+            elif data.recovered:
+                standing = None
+            retyped = data.expected not in (None, expected) and not (
+                cell.baseline and cell.baseline.run
+            )
+            if retyped:  # Typing another verdict says that the runs before it are out of date.
+                kept, standing = [], None
+                continue
+        if entry.trials:
+            kept.append((entry, Night(Tally(entry.passed, entry.trials), failures)))
+    return [entry for entry, _ in kept], [night for _, night in kept], standing

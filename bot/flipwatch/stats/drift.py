@@ -1,0 +1,49 @@
+"""Agent-wide drift: have an agent's passing cells, taken together, started to fail more often?
+
+A CUSUM: each run adds how much better a drifted failure rate explains its failures than the usual
+rate does, and the sum never falls below zero.
+"""
+
+from math import log
+from typing import NamedTuple
+
+from flipwatch.stats.rates import Tally, log_chance
+
+# The drop in pass rate that is found soonest. Larger ones are found as fast.
+DRIFT = 0.05
+FEWEST_CELLS = 5
+# One cell that keeps failing is that cell's own flip.
+FEWEST_FAILING_CELLS = 3
+# The alarm's score for one agent and 2 false alarms a year.
+ALARM_SCORE = 5.5
+# No single run can raise the alarm, however bad it is.
+MOST_OF_ONE_RUN = 0.48
+RECOVERY_SCORE = 4.0
+
+
+class Cusum(NamedTuple):
+    score: float = 0
+    passed: int = 0
+    trials: int = 0
+    """The trials since the score last left zero."""
+
+    @property
+    def tally(self) -> Tally:
+        return Tally(self.passed, self.trials)
+
+
+def alarm_score(agents: int, false_alarms_per_year: float) -> float:
+    return max(ALARM_SCORE + log(agents * 2 / false_alarms_per_year), 3)
+
+
+def usual_failure_rate(earlier: Tally) -> float:
+    """Leans a little towards failure, since a cell is labelled `pass` partly by luck."""
+    return (earlier.failed + 0.15) / (earlier.trials + 1) if earlier.trials else 0.05
+
+
+def advance(cusum: Cusum, tonight: Tally, usual: float, drifted: float, alarm: float) -> Cusum:
+    """`usual` and `drifted` are failure rates."""
+    usual, drifted = (min(max(rate, 0.002), 0.998) for rate in (usual, drifted))
+    step = log_chance(tonight, 1 - drifted) - log_chance(tonight, 1 - usual)
+    score = cusum.score + min(step, MOST_OF_ONE_RUN * alarm)
+    return Cusum(score, *cusum.tally.plus(tonight)) if score > 0 else Cusum()

@@ -1,0 +1,71 @@
+"""What the flip decision is given, and what it answers."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from flipwatch.stats.rates import Tally, total
+
+
+class Night(NamedTuple):
+    """One run's judged trials of one cell."""
+
+    tally: Tally
+    failures: Mapping[str, int]
+    """How many of the trials each grader failed."""
+
+    def of(self, grader: str | None) -> Tally:
+        """One grader's passes, or the whole cell's."""
+        if grader is None:
+            return self.tally
+        return Tally(self.tally.trials - self.failures.get(grader, 0), self.tally.trials)
+
+
+def pool(nights: Sequence[Night]) -> Night:
+    failures: Counter[str] = Counter()
+    for night in nights:
+        if night.failures:
+            failures.update(night.failures)
+    return Night(total(night.tally for night in nights), failures)
+
+
+class Flip(NamedTuple):
+    start: int
+    """The index of the first night since the change."""
+    verdict: str
+    graders: tuple[str, ...] = ()
+    """Where the cell's verdict held, the graders that stopped passing."""
+
+
+@dataclass
+class Question:
+    expected: str | None
+    """None for a cell that is new or edited."""
+    nights: list[Night]
+    """The runs since the baseline, oldest first. The last is tonight's, so far."""
+    recorded: Night | None = None
+    """The baseline's own trials. None where someone typed the verdict."""
+    knows_graders: bool = False
+    """Whether `recorded` says which graders failed."""
+    standing: Flip | None = None
+    pass_rate: float = 0.8
+    strict: bool = False
+    alarm: float = 7
+
+
+@dataclass
+class Ruling:
+    status: Literal["same", "suspect", "flipped", "new"]
+    wants_more: bool = False
+    start: int = 0
+    """The index of the first night that shows what the cell does now."""
+    flip: Flip | None = None
+    standing: bool = False
+    graders: tuple[str, ...] = ()
+    """The graders under suspicion."""
+    forget: range = field(default=range(0))
+    """Nights that no longer describe the cell, such as those of a flip that is over."""
+    recovered: bool = False
+    mislabelled: bool = False
+    """Nothing changed, yet the trials so far plainly give another verdict."""
