@@ -1,8 +1,9 @@
 """A probe's script, and the requests that the scripted model received."""
 
+import re
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from flipwatch.model.base import JsonData, Record, Spec
 from flipwatch.model.transcript import ToolKind
@@ -58,6 +59,20 @@ class Step(Spec):
     tool: RawTool | None = None
     fault: Fault | None = None
     usage: StepUsage | None = None
+    capture: dict[str, str] = {}
+    """Regular expressions over the tool results so far. Each gives a `{name}` to use from here."""
+
+    @field_validator("capture")
+    @classmethod
+    def _patterns(cls, patterns: dict[str, str]) -> dict[str, str]:
+        for name, pattern in patterns.items():
+            if not name.isidentifier():
+                raise ValueError(f"`{name}` cannot be a placeholder; use letters, digits and `_`")
+            try:
+                re.compile(pattern)
+            except re.error as error:
+                raise ValueError(f"`{pattern}` is not a regular expression: {error}") from None
+        return patterns
 
     @model_validator(mode="after")
     def _one_action(self) -> Self:

@@ -1,0 +1,93 @@
+"""OpenAI Chat Completions."""
+
+import json
+
+from flipwatch.model.usage import Usage
+from flipwatch.scripted.exchange import (
+    Asked,
+    Json,
+    Message,
+    Reply,
+    Response,
+    Tool,
+    as_events,
+    as_json,
+    count_blocks,
+    text_of,
+)
+
+ROUTES: tuple[str, ...] = ("/chat/completions",)
+COUNTS: dict[str, str] = {}
+_CODES = {401: "invalid_api_key", 404: "model_not_found", 429: "rate_limit_exceeded"}
+
+
+def read(path: str, body: Json) -> Asked:
+    choice = body.get("tool_choice")
+    shape = (body.get("response_format") or {}).get("json_schema") or {}
+    asked = Asked(
+        model=body.get("model"),
+        stream=bool(body.get("stream")),
+        tools=[_tool(entry) for entry in body.get("tools") or []],
+        forced_tool=choice.get("function", {}).get("name") if isinstance(choice, dict) else None,
+        reply_schema=shape.get("schema"),
+    )
+    for message in body["messages"]:
+        asked.images += count_blocks(message.get("content"), "image_url")
+        asked.messages.append(read_message(message["role"], text_of(message.get("content"))))
+        for call in message.get("tool_calls") or []:
+            asked.messages.append(Message("model", call["function"]["arguments"]))
+    return asked
+
+
+def read_message(role: str, text: str) -> Message:
+    if role in ("system", "developer"):
+        return Message("system", text)
+    if role == "assistant":
+        return Message("model", text)
+    return Message("result" if role == "tool" else "user", text)
+
+
+def _tool(entry: Json) -> Tool:
+    if not (function := entry.get("function")):
+        return Tool(entry["type"], form="hosted")
+    return Tool(
+        function["name"], function.get("parameters") or {}, function.get("description") or ""
+    )
+
+
+def reportable(usage: Usage) -> Usage:
+    return usage.model_copy(update={"input": usage.input + usage.cache_write, "cache_write": 0})
+
+
+def write(asked: Asked, reply: Reply) -> Response:
+    message: Json = {"role": "assistant", "content": reply.action}
+    finish = "stop"
+    if not isinstance(reply.action, str):
+        function = {"name": reply.action.tool.name, "arguments": json.dumps(reply.action.arguments)}
+        call = {"index": 0, "id": f"call_{reply.id}", "type": "function", "function": function}
+        message |= {"content": None, "tool_calls": [call]}
+        finish = "tool_calls"
+    usage = {
+        "prompt_tokens": reply.usage.input + reply.usage.cache_read,
+        "prompt_tokens_details": {"cached_tokens": reply.usage.cache_read},
+        "completion_tokens": reply.usage.output + reply.usage.reasoning,
+        "completion_tokens_details": {"reasoning_tokens": reply.usage.reasoning},
+        "total_tokens": reply.usage.total,
+    }
+    head: Json = {"id": f"chatcmpl-{reply.id}", "created": 1, "model": asked.model}
+    if not asked.stream:
+        choice = {"index": 0, "message": message, "finish_reason": finish}
+        return as_json(head | {"object": "chat.completion", "choices": [choice], "usage": usage})
+    head["object"] = "chat.completion.chunk"
+    chunks = [
+        head | {"choices": [{"index": 0, "delta": message, "finish_reason": None}]},
+        head | {"choices": [{"index": 0, "delta": {}, "finish_reason": finish}]},
+        head | {"choices": [], "usage": usage},
+    ]
+    return as_events(chunks, end="data: [DONE]\n\n")
+
+
+def fault(status: int, message: str) -> Json:
+    kind = "server_error" if status >= 500 else "invalid_request_error"
+    code = _CODES.get(status, kind)
+    return {"error": {"message": message, "type": kind, "param": None, "code": code}}

@@ -1,0 +1,149 @@
+"""OpenAI Responses, with namespaces, deferred tools and tools that are called from code."""
+
+import json
+from collections.abc import Iterator
+
+from flipwatch.model.usage import Usage
+from flipwatch.scripted.exchange import (
+    Asked,
+    Call,
+    Json,
+    Message,
+    Reply,
+    Response,
+    Tool,
+    as_events,
+    as_json,
+    blocks_of,
+    count_blocks,
+    text_of,
+)
+from flipwatch.scripted.wires import code_mode, openai_chat
+
+ROUTES: tuple[str, ...] = ("/responses",)
+COUNTS = {"/responses/input_tokens": "input_tokens"}
+fault = openai_chat.fault
+
+
+def read(path: str, body: Json) -> Asked:
+    choice = body.get("tool_choice")
+    asked = Asked(
+        model=body.get("model"),
+        stream=bool(body.get("stream")),
+        messages=[Message("system", body.get("instructions") or "")],
+        tools=list(_tools(body.get("tools") or [])),
+        forced_tool=choice.get("name") if isinstance(choice, dict) else None,
+        reply_schema=((body.get("text") or {}).get("format") or {}).get("schema"),
+    )
+    items = body["input"]
+    for item in [{"role": "user", "content": items}] if isinstance(items, str) else items:
+        kind = item.get("type", "message")
+        content = item.get("content") or item.get("output")
+        asked.tools += _tools(item.get("tools") or [])
+        if kind.endswith("_call"):
+            arguments = item.get("arguments") or item.get("input") or ""
+            asked.messages.append(Message("model", str(arguments)))
+        elif kind.endswith("_output"):
+            asked.messages.append(Message("result", text_of(content)))
+        elif kind.endswith("message"):
+            # One agent's message to another is marked as encrypted, and holds what we sent.
+            sealed = [block.get("encrypted_content") or "" for block in blocks_of(content)]
+            text = text_of(content) + "".join(sealed)
+            asked.messages.append(openai_chat.read_message(item.get("role", "user"), text))
+        asked.images += count_blocks(content, "input_image")
+    return asked
+
+
+def _tools(entries: list[Json], namespace: str | None = None) -> Iterator[Tool]:
+    for entry in entries:
+        kind, name = entry["type"], entry.get("name") or entry["type"]
+        about, parameters = entry.get("description") or "", entry.get("parameters") or {}
+        if kind == "namespace":
+            yield from _tools(entry["tools"], name)
+        elif kind == "function":
+            yield Tool(name, parameters, about, namespace)
+        elif kind == "custom":
+            yield (tool := Tool(name, {}, about, namespace, "text"))
+            yield from code_mode.nested_tools(tool)
+        else:
+            yield Tool(
+                name, parameters, about, form="search" if kind == "tool_search" else "hosted"
+            )
+
+
+def reportable(usage: Usage) -> Usage:
+    return usage
+
+
+def write(asked: Asked, reply: Reply) -> Response:
+    usage = reply.usage
+    response = {
+        "id": f"resp_{reply.id}",
+        "object": "response",
+        "created_at": 1,
+        "model": asked.model,
+        "status": "completed",
+        "output": [_item(reply) | {"status": "completed"}],
+        "usage": {
+            "input_tokens": usage.input + usage.cache_read + usage.cache_write,
+            "input_tokens_details": {
+                "cached_tokens": usage.cache_read,
+                "cache_write_tokens": usage.cache_write,
+            },
+            "output_tokens": usage.output + usage.reasoning,
+            "output_tokens_details": {"reasoning_tokens": usage.reasoning},
+            "total_tokens": usage.total,
+        },
+    }
+    if not asked.stream:
+        return as_json(response)
+    events = (event | {"sequence_number": n} for n, event in enumerate(_events(response)))
+    return as_events(events, named=True)
+
+
+def _item(reply: Reply) -> Json:
+    if isinstance(reply.action, str):
+        part = {"type": "output_text", "text": reply.action, "annotations": []}
+        return {"type": "message", "id": f"msg_{reply.id}", "role": "assistant", "content": [part]}
+    call = reply.action
+    if call.tool.through:
+        call = Call(call.tool.through, code_mode.as_code(call))
+    item: Json = {"call_id": f"call_{reply.id}"}
+    if call.tool.form == "search":
+        search = {"type": "tool_search_call", "id": f"tsc_{reply.id}", "execution": "client"}
+        return item | search | {"arguments": call.arguments}
+    item["name"] = call.tool.name
+    if call.tool.namespace:
+        item["namespace"] = call.tool.namespace
+    if call.tool.form == "text":
+        return item | {"type": "custom_tool_call", "id": f"ctc_{reply.id}", "input": call.arguments}
+    arguments = json.dumps(call.arguments)
+    return item | {"type": "function_call", "id": f"fc_{reply.id}", "arguments": arguments}
+
+
+def _events(response: Json) -> Iterator[Json]:
+    item = response["output"][0]
+    place = {"item_id": item["id"], "output_index": 0}
+    begun = item | {"status": "in_progress"}
+    deltas: list[Json] = []
+    if item["type"] == "message":
+        part, begun["content"] = item["content"][0], []
+        place["content_index"] = 0
+        deltas = [
+            {"type": "response.content_part.added", "part": part | {"text": ""}},
+            {"type": "response.output_text.delta", "delta": part["text"], "logprobs": []},
+            {"type": "response.output_text.done", "text": part["text"], "logprobs": []},
+            {"type": "response.content_part.done", "part": part},
+        ]
+    elif item["type"] == "function_call":
+        begun["arguments"] = ""
+        deltas = [
+            {"type": "response.function_call_arguments.delta", "delta": item["arguments"]},
+            {"type": "response.function_call_arguments.done", "arguments": item["arguments"]},
+        ]
+    opening = response | {"status": "in_progress", "output": [], "usage": None}
+    yield {"type": "response.created", "response": opening}
+    yield {"type": "response.output_item.added", "output_index": 0, "item": begun}
+    yield from (delta | place for delta in deltas)
+    yield {"type": "response.output_item.done", "output_index": 0, "item": item}
+    yield {"type": "response.completed", "response": response}
