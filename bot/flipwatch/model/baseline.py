@@ -1,11 +1,20 @@
 """A baseline: the committed verdict of a cell."""
 
 import datetime
-from typing import Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
-from flipwatch.model.base import JsonData, Record
+from flipwatch.model.base import JsonData, Record, as_data
+from flipwatch.model.case import any_case
+from flipwatch.model.errors import suggestion
 
 BASELINE_FORMAT = 1
 Kind = Literal["rate", "ab", "rubric", "agent"]
@@ -18,13 +27,28 @@ VERDICTS: dict[Kind, tuple[str, ...]] = {
 RESERVED_PREFIXES = ("skill/", "rubric/", "agent/")
 
 
-class Baseline(Record):
-    """Keys that are not named here are people's own, and are kept."""
+class _Open(Record):
+    """Keys that a subclass does not name are people's own, and are kept."""
 
-    model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)
+    model_config = ConfigDict(
+        extra="allow", coerce_numbers_to_str=True, use_attribute_docstrings=True
+    )
 
-    kind: Kind = "rate"
-    expected: str
+    @model_validator(mode="before")
+    @classmethod
+    def _own_keys_as_data(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        known = cls.model_fields
+        return {key: value if key in known else as_data(value) for key, value in data.items()}
+
+
+class Baseline(_Open):
+    """The committed verdict of one cell."""
+
+    kind: Annotated[Kind, BeforeValidator(any_case)] = "rate"
+    expected: Annotated[str, BeforeValidator(any_case)]
+    """The verdict."""
     passed: int = Field(default=0, ge=0)
     trials: int = Field(default=0, ge=0)
     since: datetime.date | None = None
@@ -46,9 +70,25 @@ class Baseline(Record):
     action: str | None = None
     """A person's note, shown in README tables."""
 
+    @field_validator("expected")
+    @classmethod
+    def _is_a_verdict(cls, verdict: str, info: ValidationInfo) -> str:
+        kind = info.data.get("kind")
+        if kind and verdict not in VERDICTS[kind]:
+            owner = next((name for name in VERDICTS if verdict in VERDICTS[name]), None)
+            fix = f"; it needs `kind: {owner}`" if owner else suggestion(verdict, VERDICTS[kind])
+            raise ValueError(f"`{verdict}` is not a verdict of the kind `{kind}`{fix}")
+        return verdict
 
-class BaselineFile(Record):
-    model_config = ConfigDict(extra="allow")
+    @model_validator(mode="after")
+    def _counts_agree(self) -> Self:
+        if self.passed > self.trials:
+            raise ValueError(f"`passed` ({self.passed}) is more than `trials` ({self.trials})")
+        return self
+
+
+class BaselineFile(_Open):
+    """The baselines of one case."""
 
     format: int = BASELINE_FORMAT
     agents: dict[str, Baseline] = {}

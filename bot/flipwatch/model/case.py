@@ -1,21 +1,31 @@
 """A case: one declared experiment."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
 
 from flipwatch.model.agent import AgentSettings
 from flipwatch.model.base import Spec, TextList
+from flipwatch.model.errors import suggestion
 from flipwatch.model.grade import GraderEntry
 from flipwatch.model.script import Step
 from flipwatch.model.setup import Setup
 
+SYSTEMS = ("linux", "macos", "darwin", "windows")
 
-def _any_case(value: Any) -> Any:
+
+def any_case(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-Verdict = Annotated[Literal["pass", "fail", "flaky"], BeforeValidator(_any_case)]
+def _systems(names: list[str]) -> list[str]:
+    for name in map(any_case, names):
+        if name not in SYSTEMS:
+            raise ValueError(f"unknown system `{name}`{suggestion(name, SYSTEMS)}")
+    return [any_case(name) for name in names]
+
+
+Verdict = Annotated[Literal["pass", "fail", "flaky"], BeforeValidator(any_case)]
 # One script, or one for each role of a team or each variant.
 Control = list[Step] | dict[str, list[Step]]
 
@@ -25,7 +35,8 @@ class Requires(Spec):
 
     commands: TextList = []
     env: TextList = []
-    os: TextList = []
+    """Variables that must be set on the runner. This does not pass them to the agent."""
+    os: Annotated[TextList, AfterValidator(_systems)] = []
 
 
 class Options(Spec):
@@ -107,7 +118,26 @@ class Case(CliOverride):
     max_trials: int = Field(default=60, ge=2)
     """The most trials of each variant in one run."""
     per_cli: dict[str, CliOverride] = {}
+    """Keys laid over the case for one CLI."""
+    _folder: str = PrivateAttr(default=".")
 
     @property
     def is_probe(self) -> bool:
-        return self.script is not None
+        scripted = [variant.script is not None for variant in self.variants.values()]
+        return self.script is not None or (bool(scripted) and all(scripted))
+
+    @property
+    def control_variant(self) -> str | None:
+        """The name of the variant that the others are compared with."""
+        default = "control" if "control" in self.variants else next(iter(self.variants), None)
+        return self.control or default
+
+    @property
+    def folder(self) -> str:
+        """Where the case's file is, relative to the root. Graders' files may be beside it."""
+        return self._folder
+
+    def in_folder(self, folder: str) -> Self:
+        case = self.model_copy()
+        case._folder = folder
+        return case

@@ -1,0 +1,186 @@
+"""YAML text to plain data and line numbers, within limits that keep a bad file cheap."""
+
+import re
+from copy import deepcopy
+from dataclasses import dataclass, field
+from typing import Any
+
+import yaml
+
+from flipwatch.model.base import TypedText
+from flipwatch.model.errors import Problem, UsageError
+
+MAX_DEPTH = 40
+MAX_VALUES = 200_000
+MAX_ALIASED_CHARACTERS = 10_000_000
+
+Location = tuple[str | int, ...]
+NULLS = frozenset({"", "~", "null", "Null", "NULL"})
+BOOLEANS = {"true": True, "True": True, "TRUE": True, "false": False, "False": False}
+BOOLEANS["FALSE"] = False
+INTEGER = r"[-+]?[0-9]{1,100}"
+FLOAT = r"[-+]?(\.[0-9]+|[0-9]{1,100}(\.[0-9]*)?)([eE][-+]?[0-9]{1,2})?"
+HINTS = {
+    "mapping values are not allowed": "put text that holds `: ` in quotes",
+    "cannot start any token": "indent with spaces, and quote text that starts with @, ` or %",
+    "tab character": "indent with spaces",
+    "unknown escape": "use single quotes round text that holds a backslash",
+    "did not find expected key": "check the indentation and the quotes",
+    "could not find expected ':'": "check the indentation, and look for a merge conflict",
+}
+
+
+@dataclass
+class Document:
+    name: str
+    data: Any = None
+    lines: dict[Location, int] = field(default_factory=dict)
+    nulls: dict[Location, str] = field(default_factory=dict)
+    """How each null was spelled, for where text turns out to be wanted."""
+    problems: list[Problem] = field(default_factory=list)
+
+    def line(self, location: Location) -> int:
+        while location and location not in self.lines:
+            location = location[:-1]
+        return self.lines.get(location, 1)
+
+    def problem(self, location: Location, message: str) -> Problem:
+        return Problem(message, self.name, self.line(location))
+
+    def report(self, location: Location, message: str) -> None:
+        if (problem := self.problem(location, message)) not in self.problems:
+            self.problems.append(problem)
+
+
+def parse_yaml(text: str, name: str) -> Document:
+    """Raises UsageError for text that is not YAML. Lesser faults are in `problems`."""
+    try:
+        return _Builder(text, name).build()
+    except yaml.MarkedYAMLError as error:
+        raise UsageError(_syntax_problem(error, name)) from None
+    except yaml.reader.ReaderError as error:
+        line = text.encode()[: error.position].count(b"\n") + 1
+        raise UsageError(Problem(f"not valid YAML: {error.reason}", name, line)) from None
+
+
+def _syntax_problem(error: yaml.MarkedYAMLError, name: str) -> Problem:
+    cause = error.problem or "cannot be parsed"
+    line = error.problem_mark.line + 1 if error.problem_mark else 1
+    if error.context and error.context_mark and error.context_mark.line + 1 != line:
+        cause += f", {error.context} from line {error.context_mark.line + 1}"
+    hint = next((f"; {hint}" for sign, hint in HINTS.items() if sign in cause), "")
+    return Problem(f"not valid YAML: {cause}{hint}", name, line)
+
+
+def _plain(text: str) -> str:
+    """YAML 1.2's reading. A field that wants a boolean also takes `yes` and `no`."""
+    if text in BOOLEANS:
+        return TypedText(text, BOOLEANS[text])
+    if text[0] in "0123456789+-.":
+        if re.fullmatch(INTEGER, text):
+            return TypedText(text, int(text))
+        if re.fullmatch(FLOAT, text):
+            return TypedText(text, float(text))
+    return text
+
+
+class _Builder:
+    """Works from the parser's events: libyaml's own composer has no limits, and can overflow."""
+
+    def __init__(self, text: str, name: str) -> None:
+        self.next_event = getattr(yaml, "CSafeLoader", yaml.SafeLoader)(text).get_event
+        self.document = Document(name)
+        self.anchors: dict[str, tuple[Any, int, int, int]] = {}
+        self.values = self.characters = self.deepest = 0
+
+    def build(self) -> Document:
+        while not isinstance(event := self.next_event(), yaml.StreamEndEvent):
+            if isinstance(event, yaml.NodeEvent):
+                if self.document.data is None:
+                    self.document.data = self.value(event, ())
+                elif getattr(event, "value", None) != "":
+                    raise self.refuse(event, "a second YAML document; keep one to a file")
+        return self.document
+
+    def refuse(self, event: Any, message: str) -> UsageError:
+        return UsageError(Problem(message, self.document.name, event.start_mark.line + 1))
+
+    def count(self, event: Any, values: int, depth: int) -> None:
+        self.values += values
+        self.deepest = max(self.deepest, depth)
+        if depth > MAX_DEPTH:
+            raise self.refuse(event, f"nested more than {MAX_DEPTH} levels deep")
+        if self.values > MAX_VALUES:
+            raise self.refuse(event, f"more than {MAX_VALUES:,} values, aliases included")
+        if self.characters > MAX_ALIASED_CHARACTERS:
+            limit = f"{MAX_ALIASED_CHARACTERS:,}"
+            raise self.refuse(event, f"aliases expand to more than {limit} characters")
+
+    def value(self, event: Any, at: Location) -> Any:
+        self.document.lines.setdefault(at, event.start_mark.line + 1)
+        if isinstance(event, yaml.AliasEvent):
+            return self.alias(event, at)
+        if event.tag not in (None, "!", "tag:yaml.org,2002:str"):
+            raise self.refuse(event, f"`{event.tag}` reads as a YAML tag; put the text in quotes")
+        values, characters = self.values, self.characters
+        self.count(event, 1, len(at))
+        outer_deepest, self.deepest = self.deepest, len(at)
+        value: Any
+        if isinstance(event, yaml.ScalarEvent):
+            value = self.scalar(event, at)
+        elif isinstance(event, yaml.MappingStartEvent):
+            value = self.mapping(at)
+        else:
+            value = []
+            while not isinstance(item := self.next_event(), yaml.SequenceEndEvent):
+                value.append(self.value(item, (*at, len(value))))
+        if event.anchor:
+            size = self.values - values, self.characters - characters, self.deepest - len(at)
+            self.anchors[event.anchor] = (value, *size)
+        self.deepest = max(self.deepest, outer_deepest)
+        return value
+
+    def alias(self, event: Any, at: Location) -> Any:
+        if event.anchor not in self.anchors:
+            message = f"`*{event.anchor}` names no earlier anchor; if it is text, put it in quotes"
+            raise self.refuse(event, message)
+        value, values, characters, height = self.anchors[event.anchor]
+        self.characters += characters
+        self.count(event, values, len(at) + height)
+        return deepcopy(value)
+
+    def scalar(self, event: Any, at: Location) -> str | None:
+        text: str = event.value
+        self.characters += len(text)
+        if event.tag == "!":
+            # YAML would drop the `!`, and so turn `! grep x` into its opposite.
+            raise self.refuse(event, "`!` reads as a YAML tag; put the text in quotes")
+        if event.style or event.tag:
+            return text
+        if text in NULLS:
+            self.document.nulls[at] = text
+            return None
+        return _plain(text)
+
+    def mapping(self, at: Location) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        while not isinstance(event := self.next_event(), yaml.MappingEndEvent):
+            if not isinstance(event, yaml.ScalarEvent):
+                raise self.refuse(event, "a key must be text; quote text that starts with { or [")
+            key, line = event.value, event.start_mark.line + 1
+            if key in own:
+                message = (
+                    f"`{key}` is given twice; it is also on line {self.document.line((*at, key))}"
+                )
+                self.document.problems.append(Problem(message, self.document.name, line))
+            self.document.lines[*at, key] = line
+            value = self.value(self.next_event(), (*at, key))
+            if key != "<<" or event.style:
+                own[key] = value
+                continue
+            for source in value if isinstance(value, list) else [value]:
+                if not isinstance(source, dict):
+                    raise self.refuse(event, "`<<` takes a mapping, or a list of them")
+                merged = source | merged
+        return merged | own
