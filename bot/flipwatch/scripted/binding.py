@@ -34,7 +34,7 @@ class Binder:
     def say(self, text: str) -> str | Call:
         if not (tool := self.offered(tools.completes_task)):
             return text
-        return _call(tool, dict.fromkeys(tool.required[:1], text))
+        return Call(tool, tools.plain_arguments(tool, text))
 
     def shell(self, command: str) -> Call:
         tool = self._offered_or_usual(tools.runs_commands)
@@ -141,4 +141,4 @@ def _name(tool: Tool, names: tuple[str, ...]) -> str:
 
 
 def _call(tool: Tool, arguments: Json) -> Call:
-    return Call(tool, tools.sample(tool.parameters | {"type": "object"}) | arguments)
+    return Call(tool, tools.plain_arguments(tool) | arguments)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from flipwatch.model.script import Step
 from flipwatch.scripted.exchange import Asked, Call, Reply
 from flipwatch.scripted.player import Player, marker
-from flipwatch.scripted.tools import sample
+from flipwatch.scripted.tools import plain_arguments, sample
 
 _CHILD_HEADERS = ("x-claude-code-agent-id", "x-openai-subagent", "x-parent-session-id")
 
@@ -77,5 +77,5 @@ def _opening(asked: Asked) -> int:
 def side_reply(asked: Asked) -> Reply:
     """Anything of the shape asked for. It reports no tokens, so totals are the script's alone."""
     if tool := next((tool for tool in asked.tools if tool.name == asked.forced_tool), None):
-        return Reply(Call(tool, sample(tool.parameters | {"type": "object"})))
+        return Reply(Call(tool, plain_arguments(tool)))
     return Reply(json.dumps(sample(asked.reply_schema)) if asked.reply_schema else "Probe")

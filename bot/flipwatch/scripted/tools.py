@@ -86,17 +86,22 @@ def kind_of(tool: Tool) -> ToolKind:
     return next((kind for kind, tests in _KINDS.items() if any(t(tool) for t in tests)), "other")
 
 
-def sample(schema: Json) -> Any:
+def plain_arguments(tool: Tool, text: str = "probe") -> Json:
+    arguments: Json = sample(tool.parameters | {"type": "object"}, text)
+    return arguments
+
+
+def sample(schema: Json, text: str = "probe") -> Any:
     """The plainest value that fits a schema, for arguments that a step does not care about."""
     if choices := schema.get("enum"):
         return choices[0]
     if options := schema.get("anyOf") or schema.get("oneOf"):
-        return sample(options[0])
+        return sample(options[0], text)
     kind = schema.get("type") or ("object" if "properties" in schema else "string")
     kind = (kind[0] if isinstance(kind, list) else kind).lower()
     if kind == "object":
         shapes = schema.get("properties") or {}
-        return {name: sample(shapes.get(name, {})) for name in schema.get("required") or []}
+        return {name: sample(shapes.get(name, {}), text) for name in schema.get("required") or []}
     if kind in ("integer", "number"):
         return schema.get("minimum", 1)
-    return {"boolean": False, "array": [], "null": None}.get(kind, "probe")
+    return {"boolean": False, "array": [], "null": None}.get(kind, text)
