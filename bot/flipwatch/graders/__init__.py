@@ -1,6 +1,7 @@
 """Evidence in, grades out."""
 
 from flipwatch.graders.base import Finding, Grader
+from flipwatch.graders.channels import judge_unavailable
 from flipwatch.graders.grading import first_error, grade_all, outcome_of
 from flipwatch.graders.judge import Judge, make_judge
 from flipwatch.graders.parsing import graders_schema, parse_grader
@@ -16,6 +17,7 @@ __all__ = [
     "first_error",
     "grade_all",
     "graders_schema",
+    "judge_unavailable",
     "make_judge",
     "outcome_of",
     "parse_grader",

@@ -104,7 +104,7 @@ class FileEquals(Grader):
     key = "file_equals"
     path: RelativePath
     text: str | None = None
-    same_as: RelativePath | None = None
+    same_as: Text | None = None
     """A file of the repository that holds the text."""
     exact: bool = False
     """Compare bytes, line endings and final newlines included."""

@@ -8,7 +8,7 @@ from pydantic import Field, field_validator, model_validator
 from flipwatch.graders.base import Finding, Grader, cannot_tell
 from flipwatch.graders.expectations import as_text, same_value, shown, value_at
 from flipwatch.graders.files import no_such_file
-from flipwatch.graders.patterns import Pattern, RelativePath, search
+from flipwatch.graders.patterns import Pattern, RelativePath, Text, search
 from flipwatch.graders.scene import Scene, decode
 from flipwatch.graders.schemas import schema_violation, valid_schema
 from flipwatch.graders.wording import quoted
@@ -83,7 +83,7 @@ class JsonSchema(JsonGrader):
 
     key = "json_schema"
     inline: JsonData = Field(default=None, alias="schema")
-    schema_file: RelativePath | None = None
+    schema_file: Text | None = None
     """A JSON file of the repository that holds the schema."""
 
     @field_validator("inline")

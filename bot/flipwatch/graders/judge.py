@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from pydantic import StrictBool, ValidationError
 
 from flipwatch.graders.base import error_grade
+from flipwatch.graders.channels import through_agent, through_endpoint
 from flipwatch.graders.wording import one_line, quoted
 from flipwatch.model.base import Record
 from flipwatch.model.endpoint import JudgeSpec
@@ -74,7 +75,7 @@ class Judge:
                 raise Cancelled
 
     def ask(self, system: str, user: str, read: Callable[[dict[str, Any]], T]) -> T:
-        """A JSON reply, as `read` understands it. After a ValueError the judge gets one more try."""
+        """A JSON reply, as `read` takes it. After a ValueError the judge gets one more try."""
         complaint = ""
         for _ in range(2):
             again = (
@@ -172,7 +173,6 @@ def make_judge(
     secrets: "Secrets",
 ) -> Judge:
     """`agent` is the prepared agent that `spec.agent` names; only then are sandboxes needed."""
-    from flipwatch.graders.channels import through_agent, through_endpoint
     from flipwatch.sandbox import Stop
 
     stop = sandboxes.stop if sandboxes else Stop()

@@ -20,7 +20,7 @@ LARGEST_FILE = 8 * 2**20
 
 def stream_path(evidence_dir: Path, index: int) -> Path:
     """Where the agent's raw stdout for one of a trial's prompts is kept."""
-    return evidence_dir / f"stdout-{index}.log"
+    return evidence_dir / (f"stdout-{index + 1}.log" if index else "stdout.log")
 
 
 def decode(data: bytes) -> str:
@@ -62,11 +62,12 @@ class Scene:
         return self.box.secrets.mask_bytes(data)
 
     def source(self, path: str) -> Path:
-        """A grader's own file, in the suite's repository."""
-        found = (self.root / path).resolve()
-        if not found.is_relative_to(self.root.resolve()) or not found.exists():
-            raise cannot_tell(f"the suite has no `{path}`")
-        return found
+        """A grader's own file, named from the suite's root or else from the case's folder."""
+        for folder in (self.root, self.root / (self.case_dir or "")):
+            found = (folder / path).resolve()
+            if found.is_relative_to(self.root.resolve()) and found.exists():
+                return found
+        raise cannot_tell(f"the suite has no `{path}`")
 
     def transcripts(self, prompt_index: int | None, role: str | None = None) -> list[Transcript]:
         chosen = [
