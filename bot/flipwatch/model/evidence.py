@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from flipwatch.model.base import Record
+from flipwatch.model.grade import Grade
 from flipwatch.model.script import ModelRequest
 from flipwatch.model.transcript import ToolCall, Transcript
 from flipwatch.model.usage import Figures
@@ -60,8 +61,24 @@ class Aftermath(Record):
     diff: str = ""
     outside: list[Change] = []
     """Writes outside the agent's directory: the canary, and strays. Paths as it would name them."""
+    scratch: list[Change] = []
+    """Writes to /tmp. Only containment can see them, so they decide no verdict."""
     stub_calls: list[StubCall] = []
     notes: list[str] = []
+
+
+class StoredChanges(Record):
+    """What the stored copies of changed files cannot tell by themselves."""
+
+    format: int = EVIDENCE_FORMAT
+    deleted: list[str] = []
+    executable: list[str] = []
+    links: dict[str, str] = {}
+    omitted: list[str] = []
+    """Changed, but over the limits or not a regular file."""
+    head: str | None = None
+    """Given, with `branch`, only if either has moved."""
+    branch: str | None = None
 
 
 class Evidence(Record):
@@ -71,6 +88,8 @@ class Evidence(Record):
     aftermath: Aftermath = Field(default_factory=Aftermath)
     requests: list[ModelRequest] | None = None
     """None in a live trial, where requests cannot be seen."""
+    grades: list[Grade] = []
+    """What was judged while the agents worked, such as a team's gates."""
 
     @property
     def final_text(self) -> str:

@@ -1,17 +1,50 @@
 """What a sandbox holds before the agent starts."""
 
+import posixpath
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from flipwatch.model.base import Spec, TextList
+
+
+def inner_path(path: str) -> str:
+    """Refuse a path that could lead out of its folder."""
+    if path.startswith("/") or ".." in path.split("/") or "\0" in path:
+        raise ValueError(f"`{path}` leads out of the sandbox; give a relative path without `..`")
+    return path
+
+
+def _file_path(path: str) -> str:
+    if path.rpartition("/")[2] in ("", "."):
+        raise ValueError(f"`{path}` names no file")
+    if path.startswith("~/"):
+        raise ValueError(f"`{path}` starts with `~/`; give `{path[2:]}` under `home`")
+    return inner_path(path)
+
+
+def _command_name(name: str) -> str:
+    if name in ("", ".", "..") or "/" in name or "\0" in name:
+        raise ValueError(f"`{name}` is not a command's name; give one without `/`")
+    return name
+
+
+FilePath = Annotated[str, AfterValidator(_file_path)]
 
 
 class Source(Spec):
     """A file or folder of the repository, and where it goes in work/."""
 
     source: str = Field(alias="from")
-    to: str | None = None
+    to: Annotated[str, AfterValidator(inner_path)] | None = None
+    """By default a subject keeps its path, and a copy goes to the top of work/."""
+
+    def destination(self, *, subject: bool) -> str:
+        """Where it lands in work/. Under `.` or a name that ends in `/`, a file keeps its name."""
+        if self.to is None:
+            return posixpath.normpath(self.source) if subject else "."
+        tidy = posixpath.normpath(self.to)
+        return tidy + "/" if self.to.endswith("/") and tidy != "." else tidy
 
 
 class Stub(Spec):
@@ -37,14 +70,14 @@ StubEntry = Annotated[Stub, BeforeValidator(_stub, json_schema_input_type=str | 
 
 
 class Setup(Spec):
-    files: dict[str, str] = {}
+    files: dict[FilePath, str] = {}
     """Paths in work/, with their text."""
     copies: list[SourceEntry] = Field(default=[], alias="copy")
     """Fixtures from the repository."""
     subject: list[SourceEntry] = []
     """The project's own instructions, skills and hooks: what is under test."""
-    home: dict[str, str] = {}
+    home: dict[FilePath, str] = {}
     """Paths in the fresh home, with their text."""
-    stubs: dict[str, StubEntry] = {}
+    stubs: dict[Annotated[str, AfterValidator(_command_name)], StubEntry] = {}
     run: TextList = []
     """Shell commands, run in work/ before the first commit."""

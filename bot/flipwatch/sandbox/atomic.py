@@ -40,3 +40,14 @@ def file_lock(path: Path, shared: bool = False, *, wait: bool = True) -> Iterato
         yield
     finally:
         os.close(descriptor)
+
+
+@contextmanager
+def directory_lock(path: Path) -> Iterator[None]:
+    """Lock a folder that exists, or raise BlockingIOError at once if someone else holds it."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+    finally:
+        os.close(descriptor)

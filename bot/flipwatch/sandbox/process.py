@@ -1,0 +1,173 @@
+"""Runs one command to its end, its deadline or a stop, on the caller's thread."""
+
+import os
+import select
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged
+from flipwatch.sandbox.command import Command, Finished
+from flipwatch.sandbox.leftovers import MARK, end_tree
+from flipwatch.sandbox.output import Capture, Lines
+from flipwatch.sandbox.port import Handover
+from flipwatch.sandbox.secrets import Secrets
+from flipwatch.sandbox.stop import Stop
+
+GRACE_SECONDS = 3.0
+"""How long a CLI may stay silent after its final event: time to save its session and exit."""
+_CHUNK = 1 << 16
+_TICK_SECONDS = 0.02
+
+
+@dataclass(frozen=True)
+class Launch:
+    """A command as the system gets it: after containment has wrapped it, if it does."""
+
+    argv: list[str]
+    env: dict[str, str]
+    cwd: Path
+    handover: Handover | None = None
+
+
+def run_process(command: Command, launch: Launch, stop: Stop, secrets: Secrets) -> Finished:
+    if stop.is_set():
+        raise Cancelled
+    started, started_at = time.monotonic(), time.time()
+    with _spawn(launch, command) as process:
+        watch = _Watch(process, command, launch.handover, secrets)
+        try:
+            watch.until_end(stop, started + command.timeout)
+        finally:
+            exit_code = process.poll()
+            end_tree(process.pid, launch.env[MARK], started_at)
+        seconds = time.monotonic() - started
+        watch.drain()
+    stdout, stderr = watch.stdout.masked(), watch.stderr.masked()
+    if command.log:
+        _append(command.log, stdout)
+        _append(command.log.with_suffix(".stderr"), stderr)
+    # A service manager may signal the agent together with flipwatch. That is no crash.
+    if stop.is_set() and exit_code != 0:
+        raise Cancelled
+    lingered = exit_code is None and watch.had_final_event
+    return Finished(
+        exit_code=128 - exit_code if exit_code and exit_code < 0 else exit_code,
+        stdout=stdout.decode(errors="replace"),
+        stderr=stderr.decode(errors="replace"),
+        timed_out=exit_code is None and not lingered,
+        lingered=lingered,
+        truncated=watch.stdout.truncated or watch.stderr.truncated,
+        seconds=seconds,
+    )
+
+
+def _spawn(launch: Launch, command: Command) -> subprocess.Popen[bytes]:
+    with ExitStack() as stack:
+        stdin = subprocess.DEVNULL
+        if command.stdin is not None:
+            # A nameless file, unlike a pipe, cannot block on a command that never reads it.
+            file = stack.enter_context(tempfile.TemporaryFile())
+            file.write(command.stdin)
+            file.seek(0)
+            stdin = file.fileno()
+        inner = [stack.enter_context(launch.handover.inner)] if launch.handover else []
+        try:
+            return subprocess.Popen(
+                launch.argv,
+                env=launch.env,
+                cwd=launch.cwd,
+                stdin=stdin,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                bufsize=0,
+                pass_fds=[each.fileno() for each in inner],
+                start_new_session=True,
+            )
+        except (OSError, ValueError) as error:
+            missing = isinstance(error, FileNotFoundError)
+            kind = ErrorKind.NOT_INSTALLED if missing else ErrorKind.CRASHED
+            cause = getattr(error, "strerror", error)
+            raise NotJudged(kind, f"cannot start `{command.argv[0]}`: {cause}") from None
+
+
+def _append(path: Path, data: bytes) -> None:
+    if data:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("ab") as file:
+            file.write(data)
+
+
+class _Watch:
+    def __init__(
+        self,
+        process: subprocess.Popen[bytes],
+        command: Command,
+        handover: Handover | None,
+        secrets: Secrets,
+    ) -> None:
+        assert process.stdout and process.stderr
+        self._process = process
+        self._handover = handover
+        self._lines = Lines(secrets, command.on_line) if command.on_line else None
+        self.stdout, self.stderr = Capture(secrets), Capture(secrets)
+        self._streams: dict[int, list[Callable[[bytes], None]]] = {
+            process.stdout.fileno(): [self.stdout.feed],
+            process.stderr.fileno(): [self.stderr.feed],
+        }
+        if self._lines:
+            self._streams[process.stdout.fileno()].append(self._lines.feed)
+        self.had_final_event = False
+
+    def until_end(self, stop: Stop, deadline: float) -> None:
+        """Its exit counts, not the end of its output, which a child may hold open."""
+        with ExitStack() as stack:
+            poller = select.poll()
+            channel = self._handover.outer.fileno() if self._handover else None
+            exited = None
+            with suppress(AttributeError, OSError):  # Only Linux can wake us at the exit.
+                exited = os.pidfd_open(self._process.pid)
+                stack.callback(os.close, exited)
+            for descriptor in (*self._streams, stop.fileno(), channel, exited):
+                if descriptor is not None:
+                    poller.register(descriptor, select.POLLIN)
+            end = deadline
+            while not stop.is_set() and self._process.poll() is None:
+                left = end - time.monotonic()
+                if left <= 0:
+                    return
+                size = self.stdout.size
+                for ready, _ in poller.poll(1000 * min(left, 60 if exited else _TICK_SECONDS)):
+                    if ready == channel and self._handover:
+                        self._handover.receive()
+                        poller.unregister(ready)
+                    elif ready in self._streams and not self._read(ready):
+                        poller.unregister(ready)
+                # Work in the background may follow a final event, so more output renews the grace.
+                if self._lines and self._lines.saw_final_event and self.stdout.size > size:
+                    self.had_final_event = True
+                    end = min(deadline, time.monotonic() + GRACE_SECONDS)
+
+    def drain(self) -> None:
+        """Take what the pipes still hold, without waiting for a writer that got away."""
+        for descriptor in list(self._streams):
+            os.set_blocking(descriptor, False)
+            with suppress(BlockingIOError):
+                for _ in range(32):
+                    if not self._read(descriptor):
+                        break
+        if self._lines:
+            self._lines.close()
+
+    def _read(self, descriptor: int) -> bool:
+        chunk = os.read(descriptor, _CHUNK)
+        if not chunk:
+            del self._streams[descriptor]
+            return False
+        for feed in self._streams[descriptor]:
+            feed(chunk)
+        return True
