@@ -1,0 +1,187 @@
+"""The kind of baseline for a case with `variants`: does each treatment beat the control?"""
+
+from collections.abc import Sequence
+
+from flipwatch.engine.cell import Cell, Decision
+from flipwatch.engine.kinds.ab_figures import arm_of, comparison_of, verdict_in_words
+from flipwatch.engine.kinds.ab_memory import AbData, Treatment, control_of, overall, treatments_of
+from flipwatch.engine.kinds.rate_memory import baseline_key
+from flipwatch.model.baseline import Baseline
+from flipwatch.model.experiment import NOT_YET_KNOWN, Comparison, Experiment
+from flipwatch.model.report import Status
+from flipwatch.model.trial import Trial
+from flipwatch.stats.change import BASELINE_TRIALS
+from flipwatch.stats.effect import steady_verdict
+from flipwatch.stats.paired import verdict_of
+from flipwatch.stats.probe import PROBE_TRIALS
+
+GRAVEST_FIRST: tuple[Status, ...] = ("flipped", "new", "suspect", "same")
+
+
+class AbKind:
+    def next_trials(self, cell: Cell, judged: Sequence[Trial]) -> list[str]:
+        arms, control = _arms(cell, judged), control_of(cell.case)
+        if cell.exact_trials is not None:
+            wanted = dict.fromkeys(arms, cell.exact_trials)
+        else:
+            wanted = dict.fromkeys(treatments_of(cell.case), 1)
+            for treatment in Treatment.recall_all(cell, arms):
+                wanted[treatment.name] = _pairs_wanted(treatment)
+            wanted = {control: max(wanted.values(), default=1), **wanted}
+        # Round by round, and each round starts with another arm, so that time favours none.
+        names = list(wanted)
+        return [
+            name
+            for turn in range(min(map(len, arms.values())), max(wanted.values()))
+            for name in names[turn % len(names) :] + names[: turn % len(names)]
+            if len(arms[name]) <= turn < wanted[name]
+        ]
+
+    def decide(self, cell: Cell, judged: Sequence[Trial]) -> Decision:
+        arms = _arms(cell, judged)
+        treatments = Treatment.recall_all(cell, arms)
+        comparisons = [_compare(treatment) for treatment in treatments]
+        unpaired = sorted(set(treatments_of(cell.case)) - {each.name for each in treatments})
+        verdict = None if unpaired else overall([each.finding.verdict for each in treatments])
+        status = _status(cell, treatments, verdict, unpaired)
+        experiment = Experiment(
+            control=control_of(cell.case),
+            margin=cell.case.margin,
+            arms=[arm_of(name, trials) for name, trials in arms.items()],
+            comparisons=comparisons,
+        )
+        lines = [_explain(*each) for each in zip(treatments, comparisons, strict=True)]
+        lines += [f"`{name}` has no trial to pair with the control's" for name in unpaired]
+        observed = verdict if status == "same" else _observed(treatments, unpaired)
+        decision = Decision(
+            status,
+            "; ".join(lines),
+            observed=observed or NOT_YET_KNOWN,
+            verdict=verdict or NOT_YET_KNOWN,
+            remember=_to_remember(cell, treatments, status),
+            detail=experiment.model_dump(mode="json"),
+        )
+        if status == "flipped":
+            flipped = [each for each in treatments if each.finding.status == "flipped"]
+            days = [each.next_departure.since for each in flipped if each.next_departure]
+            decision.since = min(days, default=cell.today)
+            decision.standing = all(each.standing for each in flipped)
+            decision.exhibit = _exhibit(cell, arms, flipped[0])
+        lacking = [_enough(cell) - each.now.pairs.size for each in treatments]
+        needs = max(*lacking, 0, int(verdict is None)) * len(arms)
+        if status in ("new", "edited", "flipped"):
+            decision.needs = needs
+        if verdict and not needs and status != "suspect" and any(map(_is_news, treatments)):
+            decision.proposed = _baseline(verdict, treatments, comparisons)
+        return decision
+
+
+def _arms(cell: Cell, judged: Sequence[Trial]) -> dict[str, Sequence[Trial]]:
+    return {name: [each for each in judged if each.variant == name] for name in cell.case.variants}
+
+
+def _enough(cell: Cell) -> int:
+    return PROBE_TRIALS if cell.case.is_probe else BASELINE_TRIALS
+
+
+def _pairs_wanted(treatment: Treatment) -> int:
+    done = treatment.tonight.pairs.size
+    if not treatment.finding.wants_more:
+        return done
+    # Pairs that a first baseline is sure to need can run side by side.
+    first_night = not (treatment.recorded or treatment.earlier)
+    wanted = max(done + 1, _enough(treatment.cell) if first_night else 0)
+    return min(wanted, treatment.cell.case.max_trials)
+
+
+def _status(
+    cell: Cell, treatments: list[Treatment], verdict: str | None, unpaired: list[str]
+) -> Status:
+    if cell.edited:
+        return "edited"
+    found = {treatment.finding.status for treatment in treatments}
+    if unpaired or not treatments:
+        found.add("suspect" if cell.baseline else "new")
+    status = next(each for each in GRAVEST_FIRST if each in found)
+    # A typed verdict is about the case as a whole, and says nothing of each treatment.
+    if status == "flipped" and not any(treatment.recorded for treatment in treatments):
+        return "same" if verdict == cell.expected else status
+    return status
+
+
+def _compare(treatment: Treatment) -> Comparison:
+    verdict = treatment.finding.verdict
+    exact = treatment.cell.case.is_probe and verdict is not None
+    return comparison_of(treatment.name, treatment.now, verdict, alpha=treatment.alpha, exact=exact)
+
+
+def _observed(treatments: list[Treatment], unpaired: list[str]) -> str | None:
+    verdicts = [
+        steady_verdict(each.tonight.pairs)
+        if each.cell.case.is_probe
+        else verdict_of(each.tonight.pairs, each.cell.case.margin, each.alpha)
+        for each in treatments
+    ]
+    return None if unpaired else overall(verdicts)
+
+
+def _explain(treatment: Treatment, comparison: Comparison) -> str:
+    case, finding = treatment.cell.case, treatment.finding
+    said = (
+        f"`{treatment.name}`: {verdict_in_words(finding.verdict, case.margin)}, passing "
+        f"{comparison.treatment_passed} of {comparison.pairs} against "
+        f"{comparison.control_passed} for `{control_of(case)}`: {comparison.summary}"
+    )
+    was = verdict_in_words(treatment.expected, case.margin)
+    if case.is_probe and finding.verdict is None:
+        return f"{said}; the probe is flaky, as it disagrees with itself"
+    if finding.status == "flipped":
+        return f"{said}; the baseline says {was}"
+    if finding.status == "suspect":
+        return f"{said}; the latest pairs do not bear out the baseline's {was}"
+    return f"recovered: {said}" if treatment.standing else said
+
+
+def _to_remember(cell: Cell, treatments: list[Treatment], status: Status) -> dict[str, object]:
+    data = AbData(against=baseline_key(cell.baseline, cell.expected))
+    for treatment in treatments:
+        data.pairs[treatment.name] = treatment.tonight
+        if treatment.next_departure:
+            data.departures[treatment.name] = treatment.next_departure
+        if status == treatment.finding.status == "flipped":
+            data.flipped.append(treatment.name)
+    return data.model_dump(mode="json", exclude_defaults=True)
+
+
+def _is_news(treatment: Treatment) -> bool:
+    """Whether the baseline's verdict or figures are out of date."""
+    if not treatment.recorded or treatment.next_departure:
+        return True
+    return treatment.finding.verdict != treatment.expected
+
+
+def _baseline(verdict: str, treatments: list[Treatment], comparisons: list[Comparison]) -> Baseline:
+    summaries = [f"{each.treatment} {each.verdict}: {each.summary}" for each in comparisons]
+    stored = {each.name: each.now.model_dump(exclude_defaults=True) for each in treatments}
+    return Baseline(
+        kind="ab",
+        expected=verdict,
+        passed=sum(each.treatment_passed for each in comparisons),
+        trials=sum(each.pairs for each in comparisons),
+        figures={"treatments": stored},
+        summary="; ".join(summaries) if len(summaries) > 1 else comparisons[0].summary,
+    )
+
+
+def _exhibit(cell: Cell, arms: dict[str, Sequence[Trial]], flipped: Treatment) -> Trial | None:
+    """A trial of the arm that moved most, with the outcome that it moved towards."""
+    if not flipped.recorded:
+        return None
+    was, now = flipped.recorded.pairs, flipped.now.pairs
+    moves = {
+        flipped.name: now.treatment.rate - was.treatment.rate,
+        control_of(cell.case): now.control.rate - was.control.rate,
+    }
+    name = max(moves, key=lambda each: abs(moves[each]))
+    outcome = "pass" if moves[name] > 0 else "fail"
+    return next((trial for trial in arms[name] if trial.outcome == outcome), None)
