@@ -36,6 +36,15 @@ class Message:
     role: Literal["system", "user", "model", "result"]
     text: str
 
+    @classmethod
+    def by(cls, role: str, text: str) -> "Message":
+        """Takes the role by any protocol's name for it."""
+        if role in ("system", "developer"):
+            return cls("system", text)
+        if role in ("assistant", "model"):
+            return cls("model", text)
+        return cls("result" if role == "tool" else "user", text)
+
 
 @dataclass
 class Asked:

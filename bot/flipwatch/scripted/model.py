@@ -88,13 +88,18 @@ class ScriptedModel:
             self._prompt_index += 1
             self._cast.next_prompt()
 
-    def respond(self, target: str, headers: Mapping[str, str], data: bytes) -> Response:
-        """Answer one POST. Neither its headers nor its query are kept: they hold the key."""
+    def respond(self, target: str, headers: Mapping[str, str], data: bytes | None) -> Response:
+        """Answer one POST. Neither its headers nor its query are kept: they hold the key.
+
+        `data` is None when the body was too large to read, or badly framed.
+        """
         path = target.partition("?")[0]
         if not (wire := wire_for(path)):
             return as_json({"error": {"message": "the scripted model has no such route"}}, 404)
         with self._turn:
             try:
+                if data is None:
+                    raise ValueError(f"its length is unreadable or over {_megabytes()}")
                 return self._respond(wire, path, headers, data)
             except NotJudged as problem:
                 error = problem.error
@@ -151,8 +156,12 @@ class ScriptedModel:
         """A record with gaps could pass a "never sent" grader, so a full one ends the trial."""
         self._recorded_bytes += size
         if len(self._requests) >= MAX_REQUESTS or self._recorded_bytes > MAX_RECORDED_BYTES:
-            limit = f"{MAX_REQUESTS} requests or {MAX_RECORDED_BYTES // 2**20} MB"
+            limit = f"{MAX_REQUESTS} requests or {_megabytes()}"
             raise NotJudged(ErrorKind.SCRIPT, f"the CLI sent more than {limit}; is it in a loop?")
+
+
+def _megabytes() -> str:
+    return f"{MAX_RECORDED_BYTES // 2**20} MB"
 
 
 def _describe(request: ModelRequest, asked: Asked) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from flipwatch.scripted.exchange import Response
 
-Respond = Callable[[str, Mapping[str, str], bytes], Response]
+Respond = Callable[[str, Mapping[str, str], bytes | None], Response]
 _MAX_CONNECTIONS = 64
 
 
@@ -101,11 +101,11 @@ class _Handler(BaseHTTPRequestHandler):
         self.do_GET()
 
     def do_POST(self) -> None:
+        data: bytes | None = None
         try:
             data = self._body()
-        except ValueError as error:
-            self.send_error(400, explain=str(error))
-            return
+        except ValueError:
+            self.close_connection = True
         headers = {name.lower(): value for name, value in self.headers.items()}
         self._send(self._owner.respond(self.path, headers, data))
 

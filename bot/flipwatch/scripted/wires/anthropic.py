@@ -41,7 +41,7 @@ def read(path: str, body: Json) -> Asked:
         reply_schema=((body.get("output_config") or {}).get("format") or {}).get("schema"),
     )
     for message in body["messages"]:
-        role = "model" if message["role"] == "assistant" else message["role"]
+        role = message["role"]
         asked.images += count_blocks(message["content"], "image")
         for block in blocks_of(message["content"]):
             if block["type"] == "tool_result":
@@ -50,7 +50,7 @@ def read(path: str, body: Json) -> Asked:
             elif block["type"] == "tool_use":
                 asked.messages.append(Message("model", json.dumps(block["input"])))
             elif block["type"] == "text":
-                asked.messages.append(Message(role, block["text"]))
+                asked.messages.append(Message.by(role, block["text"]))
     return asked
 
 

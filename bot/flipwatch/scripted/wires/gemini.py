@@ -52,7 +52,7 @@ def read(path: str, body: Json) -> Asked:
             elif call := part.get("functionCall"):
                 asked.messages.append(Message("model", json.dumps(call.get("args"))))
             elif "text" in part:
-                asked.messages.append(Message(content.get("role", "user"), part["text"]))
+                asked.messages.append(Message.by(content.get("role", "user"), part["text"]))
     return asked
 
 

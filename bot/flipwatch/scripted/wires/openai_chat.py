@@ -33,18 +33,10 @@ def read(path: str, body: Json) -> Asked:
     )
     for message in body["messages"]:
         asked.images += count_blocks(message.get("content"), "image_url")
-        asked.messages.append(read_message(message["role"], text_of(message.get("content"))))
+        asked.messages.append(Message.by(message["role"], text_of(message.get("content"))))
         for call in message.get("tool_calls") or []:
             asked.messages.append(Message("model", call["function"]["arguments"]))
     return asked
-
-
-def read_message(role: str, text: str) -> Message:
-    if role in ("system", "developer"):
-        return Message("system", text)
-    if role == "assistant":
-        return Message("model", text)
-    return Message("result" if role == "tool" else "user", text)
 
 
 def _tool(entry: Json) -> Tool:

@@ -35,8 +35,9 @@ def read(path: str, body: Json) -> Asked:
         forced_tool=choice.get("name") if isinstance(choice, dict) else None,
         reply_schema=((body.get("text") or {}).get("format") or {}).get("schema"),
     )
-    items = body["input"]
-    for item in [{"role": "user", "content": items}] if isinstance(items, str) else items:
+    given = body["input"]
+    items: list[Json] = [{"content": given}] if isinstance(given, str) else given
+    for item in items:
         kind = item.get("type", "message")
         content = item.get("content") or item.get("output")
         asked.tools += _tools(item.get("tools") or [])
@@ -49,7 +50,7 @@ def read(path: str, body: Json) -> Asked:
             # One agent's message to another is marked as encrypted, and holds what we sent.
             sealed = [block.get("encrypted_content") or "" for block in blocks_of(content)]
             text = text_of(content) + "".join(sealed)
-            asked.messages.append(openai_chat.read_message(item.get("role", "user"), text))
+            asked.messages.append(Message.by(item.get("role", "user"), text))
         asked.images += count_blocks(content, "input_image")
     return asked
 
@@ -141,7 +142,7 @@ def _events(response: Json) -> Iterator[Json]:
             {"type": "response.function_call_arguments.delta", "delta": item["arguments"]},
             {"type": "response.function_call_arguments.done", "arguments": item["arguments"]},
         ]
-    opening = response | {"status": "in_progress", "output": [], "usage": None}
+    opening: Json = response | {"status": "in_progress", "output": [], "usage": None}
     yield {"type": "response.created", "response": opening}
     yield {"type": "response.output_item.added", "output_index": 0, "item": begun}
     yield from (delta | place for delta in deltas)
