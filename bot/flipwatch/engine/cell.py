@@ -23,7 +23,7 @@ class Cell:
     fingerprint: str
     today: datetime.date
     baseline: Baseline | None = None
-    history: list[HistoryEntry] = field(default_factory=list)
+    history: Sequence[HistoryEntry] = ()
     """This cell's entries under any fingerprint, oldest first."""
     exact_trials: int | None = None
     """--trials"""

@@ -10,11 +10,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+from flipwatch.engine.history import append_history, read_history
 from flipwatch.engine.records import read_record, read_records
 from flipwatch.model.base import Record
 from flipwatch.model.errors import Problem, UsageError
 from flipwatch.model.evidence import Evidence
-from flipwatch.model.history import HISTORY_FORMAT, HistoryEntry
+from flipwatch.model.history import HistoryEntry
 from flipwatch.model.options import RunOptions
 from flipwatch.model.report import REPORT_FORMAT, RunReport
 from flipwatch.model.trial import TRIAL_FORMAT, Trial
@@ -156,11 +157,15 @@ class Run:
 
     def history_entries(self) -> list[HistoryEntry]:
         """What this run adds to the history."""
-        return list(read_records(self.folder / "history.jsonl", HistoryEntry, HISTORY_FORMAT))
+        history, _ = read_history(self.folder / "history.jsonl")
+        return [entry for entries in history.values() for entry in entries]
 
     def save_history_entries(self, entries: list[HistoryEntry]) -> None:
-        lines = "".join(entry.model_dump_json() + "\n" for entry in entries)
-        write_atomically(self.folder / "history.jsonl", lines.encode())
+        """After a resume or a regrade, each replaces its earlier self wherever it is merged."""
+        path = self.folder / "history.jsonl"
+        path.touch()
+        append_history(path, entries)
+        path.with_name(f"{path.name}.lock").unlink(missing_ok=True)
 
 
 def open_run(root: Path, ref: str | Path | None = None) -> Run:

@@ -1,6 +1,6 @@
 """One line of trials.jsonl."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 from pydantic import Field
 
@@ -34,11 +34,17 @@ class Trial(Record):
     """The role at which a team's failure began."""
     model: str | None = None
     attempts: int = 1
+    abandoned: list[Figures] = []
+    """What earlier attempts spent before the provider failed them."""
     notes: list[str] = []
     evidence: str | None = None
     """The evidence folder, relative to the run's."""
     sandbox: str | None = None
     """Where the sandbox was kept, with --keep."""
+
+    @classmethod
+    def of(cls, key: TrialKey, **fields: Any) -> Self:
+        return cls(case=key.case, agent=key.agent, variant=key.variant, index=key.number, **fields)
 
     @property
     def key(self) -> TrialKey:

@@ -1,0 +1,69 @@
+"""`run --dry-run`: what a run would take, going by the history."""
+
+from pydantic import Field
+
+from flipwatch.engine.finish import history_before
+from flipwatch.engine.job import Job
+from flipwatch.engine.plan import plan
+from flipwatch.engine.scheduler import default_jobs
+from flipwatch.model.base import Record
+from flipwatch.model.options import RunOptions
+from flipwatch.model.usage import Figures
+from flipwatch.suite import Suite
+
+RECENT_RUNS = 10
+
+
+class CellEstimate(Record):
+    case: str
+    agent: str
+    trials: float = 0
+    seconds: float | None = None
+    tokens: float | None = None
+    dollars: float | None = None
+    not_run: str | None = None
+
+
+class Estimate(Record):
+    """A total counts the cells where that figure is known; `unknown` counts the others."""
+
+    format: int = 1
+    trials: float = 0
+    seconds: float | None = None
+    """Of the clock, at the run's `--jobs`."""
+    tokens: float | None = None
+    dollars: float | None = None
+    unknown: dict[str, int] = Field(default_factory=dict)
+    cells: list[CellEstimate] = []
+
+
+def estimate(suite: Suite, options: RunOptions) -> Estimate:
+    history, _ = history_before(suite)
+    cells = [_estimate_job(job) for job in plan(suite, options, history)]
+    running = [cell for cell in cells if cell.trials]
+    whole = Estimate(trials=round(sum(cell.trials for cell in cells), 2), cells=cells)
+    for name in ("seconds", "tokens", "dollars"):
+        known = [value for cell in running if (value := getattr(cell, name)) is not None]
+        setattr(whole, name, sum(known) if known else None)
+        whole.unknown[name] = len(running) - len(known)
+    if whole.seconds:
+        whole.seconds /= max(1, min(options.jobs or default_jobs(), whole.trials))
+    return whole
+
+
+def _estimate_job(job: Job) -> CellEstimate:
+    cell = job.cell
+    if cause := job.skipped or job.blocked:
+        return CellEstimate(case=cell.id, agent=cell.agent, not_run=str(cause))
+    recent = [e for e in cell.history[-RECENT_RUNS:] if e.fingerprint == cell.fingerprint]
+    trials: float = len(job.next_keys())
+    quiet = [e.trials for e in recent if e.status in ("same", "suspect") and not e.first_run]
+    if quiet and not cell.exact_trials:
+        trials = max(trials, round(sum(quiet) / len(quiet), 2))
+    one = Figures.model_validate(cell.baseline.figures) if cell.baseline else Figures()
+    if recent:
+        one = Figures.mean([entry.figures for entry in recent])
+    if job.scripted:
+        one = one.model_copy(update={"tokens": 0, "dollars": 0})
+    scaled = {name: value * trials for name, value in one if value is not None}
+    return CellEstimate(case=cell.id, agent=cell.agent, trials=trials, **scaled)

@@ -1,0 +1,76 @@
+"""Turns decided cells into a run's report and history."""
+
+from flipwatch.engine.conclude import conclude
+from flipwatch.engine.history import History, append_history, read_history
+from flipwatch.engine.job import Job
+from flipwatch.engine.kinds.agent import decide_agents
+from flipwatch.engine.select import unmatched_selectors
+from flipwatch.engine.store import Run, history_path, state_folder
+from flipwatch.model.history import HistoryEntry
+from flipwatch.model.report import RunReport
+from flipwatch.sandbox.git import git
+from flipwatch.suite import Suite
+from flipwatch.version import VERSION
+
+
+def history_before(suite: Suite, run_id: str | None = None) -> tuple[History, list[str]]:
+    """The history as it stood when a run began, and any warnings about it."""
+    path = history_path(suite.root)
+    history, warnings = read_history(path)
+    for key, entries in history.items():
+        end = len(entries)
+        while run_id and end and entries[end - 1].run >= run_id:
+            end -= 1
+        history[key] = entries[:end]
+    return history, [warning.replace(f"{suite.root}/", "") for warning in warnings]
+
+
+def finish(suite: Suite, run: Run, jobs: list[Job], history: History, report: RunReport) -> None:
+    """Decide each job, fill in `report`, and save it."""
+    decided = [conclude(job, run) for job in jobs]
+    report.cells = [result for result, _ in decided]
+    report.commit = report.commit or _commit(suite)
+    if not jobs:
+        report.notices += unmatched_selectors(suite, run.manifest.options)
+    if not history and any(_had_history(job) for job in jobs):
+        report.notices.append("there is no history here, so small changes may take longer to show")
+    save(suite, run, report, [entry for _, entry in decided if entry], history)
+
+
+def save(
+    suite: Suite, run: Run, report: RunReport, entries: list[HistoryEntry], history: History
+) -> None:
+    """Add what concerns the cells together, then write the report and the history."""
+    manifest, options = run.manifest, run.manifest.options
+    report.id, report.started, report.options = manifest.id, manifest.started, options
+    report.flipwatch = VERSION
+    if options.fail_on:
+        failing = [cell for cell in report.cells if cell.observed == options.fail_on]
+        report.gate_failures = [f"{cell.case} on {cell.agent} failed" for cell in failing]
+    if not (options.shard or options.controls):  # a shard sees too few cells; `merge` decides
+        for result, entry in decide_agents(
+            report.cells,
+            entries,
+            history,
+            suite.baselines,
+            run=manifest.id,
+            at=manifest.started,
+            false_alarms_per_year=suite.config.false_alarms_per_year,
+        ):
+            report.cells += [result] if result else []
+            entries = [*entries, entry]
+    kept = [e for e in entries if e.agent in suite.agents] if options.writes_history else []
+    run.save_history_entries(kept)
+    run.save_report(report)
+    if kept:
+        state_folder(suite.root)
+        append_history(history_path(suite.root), kept)
+
+
+def _had_history(job: Job) -> bool:
+    baseline = job.cell.baseline
+    return bool(baseline and baseline.run and job.trials and not job.scripted)
+
+
+def _commit(suite: Suite) -> str | None:
+    return git("rev-parse", "--verify", "--quiet", "HEAD", cwd=suite.root, check=False) or None

@@ -1,0 +1,70 @@
+"""A cell's trials in one run: those it has, and those it still wants."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import count, filterfalse
+
+from flipwatch.engine.cell import Cell, CellKind
+from flipwatch.model.case import Control
+from flipwatch.model.errors import ErrorKind, TrialError
+from flipwatch.model.trial import Trial, TrialKey
+
+# These may not happen twice. Any other cause has either been retried already, or will not pass.
+_CHANCE_ERRORS = (ErrorKind.CRASHED, ErrorKind.UNREADABLE, ErrorKind.JUDGE)
+_TRIES_AFTER_CHANCE_ERRORS = 3
+
+
+@dataclass(eq=False)
+class Job:
+    cell: Cell
+    kind: CellKind
+    control: Control | None = None
+    skipped: str | None = None
+    """Why the cell does not apply here."""
+    blocked: TrialError | None = None
+    """Why it could not be tried, though it should have been."""
+    cut_short: str | None = None
+    """Why trials that it wanted were not run: the budget, or a stop."""
+    trials: list[Trial] = field(default_factory=list)
+
+    @property
+    def scripted(self) -> bool:
+        return self.control is not None or self.cell.case.is_probe
+
+    @property
+    def judged(self) -> list[Trial]:
+        return sorted((t for t in self.trials if t.judged), key=lambda trial: trial.index)
+
+    @property
+    def errors(self) -> list[TrialError]:
+        return [trial.error for trial in self.trials if trial.error]
+
+    @property
+    def gave_up(self) -> bool:
+        """Errors outnumber judged trials by so much that more tries would be a waste."""
+        if self.cell.exact_trials or not (errors := self.errors):
+            return False
+        allowance = _TRIES_AFTER_CHANCE_ERRORS if errors[-1].kind in _CHANCE_ERRORS else 1
+        return len(errors) >= allowance + len(self.trials) - len(errors)
+
+    @property
+    def undecided(self) -> bool:
+        """A plain run would want more trials than the cell has."""
+        return bool(self.kind.next_trials(replace(self.cell, exact_trials=None), self.judged))
+
+    def next_keys(self) -> list[TrialKey]:
+        """The trials to run next. Ask again once they are all in `trials`."""
+        if self.skipped or self.blocked or self.cut_short or self.gave_up:
+            return []
+        used: dict[str, set[int]] = defaultdict(set)
+        for trial in self.trials:
+            used[trial.variant].add(trial.index)
+        # The lowest free numbers, so that a resumed run fills the gaps that a kill left.
+        free: dict[str, Iterator[int]] = {}
+        keys = []
+        for variant in self.kind.next_trials(self.cell, self.judged):
+            numbers = free.setdefault(variant, filterfalse(used[variant].__contains__, count()))
+            keys.append(TrialKey(self.cell.id, self.cell.agent, variant, next(numbers)))
+        limit = self.cell.exact_trials
+        return [key for key in keys if limit is None or key.number < limit]

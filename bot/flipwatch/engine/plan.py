@@ -1,0 +1,102 @@
+"""From a suite and a run's options to the jobs that the scheduler takes."""
+
+import datetime
+from dataclasses import replace
+
+from flipwatch.engine.cell import Cell
+from flipwatch.engine.history import History
+from flipwatch.engine.job import Job
+from flipwatch.engine.kinds import kind_for
+from flipwatch.engine.kinds.control import ControlKind
+from flipwatch.engine.obstacles import lacking_credential, reason_to_skip
+from flipwatch.engine.select import at_version, select_cells
+from flipwatch.model.agent import AgentSpec
+from flipwatch.model.errors import ErrorKind, TrialError
+from flipwatch.model.options import RunOptions
+from flipwatch.suite import Suite, SuiteCase, fingerprint, settings_digest, subject_digests
+
+
+def plan(
+    suite: Suite,
+    options: RunOptions,
+    history: History | None = None,
+    today: datetime.date | None = None,
+) -> list[Job]:
+    """One job for each selected cell. Nothing is installed and nothing is run."""
+    today = today or datetime.datetime.now(datetime.UTC).date()
+    # The allowance of false alarms is the whole suite's, however little of it runs tonight.
+    live_cells = sum(len(suite.agents_for(c)) for c in suite.cases.values() if not c.case.is_probe)
+    jobs: list[Job] = []
+    for case, agent, spec in select_cells(suite, options):
+        cell = _cell(suite, options, case, agent, spec, today)
+        cell.history = (history or {}).get((case.id, agent), [])
+        cell.live_cells = max(live_cells, 1)
+        if options.controls:
+            jobs += _control_jobs(cell)
+        elif cell.case.is_probe or not options.probes_only:
+            jobs.append(Job(cell, kind_for(cell.case)))
+    if options.shard:
+        number, total = options.shard
+        jobs = jobs[number - 1 :: total]
+    for job in jobs:
+        _mark_obstacles(suite, job, no_skips=options.no_skips)
+    return jobs
+
+
+def _cell(
+    suite: Suite,
+    options: RunOptions,
+    source: SuiteCase,
+    agent: str,
+    spec: AgentSpec,
+    today: datetime.date,
+) -> Cell:
+    case = source.for_cli(spec.cli)
+    baseline = suite.baselines.get(source.id, {}).get(agent)
+    identity = fingerprint(suite, case)
+    if options.timeout:
+        case = case.model_copy(update={"timeout": options.timeout})
+    if agent not in suite.agents:  # a column made for --model: nothing is expected of it yet
+        case = case.model_copy(update={"expected": None})
+    if options.reproduce and spec.cli and baseline and baseline.version:
+        spec = at_version(spec, baseline.version)
+    return Cell(
+        id=source.id,
+        agent=agent,
+        case=case,
+        spec=spec,
+        fingerprint=identity,
+        today=today,
+        baseline=baseline,
+        exact_trials=options.trials,
+        false_alarms_per_year=suite.config.false_alarms_per_year,
+        path=str(source.path) if source.path else None,
+        settings=settings_digest(spec),
+        subject=subject_digests(suite.root, case),
+    )
+
+
+def _control_jobs(cell: Cell) -> list[Job]:
+    """A job for each control, which stands in for the model and says what must come of it."""
+    if not (cell.spec.cli or cell.spec.team):
+        return []
+    jobs = []
+    for name, script in cell.case.controls.items():
+        expected = "pass" if name.startswith("pass") else "fail"
+        case = cell.case.model_copy(update={"expected": expected})
+        control = replace(cell, id=f"{cell.id}#{name}", case=case, baseline=None, history=[])
+        jobs.append(Job(control, ControlKind(script), control=script))
+    return jobs
+
+
+def _mark_obstacles(suite: Suite, job: Job, *, no_skips: bool) -> None:
+    job.skipped = reason_to_skip(suite, job.cell)
+    if not job.skipped and (lack := lacking_credential(suite, job.cell, live=not job.scripted)):
+        # A cell with a baseline has run before, so its credential was lost, not left out.
+        if job.cell.baseline:
+            job.blocked = TrialError(kind=ErrorKind.AUTH, message=lack)
+        else:
+            job.skipped = lack
+    if job.skipped and no_skips:
+        job.blocked = TrialError(kind=ErrorKind.NOT_RUN, message=job.skipped)
+        job.skipped = None

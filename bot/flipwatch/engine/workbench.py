@@ -1,0 +1,168 @@
+"""All that trials need for the length of a run: sandboxes, installed agents and the judge."""
+
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Self
+
+from flipwatch.agents import Agent, Releases, prepare
+from flipwatch.engine.job import Job
+from flipwatch.engine.observer import Observer
+from flipwatch.graders import Judge, make_judge, parse_grader
+from flipwatch.model.agent import AgentSettings, AgentSpec
+from flipwatch.model.errors import Cancelled, NotJudged
+from flipwatch.model.trial import Trial, TrialKey
+from flipwatch.sandbox import Sandboxes, Secrets, Stop
+from flipwatch.suite import Suite, overlay
+from flipwatch.suite.sources import grader_files
+from flipwatch.trial.runner import Experiment, TrialRunner
+from flipwatch.trial.solo import Solo
+from flipwatch.trial.stage import Performer
+
+
+class Workbench:
+    def __init__(
+        self,
+        suite: Suite,
+        run_folder: Path,
+        stop: Stop,
+        *,
+        keep: bool = False,
+        require_isolation: bool = False,
+        observer: Observer | None = None,
+        releases: Releases | None = None,
+        hidden: Sequence[Path] = (),
+    ) -> None:
+        self.suite = suite
+        self.stop = stop
+        self.secrets = Secrets([])
+        self._observer = observer or Observer()
+        self.releases = releases or Releases(
+            cap_gb=suite.config.cache_gb,
+            on_install=lambda name, version: self._observer.notice(f"Installing {name} {version}"),
+        )
+        self._resources = ExitStack()
+        self.sandboxes = self._resources.enter_context(
+            Sandboxes(
+                suite.root,
+                isolation="bwrap" if require_isolation else suite.config.isolation,
+                keep=keep,
+                stop=stop,
+                secrets=self.secrets,
+                hidden=[run_folder, *hidden, *_grader_files(suite)],
+            )
+        )
+        self._runner = TrialRunner(
+            suite.root, run_folder, self.sandboxes, self.secrets, stop, keep, suite.config.retries
+        )
+        self._lock = threading.RLock()
+        self._agents: dict[tuple[str, str], Agent | NotJudged] = {}
+        self._arms: dict[tuple[Job, str], tuple[Experiment, Performer]] = {}
+        self._judge: Judge | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._resources.close()
+
+    def ready(self, jobs: list[Job]) -> None:
+        """Install what the jobs need and learn its version. One that cannot be had blocks them."""
+        for job in jobs:
+            if job.skipped or job.blocked:
+                continue
+            if self.stop.is_set():
+                return
+            try:
+                job.cell.version = self._performer(job, None).version
+            except NotJudged as reason:
+                # Ctrl-C reaches npm too, and its failure is then no finding.
+                job.blocked = None if self.stop.is_set() else reason.error
+            except Cancelled:
+                return
+
+    def run_trial(
+        self, job: Job, key: TrialKey, on_rate_limit: Callable[[], None] = lambda: None
+    ) -> Trial:
+        try:
+            experiment, performer = self._arm(job, key.variant)
+        except NotJudged as reason:
+            return Trial.of(key, outcome="error", error=reason.error)
+        return self._runner.run(key, experiment, performer, on_rate_limit)
+
+    def regrade(self, job: Job, trial: Trial) -> Trial:
+        return self._runner.regrade(trial, self._experiment(job, trial.variant))
+
+    def agent(self, name: str, spec: AgentSpec) -> Agent:
+        """Prepared once, and held until the run ends so that its release stays in the cache."""
+        with self._lock:
+            identity = (name, spec.model_dump_json())
+            if identity not in self._agents:
+                try:
+                    self._agents[identity] = self._resources.enter_context(
+                        prepare(
+                            name,
+                            spec,
+                            root=self.suite.root,
+                            releases=self.releases,
+                            prices=self.suite.config.prices,
+                            secrets=self.secrets,
+                        )
+                    )
+                except NotJudged as reason:
+                    self._agents[identity] = reason
+            if isinstance(found := self._agents[identity], NotJudged):
+                raise NotJudged(found.error.kind, found.error.message)
+            return found
+
+    def judge(self) -> Judge | None:
+        with self._lock:
+            if self._judge is None and (spec := self.suite.config.judge):
+                name = spec.agent
+                agent = self.agent(name, self.suite.agent(name)) if name else None
+                self._judge = make_judge(
+                    spec, agent=agent, sandboxes=self.sandboxes, secrets=self.secrets
+                )
+            return self._judge
+
+    def _arm(self, job: Job, variant: str) -> tuple[Experiment, Performer]:
+        with self._lock:
+            if (job, variant) not in self._arms:
+                settings = job.cell.case.variants[variant].agent if variant else None
+                self._arms[job, variant] = (
+                    self._experiment(job, variant),
+                    self._performer(job, settings),
+                )
+            return self._arms[job, variant]
+
+    def _experiment(self, job: Job, variant: str) -> Experiment:
+        case = job.cell.case
+        if variant:
+            case = overlay(case, case.variants[variant])
+        script = case.script if job.control is None else job.control
+        if isinstance(script, dict) and variant in script:
+            script = script[variant]
+        graders = [parse_grader(entry) for entry in case.graders]
+        return Experiment(
+            case=case,
+            graders=graders,
+            script=script,
+            case_dir=self.suite.root / case.folder,
+            judge=self.judge() if any(grader.needs_judge for grader in graders) else None,
+        )
+
+    def _performer(self, job: Job, settings: AgentSettings | None) -> Performer:
+        agent = self.agent(job.cell.agent, job.cell.spec)
+        if settings and settings.model_fields_set:
+            agent = agent.with_settings(settings)
+        return Solo(agent)
+
+
+def _grader_files(suite: Suite) -> list[Path]:
+    """Graders and their answers may live anywhere in the repository, and no agent may read them."""
+    cases = [
+        each.for_cli(cli) for each in suite.cases.values() for cli in [None, *each.case.per_cli]
+    ]
+    paths = {path for case in cases for path in grader_files(suite.root, case)}
+    return [suite.root / path for path in sorted(paths)]

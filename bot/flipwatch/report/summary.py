@@ -1,0 +1,169 @@
+"""What every form of a report says: the headline, the matrix, and what to do next."""
+
+import shlex
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from flipwatch.model.report import CellResult, RunReport, Status
+from flipwatch.model.usage import Figures
+from flipwatch.report import figures
+from flipwatch.report.figures import count
+
+STATUS_ORDER: tuple[Status, ...] = (
+    "flipped",
+    "error",
+    "suspect",
+    "edited",
+    "new",
+    "same",
+    "skipped",
+)
+STATUS_WORDS: dict[Status, str] = {
+    **{status: status for status in STATUS_ORDER},
+    "error": "not judged",
+}
+
+
+def headline(report: RunReport) -> str:
+    if report.banner == "NO_FIXTURES":
+        cause = "every cell was skipped" if report.cells else "no case matched"
+        return f"NO_FIXTURES: nothing ran, as {'it was stopped' if report.cancelled else cause}"
+    if report.banner == "INFRA_FAILURE":
+        errors = len(report.with_status("error"))
+        return (
+            f"INFRA_FAILURE: {errors} of {count(len(report.attempted), 'cell')} could not be judged"
+        )
+    tally = Counter(cell.status for cell in report.cells)
+    counts = ", ".join(f"{tally[s]} {STATUS_WORDS[s]}" for s in STATUS_ORDER if tally[s])
+    if report.cancelled:
+        return f"Stopped, so this report is partial: {counts}"
+    if tally["flipped"] or tally["error"]:
+        return counts
+    if report.gate_failures:
+        return f"A gate is not met: {counts}"
+    if report.options.controls:
+        return f"Every control did as it must: {counts}"
+    return f"Nothing flipped: {counts}"
+
+
+def cell_text(cell: CellResult) -> str:
+    """A cell of the matrix, without its status: `pass → fail 0/4`."""
+    if cell.status in ("skipped", "error"):
+        return ""
+    verdict = cell.verdict or cell.observed or "not yet known"
+    if cell.status == "flipped":
+        verdict = f"{cell.expected} → {verdict}"
+    return f"{verdict} {cell.passed}/{cell.trials}" if cell.kind == "rate" else verdict
+
+
+@dataclass(frozen=True)
+class Matrix:
+    agents: dict[str, str]
+    """Each column, with its version if all its cells ran on the same one."""
+    rows: dict[str, dict[str, CellResult]]
+
+    @classmethod
+    def of(cls, cells: list[CellResult]) -> "Matrix":
+        versions: dict[str, set[str]] = {}
+        rows: dict[str, dict[str, CellResult]] = {}
+        for cell in cells:
+            versions.setdefault(cell.agent, set()).update(filter(None, [cell.version]))
+            rows.setdefault(cell.case, {})[cell.agent] = cell
+        return cls({name: min(v) if len(v) == 1 else "" for name, v in versions.items()}, rows)
+
+
+def noteworthy(report: RunReport) -> list[CellResult]:
+    """The cells that need a word of their own, gravest first. Errors are told by their cause."""
+    cells = [c for c in report.cells if c.status in ("flipped", "suspect", "edited", "new")]
+    return sorted(cells, key=lambda cell: STATUS_ORDER.index(cell.status))
+
+
+def by_cause(report: RunReport, status: Status) -> dict[str, list[CellResult]]:
+    groups: dict[str, list[CellResult]] = {}
+    for cell in report.with_status(status):
+        groups.setdefault(cell.explanation, []).append(cell)
+    return groups
+
+
+def by_note(report: RunReport) -> dict[str, list[CellResult]]:
+    groups: dict[str, list[CellResult]] = {}
+    for cell in report.cells:
+        for note in cell.notes:
+            groups.setdefault(note, []).append(cell)
+    return groups
+
+
+def cell_names(cells: list[CellResult], most: int = 5) -> str:
+    names = [f"{cell.case} on {cell.agent}" for cell in cells[:most]]
+    return ", ".join(names) + (f" and {len(cells) - most} more" if len(cells) > most else "")
+
+
+def spending(report: RunReport) -> str:
+    """`14 trials in 9.1 s; 12 turns, 40,200 tokens, $0.21`."""
+    trials = sum(cell.trials + cell.errors for cell in report.attempted)
+    text = f"{count(trials, 'trial')} in {figures.seconds(report.seconds)}"
+    live = [cell.total for cell in report.attempted if cell.trials and not cell.probe]
+    if not live:
+        scripted = any(cell.probe and cell.trials for cell in report.attempted)
+        return f"{text}, on the scripted model at no cost" if scripted else text
+    parts = [_total(live, "tokens", "tokens", "{} tokens"), _total(live, "dollars", "cost", "{}")]
+    return f"{text}; {', '.join(parts)}"
+
+
+def _total(totals: list[Figures], name: str, noun: str, pattern: str) -> str:
+    known = [value for each in totals if (value := getattr(each, name)) is not None]
+    if not known:
+        return f"{noun} unknown"
+    text = pattern.format(figures.FORMATS[name](sum(known)))
+    unknown = len(totals) - len(known)
+    return f"{text} and unknown in {count(unknown, 'cell')}" if unknown else text
+
+
+def figure_columns(cell: CellResult) -> list[str]:
+    """A trial's mean turns, time, tokens and cost, each beside the baseline's."""
+    before = cell.baseline.figures if cell.baseline else {}
+    columns = []
+    for name, show in figures.FORMATS.items():
+        text, then = show(getattr(cell.mean, name)), before.get(name)
+        columns.append(f"{text} (was {show(then)})" if isinstance(then, int | float) else text)
+    return columns
+
+
+def total_columns(cells: list[CellResult]) -> list[str]:
+    total = Figures.sum([cell.total for cell in cells])
+    return [show(getattr(total, name)) for name, show in figures.FORMATS.items()]
+
+
+def role_rows(cell: CellResult) -> list[list[str]]:
+    """For each role: its name, the mean and spread of each figure, and the failures it began."""
+    rows = []
+    for name, role in cell.roles.items():
+        columns = [name]
+        for key, show in figures.FORMATS.items():
+            spread = getattr(role.spread, key)
+            columns.append(show(getattr(role.mean, key)) + (f" ± {show(spread)}" if spread else ""))
+        rows.append([*columns, str(role.failures)])
+    return rows
+
+
+def next_steps(report: RunReport, root: Path | None = None) -> list[tuple[str, str]]:
+    """Commands to paste, each with what it does."""
+    where = ["--suite", str(root)] if root and root != Path.cwd() else []
+    steps: list[tuple[list[str], str]] = []
+    if report.cancelled:
+        steps.append((["run", "--resume"], "run the rest"))
+    looks = [c for s in ("flipped", "error", "suspect") for c in report.with_status(s) if c.exhibit]
+    if looks:
+        steps.append((["show", looks[0].case, "--agent", looks[0].agent], "see the evidence"))
+    for cell in report.with_status("flipped"):
+        old = cell.baseline.version if cell.baseline else None
+        if cell.probe and old and cell.version and old != cell.version and not cell.culprit:
+            versions = ["--old", old, "--new", cell.version]
+            steps.append(
+                (["bisect", cell.case, "--agent", cell.agent, *versions], "name the release")
+            )
+            break
+    if proposals := sum(cell.proposed is not None for cell in report.cells):
+        steps.append((["accept"], f"record {count(proposals, 'baseline')}"))
+    return [(shlex.join(["flipwatch", *words, *where]), purpose) for words, purpose in steps]

@@ -1,0 +1,142 @@
+"""A run's result on the terminal."""
+
+import os
+from pathlib import Path
+
+from flipwatch.engine.estimate import Estimate
+from flipwatch.engine.store import Run
+from flipwatch.model.report import CellResult, RunReport
+from flipwatch.report import figures, summary
+from flipwatch.report.console import STYLES, Styled, show, show_table
+from flipwatch.report.figures import count
+from flipwatch.report.inert import clip, one_line
+
+FIGURE_HEADINGS = ["turns", "time", "tokens", "cost"]
+MOST_REASONS = 5
+
+
+def print_report(run: Run, root: Path | None = None) -> None:
+    report = run.report
+    if report.banner:
+        show(Styled(summary.headline(report), "red"), "\n")
+    _print_matrix(report)
+    _print_figures(report)
+    for cell in summary.noteworthy(report):
+        if cell.status in ("flipped", "suspect") or cell.observed != "pass" or not cell.proposed:
+            print_cell(cell)
+            show()
+    _print_causes(report)
+    if not report.banner:
+        good = report.exit_code == 0 and not report.with_status("suspect")
+        show(Styled(summary.headline(report), "green" if good else "bold"))
+    if report.attempted:
+        show(Styled(f"{summary.spending(report)}. Report: {_near(run.folder)}/report.md", "dim"))
+    if report.options.keep:
+        for trial in run.trials():
+            show(f"Kept {trial.case} on {trial.agent}, trial {trial.index}: {trial.sandbox}")
+    if steps := summary.next_steps(report, root):
+        show("\nNext:")
+        width = max(len(command) for command, _ in steps)
+        for command, purpose in steps:
+            show(command.ljust(width), Styled(f"  # {purpose}", "dim"), indent=2)
+
+
+def _print_matrix(report: RunReport) -> None:
+    if not report.cells:
+        return
+    matrix = summary.Matrix.of(report.cells)
+    header = ["case", *(f"{name} {clip(version, 24)}" for name, version in matrix.agents.items())]
+    rows = [
+        [case, *(_matrix_cell(cells.get(agent)) for agent in matrix.agents)]
+        for case, cells in matrix.rows.items()
+    ]
+    show_table([header, *rows])
+    show()
+
+
+def _matrix_cell(cell: CellResult | None) -> str | Styled:
+    if cell is None:
+        return Styled("-", "dim")
+    status = {"same": "", "flipped": "FLIPPED", "error": "ERROR"}.get(cell.status, cell.status)
+    steady_failure = cell.status == "same" and cell.verdict in ("fail", "flaky")
+    text = f"{status} {summary.cell_text(cell)}".strip()
+    return text if steady_failure else Styled(text, STYLES[cell.status])
+
+
+def _print_figures(report: RunReport) -> None:
+    paid = [cell for cell in report.attempted if cell.mean.tokens is not None and not cell.probe]
+    if paid:
+        rows = [[f"{cell.case} on {cell.agent}", *summary.figure_columns(cell)] for cell in paid]
+        total = ["all trials", *summary.total_columns(paid)]
+        show_table([["mean of a trial", *FIGURE_HEADINGS], *rows, total])
+        show()
+    for cell in report.cells:
+        if cell.roles and not report.options.controls:
+            header = [f"{cell.case} on {cell.agent}", *FIGURE_HEADINGS, "failures begun"]
+            show_table([header, *summary.role_rows(cell)])
+            show()
+
+
+def print_cell(cell: CellResult) -> None:
+    """A cell's status, and why."""
+    status = Styled(summary.STATUS_WORDS[cell.status].upper(), STYLES[cell.status])
+    change = summary.cell_text(cell)
+    show(status, " ", Styled(f"{cell.case} on {cell.agent}", "bold"), change and f": {change}")
+    lines = [cell.explanation, "; ".join(cell.changes)]
+    if cell.culprit:
+        lines.insert(0, cell.culprit.summary)
+    if (rate := figures.rate(cell)) and not cell.probe:
+        trend = figures.sparkline(cell.history) if len(cell.history) > 1 else ""
+        lines.append("  ".join(filter(None, [f"pass rate {rate}", figures.pass_k(cell), trend])))
+    if cell.needs:
+        lines.append(f"needs {count(cell.needs, 'more trial')} before it can be accepted")
+    for line in filter(None, lines):
+        show(one_line(line), indent=2)
+    for reason in cell.exhibit.reasons[:MOST_REASONS] if cell.exhibit else []:
+        show(f"- {clip(one_line(reason), 400)}", indent=2)
+
+
+def _print_causes(report: RunReport) -> None:
+    groups = [
+        (Styled("NOT JUDGED", STYLES["error"]), summary.by_cause(report, "error")),
+        (Styled("SKIPPED", STYLES["skipped"]), summary.by_cause(report, "skipped")),
+        (Styled("NOTE", "yellow"), summary.by_note(report)),
+    ]
+    for label, causes in groups:
+        for cause, cells in causes.items():
+            # What a budget left out is named in full: those cells are not known to be the same.
+            most = len(cells) if cause.startswith("not run") else 5
+            show(label, f" {summary.cell_names(cells, most)}\n  {clip(one_line(cause), 600)}\n")
+    for failure in report.gate_failures:
+        show(Styled("GATE", "red"), f" {failure}")
+    for notice in report.notices:
+        show(Styled("NOTE", "yellow"), f" {notice}")
+
+
+def print_estimate(estimate: Estimate) -> None:
+    def columns(*values: float | None) -> list[str]:
+        shows = (figures.turns, figures.seconds, figures.tokens, figures.dollars)
+        return [each(value) for each, value in zip(shows, values, strict=True)]
+
+    rows = [
+        [
+            f"{cell.case} on {cell.agent}",
+            *columns(cell.trials, cell.seconds, cell.tokens, cell.dollars),
+        ]
+        for cell in estimate.cells
+        if not cell.not_run
+    ]
+    total = columns(estimate.trials, estimate.seconds, estimate.tokens, estimate.dollars)
+    show_table([["estimate", "trials", *FIGURE_HEADINGS[1:]], *rows, ["total", *total]])
+    show()
+    for cell in estimate.cells:
+        if cell.not_run:
+            show(f"{cell.case} on {cell.agent} would not run: {cell.not_run}")
+    if unknown := max(estimate.unknown.values(), default=0):
+        show(f"The total leaves out what is unknown, in {count(unknown, 'cell')}.")
+    show("This is for a quiet run: a surprising trial brings more. Nothing was run.")
+
+
+def _near(path: Path) -> str:
+    relative = os.path.relpath(path)
+    return str(path) if relative.startswith("..") else relative

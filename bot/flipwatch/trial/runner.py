@@ -1,0 +1,171 @@
+"""Runs one trial and grades it, or grades again one that is stored."""
+
+import random
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from flipwatch.graders import Grader, Judge, Scene, grade_all, outcome_of
+from flipwatch.model.case import Case, Control
+from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged, TrialError
+from flipwatch.model.evidence import Evidence
+from flipwatch.model.grade import Grade
+from flipwatch.model.trial import Trial, TrialKey
+from flipwatch.model.usage import Figures
+from flipwatch.sandbox import Sandbox, Sandboxes, Secrets, Stop
+from flipwatch.trial.ending import grade_ending
+from flipwatch.trial.evidence import evidence_path, read_evidence, write_evidence
+from flipwatch.trial.stage import Performer, Stage
+
+FIRST_PAUSE_SECONDS = 2.0
+LONGEST_PAUSE_SECONDS = 60.0
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """Everything that is the same for each trial of a cell's variant."""
+
+    case: Case
+    graders: list[Grader]
+    script: Control | None = None
+    case_dir: Path | None = None
+    judge: Judge | None = None
+
+
+@dataclass(frozen=True)
+class TrialRunner:
+    root: Path
+    run_folder: Path
+    sandboxes: Sandboxes
+    secrets: Secrets
+    stop: Stop
+    keep: bool = False
+    retries: int = 2
+
+    def run(
+        self,
+        key: TrialKey,
+        experiment: Experiment,
+        performer: Performer,
+        on_rate_limit: Callable[[], None] = lambda: None,
+    ) -> Trial:
+        """One trial. If the provider was at fault, it is tried again in a fresh sandbox."""
+        spent: list[Figures] = []
+        while True:
+            trial, agent_error = self._attempt(key, experiment, performer)
+            trial.attempts = len(spent) + 1
+            if agent_error and agent_error.kind is ErrorKind.RATE_LIMIT:
+                on_rate_limit()
+            # A scripted fault would only come again.
+            worth_retrying = agent_error and agent_error.kind.transient and not experiment.script
+            if not worth_retrying or len(spent) >= self.retries:
+                trial.abandoned = [figures for figures in spent if figures.tokens]
+                return self._masked(trial)
+            spent.append(trial.figures)
+            pause = min(FIRST_PAUSE_SECONDS * 2 ** (len(spent) - 1), LONGEST_PAUSE_SECONDS)
+            if self.stop.wait(pause * random.uniform(0.75, 1.25)):
+                raise Cancelled
+
+    def regrade(self, trial: Trial, experiment: Experiment) -> Trial:
+        """The trial as today's graders judge its evidence. One that left none stays as it is."""
+        folder = self.run_folder / evidence_path(trial.key)
+        evidence = read_evidence(folder)
+        if evidence is None:
+            return trial
+        fresh = trial.model_copy(update={"outcome": "error", "grades": [], "error": None})
+        case = experiment.case
+        try:
+            directory = case.options.directory
+            with self.sandboxes.restore(case.setup, folder, directory=directory) as sandbox:
+                self._judge(fresh, experiment, evidence, sandbox, folder)
+        except NotJudged as reason:
+            fresh.error = reason.error
+        return self._masked(fresh)
+
+    def _attempt(
+        self, key: TrialKey, experiment: Experiment, performer: Performer
+    ) -> tuple[Trial, TrialError | None]:
+        """The trial, and the error that ended the agent, if one did."""
+        relative = evidence_path(key)
+        folder = self.run_folder / relative
+        _empty_folder(folder)
+        trial = Trial.of(key, outcome="error", evidence=relative)
+        case = experiment.case
+        try:
+            with self.sandboxes.create(case.setup, directory=case.options.directory) as sandbox:
+                trial.sandbox = str(sandbox.path) if self.keep else None
+
+                def grade(graders: list[Grader], so_far: Evidence) -> list[Grade]:
+                    return grade_all(graders, self._scene(experiment, so_far, sandbox, folder))
+
+                done = performer.perform(Stage(sandbox, case, experiment.script, folder, grade))
+                evidence = Evidence(
+                    transcripts=done.transcripts,
+                    requests=done.requests,
+                    aftermath=sandbox.capture(folder),
+                    grades=done.grades,
+                )
+                write_evidence(folder, evidence, self.secrets)
+                _take_figures(trial, evidence)
+                trial.failed_role = done.failed_role
+                self._judge(trial, experiment, evidence, sandbox, folder)
+        except NotJudged as reason:
+            trial.error = reason.error
+            return trial, reason.error
+        return trial, None
+
+    def _judge(
+        self,
+        trial: Trial,
+        experiment: Experiment,
+        evidence: Evidence,
+        sandbox: Sandbox,
+        folder: Path,
+    ) -> None:
+        ending = grade_ending(experiment.case, evidence)
+        ended_badly = ending.outcome == "fail"
+        # The judge is not paid to confirm a failure that is already certain.
+        graders = [g for g in experiment.graders if not (ended_badly and g.needs_judge)]
+        scene = self._scene(experiment, evidence, sandbox, folder)
+        trial.grades = [ending, *evidence.grades, *grade_all(graders, scene)]
+        trial.outcome = "fail" if ended_badly else outcome_of(trial.grades)
+        if trial.outcome == "error":
+            broken = next(grade for grade in trial.grades if grade.outcome == "error")
+            cause = broken.error or TrialError(kind=ErrorKind.GRADER, message=broken.reason)
+            trial.error = TrialError(kind=cause.kind, message=f"{broken.grader}: {cause.message}")
+
+    def _scene(
+        self, experiment: Experiment, evidence: Evidence, sandbox: Sandbox, folder: Path
+    ) -> Scene:
+        return Scene(
+            evidence,
+            sandbox,
+            self.root,
+            judge=experiment.judge,
+            case_dir=experiment.case_dir,
+            evidence_dir=folder,
+        )
+
+    def _masked(self, trial: Trial) -> Trial:
+        text = trial.model_dump_json()
+        masked = self.secrets.mask(text)
+        return trial if masked == text else Trial.model_validate_json(masked)
+
+
+def _empty_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True)
+    except FileExistsError:  # left by an attempt that was retried or killed
+        shutil.rmtree(folder)
+        folder.mkdir()
+
+
+def _take_figures(trial: Trial, evidence: Evidence) -> None:
+    transcripts = evidence.transcripts
+    trial.figures = evidence.figures
+    trial.model = next((each.model for each in transcripts if each.model), None)
+    notes = [note for each in transcripts for note in each.notes] + evidence.aftermath.notes
+    trial.notes = list(dict.fromkeys(notes))
+    for role in dict.fromkeys(each.role for each in transcripts if each.role):
+        trial.roles[role] = Figures.sum([each.figures for each in transcripts if each.role == role])
