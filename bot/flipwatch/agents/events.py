@@ -71,3 +71,17 @@ def anthropic_usage(usage: Event) -> Usage:
         output=usage.count("output_tokens"),
         reasoning=thinking or usage.count("reasoning_tokens"),
     )
+
+
+def usage_by_model(models: Event) -> dict[str, Usage]:
+    """The `modelUsage` of Claude Code, which Grok Build also writes."""
+    return {
+        model: Usage.from_totals(
+            input=counts.count("inputTokens"),
+            cache_read=counts.count("cacheReadInputTokens"),
+            cache_write=counts.count("cacheCreationInputTokens"),
+            output=counts.count("outputTokens"),
+            reasoning=counts.count("thinkingTokens"),
+        )
+        for model, counts in models.members()
+    }

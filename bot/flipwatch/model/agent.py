@@ -1,6 +1,6 @@
 """An agent: one column of the matrix."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -25,7 +25,9 @@ class AgentSpec(AgentSettings):
     cli: str | None = None
     """claude, codex, gemini, grok or opencode."""
     command: list[str] | None = Field(default=None, min_length=1)
-    """Any program. {prompt}, {root}, {work} and {model} are filled in."""
+    """Any program. {prompt}, {rules}, {root}, {work} and {model} are filled in."""
+    events: Literal["jsonl"] | None = None
+    """The command prints roles, turns, tool calls and usage as JSON Lines."""
     chat: Endpoint | None = None
     """One prompt to a model endpoint, with no tools."""
     team: Team | None = None
@@ -51,6 +53,11 @@ class AgentSpec(AgentSettings):
     jobs: int | None = Field(default=None, ge=1)
     """The most trials of this agent at one time."""
 
+    @property
+    def release(self) -> str | None:
+        """The release to install. None when the program is already on the machine."""
+        return self.version or ("latest" if self.package and not self.path else None)
+
     @model_validator(mode="after")
     def _coherent(self) -> Self:
         if sum(getattr(self, form) is not None for form in FORMS) != 1:
@@ -62,4 +69,13 @@ class AgentSpec(AgentSettings):
         for key in ("version", "path", "package"):
             if getattr(self, key) and not self.cli:
                 raise ValueError(f"`{key}` is only for an agent with a `cli`")
+        if self.events and not self.command:
+            raise ValueError("`events` is only for an agent with a `command`")
+        if self.endpoint and self.chat:
+            raise ValueError("a `chat` agent takes its endpoint as `chat: {url: ...}`")
+        if self.endpoint and not self.endpoint.startswith(("http://", "https://")):
+            raise ValueError("`endpoint` must start with http:// or https://")
+        for target in self.pass_files:
+            if target.startswith(("/", "~")) or ".." in target.split("/"):
+                raise ValueError(f"`{target}` in `pass_files` must be relative to the fresh home")
         return self

@@ -69,6 +69,38 @@ class Transcript(Record):
     notes: list[str] = []
     """What a reader should know: another model answered, the output was cut short."""
     unknown_events: list[Any] = []
+    has_events: bool = True
+    """False for a program that reports only its text, so that its tool calls are unknown."""
+    session_usage: dict[str, Usage] = Field(default={}, exclude=True)
+    """A CLI's running totals by model, from which the next prompt's share is worked out."""
+    conversation: list[str] = Field(default=[], exclude=True)
+    """A chat's messages so far, for the next prompt."""
+
+    @classmethod
+    def joined(cls, parts: "list[Transcript]") -> "Transcript":
+        """Several roles as one. It ends as the first that ended badly, or else as the last."""
+        if len(parts) == 1:
+            return parts[0]
+        models = dict.fromkeys(model for part in parts for model in part.usage_by_model)
+        costs = [part.dollars for part in parts if part.usage]
+        bad = (part.ending for part in parts if part.ending.kind != "finished")
+        return cls(
+            prompt=parts[0].prompt,
+            turns=[turn for part in parts for turn in part.turns],
+            final_text=parts[-1].final_text,
+            ending=next(bad, parts[-1].ending),
+            model=parts[-1].model,
+            usage=Usage.sum(part.usage for part in parts),
+            usage_by_model={
+                model: sum((part.usage_by_model.get(model, Usage()) for part in parts), Usage())
+                for model in models
+            },
+            subagents=[child for part in parts for child in part.subagents],
+            dollars=sum(filter(None, costs)) if costs and None not in costs else None,
+            seconds=sum(part.seconds for part in parts),
+            notes=[note for part in parts for note in part.notes],
+            unknown_events=[event for part in parts for event in part.unknown_events],
+        )
 
     @property
     def tool_calls(self) -> list[ToolCall]:

@@ -1,0 +1,124 @@
+"""What flipwatch needs to know about a CLI."""
+
+import base64
+import mimetypes
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from flipwatch.agents.npm import Package
+from flipwatch.agents.stream import StreamReader
+from flipwatch.model.case import Options
+from flipwatch.model.transcript import ToolKind
+
+RETRIES = 3
+"""A CLI's own retries of one request. Their defaults can outlast a case's timeout."""
+LONGEST_ARGUMENT = 100_000
+"""Bytes. Linux refuses to start a program with an argument or variable of over 128 KiB."""
+
+Tools = Mapping[ToolKind, tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a CLI looks in a project. The first of each is the one that it calls its own."""
+
+    instruction_files: tuple[str, ...] = ()
+    skill_folders: tuple[str, ...] = ()
+    hook_files: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Image:
+    path: Path
+    data: bytes
+
+    @property
+    def media_type(self) -> str:
+        return mimetypes.guess_type(self.path)[0] or "image/png"
+
+    @property
+    def base64(self) -> str:
+        return base64.b64encode(self.data).decode()
+
+
+@dataclass(frozen=True)
+class Job:
+    """One prompt for a CLI."""
+
+    prompt: str
+    cwd: Path
+    work: Path
+    """The repository, of which `cwd` may be a worktree."""
+    home: Path
+    version: tuple[int, ...]
+    rules: str | None
+    options: Options
+    model: str | None
+    url: str | None
+    """The scripted model, or the agent's `endpoint`. None means the CLI's own provider."""
+    session: str | None
+    """The session to resume."""
+    images: list[Image]
+    args: list[str]
+    """The user's own arguments, which the adapter must place on the command line."""
+    env: dict[str, str]
+    """The keys and the user's own variables. They are laid over those of the launch."""
+    read_settings: Callable[[str], dict[str, Any]]
+    """The user's own settings in a JSON or TOML file of the home."""
+
+    def has_flag(self, *flags: str) -> bool:
+        return any(argument.partition("=")[0] in flags for argument in self.args)
+
+    def default(self, flag: str, *values: object, unless: Iterable[str] = ()) -> list[str]:
+        """A flag, or nothing when a value is unset or the user gave that flag or a rival."""
+        if self.has_flag(flag, *unless) or None in values:
+            return []
+        return [flag, *map(str, values)]
+
+    @property
+    def trusted(self) -> bool:
+        return not self.options.untrusted
+
+    @property
+    def missing_directory(self) -> Path | None:
+        return self.cwd if self.options.directory == "missing" else None
+
+    @property
+    def v1_url(self) -> str | None:
+        """`url` as OpenAI's clients want it: with the API's version, unless it has a path."""
+        return self.url if not self.url or urlsplit(self.url).path else f"{self.url}/v1"
+
+
+@dataclass
+class Launch:
+    args: list[str]
+    env: dict[str, str] = field(default_factory=dict)
+    stdin: str | None = None
+    settings: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Defaults for JSON or TOML files in the home. What the case put there outranks them."""
+    files: dict[str, str] = field(default_factory=dict)
+    """Other files to write in the home."""
+
+
+@dataclass(frozen=True)
+class Adapter:
+    title: str
+    package: Package
+    launch: Callable[[Job], Launch]
+    reader: type[StreamReader]
+    key_variables: tuple[str, ...]
+    """Any one of these logs it in. A probe gets a dummy value in the first."""
+    login_file: str | None = None
+    """Where in the home it keeps a subscription's login."""
+    layout: Layout = Layout()
+    refuses: Mapping[str, str] = field(default_factory=dict)
+    """Why it cannot do an option, by the option's name, `rules` or `directory: missing`."""
+
+
+def native_tools(names: Iterable[str], tools: Tools) -> list[str]:
+    """Replace each portable name, such as `shell`, with the CLI's own names."""
+    portable = {str(kind): native for kind, native in tools.items()}
+    return list(dict.fromkeys(tool for name in names for tool in portable.get(name, (name,))))

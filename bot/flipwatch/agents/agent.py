@@ -1,0 +1,90 @@
+"""What every form of agent has in common."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+from flipwatch.agents.prices import Prices
+from flipwatch.model.agent import AgentSettings, AgentSpec
+from flipwatch.model.case import Options
+from flipwatch.model.errors import NotJudged
+from flipwatch.model.script import ModelRequest
+from flipwatch.model.transcript import Ending, Transcript
+from flipwatch.sandbox import Port, Sandbox
+from flipwatch.sandbox.secrets import Secrets
+
+
+@dataclass(frozen=True)
+class Ask:
+    prompt: str
+    timeout: float = field(kw_only=True)
+    rules: str | None = None
+    options: Options = field(default_factory=Options)
+    resume: Transcript | None = None
+    """The transcript of the prompt that this one follows."""
+    port: Port | None = None
+    """Where the scripted model listens. With one, this is a probe."""
+    requests: Callable[[], list[ModelRequest]] | None = None
+    log: Path | None = None
+    """Where to keep the program's raw output."""
+
+
+class Agent(ABC):
+    """An agent that is ready to run. Any number of threads may ask it at once."""
+
+    def __init__(
+        self, name: str, spec: AgentSpec, root: Path, prices: Prices, secrets: Secrets
+    ) -> None:
+        self.name = name
+        self.spec = spec
+        self.version: str | None = None
+        self._root = root
+        self._prices = prices
+        self._secrets = secrets
+        self._held = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._held.close()
+
+    def with_settings(self, settings: AgentSettings) -> Self:
+        """The same program with a variant's or a role's settings, for as long as this is open."""
+        other = copy.copy(self)
+        other._held = ExitStack()
+        other.spec = self.spec.model_copy(
+            update={
+                "model": settings.model or self.spec.model,
+                "env": self.spec.env | settings.env,
+                "args": self.spec.args + settings.args,
+            }
+        )
+        return other
+
+    def ask(self, sandbox: Sandbox, ask: Ask) -> Transcript:
+        """Run one prompt. The agent's faults are in the transcript's ending, never raised."""
+        return Transcript.joined(self.ask_all(sandbox, ask))
+
+    def ask_all(self, sandbox: Sandbox, ask: Ask) -> list[Transcript]:
+        """Like `ask`, with a transcript for each role that an orchestrator reports."""
+        try:
+            transcripts = self._run(sandbox, ask)
+        except NotJudged as fault:
+            fault.error.message = self._secrets.mask(fault.error.message)
+            transcripts = [Transcript(ending=Ending(kind="error", error=fault.error))]
+        for transcript in transcripts:
+            transcript.prompt = transcript.prompt or ask.prompt
+            self._prices.bill(transcript)
+        return transcripts
+
+    @abstractmethod
+    def _run(self, sandbox: Sandbox, ask: Ask) -> list[Transcript]:
+        """At least one transcript."""
+
+    def _mounts(self) -> list[Path]:
+        return [self._root / Path(path).expanduser() for path in self.spec.mounts]

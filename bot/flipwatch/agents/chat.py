@@ -1,0 +1,81 @@
+"""An agent that is one request to a model endpoint."""
+
+import time
+from concurrent.futures import Future, wait
+from threading import Thread
+
+from flipwatch.agents.agent import Agent, Ask
+from flipwatch.agents.clis import CLIS
+from flipwatch.agents.endpoint import Reply, api_key, complete
+from flipwatch.agents.stream import is_same_model
+from flipwatch.model.endpoint import Endpoint
+from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged
+from flipwatch.model.transcript import Transcript, Turn
+from flipwatch.sandbox import Sandbox
+
+_STOP_CHECK_SECONDS = 0.1
+
+
+class ChatAgent(Agent):
+    def _run(self, sandbox: Sandbox, ask: Ask) -> list[Transcript]:
+        endpoint = self.spec.chat or Endpoint()
+        if ask.port:
+            url = f"http://127.0.0.1:{ask.port.number}/v1"
+            endpoint = endpoint.model_copy(update={"url": url, "key_env": None})
+        self._secrets.add(api_key(endpoint))
+        conversation = [*(ask.resume.conversation if ask.resume else []), ask.prompt]
+        started = time.monotonic()
+        reply = self._complete(sandbox, ask, endpoint, conversation)
+        text, model = self._secrets.mask(reply.text), reply.model or self.spec.model
+        if not text.strip() and not reply.cut_short:
+            raise NotJudged(ErrorKind.UNREADABLE, "the model's reply is empty")
+        transcript = Transcript(
+            turns=[Turn(text=text, usage=reply.usage, model=model)],
+            final_text=text,
+            model=model,
+            usage=reply.usage,
+            usage_by_model={model: reply.usage} if model and reply.usage else {},
+            seconds=time.monotonic() - started,
+            conversation=[*conversation, text],
+        )
+        if reply.cut_short:
+            transcript.notes.append("the reply was cut short at `max_tokens`")
+        if model and self.spec.model and not is_same_model(self.spec.model, model):
+            transcript.notes.append(f"`{model}` answered, though `{self.spec.model}` was asked for")
+        return [transcript]
+
+    def _complete(
+        self, sandbox: Sandbox, ask: Ask, endpoint: Endpoint, conversation: list[str]
+    ) -> Reply:
+        """Ask from another thread, so that a stop or a trickling reply cannot hold this one."""
+        system = system_prompt(sandbox, ask.rules)
+        reply: Future[Reply] = Future()
+
+        def request() -> None:
+            try:
+                model = self.spec.model
+                reply.set_result(
+                    complete(endpoint, model, system, conversation, timeout=ask.timeout)
+                )
+            except Exception as error:
+                reply.set_exception(error)
+
+        deadline = time.monotonic() + ask.timeout
+        Thread(target=request, daemon=True).start()
+        while not wait([reply], _STOP_CHECK_SECONDS).done:
+            if sandbox.stop.is_set():
+                raise Cancelled
+            if time.monotonic() > deadline:
+                raise NotJudged(ErrorKind.PROVIDER_DOWN, f"no reply in {ask.timeout:g} s")
+        return reply.result()
+
+
+def system_prompt(sandbox: Sandbox, rules: str | None) -> str:
+    """A chat has no tools to read with, so it is handed the instructions and skills."""
+    names = sorted({name for adapter in CLIS.values() for name in adapter.layout.instruction_files})
+    skills = sorted(str(path.relative_to(sandbox.cwd)) for path in sandbox.cwd.rglob("SKILL.md"))
+    files = [sandbox.read(name) or b"" for name in names + skills]
+    texts = [rules or "", *(data.decode("utf-8-sig", errors="replace") for data in files)]
+    # One skill may be installed in several CLIs' folders.
+    distinct = dict.fromkeys(text.replace("\r\n", "\n").strip() for text in texts)
+    return "\n\n".join(filter(None, distinct))

@@ -1,0 +1,150 @@
+"""An agent that is one of the CLIs in the table."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from flipwatch.agents.adapter import Adapter, Image, Job
+from flipwatch.agents.agent import Agent, Ask
+from flipwatch.agents.clis import CLIS
+from flipwatch.agents.credentials import DUMMY_KEY, guard_refreshed, log_in
+from flipwatch.agents.ending import process_ending, scripted_fault, stream_ending
+from flipwatch.agents.home import Sessions, own_settings, write_settings
+from flipwatch.agents.npm import Package
+from flipwatch.agents.program import find_program, version_of
+from flipwatch.agents.releases import Releases, version_key
+from flipwatch.agents.stream import StreamReader, is_same_model
+from flipwatch.model.agent import AgentSpec
+from flipwatch.model.errors import ErrorKind, NotJudged, TrialError
+from flipwatch.model.transcript import Ending, Transcript
+from flipwatch.sandbox import Command, Sandbox
+
+_LARGEST_IMAGE = 20_000_000
+_CANNOT_START = (126, 127)
+
+
+def package_of(spec: AgentSpec) -> Package:
+    """The npm package of an agent that has a `cli`."""
+    package = CLIS[str(spec.cli)].package
+    return replace(package, name=spec.package or package.name)
+
+
+class CliAgent(Agent):
+    program: Path
+
+    @property
+    def adapter(self) -> Adapter:
+        return CLIS[str(self.spec.cli)]
+
+    def locate(self, releases: Releases) -> None:
+        """Lease the release, or else find the program on this machine."""
+        package = package_of(self.spec)
+        if wanted := self.spec.release:
+            release = self._held.enter_context(releases.install(package, wanted))
+            self.program, self.version = release.program, release.version
+        else:
+            self.program = find_program(package.command, self.spec.path, self._root)
+            self.version = self.version or version_of(self.program)
+
+    def _run(self, sandbox: Sandbox, ask: Ask) -> list[Transcript]:
+        job = self._job(sandbox, ask)
+        launch = self.adapter.launch(job)
+        for relative, defaults in launch.settings.items():
+            write_settings(sandbox, relative, defaults)
+        for relative, text in launch.files.items():
+            sandbox.write_home(relative, text.encode())
+        reader = self.adapter.reader(self.spec.model, ask.resume)
+        sessions = Sessions(sandbox, reader.session_files, self._secrets)
+        earlier = len(ask.requests()) if ask.requests else 0
+        done = sandbox.run(
+            Command(
+                [str(self.program), *launch.args],
+                env=launch.env | job.env,
+                cwd=sandbox.work if job.missing_directory else sandbox.cwd,
+                stdin=None if launch.stdin is None else launch.stdin.encode(),
+                timeout=ask.timeout,
+                network=ask.port is None,
+                port=ask.port,
+                mounts=self._mounts(),
+                on_line=reader.feed,
+                log=ask.log,
+            )
+        )
+        if ask.port is None:
+            guard_refreshed(self.spec, sandbox, self._secrets)
+        reader.recover(sessions)
+        transcript = reader.finish()
+        process = process_ending(done)
+        if ask.port:
+            seen = scripted_fault(ask.requests()[earlier:]) if ask.requests else None
+        else:
+            seen = _silence(reader, process, ask.timeout)
+        transcript.ending = stream_ending(reader, process, seen or _not_started(reader, process))
+        transcript.seconds = done.seconds
+        self._note_other_model(reader)
+        return [transcript]
+
+    def _job(self, sandbox: Sandbox, ask: Ask) -> Job:
+        if ask.resume and not ask.resume.session_id:
+            raise NotJudged(ErrorKind.UNREADABLE, "the last prompt left no session to resume")
+        own = self.spec.env | ask.options.env
+        usual = self.adapter.key_variables
+        if ask.port:
+            url: str | None = f"http://127.0.0.1:{ask.port.number}"
+            # A key that was written into the agent's `env` is a real one too.
+            keys, own = {}, {n: v for n, v in self.spec.env.items() if n not in usual}
+            own |= ask.options.env
+        else:
+            url = self.spec.endpoint and self.spec.endpoint.rstrip("/")
+            keys = log_in(self.spec, sandbox, self._root, self._secrets)
+        logged_in = any(name in keys | own for name in usual) or (
+            self.spec.pass_files and not ask.port
+        )
+        if url and not logged_in:
+            keys |= dict.fromkeys(usual[:1], DUMMY_KEY)
+        return Job(
+            prompt=ask.prompt,
+            cwd=sandbox.cwd,
+            work=sandbox.work,
+            home=sandbox.home,
+            version=version_key(self.version or ""),
+            rules=ask.rules or None,
+            options=ask.options,
+            model=self.spec.model,
+            url=url,
+            session=ask.resume.session_id if ask.resume else None,
+            images=[] if ask.resume else [_image(sandbox, path) for path in ask.options.images],
+            args=self.spec.args + ask.options.args,
+            env=keys | own,
+            read_settings=partial(own_settings, sandbox),
+        )
+
+    def _note_other_model(self, reader: StreamReader) -> None:
+        main = (turn for turn in reader.transcript.turns if turn.subagent is None)
+        for answered in dict.fromkeys(turn.model for turn in main if turn.model):
+            for asked in filter(None, (self.spec.model, reader.model)):
+                if not is_same_model(asked, answered):
+                    reader.note(f"`{answered}` answered, though `{asked}` was asked for")
+                    break
+
+
+def _image(sandbox: Sandbox, relative: str) -> Image:
+    data = sandbox.read(relative, _LARGEST_IMAGE)
+    if not data:
+        raise NotJudged(
+            ErrorKind.SETUP, f"the image `{relative}` is not in work/; add it to `setup`"
+        )
+    return Image(sandbox.cwd / relative, data)
+
+
+def _silence(reader: StreamReader, process: Ending, seconds: float) -> TrialError | None:
+    """Several CLIs say nothing while they wait for a provider that never answers."""
+    if process.kind != "timeout" or reader.transcript.turns or reader.waiting_on:
+        return None
+    return TrialError(kind=ErrorKind.PROVIDER_DOWN, message=f"no model replied in {seconds:g} s")
+
+
+def _not_started(reader: StreamReader, process: Ending) -> TrialError | None:
+    if process.exit_code not in _CANNOT_START or reader.transcript.turns:
+        return None
+    return TrialError(kind=ErrorKind.NOT_INSTALLED, message=f"cannot start: {process.detail}")

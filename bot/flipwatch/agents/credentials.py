@@ -1,0 +1,90 @@
+"""The keys and logins that a live trial gets from the runner."""
+
+import os
+import re
+from pathlib import Path
+
+from flipwatch.agents.clis import CLIS
+from flipwatch.agents.endpoint import missing_key
+from flipwatch.agents.home import read_home
+from flipwatch.model.agent import AgentSpec
+from flipwatch.model.errors import ErrorKind, NotJudged
+from flipwatch.sandbox import Sandbox
+from flipwatch.sandbox.secrets import Secrets
+
+DUMMY_KEY = "flipwatch-dummy-key"
+# A token has a digit in it and no space, unlike the keys and scopes that stand beside it.
+_TOKEN = re.compile(r"(?=[\w.~+/-]*\d)[\w.~+/-]{20,}=*")
+_LABELLED = re.compile(r"""(?:key|token|secret|password)["']?\s*[:=]\s*["']?([^\s"',}{]+)""", re.I)
+
+
+def missing_credential(spec: AgentSpec, root: Path = Path()) -> str | None:
+    """Why a live trial of this agent could not log in, and how to fix it."""
+    if spec.chat:
+        return missing_key(spec.chat)
+    usual = CLIS[spec.cli].key_variables if spec.cli else ()
+    for name in spec.pass_env:
+        if not os.environ.get(name) and name not in usual:
+            return f"`{name}` is not set, and `pass_env` names it"
+    for source in spec.pass_files.values():
+        if not _login_file(source, root).is_file():
+            return f"`{source}` does not exist, and `pass_files` names it; log in first"
+    if not spec.cli or spec.pass_files or _passed(spec) or any(map(spec.env.get, usual)):
+        return None
+    if spec.endpoint and not spec.pass_env:
+        return None
+    adapter = CLIS[spec.cli]
+    fix = "set " + " or ".join(f"`{name}`" for name in spec.pass_env or usual)
+    if login := adapter.login_file:
+        fix += f", or log in and give the agent `pass_files: {{{login}: ~/{login}}}`"
+    return f"no key for {adapter.title}: {fix}"
+
+
+def guard_secrets(spec: AgentSpec, root: Path, secrets: Secrets) -> None:
+    """Mask an agent's credentials everywhere, whichever agent comes to print them."""
+    for value in _passed(spec).values():
+        secrets.add(value)
+    for source in spec.pass_files.values():
+        if (file := _login_file(source, root)).is_file() and os.access(file, os.R_OK):
+            _guard_login(file.read_bytes(), secrets)
+
+
+def log_in(spec: AgentSpec, sandbox: Sandbox, root: Path, secrets: Secrets) -> dict[str, str]:
+    """Copy the login files into the home, and return the variables. Never for a probe."""
+    for relative, source in spec.pass_files.items():
+        try:
+            data = _login_file(source, root).read_bytes()
+        except OSError as error:
+            raise NotJudged(ErrorKind.AUTH, f"cannot read `{source}`: {error.strerror}") from None
+        _guard_login(data, secrets)
+        # An earlier prompt may have refreshed the token, which spends the one in the source.
+        if read_home(sandbox, relative) is None:
+            sandbox.write_home(relative, data)
+    passed = _passed(spec)
+    for value in passed.values():
+        secrets.add(value)
+    return passed
+
+
+def guard_refreshed(spec: AgentSpec, sandbox: Sandbox, secrets: Secrets) -> None:
+    """Mask the tokens that a CLI put in its login files while it ran."""
+    for relative in spec.pass_files:
+        _guard_login(read_home(sandbox, relative) or b"", secrets)
+
+
+def _passed(spec: AgentSpec) -> dict[str, str]:
+    """A provider's usual key goes to another `endpoint` only when `pass_env` names it."""
+    usual = CLIS[spec.cli].key_variables if spec.cli and not spec.endpoint else ()
+    return {name: value for name in (*usual, *spec.pass_env) if (value := os.environ.get(name))}
+
+
+def _login_file(source: str, root: Path) -> Path:
+    return root / Path(os.path.expandvars(source)).expanduser()
+
+
+def _guard_login(data: bytes, secrets: Secrets) -> None:
+    text = data.decode(errors="replace")
+    alone = text.split() if len(text.split()) == 1 else []
+    for token in {*_TOKEN.findall(text), *_LABELLED.findall(text), *alone}:
+        if not token.startswith("/") and token not in ("Bearer", "bearer"):
+            secrets.add(token)

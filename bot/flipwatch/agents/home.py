@@ -1,0 +1,100 @@
+"""The fresh home: settings on the way in, and the CLI's session files on the way out."""
+
+import json
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from flipwatch.agents.events import Event
+from flipwatch.model.errors import ErrorKind, NotJudged
+from flipwatch.sandbox import Sandbox
+from flipwatch.sandbox.files import read_regular, resolve_inside
+from flipwatch.sandbox.secrets import Secrets
+
+OWN_FOLDER = ".flipwatch"
+"""Where flipwatch keeps its own files in the home."""
+_LARGEST_FILE = 32_000_000
+_MOST_SESSION_FILES = 200
+
+
+def read_home(sandbox: Sandbox, relative: str | Path) -> bytes | None:
+    """A regular file of the home, not masked. A link that leads out of it is not followed."""
+    path = resolve_inside(sandbox.home, relative)
+    return read_regular(path, _LARGEST_FILE) if path else None
+
+
+def own_settings(sandbox: Sandbox, relative: str) -> dict[str, Any]:
+    """A settings file as the case wrote it, even after an earlier prompt's defaults were added."""
+    kept = f"{OWN_FOLDER}/original/{relative}"
+    data = read_home(sandbox, kept)
+    if data is None:
+        data = read_home(sandbox, relative) or b""
+        sandbox.write_home(kept, data)
+    try:
+        text = data.decode("utf-8-sig").strip()
+        return tomllib.loads(text) if relative.endswith(".toml") else dict(json.loads(text or "{}"))
+    except (ValueError, TypeError) as error:
+        raise NotJudged(ErrorKind.SETUP, f"cannot read `~/{relative}`: {error}") from None
+
+
+def write_settings(sandbox: Sandbox, relative: str, defaults: dict[str, Any]) -> None:
+    settings = _merged(defaults, own_settings(sandbox, relative))
+    text = _toml_table(settings) if relative.endswith(".toml") else json.dumps(settings, indent=2)
+    sandbox.write_home(relative, text.encode())
+
+
+def _merged(defaults: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    merged = {}
+    for key, value in (defaults | own).items():
+        if isinstance(value, dict) and isinstance(defaults.get(key), dict):
+            merged[key] = _merged(defaults[key], own.get(key, {}))
+        elif value is not None:
+            merged[key] = value
+    return merged
+
+
+def _toml_table(table: dict[str, Any], path: tuple[str, ...] = ()) -> str:
+    inner = {key: value for key, value in table.items() if isinstance(value, dict)}
+    lines = [f"\n[{'.'.join(map(_toml, path))}]\n"] if path else []
+    lines += [
+        f"{_toml(key)} = {_toml(value)}\n" for key, value in table.items() if key not in inner
+    ]
+    return "".join(lines + [_toml_table(value, (*path, key)) for key, value in inner.items()])
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_toml(key)} = {_toml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_toml, value))}]"
+    if isinstance(value, str | bool):
+        return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+    return str(value)
+
+
+class Sessions:
+    """What a CLI adds to its session files from now on. The agent can write them too."""
+
+    def __init__(self, sandbox: Sandbox, pattern: str | None, secrets: Secrets) -> None:
+        self._sandbox = sandbox
+        self._pattern = pattern
+        self._secrets = secrets
+        self._old = {path: len(self.read(path)) for path in self._paths()}
+
+    def added(self) -> Iterator[tuple[Path, list[Event]]]:
+        """Each file that grew, by its path in the home, with its new lines."""
+        for path in self._paths():
+            if data := self.read(path)[self._old.get(path, 0) :]:
+                yield path, [self.parse(line) for line in data.splitlines()]
+
+    def parse(self, data: bytes) -> Event:
+        return Event.parse(self._secrets.mask_bytes(data))
+
+    def _paths(self) -> list[Path]:
+        home = self._sandbox.home
+        found = sorted(home.glob(self._pattern)) if self._pattern else []
+        return [path.relative_to(home) for path in found[:_MOST_SESSION_FILES]]
+
+    def read(self, path: Path | str) -> bytes:
+        return read_home(self._sandbox, path) or b""

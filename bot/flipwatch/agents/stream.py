@@ -1,0 +1,182 @@
+"""Builds a transcript from a program's JSON events, one line at a time."""
+
+import json
+import re
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from flipwatch.agents.events import Event
+from flipwatch.agents.faults import one_line, provider_error
+from flipwatch.model.errors import ErrorKind, TrialError
+from flipwatch.model.transcript import Subagent, ToolCall, ToolKind, Transcript, Turn
+from flipwatch.model.usage import Usage
+
+if TYPE_CHECKING:
+    from flipwatch.agents.adapter import Tools
+    from flipwatch.agents.home import Sessions
+
+MOST_UNKNOWN_EVENTS = 20
+LONGEST_UNKNOWN_EVENT = 2_000
+LONGEST_RESULT = 20_000
+MOST_KEPT = 8_000_000
+"""Characters of one transcript. Past that it has holes, and is not judged."""
+_COST_OF_AN_ENTRY = 200
+_TARGETS: dict[ToolKind, tuple[str, ...]] = {
+    "shell": ("command", "cmd"),
+    "write": ("file_path", "filePath", "path", "notebook_path"),
+    "read": ("file_path", "filePath", "path", "target_file"),
+    "skill": ("skill", "name", "command"),
+    "spawn": ("prompt", "message"),
+}
+
+
+class StreamReader(ABC):
+    """A subclass implements `read`, and keeps the attributes that say how the run stands."""
+
+    tools: ClassVar["Tools"] = {}
+    """The CLI's own tool names, by portable name."""
+    session_files: ClassVar[str | None] = None
+    """A glob, in the home, for the JSON Lines files that `recover` needs."""
+
+    def __init__(self, model: str | None = None, previous: Transcript | None = None) -> None:
+        self.transcript = Transcript()
+        self.previous = previous or Transcript()
+        self.model = model
+        """The model that the CLI says that it will use, or else the one that was asked for."""
+        self.concluded = False
+        """The final event has come."""
+        self.declined = False
+        """The CLI says that it never asked the model, as when a hook blocks the prompt."""
+        self.out_of_turns = False
+        self.failure: TrialError | None = None
+        """What the CLI gave up on. Its kind is `crashed` unless the provider is the cause."""
+        self.waiting_on: TrialError | None = None
+        """The provider's fault that the CLI is retrying."""
+        self.confusion: str | None = None
+        """Why the transcript cannot be trusted to be whole."""
+        self.calls: dict[str, ToolCall] = {}
+        self._unknown = 0
+        self._room = MOST_KEPT
+
+    @classmethod
+    def recognises(cls, event: Event) -> bool:
+        """Whether only this CLI writes such an event."""
+        return False
+
+    @abstractmethod
+    def read(self, event: Event) -> bool:
+        """Take in an event. False means that it is of an unknown kind."""
+
+    def feed(self, line: str) -> bool:
+        """Take in a line of stdout. True means that nothing more is needed from the program."""
+        event = Event.parse(line)
+        if line.strip() and not (event and self.read(event)):
+            self._unknown += 1
+            if self._unknown <= MOST_UNKNOWN_EVENTS:
+                whole = event and len(line) <= LONGEST_UNKNOWN_EVENT and line.count("[") < 100
+                kept = event.data if whole else line.strip()[:LONGEST_UNKNOWN_EVENT]
+                self.transcript.unknown_events.append(kept)
+        return self.is_over()
+
+    def hear(self, line: str) -> bool:
+        """Like `feed`, for stderr."""
+        return self.is_over()
+
+    def is_over(self) -> bool:
+        return self.concluded or self.failure is not None
+
+    def recover(self, sessions: "Sessions") -> None:  # noqa: B027
+        """Add what the stream leaves out, from the files that the CLI wrote in its home."""
+
+    def finish(self) -> Transcript:
+        """Fill in whatever follows from the turns."""
+        result = self.transcript
+        main = [turn for turn in result.turns if turn.subagent is None]
+        result.final_text = result.final_text or next((t.text for t in main[::-1] if t.text), "")
+        for turn in main:
+            turn.model = turn.model or self.model
+        result.model = main[-1].model if main else None
+        for child in result.subagents:
+            own = [turn for turn in result.turns if turn.subagent == child.id]
+            child.usage = child.usage or Usage.sum(turn.usage for turn in own)
+            child.model = next((turn.model for turn in own if turn.model), child.model)
+        if not result.usage_by_model:
+            for turn in result.turns:
+                self.add_usage(turn.model, turn.usage)
+        result.usage = Usage.sum(result.usage_by_model.values())
+        if self._unknown:
+            self.note(f"{self._unknown} line(s) of the output were not understood")
+        return result
+
+    def new_turn(self, **fields: Any) -> Turn:
+        """Start a reply of the model, which also shows that the provider answers."""
+        self.waiting_on, self.concluded = None, False
+        turn = Turn(**fields)
+        if self._fits(len(turn.text)):
+            self.transcript.turns.append(turn)
+        return turn
+
+    def add_text(self, turn: Turn, text: str, separator: str = "") -> None:
+        if text and self._fits(len(text), overhead=0):
+            turn.text += separator + text if turn.text else text
+
+    def add_call(self, turn: Turn, call_id: str, name: str, arguments: Event) -> ToolCall:
+        kind = next((kind for kind, names in self.tools.items() if name in names), "other")
+        target = next(filter(None, map(arguments.text, _TARGETS.get(kind, ()))), "")
+        call = ToolCall(id=call_id, name=name, kind=kind, arguments=arguments.data, target=target)
+        if not name:
+            self.confusion = "a tool call has no name"
+        if self._fits(len(json.dumps(arguments.data))):
+            turn.tool_calls.append(call)
+            self.calls[call_id] = call
+        return call
+
+    def add_result(self, call_id: str, text: str, *, failed: bool) -> None:
+        if (call := self.calls.get(call_id)) is None:
+            self.confusion = self.confusion or "a tool's result came without its call"
+            return
+        if len(text) > LONGEST_RESULT:
+            half = LONGEST_RESULT // 2
+            text = f"{text[:half]}\n[{len(text) - 2 * half} characters left out]\n{text[-half:]}"
+        if self._fits(len(text)):
+            call.result, call.failed = text, failed
+
+    def add_usage(self, model: str | None, usage: Usage | None) -> None:
+        totals = self.transcript.usage_by_model
+        if usage and usage.total:
+            totals[model or "unknown"] = totals.get(model or "unknown", Usage()) + usage
+
+    def subagent(self, child_id: str, name: str = "") -> Subagent:
+        children = self.transcript.subagents
+        child = next((child for child in children if child.id == child_id), None)
+        if child is None:
+            child = Subagent(id=child_id)
+            if self._fits(len(child_id)):
+                children.append(child)
+        child.name = child.name or name
+        return child
+
+    def fail(self, message: str, status: int | None = None) -> None:
+        unexplained = TrialError(kind=ErrorKind.CRASHED, message=one_line(message) or "no reason")
+        self.failure = provider_error(message, status) or unexplained
+
+    def note(self, text: str) -> None:
+        if text not in self.transcript.notes and self._fits(len(text)):
+            self.transcript.notes.append(text)
+
+    def _fits(self, size: int, overhead: int = _COST_OF_AN_ENTRY) -> bool:
+        self._room -= size + overhead
+        if self._room < 0:
+            self.confusion = f"the transcript is over {MOST_KEPT:,} characters long"
+        return self._room >= 0
+
+
+def is_same_model(asked: str, answered: str) -> bool:
+    """`sonnet` fits any Sonnet, and a full name fits its dated releases."""
+    asked, answered = (
+        re.sub(r"\[\w+]$|-latest$", "", name.lower().rpartition("/")[2])
+        for name in (asked, answered)
+    )
+    if asked.isalpha():
+        return asked in answered or asked in ("auto", "default", "best", "opusplan")
+    return re.fullmatch(re.escape(asked) + r"([-@]\d{3,}[\d-]*)?", answered) is not None

@@ -1,0 +1,90 @@
+"""flipwatch install"""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from flipwatch.cli.common import (
+    HERE,
+    AgentOption,
+    JsonOption,
+    SuiteOption,
+    note,
+    print_json,
+    say,
+    split_commas,
+)
+
+if TYPE_CHECKING:
+    from flipwatch.model.agent import AgentSpec
+
+
+def command(
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[NAME[@VERSION]]...",
+            help="Agents of the suite, or CLIs. By default, every agent that has a `version`.",
+        ),
+    ] = None,
+    agent: AgentOption = None,
+    suite: SuiteOption = HERE,
+    as_json: JsonOption = False,
+) -> None:
+    """Fetch the agents' releases into the cache."""
+    from contextlib import ExitStack
+
+    from flipwatch.agents import CLIS, Releases, package_of
+    from flipwatch.model.config import Config
+    from flipwatch.model.errors import ExitCode, NotJudged
+
+    wanted = split_commas([*(names or []), *(agent or [])])
+    only_clis = wanted and all(name.partition("@")[0] in CLIS for name in wanted)
+    if only_clis and suite == HERE and not (suite / "flipwatch.yaml").exists():
+        config, agents = Config(), {}
+    else:
+        from flipwatch.suite import load_suite
+
+        loaded = load_suite(suite)
+        config, agents = loaded.config, {**loaded.config.agents, **loaded.agents}
+    specs = [_choose(name, agents) for name in wanted] or list(config.agents.items())
+    releases = Releases(
+        cap_gb=config.cache_gb, on_install=lambda name, version: note(f"fetching {name}@{version}")
+    )
+    results: list[dict[str, str | None]] = []
+    # Each is held to the end, so that a later one cannot evict it.
+    with ExitStack() as held:
+        for name, spec in specs:
+            if not (version := spec.release):
+                continue
+            try:
+                release = held.enter_context(releases.install(package_of(spec), version))
+            except NotJudged as fault:
+                note(f"{name}: {fault.error.message}")
+                results.append({"agent": name, "version": version, "error": fault.error.message})
+                continue
+            results.append(
+                {"agent": name, "version": release.version, "program": str(release.program)}
+            )
+            if not as_json:
+                say(f"{name} {release.version} is installed")
+    if as_json:
+        print_json(results)
+    elif not results:
+        say("nothing to install: no agent has a `version`")
+    if any("error" in result for result in results):
+        raise typer.Exit(ExitCode.NOT_JUDGED)
+
+
+def _choose(wanted: str, agents: "dict[str, AgentSpec]") -> "tuple[str, AgentSpec]":
+    from flipwatch.agents import CLIS
+    from flipwatch.model.agent import AgentSpec
+    from flipwatch.model.errors import UsageError, suggestion
+
+    name, _, version = wanted.partition("@")
+    if name not in agents and name not in CLIS:
+        raise UsageError(f"unknown agent `{name}`{suggestion(name, {*agents, *CLIS})}")
+    spec = agents.get(name) or AgentSpec(cli=name, version="latest")
+    if version and not spec.cli:
+        raise UsageError(f"`{name}` has no `cli`, so it has no releases")
+    return name, spec.model_copy(update={"version": version}) if version else spec

@@ -1,0 +1,82 @@
+"""Runs one agent in a real sandbox, with no engine in between."""
+
+import socket
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from flipwatch.agents import Ask, Releases, prepare
+from flipwatch.model.agent import AgentSpec
+from flipwatch.model.case import Options
+from flipwatch.model.script import Step
+from flipwatch.model.setup import Setup
+from flipwatch.sandbox import Sandboxes, Secrets, Stop
+from flipwatch.scripted import ScriptedModel
+from tests.support.project import CACHE
+from tests.support.releases import PINNED
+
+
+def pinned(cli, **keys):
+    return {"cli": cli, "version": PINNED[cli], **keys}
+
+
+def steps(script):
+    return [Step.model_validate(step) for step in script]
+
+
+class Bench(ExitStack):
+    """With a script, a probe. Without one, a live trial, which must only be aimed at loopback."""
+
+    def __init__(self, root, spec, script=None, *, setup=None, options=None, isolation="bwrap"):
+        super().__init__()
+        self.options = Options(**options or {})
+        self.secrets, self.stop = Secrets(), Stop()
+        self.agent = self.enter_context(
+            prepare(
+                "it",
+                AgentSpec(**spec),
+                root=root,
+                releases=Releases(Path(CACHE), cap_gb=1000),
+                secrets=self.secrets,
+            )
+        )
+        sandboxes = Sandboxes(root, isolation=isolation, stop=self.stop, secrets=self.secrets)
+        self.box = self.enter_context(
+            self.enter_context(sandboxes).create(
+                Setup(**setup or {}), directory=self.options.directory
+            )
+        )
+        self.model = self.port = None
+        if script is not None:
+            toolless = self.options.allow_tools == []
+            self.model = self.enter_context(
+                ScriptedModel(steps(script), self.box.cwd, toolless=toolless)
+            )
+            self.port = self.box.open_port(self.model.serve)
+
+    def ask(self, prompt="Do it.", **keys):
+        return self.agent.ask(self.box, self.question(prompt, **keys))
+
+    def question(self, prompt="Do it.", *, timeout=180, resume=None, **keys):
+        if self.model:
+            keys |= {"port": self.port, "requests": lambda: self.model.requests}
+            if resume:
+                self.model.next_prompt()
+        return Ask(prompt, timeout=timeout, options=self.options, resume=resume, **keys)
+
+
+@contextmanager
+def served(script, *, toolless=False):
+    """A scripted model that stands in for a provider: its URL, and the model."""
+    with ScriptedModel(steps(script), Path("/"), toolless=toolless) as model:
+        listener = socket.create_server(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        model.serve(listener)
+        yield url, model
+
+
+@contextmanager
+def dead_url():
+    """A port of our own on which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"
