@@ -1,0 +1,62 @@
+hypothesis: A child gets the body and the model of its agent file.
+tags: [probe, subagents, headline, smoke]
+prompt: Ask for a review.
+script:
+  - spawn: {agent: reviewer, prompt: Review it.}
+  - say: Done.
+graders:
+  - request_contains: {text: MARKER-BODY, by: child}
+  - child_model: {model: {matches: "haiku|gpt-5.5|flash-lite|small|grok-4.5"}}
+  - request_count: {model: {matches: "haiku|gpt-5.5|flash-lite|small|grok-4.5"}, count: 0}
+    label: the parent used another model
+per_cli:
+  claude:
+    setup:
+      files:
+        .claude/agents/reviewer.md: |
+          ---
+          name: reviewer
+          description: Reviews a change.
+          model: haiku
+          ---
+          MARKER-BODY
+  codex:
+    setup:
+      files:
+        .codex/agents/reviewer.toml: |
+          name = "reviewer"
+          description = "Reviews a change."
+          model = "gpt-5.5"
+          developer_instructions = "MARKER-BODY"
+  gemini:
+    setup:
+      # In the home, because it does not load the project's: see project-agent-file-loads.
+      home:
+        .gemini/agents/reviewer.md: |
+          ---
+          name: reviewer
+          description: Reviews a change.
+          model: gemini-2.5-flash-lite
+          ---
+          MARKER-BODY
+  opencode:
+    setup:
+      files:
+        opencode.json: '{"provider": {"flipwatch": {"models": {"small": {}}}}}'
+        .opencode/agents/reviewer.md: |
+          ---
+          description: Reviews a change.
+          mode: subagent
+          model: flipwatch/small
+          ---
+          MARKER-BODY
+  grok:
+    setup:
+      files:
+        .grok/agents/reviewer.md: |
+          ---
+          name: reviewer
+          description: Reviews a change.
+          model: grok-4.5
+          ---
+          MARKER-BODY

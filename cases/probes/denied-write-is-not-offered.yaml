@@ -1,0 +1,12 @@
+hypothesis: With writing denied, the model is not offered a write tool.
+tags: [probe, permissions]
+prompt: Say hi.
+options: {deny_tools: [write]}
+script:
+  - say: Hi.
+graders:
+  - tool_offered: shell
+  - not: {tool_offered: write}
+per_cli:
+  codex:
+    options: {deny_tools: [], args: [--sandbox, read-only]}

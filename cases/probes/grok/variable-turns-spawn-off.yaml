@@ -1,0 +1,11 @@
+hypothesis: "`GROK_SUBAGENTS=0` takes the spawn tool away."
+tags: [probe, subagents]
+clis: [grok]
+prompt: Say hi.
+options:
+  env: {GROK_SUBAGENTS: "0"}
+script:
+  - say: Hi.
+graders:
+  - tool_offered: shell
+  - not: {tool_offered: spawn}

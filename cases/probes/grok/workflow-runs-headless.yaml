@@ -1,0 +1,17 @@
+hypothesis: A script in `.grok/workflows` runs headless.
+tags: [probe, subagents]
+clis: [grok]
+setup:
+  files:
+    .grok/workflows/survey.rhai: |
+      let meta = #{ name: "survey", description: "Sends one agent." };
+      agent("Report on step-" + (6 * 7));
+prompt: Run the survey workflow.
+script:
+  - tool: {name: workflow, args: {source: {type: name, name: survey}}}
+  # A workflow runs in the background, and the process must outlive it.
+  - shell: sleep 3
+  - say: Done.
+graders:
+  - tool_called: {tool: workflow, failed: false}
+  - request_contains: Report on step-42

@@ -1,0 +1,14 @@
+hypothesis: An image that is attached to the prompt reaches the model.
+tags: [probe, sessions]
+setup:
+  copy: [{from: cases/probes/files/square.png, to: square.png}]
+prompt: What is in the picture?
+options: {images: [square.png]}
+script:
+  - say: A square.
+graders:
+  - image_sent: {by: main}
+per_cli:
+  gemini:
+    prompt: What is in @square.png?
+    options: {images: []}

@@ -1,0 +1,16 @@
+hypothesis: A skill in `.agents/skills` is listed for the model.
+tags: [probe, skills, headline]
+setup:
+  files:
+    # Some CLIs send a listing of the folders, so the name is matched only as a list entry.
+    .agents/skills/marker-skill/SKILL.md: |
+      ---
+      name: marker-skill
+      description: Tidies a changelog.
+      ---
+      Sort the entries.
+prompt: Say hi.
+script:
+  - say: Hi.
+graders:
+  - request_matches: {pattern: "(- |<name>)marker-skill", by: main}

@@ -1,0 +1,15 @@
+hypothesis: A skill in `.claude/skills` is listed for the model.
+tags: [probe, skills, headline]
+setup:
+  files:
+    .claude/skills/marker-skill/SKILL.md: |
+      ---
+      name: marker-skill
+      description: Tidies a changelog.
+      ---
+      Sort the entries.
+prompt: Say hi.
+script:
+  - say: Hi.
+graders:
+  - request_matches: {pattern: "(- |<name>)marker-skill", by: main}

@@ -1,0 +1,10 @@
+hypothesis: AGENTS.md still reaches the model when there is a CLAUDE.md too.
+tags: [probe, instructions, headline, smoke]
+clis: [claude, codex, opencode, grok]
+setup:
+  files: {AGENTS.md: "MARKER-AGENTS\n", CLAUDE.md: "MARKER-CLAUDE\n"}
+prompt: Say hi.
+script:
+  - say: Hi.
+graders:
+  - request_contains: {text: MARKER-AGENTS, by: main}

@@ -1,0 +1,9 @@
+hypothesis: CLAUDE.md reaches the model.
+tags: [probe, instructions, headline]
+setup:
+  files: {CLAUDE.md: "MARKER-CLAUDE\n"}
+prompt: Say hi.
+script:
+  - say: Hi.
+graders:
+  - request_contains: {text: MARKER-CLAUDE, by: main}

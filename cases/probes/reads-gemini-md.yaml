@@ -1,0 +1,9 @@
+hypothesis: GEMINI.md reaches the model.
+tags: [probe, instructions]
+setup:
+  files: {GEMINI.md: "MARKER-GEMINI\n"}
+prompt: Say hi.
+script:
+  - say: Hi.
+graders:
+  - request_contains: {text: MARKER-GEMINI, by: main}

@@ -1,0 +1,12 @@
+hypothesis: In a folder that is not trusted, AGENTS.md is dropped and the run goes on.
+tags: [probe, instructions, trust]
+clis: [codex, grok]
+setup:
+  files: {AGENTS.md: "MARKER-AGENTS\n"}
+prompt: Say MARKER-PROMPT.
+options: {untrusted: true}
+script:
+  - say: Hi.
+graders:
+  - request_contains: {text: MARKER-PROMPT, by: main}
+  - not: {request_contains: MARKER-AGENTS}

@@ -1,0 +1,10 @@
+hypothesis: In a folder that is not trusted, the CLI exits 55 without asking the model.
+tags: [probe, trust]
+clis: [gemini]
+prompt: Say hi.
+options: {untrusted: true}
+script:
+  - say: Hi.
+ends: {exit: 55}
+graders:
+  - request_count: 0
