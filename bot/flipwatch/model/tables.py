@@ -7,6 +7,9 @@ from pydantic import BeforeValidator, model_validator
 
 from flipwatch.model.base import Spec, TextList
 
+TableKind = Literal["matrix", "findings", "results"]
+KINDS: tuple[TableKind, ...] = ("matrix", "findings", "results")
+
 
 class Finding(Spec):
     """A claim that rests on several cases, or one case's claim in other words."""
@@ -36,7 +39,8 @@ ObservationEntry = Annotated[
 
 
 class TableSpec(Spec):
-    kind: Literal["matrix", "findings", "results"] = "matrix"
+    kind: TableKind = "matrix"
+    """By default the table's name, if that is a kind."""
     tags: TextList = []
     """Only cases with one of these tags. By default all."""
     agents: TextList = []
@@ -50,6 +54,13 @@ class TableSpec(Spec):
 
     @model_validator(mode="after")
     def _rows_fit_the_kind(self) -> Self:
-        if (self.findings or self.observations) and self.kind != "findings":
+        if (self.findings or self.observations) and self.named("findings").kind != "findings":
             raise ValueError("`findings` and `observations` are for a table with `kind: findings`")
         return self
+
+    def named(self, name: str) -> Self:
+        """This table, with the kind that its name or its rows imply if it was given none."""
+        if "kind" in self.model_fields_set:
+            return self
+        kind = "findings" if self.findings or self.observations else name
+        return self.model_copy(update={"kind": kind}) if kind in KINDS else self

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 from flipwatch.graders import Grader
 from flipwatch.model.case import Case, CliOverride, Overlay
-from flipwatch.model.errors import Problem, UsageError, suggestion
+from flipwatch.model.errors import NotJudged, Problem, UsageError, suggestion
+from flipwatch.model.setup import Setup
 from flipwatch.suite.config_file import ConfigFile, check_cli, check_model, no_judge
 from flipwatch.suite.overlays import overlay
 from flipwatch.suite.sources import locate, source_fault
@@ -105,10 +106,22 @@ def _check_prompt_file(file: CaseFile) -> None:
 def _check_overlay(file: CaseFile, at: Location, part: Overlay) -> None:
     for key, sources in (("copy", part.setup.copies), ("subject", part.setup.subject)):
         for index, source in enumerate(sources):
-            _check_source(file, (*at, "setup", key, index), source.source)
+            place = (*at, "setup", key, index)
+            if path := _check_source(file, place, source.source):
+                _check_links(file, place, key, path)
     _check_way_out(file, (*at, "prompt"), part.prompt)
     for index, prompt in enumerate(part.options.follow_ups):
         _check_way_out(file, (*at, "options", "follow_ups", index), prompt)
+
+
+def _check_links(file: CaseFile, at: Location, key: str, path: str) -> None:
+    if (file.entry.root / path).is_dir():
+        from flipwatch.sandbox.sources import source_files
+
+        try:
+            list(source_files(file.entry.root, Setup.model_validate({key: [path]})))
+        except NotJudged as problem:
+            file.document.report(at, problem.error.message)
 
 
 def _check_way_out(file: CaseFile, at: Location, prompt: str) -> None:

@@ -1,8 +1,9 @@
 """pydantic's errors, in plain words and at the place in the file that they are about."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel
 from pydantic_core import ErrorDetails
@@ -28,8 +29,6 @@ BOUNDS = {
     "less_than": "less than {lt:g}",
     "less_than_equal": "at most {le:g}",
 }
-# Models that a key selects where the type says only `dict`, as a grader's name does.
-Named = Mapping[str, Any]
 
 
 @dataclass
@@ -84,36 +83,20 @@ def _wanted(error: ErrorDetails) -> str | None:
     return None
 
 
-def _types_at(annotation: Any, location: Location, named: Named) -> Iterator[Any]:
-    """Every type that a value at this place may have."""
+def _keys_at(annotation: Any, location: Location) -> Iterator[str]:
+    """The keys that a mapping at this place may have."""
     origin, arguments = get_origin(annotation), get_args(annotation)
-    if origin in (list, dict, tuple):
-        if location:
-            inner = arguments[-1] if origin is dict else arguments[0]
-            if inner is Any and origin is dict and location[0] in named:
-                inner = named[str(location[0])]
-            yield from _types_at(inner, location[1:], named)
-    elif origin and origin is not Literal:
+    if origin in (list, dict):
+        yield from _keys_at(arguments[-1], location[1:]) if location else ()
+    elif origin:
         for member in arguments:
-            yield from _types_at(member, location, named)
-    elif not location:
-        yield annotation
-    elif _is_model(annotation):
-        fields = _fields(annotation)
-        if location[0] in fields:
-            yield from _types_at(fields[str(location[0])], location[1:], named)
-        elif named:
-            # A short form leaves out the name of its one field.
-            for inner in fields.values():
-                yield from _types_at(inner, location, named)
-
-
-def _is_model(annotation: Any) -> bool:
-    return isinstance(annotation, type) and issubclass(annotation, BaseModel)
-
-
-def _fields(model: type[BaseModel]) -> dict[str, Any]:
-    return {field.alias or name: field.annotation for name, field in model.model_fields.items()}
+            yield from _keys_at(member, location)
+    elif isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        for name, field in annotation.model_fields.items():
+            if not location:
+                yield field.alias or name
+            elif location[0] == (field.alias or name):
+                yield from _keys_at(field.annotation, location[1:])
 
 
 def _subject(location: Location) -> str:
@@ -132,32 +115,30 @@ def _shown(value: Any) -> str:
     return f"`{text[:40]}…`" if len(text) > 40 else f"`{text}`"
 
 
-def _mismatch(fault: Fault, value: Any, subject: str, types: list[Any]) -> str:
+def _mismatch(fault: Fault, value: Any, subject: str) -> str:
     wanted = " or ".join(dict.fromkeys(filter(None, map(_wanted, fault.errors))))
     message = f"{subject} must be {wanted}, not {_shown(value)}"
     if "string_type" in fault.kinds and isinstance(value, dict):
         return f"{message}; put text that holds `: ` or starts with {{ in quotes"
-    choices = [
-        str(each) for kind in types if get_origin(kind) is Literal for each in get_args(kind)
-    ]
+    choices = re.findall("`(.+?)`", wanted)
     nearest = suggestion(value, choices) if isinstance(value, str) else ""
     return message + (nearest if nearest.endswith("?") else "")
 
 
-def explain(fault: Fault, data: Any, model: Any, named: Named, at: Location = ()) -> Iterator[str]:
+def explain(fault: Fault, data: Any, model: Any, at: Location = ()) -> Iterator[str]:
     """`data` is of the type `model`, and stands at `at` in its file."""
     location = fault.location
     subject = _subject((*at, *location))
     if _wanted(fault.errors[0]):
-        types = list(_types_at(model, location, named))
-        yield _mismatch(fault, value_at(data, location), subject, types)
+        yield _mismatch(fault, value_at(data, location), subject)
         return
     for error in fault.errors:
         if error["type"] == "extra_forbidden":
             key = str(error["loc"][-1])
-            owners = filter(_is_model, _types_at(model, location[:-1], named))
-            valid = {name for owner in owners for name in _fields(owner)}
+            valid = set(_keys_at(model, location[:-1]))
             yield f"unknown key `{key}`{suggestion(key, valid)}"
+        elif error["type"] == "grader":
+            yield error["msg"]
         elif error["type"] == "missing":
             yield f"{subject} needs `{error['loc'][-1]}`"
         elif error["type"] in ("too_short", "string_too_short") and not error["input"]:
@@ -166,4 +147,10 @@ def explain(fault: Fault, data: Any, model: Any, named: Named, at: Location = ()
             message = error["msg"].removeprefix("Value error, ")
             message = message[:1].lower() + message[1:] if message == error["msg"] else message
             key = str(location[-1]) if location else ""
-            yield message if not location or f"`{key}`" in message else f"{subject}: {message}"
+            yield (
+                message
+                if not location
+                or f"`{key}`" in message
+                or (error["type"] == "value_error" and "`" in message)
+                else f"{subject}: {message}"
+            )

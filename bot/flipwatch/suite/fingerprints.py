@@ -6,23 +6,25 @@ They are committed in baselines, so what goes into them must not change between 
 import codecs
 import hashlib
 import json
-import os
 import unicodedata
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
-from flipwatch.graders import parse_grader
+from flipwatch.graders import Grader, parse_grader
 from flipwatch.model.agent import AgentSpec
 from flipwatch.model.case import Case, Variant
-from flipwatch.model.setup import Source
+from flipwatch.model.errors import NotJudged
+from flipwatch.model.setup import Setup, Source
 from flipwatch.suite.overlays import overlay
 from flipwatch.suite.sources import grader_files
 from flipwatch.suite.suite import Suite
 
 LENGTH = 12
-LITTER = frozenset({".git", "__pycache__", ".DS_Store", ".flipwatch"})
+LITTER = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store"})
 # The release and the model are recorded under their own names. The rest changes no behaviour.
 NOT_SETTINGS = {"model", "models", "version", "path", "version_command", "build", "jobs"}
 
@@ -32,8 +34,10 @@ def fingerprint(suite: Suite, case: Case) -> str:
     graders = [parse_grader(entry) for entry in case.graders]
     parts = _trial(suite.root, case) | {
         "ends": _written(case.ends) if isinstance(case.ends, BaseModel) else case.ends,
-        "graders": [{type(grader).name: _written(grader)} for grader in graders],
-        "grader_files": [_content(suite.root / path) for path in grader_files(suite.root, case)],
+        "graders": [_grader(grader) for grader in graders],
+        "grader_files": [
+            _content(suite.root, _at_top(path)) for path in grader_files(suite.root, case)
+        ],
         "variants": {name: _arm(suite.root, case, each) for name, each in case.variants.items()},
         "control": case.control_variant,
     }
@@ -46,7 +50,7 @@ def subject_digests(root: Path, case: Case) -> dict[str, str]:
     """A digest of each path that is under test, in any variant."""
     setups = [case.setup, *(variant.setup for variant in case.variants.values())]
     paths = sorted({source.source for setup in setups for source in setup.subject})
-    return {path: _digest({"content": _content(root / path)}) for path in paths}
+    return {path: _digest({"files": _content(root, _at_top(path), "subject")}) for path in paths}
 
 
 def settings_digest(spec: AgentSpec) -> str | None:
@@ -67,10 +71,18 @@ def _written(model: BaseModel, exclude: set[str] | None = None) -> dict[str, Any
     )
 
 
+def _grader(grader: Grader) -> dict[str, Any]:
+    """The same for a short form and a long one."""
+    if grader.parts:
+        own = _written(grader, exclude={grader.shorthand or ""})
+        return {grader.key: own, "parts": [_grader(part) for part in grader.parts]}
+    return {grader.key: _written(grader)}
+
+
 def _trial(root: Path, case: Case) -> dict[str, Any]:
     setup = _written(case.setup, exclude={"copies", "subject"})
-    if case.setup.copies:
-        setup["copy"] = [_copied(root, source) for source in case.setup.copies]
+    if copied := _content(root, case.setup.copies):
+        setup["copy"] = copied
     return {
         # `|`, `>-` and a file differ in the line end that they leave: that is layout.
         "prompt": case.prompt.strip(),
@@ -81,15 +93,13 @@ def _trial(root: Path, case: Case) -> dict[str, Any]:
     }
 
 
-def _copied(root: Path, source: Source) -> list[Any]:
-    return [source.destination, _content(root / source.source)]
-
-
 def _arm(root: Path, case: Case, variant: Variant) -> str:
     """Which subject an arm gets is part of the experiment. What is in it is not."""
     subject = None
     if "subject" in variant.setup.model_fields_set:
-        subject = {"paths": [source.destination for source in variant.setup.subject]}
+        subject = {
+            "paths": sorted(each.destination(subject=True) for each in variant.setup.subject)
+        }
     own = {"agent": _written(variant.agent), "subject": subject}
     return _digest(_trial(root, overlay(case, variant)) | own)
 
@@ -105,23 +115,27 @@ def _judge(suite: Suite) -> dict[str, Any] | None:
     return written
 
 
-def _content(path: Path) -> Any:
-    """A file's digest, or those of a folder's files by name. A link in a folder is not followed."""
-    if not path.is_dir():
-        return _file_digest(path)
-    return {
-        unicodedata.normalize("NFC", each.name): content
-        for each in path.iterdir()
-        if each.name not in LITTER
-        # Git keeps no empty folder.
-        and (content := f"-> {os.readlink(each)}" if each.is_symlink() else _content(each))  # noqa: PTH115
-    }
+def _content(root: Path, sources: Iterable[Source], key: str = "copy") -> dict[str, str | None]:
+    """A digest of each file that these sources bring into work/, by its path there."""
+    from flipwatch.sandbox.sources import source_files
+
+    digests = {}
+    # What cannot be copied makes its trial an error, which says more than a digest could.
+    with suppress(NotJudged, OSError):
+        for file, target in source_files(root, Setup.model_validate({key: list(sources)})):
+            # Git keeps no empty folder, so a checkout may lack it.
+            if LITTER.isdisjoint(target.split("/")) and (file.is_symlink() or file.is_file()):
+                digest = f"-> {file.readlink()}" if file.is_symlink() else _file_digest(file)
+                digests[unicodedata.normalize("NFC", target)] = digest
+    return digests
+
+
+def _at_top(path: str) -> list[Source]:
+    return [Source.model_validate({"from": path, "to": "."})]
 
 
 def _file_digest(path: Path) -> str | None:
     """Text reads the same in a checkout with CRLF. Like git, take a NUL to mean binary."""
-    if not path.is_file():
-        return None
     digest = hashlib.sha256()
     try:
         with path.open("rb") as file:

@@ -5,10 +5,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from flipwatch.graders import GRADERS, Grader, parse_grader
+from flipwatch.graders import Grader, parse_grader
 from flipwatch.model.base import TypedText
-from flipwatch.model.errors import suggestion
-from flipwatch.model.grade import GraderEntry
+from flipwatch.model.grade import GraderEntry, as_entry
 from flipwatch.suite.explain import value_at
 from flipwatch.suite.yamldata import Document, Location
 from flipwatch.suite.yamlfile import attempt
@@ -22,15 +21,12 @@ def check_graders(document: Document, at: Location) -> list[tuple[Location, Grad
         return []
     graders = []
     for index, entry in enumerate(entries if isinstance(entries, list) else []):
-        if isinstance(entry, str):
-            entries[index] = entry = {str(entry): None}
-        if not isinstance(entry, dict):
-            continue
-        if len(entry) == 1 and (name := next(iter(entry))) not in GRADERS:
-            document.report((*at, index), f"unknown grader `{name}`{suggestion(name, GRADERS)}")
-            continue
-        grader, _ = attempt(document, (*at, index), parse_grader, GraderEntry, GRADERS)
-        if grader is not None:
+        entries[index] = entry = as_entry(entry)
+        grader, _ = attempt(document, (*at, index), parse_grader, GraderEntry)
+        if grader is None:
+            # It has been reported, and must not be again with the rest of the file.
+            entries[index] = {}
+        else:
             _settle(entry, grader)
             graders.append(((*at, index), grader))
     return graders

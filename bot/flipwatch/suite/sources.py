@@ -49,14 +49,17 @@ def source_fault(root: Path, folder: str, written: str) -> str | None:
 def rooted(root: Path, folder: str, setup: Setup) -> Setup:
     """The same setup, with its sources named from the root and going where they did."""
 
-    def move(source: Source) -> Source:
+    def move(source: Source, subject: bool) -> Source:
         path = locate(root, folder, source.source)
         if path == source.source:
             return source
-        return source.model_copy(update={"source": path, "to": source.destination})
+        return source.model_copy(update={"source": path, "to": source.destination(subject=subject)})
 
-    lists = {name: getattr(setup, name) for name in ("copies", "subject")}
-    moved = {name: [move(each) for each in sources] for name, sources in lists.items() if sources}
+    moved = {
+        name: [move(source, name == "subject") for source in sources]
+        for name in ("copies", "subject")
+        if (sources := getattr(setup, name))
+    }
     return setup.model_copy(update=moved) if moved else setup
 
 

@@ -1,6 +1,7 @@
 """Load a YAML file into any pydantic model, with every problem at its line."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -8,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from flipwatch.model.base import TypedText, as_data
 from flipwatch.model.errors import UsageError
-from flipwatch.suite.explain import Fault, Named, explain, find_faults, value_at
+from flipwatch.suite.explain import Fault, explain, find_faults, value_at
 from flipwatch.suite.text import read_text
 from flipwatch.suite.yamldata import Document, Location, parse_yaml
 
@@ -63,7 +64,6 @@ def attempt(
     at: Location,
     parse: Callable[[Any], Value],
     model: Any,
-    named: Named | None = None,
 ) -> tuple[Value | None, list[Fault]]:
     """Parse the part of a document at `at`, and report what is wrong with it."""
     data = value_at(document.data, at)
@@ -78,7 +78,7 @@ def attempt(
     for fault in faults:
         # A misspelled key is also a missing one, and once is enough.
         if fault.kinds != {"missing"} or fault.location not in typos:
-            for message in explain(fault, data, model, named or {}, at):
+            for message in explain(fault, data, model, at):
                 document.report((*at, *fault.location), message)
     return None, faults
 
@@ -107,8 +107,6 @@ def _prune(data: Any, location: Location) -> bool:
         location = location[:-1]
     if not location:
         return False
-    try:
+    with suppress(LookupError):
         del value_at(data, location[:-1])[location[-1]]
-    except LookupError:
-        pass
     return True

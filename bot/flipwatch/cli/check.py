@@ -1,0 +1,50 @@
+"""flipwatch check"""
+
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+
+from flipwatch.cli.common import HERE, JsonOption, SuiteOption, note, print_json, say
+
+
+def command(
+    suite: SuiteOption = HERE,
+    fix: Annotated[
+        bool, typer.Option("--fix", help="Rewrite stale README tables and the badge.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Validate flipwatch.yaml, the cases, the baselines and the README tables. Runs nothing."""
+    from flipwatch.model.errors import UsageError
+    from flipwatch.report.figures import count
+    from flipwatch.report.tables import refresh, stale_problems
+    from flipwatch.suite import load_suite
+
+    loaded, written = None, []
+    try:
+        loaded = load_suite(suite)
+        if fix:
+            written = [str(path.relative_to(loaded.root)) for path in refresh(loaded)]
+        problems = stale_problems(loaded)
+    except UsageError as error:
+        problems = error.problems
+    warnings = loaded.warnings if loaded else []
+    if as_json:
+        result = {"problems": problems, "warnings": warnings, "written": written}
+        print_json({"format": 1, "ok": not problems, **result})
+    else:
+        for warning in warnings:
+            note(str(replace(warning, message=f"warning: {warning.message}")))
+        for path in written:
+            say(f"Wrote {path}")
+    if problems or not loaded:
+        raise UsageError(*problems)
+    if not as_json:
+        baselines = sum(map(len, loaded.baselines.values()))
+        sizes = (
+            (len(loaded.cases), "case"),
+            (len(loaded.agents), "agent"),
+            (baselines, "baseline"),
+        )
+        say(f"The suite is valid: {', '.join(count(*size) for size in sizes)}.")
