@@ -1,19 +1,20 @@
 """Containment: a command sees its sandbox, its programs, and an empty root that catches strays."""
 
+import os
 import shutil
 import stat
 import subprocess
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from flipwatch.model.evidence import Change
 from flipwatch.sandbox.command import Command
 from flipwatch.sandbox.files import is_within, remove, walk
 from flipwatch.sandbox.machine import user_ids
-from flipwatch.sandbox.mounts import Planner
+from flipwatch.sandbox.mounts import Plan, Planner
 from flipwatch.sandbox.port import Handover
 from flipwatch.sandbox.process import Launch
 from flipwatch.sandbox.secrets import Secrets
@@ -85,7 +86,7 @@ class Container:
         sandbox = str(self._sandbox)
         plan = self._bubblewrap.planner.plan(command, launch, sandbox)
         with self._lock:
-            self._prepare(plan.places)
+            self._prepare(plan)
         argv = [
             *self._bubblewrap.argv,
             *(["--share-net"] if command.online else []),
@@ -99,16 +100,23 @@ class Container:
         with closing(Handover(command.port)) as handover:
             yield Launch(argv + handover.wrap(launch.argv), launch.env, self._sandbox, handover)
 
-    def _prepare(self, places: frozenset[str]) -> None:
-        places |= {str(self._sandbox)}
+    def _prepare(self, plan: Plan) -> None:
+        places = plan.places | {str(self._sandbox)}
         if self._furniture:
             # Bubblewrap would follow a link that the last command left where it makes a folder.
             for place in sorted(places, key=len):
-                if (path := Path(f"{self._root}{place}")).is_symlink():
+                path = Path(f"{self._root}{place}")
+                if os.path.islink(path) and str(path.readlink()) != plan.links.get(place):  # noqa: PTH114
                     path.unlink()
         else:
             self._root.mkdir()
         self._furniture |= places
+        for place, target in plan.links.items():
+            with suppress(OSError):
+                path = Path(f"{self._root}{place}")
+                if place.count("/") > 1:
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                path.symlink_to(target)
 
     def writes(self, secrets: Secrets) -> tuple[list[Change], list[Change]]:
         """The strays, and the writes to /tmp.

@@ -35,12 +35,13 @@ _FIXED_COMMIT = {
     **dict.fromkeys(("GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME"), "flipwatch"),
     **dict.fromkeys(("GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"), "sandbox@flipwatch.invalid"),
 }
-_GIT = "git -c core.hooksPath=/dev/null -c core.logAllRefUpdates=false"
-_INIT = f"{_GIT} init --quiet --template= --initial-branch=main"
+GIT = "git -c core.hooksPath=/dev/null -c core.logAllRefUpdates=false"
+_FORMATS = "-c init.defaultRefFormat=files -c init.defaultObjectFormat=sha1"
+_INIT = f"{GIT} {_FORMATS} init --quiet --template= --initial-branch=main"
 # Copies have new inodes and change times, which must not make git think their files changed.
 _COPYABLE = "printf '[core]\\n\\tcheckStat = minimal\\n\\ttrustctime = false\\n' >> .git/config"
-_COMMIT = f"{_GIT} commit --quiet --allow-empty --message 'Initial commit'"
-_PACK = f"{_GIT} repack -adqn && rm -f .git/COMMIT_EDITMSG .git/objects/pack/*.rev"
+_COMMIT = f"{GIT} commit --quiet --allow-empty --message 'Initial commit'"
+_PACK = f"{GIT} repack -adqn && rm -f .git/COMMIT_EDITMSG .git/objects/pack/*.rev"
 
 
 def build(layout: Layout, setup: Setup, root: Path, run: Run) -> None:
@@ -64,9 +65,9 @@ def build(layout: Layout, setup: Setup, root: Path, run: Run) -> None:
         for line in setup.run:
             _shell(run, layout, line, line, network=True)
         commit = f"git rev-parse -q --verify HEAD && git diff --cached --quiet || {_COMMIT}"
-        steps = [_COPYABLE, f"{_GIT} add --all", f"{{ {commit}; }}", _PACK]
+        steps = [_COPYABLE, f"{GIT} add --all", f"{{ {commit}; }}", _PACK]
     else:
-        steps = [_INIT, _COPYABLE, f"{_GIT} add --all", _COMMIT, _PACK]
+        steps = [_INIT, _COPYABLE, f"{GIT} add --all", _COMMIT, _PACK]
     _backdate(layout.work)
     _shell(run, layout, " && ".join(steps), "git")
     _backdate(layout.work / ".git")
@@ -74,7 +75,7 @@ def build(layout: Layout, setup: Setup, root: Path, run: Run) -> None:
 
 
 def add_worktree(layout: Layout, run: Run) -> None:
-    _shell(run, layout, f"{_GIT} worktree add --quiet -b worktree ../worktree", "git worktree")
+    _shell(run, layout, f"{GIT} worktree add --quiet -b worktree ../worktree", "git worktree")
 
 
 def _shell(run: Run, layout: Layout, script: str, label: str, *, network: bool = False) -> None:

@@ -4,6 +4,7 @@ import os
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
+from typing import IO
 
 # Inside a git hook, GIT_DIR and GIT_INDEX_FILE would aim every command at the hook's repository.
 # These few only say where git's own parts are, or how it reaches a remote.
@@ -39,8 +40,9 @@ def git_bytes(
     env: Mapping[str, str] | None = None,
     stdin: bytes = b"",
     timeout: float = 300,
+    into: IO[bytes] | None = None,
 ) -> bytes:
-    """Return git's exact output. `env` is added to the inherited environment."""
+    """Return git's exact output, or write it `into` a file. `env` adds to the environment."""
     inherited = {
         name: value
         for name, value in os.environ.items()
@@ -52,7 +54,8 @@ def git_bytes(
             cwd=cwd,
             env={**inherited, "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C", **(env or {})},
             input=stdin,
-            capture_output=True,
+            stdout=into or subprocess.PIPE,
+            stderr=subprocess.PIPE,
             timeout=timeout,
         )
     except subprocess.TimeoutExpired:
@@ -62,4 +65,4 @@ def git_bytes(
     if done.returncode:
         cause = done.stderr.decode(errors="replace").strip()
         raise GitError(cause or f"git exited with {done.returncode}")
-    return done.stdout
+    return done.stdout or b""

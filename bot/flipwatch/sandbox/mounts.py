@@ -24,6 +24,8 @@ class Plan:
     options: list[str]
     places: frozenset[str]
     """Every path that the options make in the root folder, with its parents."""
+    links: dict[str, str]
+    """Those of the places that are links, which must be made before bubblewrap starts."""
 
 
 class Planner:
@@ -108,20 +110,17 @@ class Planner:
                 continue  # It is there already.
             if place in _SPECIAL:
                 options += _SPECIAL[place]
-            elif source:
-                # The run's folder stays writable, for the sandbox's own mount point.
-                options += (
-                    ["--tmpfs", place]
-                    if place == str(self._folder)
-                    else ["--ro-bind", source, place]
-                )
+            elif source and place == str(self._folder):
+                options += ["--tmpfs", place]  # Writable, for the sandbox's own mount point.
                 mounted.append(place)
-            elif above is None:
-                options += (
-                    ["--symlink", links[place], place] if place in links else ["--dir", place]
-                )
+            elif source:
+                options += ["--ro-bind", source, place]
+                mounted.append(place)
+            elif above is None and place not in links:
+                options += ["--dir", place]
         parents = {str(parent) for place in made for parent in Path(place).parents}
-        return Plan(options, frozenset({*made, *parents} - {"/"}))
+        places = frozenset({*made, *parents} - {"/"})
+        return Plan(options, places, {place: links[place] for place in made if place in links})
 
     def _make_room(self, point: Path, place: str, links: dict[str, str]) -> None:
         """Bubblewrap cannot make a mount point in a folder that it has mounted read-only."""

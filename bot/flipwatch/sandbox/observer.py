@@ -9,7 +9,7 @@ from flipwatch.sandbox.git import GitError
 from flipwatch.sandbox.layout import Layout
 from flipwatch.sandbox.repository import open_repository, signature
 from flipwatch.sandbox.secrets import Secrets
-from flipwatch.sandbox.stored import MOST_STORED_BYTES, Difference, Side
+from flipwatch.sandbox.stored import Difference, Side
 from flipwatch.sandbox.stubs import read_calls
 from flipwatch.sandbox.template import Start, Template
 from flipwatch.sandbox.tree import Scan, compare, scan
@@ -38,7 +38,7 @@ class Observer:
 
     def _look(self) -> tuple[Scan, TreeState, list[Change]]:
         self._notes = []
-        files = scan(self._layout, self._secrets)
+        files = scan(self._layout, self._secrets, self._start.files)
         changes = compare(self._start.files.inside, files.inside)
         git = self._infer_git(files, changes) or self._ask_git(files, self._start.git.head)
         return files, TreeState(files=files.inside, git=git), changes
@@ -114,6 +114,5 @@ class Observer:
         base = self._start.git.head
         if git.commits and base:
             with suppress(GitError), open_repository(self._layout) as repository:
-                stream = repository.export(base, MOST_STORED_BYTES)
-                return stream and self._secrets.mask_bytes(stream, keep_length=True)
+                return self._secrets.mask_bytes(repository.export(base), keep_length=True)
         return None

@@ -17,6 +17,8 @@ _SIGNS_OF_AN_INSTALLATION = (
     *("Cellar", "shims", "pkg/tool"),
 )
 _INTERPRETER = re.compile(r"(ba|da|z)?sh|python[\d.]*|node|bun|deno|ruby|perl|php")
+_SCRIPT = re.compile(r"/.*\.(sh|bash|py|[cm]?[jt]s|rb|pl|php)")
+_FIRST_WORDS = re.compile(r"(?:^|[;&|(\n])\s*([\w/][\w./+-]*)")
 _MOST_LINKS = 40
 
 
@@ -63,12 +65,12 @@ class Programs:
         folders = [each for each in search_path.split(os.pathsep) if each.startswith("/")]
         search_path = os.pathsep.join(each for each in folders if not is_within(each, sandbox))
         names = ["", argv[0]]
-        if len(argv) > 1 and _INTERPRETER.fullmatch(Path(argv[0]).name):
-            if argv[1].startswith("/"):
-                names.append(argv[1])
-            elif len(argv) > 2 and argv[1] in ("-c", "-ec", "-lc"):
-                names += re.findall(r"(?:^|[;&|(\n])\s*([\w/][\w./+-]*)", argv[2])[:50]
         needs = Needs()
+        if len(argv) > 1 and _INTERPRETER.fullmatch(Path(argv[0]).name):
+            if len(argv) > 2 and argv[1] in ("-c", "-ec", "-lc"):
+                names += _FIRST_WORDS.findall(argv[2])[:50]
+            elif _SCRIPT.fullmatch(argv[1]):
+                names.append(argv[1])
         for name in names:
             if not is_within(os.path.normpath(name), sandbox):
                 needs.add(self.for_program(name, search_path))
@@ -96,7 +98,7 @@ class Programs:
             self._add_program(needs, name, search_path)
 
     def _add_program(self, needs: Needs, name: str, search_path: str, depth: int = 0) -> None:
-        found = name if "/" in name else shutil.which(name, path=search_path)
+        found = name if _SCRIPT.fullmatch(name) else shutil.which(name, path=search_path)
         if not found or not found.startswith("/") or depth > 4:
             return
         real = needs.follow(found)

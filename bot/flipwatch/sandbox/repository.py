@@ -16,6 +16,7 @@ from flipwatch.sandbox.tree import printable
 
 MOST_COMMITS = 500
 LONGEST_MESSAGE = 8000
+LARGEST_OUTPUT = 8 << 20
 _LARGEST_COPY = 32 << 20
 _SECONDS = 20
 
@@ -53,7 +54,12 @@ class Repository:
         }
 
     def _git(self, *args: str) -> bytes:
-        return git_bytes(*args, cwd=self._shadow, env=self._env, timeout=_SECONDS)
+        with tempfile.TemporaryFile(dir=self._shadow) as output:
+            git_bytes(*args, cwd=self._shadow, env=self._env, timeout=_SECONDS, into=output)
+            if output.tell() > LARGEST_OUTPUT:
+                raise GitError(f"`git {args[0]}` printed over {LARGEST_OUTPUT >> 20} MB")
+            output.seek(0)
+            return output.read()
 
     def state(self, base: str | None, secrets: Secrets) -> GitState:
         """`base` is the commit that the setup ended on."""
@@ -87,18 +93,8 @@ class Repository:
         records = (printable(record, secrets).partition(" ") for record in log.split(b"\0")[:-1])
         return [Commit(sha=sha, message=text.strip()[:LONGEST_MESSAGE]) for sha, _, text in records]
 
-    def export(self, base: str, limit: int) -> bytes | None:
+    def export(self, base: str) -> bytes:
         """The commits since `base` for `git fast-import`: unlike a bundle, it can be masked."""
-        objects = self._git("rev-list", "--objects", "--no-object-names", "HEAD", f"^{base}", "--")
-        sizes = git_bytes(
-            *("cat-file", "--batch-check=%(objectsize)"),
-            cwd=self._shadow,
-            env=self._env,
-            stdin=objects,
-            timeout=_SECONDS,
-        )
-        if sum(int(size) for size in sizes.split() if size.isdigit()) > limit:
-            return None
         options = ("--reference-excluded-parents", "--reencode=no")
         return self._git("fast-export", *options, "HEAD", f"^{base}")
 

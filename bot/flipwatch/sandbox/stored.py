@@ -10,11 +10,12 @@ from pydantic import ValidationError
 
 from flipwatch.model.errors import ErrorKind, NotJudged
 from flipwatch.model.evidence import EVIDENCE_FORMAT, Change, FileState, StoredChanges
-from flipwatch.sandbox.build import SETUP_SECONDS, Run
+from flipwatch.sandbox.build import GIT, SETUP_SECONDS, Run
 from flipwatch.sandbox.command import Command
 from flipwatch.sandbox.diff import LARGEST_DIFFED, LONGEST_DIFF, file_diff
 from flipwatch.sandbox.files import clear_way, read_regular, walk, write_inside
 from flipwatch.sandbox.layout import Layout
+from flipwatch.sandbox.repository import LARGEST_OUTPUT
 from flipwatch.sandbox.secrets import Secrets
 from flipwatch.sandbox.tree import Scan
 
@@ -88,8 +89,7 @@ class Difference:
                 state.kind == "file"
                 and state.size <= min(room, LARGEST_STORED)
                 and count < MOST_STORED_FILES
-                and all(len(part.encode()) < 256 for part in name.split("/"))
-                and len(name) < 512
+                and _is_storable(name)
             ):
                 room, count = room - state.size, count + 1
                 data = self.after.content(name, LARGEST_STORED)
@@ -103,6 +103,12 @@ class Difference:
             (evidence / COMMITS).write_bytes(commits)
         if self.index != StoredChanges():
             (evidence / INDEX).write_text(self.index.model_dump_json(), encoding="utf-8")
+
+
+def _is_storable(name: str) -> bool:
+    """A nested .git would arm the evidence folder against anyone who runs git in it."""
+    parts = name.encode().lower().split(b"/")
+    return len(name) < 512 and b".git" not in parts and max(map(len, parts)) < 256
 
 
 def put_back(layout: Layout, evidence: Path, run: Run) -> StoredChanges:
@@ -135,16 +141,14 @@ def _delete(top: Path, name: str) -> None:
 def _put_back_commits(layout: Layout, evidence: Path, index: StoredChanges, run: Run) -> None:
     if index.head is None:
         return
-    commits = read_regular(evidence / COMMITS, 2 * MOST_STORED_BYTES)
+    commits = read_regular(evidence / COMMITS, LARGEST_OUTPUT)
     ref = quote(f"refs/heads/{index.branch}")
-    steps = [f"git symbolic-ref HEAD {ref}" if index.branch else "git checkout --quiet --detach"]
+    steps = [f"symbolic-ref HEAD {ref}" if index.branch else "checkout --quiet --detach"]
     if commits:
-        steps.append("git fast-import --quiet --force")
+        steps.append("fast-import --quiet --force")
     else:
-        steps.append(f"git update-ref -- HEAD {quote(index.head)}")
-    script = " && ".join([*steps, "git reset --quiet"]).replace(
-        "git ", "git -c core.hooksPath=/dev/null "
-    )
+        steps.append(f"update-ref -- HEAD {quote(index.head)}")
+    script = " && ".join(f"{GIT} {step}" for step in (*steps, "reset --quiet"))
     done = run(Command(["sh", "-c", script], timeout=SETUP_SECONDS, stdin=commits, network=False))
     if done.exit_code != 0:
         raise ValueError("the agent's commits were too large to store, or no longer fit the setup")

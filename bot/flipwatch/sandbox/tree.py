@@ -3,11 +3,12 @@
 import hashlib
 import os
 import stat
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from flipwatch.model.evidence import Change, FileState, TreeState
-from flipwatch.sandbox.files import open_regular, walk
+from flipwatch.sandbox.files import open_regular, resolve_inside, walk
 from flipwatch.sandbox.layout import Layout
 from flipwatch.sandbox.secrets import Secrets
 
@@ -22,6 +23,8 @@ class Scan:
     inside: dict[str, FileState] = field(default_factory=dict)
     outside: dict[str, FileState] = field(default_factory=dict)
     real_names: dict[str, str] = field(default_factory=dict)
+    paths: list[str] = field(default_factory=list)
+    """All of them as they are on disk, relative to the sandbox."""
     unlisted: list[str] = field(default_factory=list)
     """Folders past the limits. Each counts as one file of the kind `other`."""
 
@@ -30,13 +33,14 @@ def printable(name: str | bytes, secrets: Secrets) -> str:
     return secrets.mask_bytes(os.fsencode(name)).decode(errors="backslashreplace")
 
 
-def scan(layout: Layout, secrets: Secrets) -> Scan:
+def scan(layout: Layout, secrets: Secrets, start: Scan | None = None) -> Scan:
     result = Scan()
     prefix = layout.directory + "/"
     budget = MOST_HASHED
-    for path, status, whole in walk(layout.path, {"home", "tmp", "work/.git", prefix + ".git"}):
+    for path, status, whole in _entries(layout, start.paths if start else []):
         if stat.S_ISDIR(status.st_mode) and whole:
             continue
+        result.paths.append(path)
         hashed = status.st_size <= min(LARGEST_HASHED, budget)
         budget -= status.st_size if hashed else 0
         state = _state(f"{layout.path}/{path}", status, hashed)
@@ -53,6 +57,20 @@ def scan(layout: Layout, secrets: Secrets) -> Scan:
         if not whole:
             result.unlisted.append(name)
     return result
+
+
+def _entries(layout: Layout, known: list[str]) -> Iterator[tuple[str, os.stat_result, bool]]:
+    """The files that were there at the start are looked up even past the limits."""
+    unseen, cut_short = set(known), False
+    for entry in walk(layout.path, {"home", "tmp", "work/.git", f"{layout.directory}/.git"}):
+        unseen.discard(entry[0])
+        cut_short |= not entry[2]
+        yield entry
+    for path in unseen if cut_short else ():
+        folder = (layout.path / path).parent
+        with suppress(OSError):
+            if resolve_inside(folder, "."):
+                yield path, (layout.path / path).lstat(), True
 
 
 def _state(path: str, status: os.stat_result, hashed: bool) -> FileState:
