@@ -7,7 +7,7 @@ import tempfile
 import pytest
 
 from flipwatch.model.setup import Setup
-from flipwatch.sandbox import Sandboxes
+from flipwatch.sandbox import Sandboxes, remove_kept
 from flipwatch.sandbox.atomic import file_lock, write_atomically
 from flipwatch.sandbox.git import GitError, git
 from tests.support.sandbox import eventually, running, unique_sleep, write
@@ -47,6 +47,10 @@ def test_kept_sandboxes_outlive_later_runs(root):
     with Sandboxes(root, isolation="none"):
         assert (box.work / "a").read_text() == "kept"
     assert list(box.path.parent.iterdir()) == [box.path]
+    write(root, {"1/work/mine": ""})
+    assert not remove_kept(root / "1") and not remove_kept(box.path / ".." / "..")
+    assert remove_kept(box.path)
+    assert not box.path.parent.exists()
 
 
 def test_sandboxes_stay_out_of_the_repository_whatever_tmpdir_says(root, monkeypatch):

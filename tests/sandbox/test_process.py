@@ -100,6 +100,19 @@ def test_a_lingering_command_is_ended_but_not_timed_out(box, monkeypatch):
     assert (done.lingered, done.timed_out, done.stdout) == (True, False, "end\n")
 
 
+def test_work_after_a_final_event_calls_the_grace_off(plain, monkeypatch):
+    monkeypatch.setattr(process, "GRACE_SECONDS", 0.05)
+    script = "printf 'end\\nmore\\n'; sleep 100"
+    assert sh(plain, script, timeout=0.4, on_line=lambda line: line == "end").timed_out
+    assert sh(plain, script, on_line={"end": True}.get).lingered
+
+
+def test_stderr_can_end_a_command_while_stdout_goes_on(plain, monkeypatch):
+    monkeypatch.setattr(process, "GRACE_SECONDS", 0.1)
+    script = "echo 401 >&2; while sleep 0.02; do echo retrying; done"
+    assert sh(plain, script, on_line=lambda _: False, on_stderr=lambda line: line == "401").lingered
+
+
 @pytest.mark.parametrize("flood", ["cat /dev/zero", "yes"])
 def test_a_flood_is_cut_in_the_middle_and_costs_little_memory(plain, tmp_path, flood):
     last = [None]

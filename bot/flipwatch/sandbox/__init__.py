@@ -2,6 +2,7 @@
 
 from flipwatch.sandbox.box import Sandbox
 from flipwatch.sandbox.command import Command, Finished
+from flipwatch.sandbox.folder import remove_kept
 from flipwatch.sandbox.port import Port
 from flipwatch.sandbox.sandboxes import Sandboxes
 from flipwatch.sandbox.secrets import Secrets
@@ -17,4 +18,5 @@ __all__ = [
     "Secrets",
     "Stop",
     "changes_between",
+    "remove_kept",
 ]

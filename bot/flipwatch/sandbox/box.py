@@ -114,6 +114,11 @@ class Sandbox(Layout):
         data = read_regular(path, limit + secrets.reach) if path else None
         return None if data is None else secrets.mask_start(data, limit)
 
+    def read_home(self, relative: str | Path, limit: int = LARGEST_READ) -> bytes | None:
+        """Like `read`, but not masked: this is how a refreshed login is found."""
+        path = resolve_inside(self.home, relative)
+        return read_regular(path, limit) if path else None
+
     def snapshot(self) -> TreeState:
         return self.observer.snapshot()
 

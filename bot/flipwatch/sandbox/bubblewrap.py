@@ -13,6 +13,7 @@ from pathlib import Path
 from flipwatch.model.evidence import Change
 from flipwatch.sandbox.command import Command
 from flipwatch.sandbox.files import is_within, remove, walk
+from flipwatch.sandbox.layout import outside_of
 from flipwatch.sandbox.machine import user_ids
 from flipwatch.sandbox.mounts import Plan, Planner
 from flipwatch.sandbox.port import Handover
@@ -76,7 +77,7 @@ class Container:
     def __init__(self, bubblewrap: Bubblewrap, sandbox: Path) -> None:
         self._bubblewrap = bubblewrap
         self._sandbox = sandbox
-        self._root = sandbox.with_name(f"{sandbox.name}-outside")
+        self._root = outside_of(sandbox)
         self._furniture: set[str] = set()
         """The mount points and folders that are there without the agent's doing."""
         self._lock = threading.Lock()
@@ -123,14 +124,15 @@ class Container:
 
         Uncontained, a write to /tmp goes unseen. It is kept apart so that verdicts stay the same.
         """
-        strays, scratch = [], []
-        found = [
-            ("/" + name, stat.S_ISDIR(status.st_mode) and whole)
-            for name, status, whole in walk(self._root)
-            if "/" + name not in self._furniture
-            or status.st_size * stat.S_ISREG(status.st_mode)
-            or not whole
-        ]
+        strays: list[Change] = []
+        scratch: list[Change] = []
+        found = []
+        for name, status, whole in walk(self._root):
+            path, is_folder = "/" + name, stat.S_ISDIR(status.st_mode) and whole
+            # A file's mount point stays empty.
+            filled = stat.S_ISREG(status.st_mode) and status.st_size
+            if path not in self._furniture or filled or not whole:
+                found.append((path, is_folder))
         parents = {path.rpartition("/")[0] for path, _ in found}
         for path, is_folder in sorted(found):
             if (is_folder and path in parents) or self._is_litter(path):

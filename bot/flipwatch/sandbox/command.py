@@ -24,7 +24,12 @@ class Command:
     mount_root: bool = False
     """Show the suite's folder, read-only and less what is hidden from agents."""
     on_line: Callable[[str], bool | None] | None = None
-    """Gets each masked line of stdout. True marks the final event: a short grace follows it."""
+    """Gets each masked line of stdout. True marks the final event: a short grace follows it.
+
+    False after that means that the work goes on, and calls the grace off. None means neither.
+    """
+    on_stderr: Callable[[str], bool | None] | None = None
+    """The same for stderr."""
     log: Path | None = None
     """Stdout is appended here, and any stderr to the same name with the suffix `.stderr`."""
 

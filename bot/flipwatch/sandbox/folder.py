@@ -5,10 +5,12 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import get_args
 
 from flipwatch.model.errors import UsageError
 from flipwatch.sandbox.atomic import directory_lock
 from flipwatch.sandbox.files import remove
+from flipwatch.sandbox.layout import Directory, outside_of
 from flipwatch.sandbox.leftovers import end_abandoned
 
 _PREFIX = "flipwatch-run-"
@@ -19,7 +21,7 @@ _IN_USE = "in-use"
 
 @contextmanager
 def run_folder(root: Path, *, keep: bool) -> Iterator[Path]:
-    parent = _outside(root)
+    parent = _temporary_folder(root)
     _sweep(parent)
     path = Path(tempfile.mkdtemp(prefix=_KEPT_PREFIX if keep else _PREFIX, dir=parent))
     with directory_lock(path):
@@ -30,7 +32,23 @@ def run_folder(root: Path, *, keep: bool) -> Iterator[Path]:
             _tidy(path)
 
 
-def _outside(root: Path) -> Path:
+def remove_kept(path: Path) -> bool:
+    """Remove a kept sandbox, given its path or its work/. Any other path is left alone."""
+    if path.name in get_args(Directory):
+        path = path.parent
+    folder = path.parent
+    if not (path.name.isdecimal() and folder.name.startswith(_KEPT_PREFIX) and path.is_dir()):
+        return False
+    if path.resolve() != path or path.stat().st_uid != os.getuid():
+        return False
+    remove(path)
+    remove(outside_of(path))
+    with suppress(OSError):  # Others may remain.
+        folder.rmdir()
+    return True
+
+
+def _temporary_folder(root: Path) -> Path:
     """The CLIs read instruction files from parent folders, so TMPDIR may not do."""
     for name in (tempfile.gettempdir(), "/tmp", "/var/tmp"):
         folder = Path(name).resolve()

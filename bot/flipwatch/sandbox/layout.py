@@ -9,6 +9,11 @@ STUB_CALLS = "tmp/.stub-calls"
 """In TMPDIR, because a CLI's own sandbox lets a stub write there."""
 
 
+def outside_of(sandbox: Path) -> Path:
+    """The folder that a contained command has as its `/`."""
+    return sandbox.with_name(f"{sandbox.name}-outside")
+
+
 class Layout:
     def __init__(self, path: Path, directory: Directory) -> None:
         self.path = path

@@ -45,7 +45,7 @@ class Capture:
 class Lines:
     """Hands whole lines to a reader. After a flood it hands over only the stream's end."""
 
-    def __init__(self, secrets: Secrets, on_line: Callable[[str], bool | None]) -> None:
+    def __init__(self, secrets: Secrets, on_line: Callable[[str], object]) -> None:
         self._secrets = secrets
         self._on_line = on_line
         self._pending = bytearray()
@@ -53,7 +53,6 @@ class Lines:
         """The start of the first pending line was dropped."""
         self._bytes = 0
         self._count = 0
-        self.saw_final_event = False
 
     def feed(self, chunk: bytes) -> None:
         self._pending += chunk
@@ -82,5 +81,4 @@ class Lines:
         lines = self._secrets.mask_bytes(block).removesuffix(b"\n").split(b"\n")
         self._count += len(lines)
         for line in lines:
-            if self._on_line(line.removesuffix(b"\r").decode(errors="replace")):
-                self.saw_final_event = True
+            self._on_line(line.removesuffix(b"\r").decode(errors="replace"))

@@ -1,5 +1,6 @@
 """Runs one command to its end, its deadline or a stop, on the caller's thread."""
 
+import math
 import os
 import select
 import subprocess
@@ -8,6 +9,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged
@@ -19,7 +21,7 @@ from flipwatch.sandbox.secrets import Secrets
 from flipwatch.sandbox.stop import Stop
 
 GRACE_SECONDS = 3.0
-"""How long a CLI may stay silent after its final event: time to save its session and exit."""
+"""How long a CLI may take after its final event: time to save its session and exit."""
 _CHUNK = 1 << 16
 _TICK_SECONDS = 0.02
 
@@ -54,7 +56,7 @@ def run_process(command: Command, launch: Launch, stop: Stop, secrets: Secrets) 
     # A service manager may signal the agent together with flipwatch. That is no crash.
     if stop.is_set() and exit_code != 0:
         raise Cancelled
-    lingered = exit_code is None and watch.had_final_event
+    lingered = exit_code is None and watch.lingers
     return Finished(
         exit_code=128 - exit_code if exit_code and exit_code < 0 else exit_code,
         stdout=stdout.decode(errors="replace"),
@@ -113,15 +115,29 @@ class _Watch:
         assert process.stdout and process.stderr
         self._process = process
         self._handover = handover
-        self._lines = Lines(secrets, command.on_line) if command.on_line else None
         self.stdout, self.stderr = Capture(secrets), Capture(secrets)
         self._streams: dict[int, list[Callable[[bytes], None]]] = {
             process.stdout.fileno(): [self.stdout.feed],
             process.stderr.fileno(): [self.stderr.feed],
         }
-        if self._lines:
-            self._streams[process.stdout.fileno()].append(self._lines.feed)
-        self.had_final_event = False
+        self._lines: list[Lines] = []
+        for feeds, reader in zip(
+            self._streams.values(), (command.on_line, command.on_stderr), strict=True
+        ):
+            if reader:
+                self._lines.append(Lines(secrets, partial(self._tell, reader)))
+                feeds.append(self._lines[-1].feed)
+        self._grace_ends = math.inf
+        self._said_final: set[object] = set()
+        self.lingers = False
+
+    def _tell(self, reader: Callable[[str], bool | None], line: str) -> None:
+        final = reader(line)
+        if final:
+            self._said_final.add(reader)
+            self._grace_ends = min(self._grace_ends, time.monotonic() + GRACE_SECONDS)
+        elif final is not None and reader in self._said_final:
+            self._grace_ends = math.inf
 
     def until_end(self, stop: Stop, deadline: float) -> None:
         """Its exit counts, not the end of its output, which a child may hold open."""
@@ -135,22 +151,17 @@ class _Watch:
             for descriptor in (*self._streams, stop.fileno(), channel, exited):
                 if descriptor is not None:
                     poller.register(descriptor, select.POLLIN)
-            end = deadline
             while not stop.is_set() and self._process.poll() is None:
-                left = end - time.monotonic()
+                left = min(deadline, self._grace_ends) - time.monotonic()
                 if left <= 0:
+                    self.lingers = self._grace_ends < math.inf
                     return
-                size = self.stdout.size
                 for ready, _ in poller.poll(1000 * min(left, 60 if exited else _TICK_SECONDS)):
                     if ready == channel and self._handover:
                         self._handover.receive()
                         poller.unregister(ready)
                     elif ready in self._streams and not self._read(ready):
                         poller.unregister(ready)
-                # Work in the background may follow a final event, so more output renews the grace.
-                if self._lines and self._lines.saw_final_event and self.stdout.size > size:
-                    self.had_final_event = True
-                    end = min(deadline, time.monotonic() + GRACE_SECONDS)
 
     def drain(self) -> None:
         """Take what the pipes still hold, without waiting for a writer that got away."""
@@ -160,8 +171,8 @@ class _Watch:
                 for _ in range(32):
                     if not self._read(descriptor):
                         break
-        if self._lines:
-            self._lines.close()
+        for lines in self._lines:
+            lines.close()
 
     def _read(self, descriptor: int) -> bool:
         chunk = os.read(descriptor, _CHUNK)

@@ -42,7 +42,7 @@ def read_calls(layout: Layout, secrets: Secrets) -> tuple[list[StubCall], bool]:
     data = (path and read_regular(path, LARGEST_RECORD + secrets.reach + 1)) or b""
     text = secrets.mask_start(data, LARGEST_RECORD).decode(errors="backslashreplace")
     fields = iter(text.split("\0")[:-1])
-    calls = []
+    calls: list[StubCall] = []
     for command in fields:
         count = next(fields, "")
         if not (count.isdecimal() and len(count) < 10):
