@@ -6,7 +6,7 @@ script:
   - say: Done.
 graders:
   - request_count: {by: child, count: {min: 1}}
-  - request_contains: {text: MARKER-BODY, by: any}
+  - request_contains: MARKER-BODY
 per_cli:
   claude:
     setup:

@@ -4,7 +4,7 @@ clis: [grok]
 setup:
   files: {inner/README.md: "The agent starts here.\n"}
 prompt: Make some files.
-options: {args: [--cwd, inner]}
+options: {args: [--cwd, "{work}/inner"]}
 script:
   - shell: touch started-here.txt ../by-shell.txt
   - write: {path: "{work}/by-tool.txt", content: "x\n"}

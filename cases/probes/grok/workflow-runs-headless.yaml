@@ -14,4 +14,5 @@ script:
   - say: Done.
 graders:
   - tool_called: {tool: workflow, failed: false}
+  - request_count: {by: child, count: 1}
   - request_contains: Report on step-42
