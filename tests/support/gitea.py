@@ -1,4 +1,4 @@
-"""A real Gitea on loopback, standing in for GitHub. `shared_gitea()` starts one for each process."""
+"""A real Gitea on loopback, standing in for GitHub. `shared_gitea()` starts one per process."""
 
 import atexit
 import functools

@@ -1,1 +1,1 @@
-"""github"""
+"""Events in; issues, pull requests and comments out."""

@@ -1,0 +1,175 @@
+"""Brings GitHub in line with a run, and the watchdog that notices when there is none."""
+
+import datetime
+from pathlib import Path
+
+from flipwatch.engine.store import Run, history_path
+from flipwatch.github.client import Client, DryClient
+from flipwatch.github.context import Context
+from flipwatch.github.data import Data
+from flipwatch.github.desk import Desk
+from flipwatch.github.errors import GitHubError
+from flipwatch.github.fold import Fold, fold_upgrade
+from flipwatch.github.ledger import Upgrade
+from flipwatch.github.outcome import Outcome
+from flipwatch.github.remote import Remote
+from flipwatch.github.scheduled import Scheduled
+from flipwatch.github.sticky import sync_sticky
+from flipwatch.github.topics import NOT_JUDGED, UPGRADE
+from flipwatch.model.errors import UsageError
+from flipwatch.model.github import GitHubSettings
+from flipwatch.model.report import RunReport
+from flipwatch.report.templates import Templates
+from flipwatch.suite import Suite, load_suite
+
+
+def publish(
+    root: Path,
+    run: Run,
+    context: Context,
+    *,
+    dry_run: bool = False,
+    pull: int | None = None,
+    upgrade: bool = False,
+) -> Outcome:
+    """What GitHub refuses ends up in the outcome's `failures`."""
+    report, pull = run.report, pull or context.pull
+    on_pull = pull or context.event_name.startswith("pull_request")
+    if on_pull and not pull and context.token:
+        raise UsageError("the event names no pull request; give its number with `--pull`")
+    outcome = _start(context, dry_run)
+    with Remote(root, context, dry_run=outcome.dry_run) as remote, outcome.attempt():
+        if on_pull:
+            _on_pull(pull or 0, report, remote, context, outcome)
+            return outcome
+        suite = load_suite(root)
+        desk = _desk(suite, remote, context, outcome)
+        upgrades = _upgrades(suite, report) if upgrade else {}
+        if reason := _off_base(desk, context) or (None if upgrade else _experiment(report)):
+            outcome.notices.append(f"nothing is published: {reason}")
+            return outcome
+        scheduled = Scheduled(desk, suite, report, remote if context.token else None)
+        if upgrade:
+            _on_upgrade(scheduled, upgrades, report, context)
+            return outcome
+        fold = Fold(report, suite, scheduled.base_suite, context.run_url)
+        scheduled.record(
+            f"Record the run {report.id}",
+            lambda data: fold.apply(data.ledger, data.history),
+            [history_path(suite.root), run.folder / "history.jsonl"],
+        )
+        scheduled.reconcile()
+    return outcome
+
+
+def check_overdue(
+    root: Path,
+    context: Context,
+    *,
+    hours: float,
+    dry_run: bool = False,
+    now: datetime.datetime | None = None,
+) -> Outcome:
+    """Report in the not-judged issue that no run has been published for `hours`."""
+    if not hours > 0:
+        raise UsageError("the watchdog needs a number of hours above 0")
+    moment = now or datetime.datetime.now(datetime.UTC)
+    outcome, suite = _start(context, dry_run), load_suite(root)
+
+    def check(data: Data) -> None:
+        ledger = data.ledger
+        # Before the first run, the wait counts from the first look.
+        last = ledger.heartbeat or ledger.watched_since or moment
+        ledger.watched_since = None if ledger.heartbeat else last
+        outcome.overdue = (moment - last).total_seconds() > hours * 3600
+        ledger.overdue_hours = hours if outcome.overdue else None
+
+    with Remote(root, context, dry_run=outcome.dry_run) as remote, outcome.attempt():
+        desk = _desk(suite, remote, context, outcome)
+        scheduled = Scheduled(desk, suite, RunReport(), remote if context.token else None)
+        scheduled.record("Record the watchdog's look", check)
+        scheduled.reconcile(lambda topic: topic == NOT_JUDGED)
+    return outcome
+
+
+def _start(context: Context, dry_run: bool) -> Outcome:
+    outcome = Outcome(dry_run=dry_run or not context.token)
+    if not context.token:
+        outcome.notices.append("`GITHUB_TOKEN` is not set, so this is only what would be published")
+    elif context.repository.count("/") != 1:
+        raise UsageError("set `GITHUB_REPOSITORY` to OWNER/NAME")
+    return outcome
+
+
+def _desk(suite: Suite | None, remote: Remote, context: Context, outcome: Outcome) -> Desk:
+    settings = suite.config.github if suite else GitHubSettings()
+    client = (DryClient if outcome.dry_run else Client)(context, settings.login)
+    templates = Templates.of(suite) if suite else Templates()
+    base = settings.base or context.default_branch
+    if not base and context.token and suite:
+        base = remote.default_branch
+    return Desk(client, settings, templates, outcome, remote.prefix, base or "HEAD")
+
+
+def _off_base(desk: Desk, context: Context) -> str | None:
+    """With `github.base`, a schedule starts on the default branch and checks out the other."""
+    allowed = (None, desk.base, *([context.default_branch] if desk.settings.base else []))
+    scheduled_elsewhere = desk.settings.base and context.event_name == "schedule"
+    if not context.token or context.branch in allowed or scheduled_elsewhere:
+        return None
+    return f"the run is on `{context.branch}`, and the baselines are on `{desk.base}`"
+
+
+def _experiment(report: RunReport) -> str | None:
+    if report.options.writes_history:
+        return None
+    return "the run is an experiment: controls, another release or timeout, or read-only history"
+
+
+def _on_pull(
+    number: int, report: RunReport, remote: Remote, context: Context, outcome: Outcome
+) -> None:
+    """The checkout is not trusted, so settings and templates come from the default branch."""
+    if report.options.controls:
+        outcome.notices.append("nothing is published: the run tested the graders' controls")
+        return
+    trusted = None
+    if context.token:
+        try:
+            trusted = load_suite(remote.checkout(remote.default_branch).root)
+        except (GitHubError, UsageError) as error:
+            cause = str(error).partition("\n")[0]
+            outcome.notices.append(f"the default branch's settings are not used: {cause}")
+    try:
+        sync_sticky(_desk(trusted, remote, context, outcome), number, report, trusted)
+    except GitHubError as error:
+        if not error.forbidden:
+            raise
+        outcome.notices.append(f"this token may not comment, so there is no comment: {error}")
+
+
+def _upgrades(suite: Suite, report: RunReport) -> dict[str, Upgrade]:
+    """The releases that the run tried in place of pinned ones, by agent."""
+    upgrades = {}
+    for name, _, version in (each.partition("@") for each in report.options.agents):
+        spec = suite.agents.get(name) or suite.config.agents.get(name)
+        if version and spec and spec.version not in (None, "latest"):
+            # `NAME@latest` stands for whichever release that was.
+            ran = (cell.version for cell in report.cells if cell.agent.startswith(name))
+            version = next(filter(None, ran), version) if version == "latest" else version
+            upgrades[name] = Upgrade(pinned=spec.version, version=version)
+    if not upgrades:
+        raise UsageError("`--upgrade` needs a run with `--agent NAME@VERSION`, for a pinned agent")
+    return {name: each for name, each in upgrades.items() if each.version != each.pinned}
+
+
+def _on_upgrade(
+    scheduled: Scheduled, upgrades: dict[str, Upgrade], report: RunReport, context: Context
+) -> None:
+    def change(data: Data) -> None:
+        for name, upgrade in upgrades.items():
+            fold_upgrade(data.ledger, report, name, upgrade, context.run_url)
+
+    if not report.cancelled:
+        scheduled.record(f"Record the trial of an upgrade, {report.id}", change)
+        scheduled.reconcile(lambda topic: topic.startswith(UPGRADE))

@@ -1,0 +1,94 @@
+"""The one comment that the bot keeps up to date on a pull request."""
+
+from dataclasses import dataclass
+
+from flipwatch.github import markers
+from flipwatch.github.comments import last_comment
+from flipwatch.github.desk import Desk
+from flipwatch.github.ledger import item_of
+from flipwatch.github.markers import Item, Marker
+from flipwatch.model.report import CellResult, RunReport
+from flipwatch.suite import Suite
+
+ORDER = ("flipped", "error", "suspect", "edited", "new")
+BASELINES = "baselines/"
+
+
+@dataclass(frozen=True)
+class EditedBaseline:
+    path: str
+    changes: list[tuple[str, str | None, str | None]]
+    """The agent, and what it is expected to do on the base branch and in the pull request."""
+
+
+def sync_sticky(desk: Desk, number: int, report: RunReport, base: Suite | None) -> None:
+    client, topic = desk.client, desk.topic("pull")
+    earlier = last_comment(client, number, topic)
+    if report.cancelled and earlier:
+        desk.outcome.notices.append("the run was cancelled, so the comment is left as it was")
+        return
+    cells = [cell for status in ORDER for cell in report.cells if cell.status == status]
+    carried = _carried(earlier[1].marker.items if earlier else [], report)
+    edited = _edited_baselines(desk, number, report, base)
+    items = [item_of(cell) for cell in cells] + carried
+    statuses = sorted((cell.case, cell.agent, cell.status) for cell in report.cells)
+    facts = [sorted(items), statuses, repr(edited), report.commit, report.gate_failures]
+    marker = Marker(topic=topic, items=items, facts=markers.digest([*facts, report.cancelled]))
+    if earlier and earlier[1].marker.facts == marker.facts:
+        return
+    render = desk.renderer(
+        "pull",
+        report=report,
+        cells=list(zip(cells, items, strict=False)),
+        carried=carried,
+        edited=edited,
+        run_url=client.context.run_url,
+    )
+    where = f"pull request #{number}" if number else "the pull request"
+    # A comment that a person has edited is theirs, and a stale verdict must not stand alone.
+    if earlier and earlier[1].intact:
+        body = markers.write(marker, render, earlier[1])
+        client.edit(earlier[0], body=body)
+        desk.outcome.did("edit", f"the comment on {where}", url=earlier[0].html_url, body=body)
+    else:
+        body = markers.write(marker, render)
+        desk.outcome.did("comment", where, url=client.comment(number, body).html_url, body=body)
+
+
+def _carried(shown: list[Item], report: RunReport) -> list[Item]:
+    """What an earlier run found in cells that this one did not judge."""
+    options = report.options
+    chosen = (options.cases, options.agents, options.models, options.tags, options.shard)
+    filtered = any(chosen) or options.probes_only or options.cells is not None
+    filtered |= all(cell.kind == "rubric" for cell in report.cells)
+    statuses = {(cell.case, cell.agent): cell.status for cell in report.cells}
+
+    def stands(item: Item) -> bool:
+        status = statuses.get(item.cell)
+        if status is None:
+            return filtered
+        return status == "skipped" or (status == "error" and item.status == "flipped")
+
+    return [item for item in shown if stands(item)]
+
+
+def _edited_baselines(
+    desk: Desk, number: int, report: RunReport, base: Suite | None
+) -> list[EditedBaseline]:
+    """A pull request can turn its own check green by editing these, so reviewers are told."""
+    by_case: dict[str, list[CellResult]] = {}
+    for cell in report.cells:
+        by_case.setdefault(cell.case, []).append(cell)
+    edited = []
+    for path in desk.client.changed_files(number):
+        if path.startswith(desk.prefix + BASELINES):
+            case = path.removeprefix(desk.prefix + BASELINES).rpartition(".")[0]
+            before = base.baselines.get(case, {}) if base else {}
+            changes = []
+            for cell in by_case.get(case, []) if base else []:
+                pair = before.get(cell.agent), cell.baseline
+                old, new = (it.expected if it else None for it in pair)
+                if old != new:
+                    changes.append((cell.agent, old, new))
+            edited.append(EditedBaseline(path, changes))
+    return edited
