@@ -1,6 +1,7 @@
 """What every form of agent has in common."""
 
 import copy
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -16,6 +17,11 @@ from flipwatch.model.script import ModelRequest
 from flipwatch.model.transcript import Ending, Transcript
 from flipwatch.sandbox import Port, Sandbox
 from flipwatch.sandbox.secrets import Secrets
+
+
+def fill_in(text: str, values: dict[str, str]) -> str:
+    """Fill each known `{name}` in one pass, so that braces in a prompt are left alone."""
+    return re.sub(r"(?<!\$)\{(\w+)}", lambda found: values.get(found[1], found[0]), text)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from flipwatch.agents.adapter import Adapter, Image, Job
-from flipwatch.agents.agent import Agent, Ask
+from flipwatch.agents.agent import Agent, Ask, fill_in
 from flipwatch.agents.clis import CLIS
 from flipwatch.agents.credentials import DUMMY_KEY, guard_refreshed, log_in
 from flipwatch.agents.ending import process_ending, scripted_fault, stream_ending
@@ -67,13 +67,19 @@ class CliAgent(Agent):
                 port=ask.port,
                 mounts=self._mounts(),
                 on_line=reader.feed,
+                on_stderr=reader.hear,
                 log=ask.log,
             )
         )
         if ask.port is None:
             guard_refreshed(self.spec, sandbox, self._secrets)
+        reader.exited(done.exit_code)
         reader.recover(sessions)
         transcript = reader.finish()
+        # Text that came in pieces can hold a secret that no single line did.
+        transcript.final_text = self._secrets.mask(transcript.final_text)
+        for turn in transcript.turns:
+            turn.text = self._secrets.mask(turn.text)
         process = process_ending(done)
         if ask.port:
             seen = scripted_fault(ask.requests()[earlier:]) if ask.requests else None
@@ -87,21 +93,9 @@ class CliAgent(Agent):
     def _job(self, sandbox: Sandbox, ask: Ask) -> Job:
         if ask.resume and not ask.resume.session_id:
             raise NotJudged(ErrorKind.UNREADABLE, "the last prompt left no session to resume")
-        own = self.spec.env | ask.options.env
-        usual = self.adapter.key_variables
-        if ask.port:
-            url: str | None = f"http://127.0.0.1:{ask.port.number}"
-            # A key that was written into the agent's `env` is a real one too.
-            keys, own = {}, {n: v for n, v in self.spec.env.items() if n not in usual}
-            own |= ask.options.env
-        else:
-            url = self.spec.endpoint and self.spec.endpoint.rstrip("/")
-            keys = log_in(self.spec, sandbox, self._root, self._secrets)
-        logged_in = any(name in keys | own for name in usual) or (
-            self.spec.pass_files and not ask.port
-        )
-        if url and not logged_in:
-            keys |= dict.fromkeys(usual[:1], DUMMY_KEY)
+        url, keys = self._access(sandbox, ask)
+        places = {"work": str(sandbox.cwd), "home": str(sandbox.home)}
+        own = {name: fill_in(value, places) for name, value in ask.options.env.items()}
         return Job(
             prompt=ask.prompt,
             cwd=sandbox.cwd,
@@ -114,10 +108,24 @@ class CliAgent(Agent):
             url=url,
             session=ask.resume.session_id if ask.resume else None,
             images=[] if ask.resume else [_image(sandbox, path) for path in ask.options.images],
-            args=self.spec.args + ask.options.args,
+            args=[fill_in(argument, places) for argument in self.spec.args + ask.options.args],
             env=keys | own,
             read_settings=partial(own_settings, sandbox),
         )
+
+    def _access(self, sandbox: Sandbox, ask: Ask) -> tuple[str | None, dict[str, str]]:
+        """Where the model is, and the agent's variables, its keys among them."""
+        usual = self.adapter.key_variables
+        dummy = dict.fromkeys(usual[:1], DUMMY_KEY)
+        if ask.port:
+            # A key that was written into the agent's `env` is a real one too.
+            env = {name: value for name, value in self.spec.env.items() if name not in usual}
+            return f"http://127.0.0.1:{ask.port.number}", env | dummy
+        env = log_in(self.spec, sandbox, self._root, self._secrets) | self.spec.env
+        if not self.spec.endpoint:
+            return None, env
+        logged_in = self.spec.pass_files or any(name in env for name in usual)
+        return self.spec.endpoint.rstrip("/"), env if logged_in else env | dummy
 
     def _note_other_model(self, reader: StreamReader) -> None:
         main = (turn for turn in reader.transcript.turns if turn.subagent is None)

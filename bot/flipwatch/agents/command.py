@@ -1,9 +1,8 @@
 """An agent that is any program."""
 
-import re
 
 from flipwatch.agents.adapter import LONGEST_ARGUMENT
-from flipwatch.agents.agent import Agent, Ask
+from flipwatch.agents.agent import Agent, Ask, fill_in
 from flipwatch.agents.credentials import guard_refreshed, log_in
 from flipwatch.agents.ending import process_ending
 from flipwatch.agents.home import OWN_FOLDER
@@ -11,11 +10,6 @@ from flipwatch.agents.roles import RoleReader
 from flipwatch.model.errors import ErrorKind, NotJudged
 from flipwatch.model.transcript import Transcript, Turn
 from flipwatch.sandbox import Command, Sandbox
-
-
-def fill_in(text: str, values: dict[str, str]) -> str:
-    """In one pass, so that braces in a prompt or a shell script are left alone."""
-    return re.sub(r"(?<!\$)\{(\w+)}", lambda found: values.get(found[1], found[0]), text)
 
 
 class CommandAgent(Agent):

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from flipwatch.agents.clis import CLIS
 from flipwatch.agents.endpoint import missing_key
-from flipwatch.agents.home import read_home
 from flipwatch.model.agent import AgentSpec
 from flipwatch.model.errors import ErrorKind, NotJudged
 from flipwatch.sandbox import Sandbox
@@ -58,7 +57,7 @@ def log_in(spec: AgentSpec, sandbox: Sandbox, root: Path, secrets: Secrets) -> d
             raise NotJudged(ErrorKind.AUTH, f"cannot read `{source}`: {error.strerror}") from None
         _guard_login(data, secrets)
         # An earlier prompt may have refreshed the token, which spends the one in the source.
-        if read_home(sandbox, relative) is None:
+        if sandbox.read_home(relative) is None:
             sandbox.write_home(relative, data)
     passed = _passed(spec)
     for value in passed.values():
@@ -69,7 +68,7 @@ def log_in(spec: AgentSpec, sandbox: Sandbox, root: Path, secrets: Secrets) -> d
 def guard_refreshed(spec: AgentSpec, sandbox: Sandbox, secrets: Secrets) -> None:
     """Mask the tokens that a CLI put in its login files while it ran."""
     for relative in spec.pass_files:
-        _guard_login(read_home(sandbox, relative) or b"", secrets)
+        _guard_login(sandbox.read_home(relative) or b"", secrets)
 
 
 def _passed(spec: AgentSpec) -> dict[str, str]:

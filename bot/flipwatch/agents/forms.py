@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from flipwatch.agents.agent import Agent
+from flipwatch.agents.agent import Agent, fill_in
 from flipwatch.agents.chat import ChatAgent
 from flipwatch.agents.cli_agent import CliAgent, package_of
 from flipwatch.agents.clis import CLIS
-from flipwatch.agents.command import CommandAgent, fill_in
+from flipwatch.agents.command import CommandAgent
 from flipwatch.agents.credentials import guard_secrets
 from flipwatch.agents.prices import Prices
 from flipwatch.agents.program import printed_by

@@ -9,7 +9,6 @@ from typing import Any
 from flipwatch.agents.events import Event
 from flipwatch.model.errors import ErrorKind, NotJudged
 from flipwatch.sandbox import Sandbox
-from flipwatch.sandbox.files import read_regular, resolve_inside
 from flipwatch.sandbox.secrets import Secrets
 
 OWN_FOLDER = ".flipwatch"
@@ -18,18 +17,12 @@ _LARGEST_FILE = 32_000_000
 _MOST_SESSION_FILES = 200
 
 
-def read_home(sandbox: Sandbox, relative: str | Path) -> bytes | None:
-    """A regular file of the home, not masked. A link that leads out of it is not followed."""
-    path = resolve_inside(sandbox.home, relative)
-    return read_regular(path, _LARGEST_FILE) if path else None
-
-
 def own_settings(sandbox: Sandbox, relative: str) -> dict[str, Any]:
     """A settings file as the case wrote it, even after an earlier prompt's defaults were added."""
     kept = f"{OWN_FOLDER}/original/{relative}"
-    data = read_home(sandbox, kept)
+    data = sandbox.read_home(kept)
     if data is None:
-        data = read_home(sandbox, relative) or b""
+        data = sandbox.read_home(relative) or b""
         sandbox.write_home(kept, data)
     try:
         text = data.decode("utf-8-sig").strip()
@@ -97,4 +90,4 @@ class Sessions:
         return [path.relative_to(home) for path in found[:_MOST_SESSION_FILES]]
 
     def read(self, path: Path | str) -> bytes:
-        return read_home(self._sandbox, path) or b""
+        return self._sandbox.read_home(path, _LARGEST_FILE) or b""

@@ -82,6 +82,9 @@ class StreamReader(ABC):
         """Like `feed`, for stderr."""
         return self.is_over()
 
+    def exited(self, code: int | None) -> None:  # noqa: B027
+        """Take in the exit status, for a CLI that tells a failure's cause by it."""
+
     def is_over(self) -> bool:
         return self.concluded or self.failure is not None
 
@@ -163,6 +166,12 @@ class StreamReader(ABC):
     def note(self, text: str) -> None:
         if text not in self.transcript.notes and self._fits(len(text)):
             self.transcript.notes.append(text)
+
+    def note_missing_children(self) -> None:
+        """For a CLI whose totals have only the turns that are known."""
+        heard = {turn.subagent for turn in self.transcript.turns}
+        if any(child.id not in heard for child in self.transcript.subagents):
+            self.note("a subagent's tokens are not reported, so the usage leaves them out")
 
     def _fits(self, size: int, overhead: int = _COST_OF_AN_ENTRY) -> bool:
         self._room -= size + overhead

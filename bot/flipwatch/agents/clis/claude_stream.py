@@ -4,6 +4,7 @@ from flipwatch.agents.adapter import Tools
 from flipwatch.agents.events import Event, anthropic_usage, usage_by_model
 from flipwatch.agents.faults import provider_error
 from flipwatch.agents.home import Sessions
+from flipwatch.agents.recovery import insert_child_turns
 from flipwatch.agents.stream import StreamReader
 from flipwatch.model.transcript import Transcript, Turn
 from flipwatch.model.usage import Usage
@@ -15,6 +16,7 @@ TOOLS: Tools = {
     "skill": ("Skill",),
     "spawn": ("Agent", "Task"),
 }
+_NO_MODEL = "<synthetic>"
 _PASSED_OVER = ("stream_event", "rate_limit_event", "tool_progress", "tool_use_summary")
 
 
@@ -70,7 +72,7 @@ class ClaudeReader(StreamReader):
 
     def _assistant(self, event: Event, child: str | None) -> None:
         message = event["message"]
-        if message.text("model") == "<synthetic>":
+        if message.text("model") == _NO_MODEL:
             if child is None:
                 self._complaint = f"{message.content('content')} {event.text('error')}".strip()
             return
@@ -121,28 +123,19 @@ class ClaudeReader(StreamReader):
         for _, entries in sessions.added():
             for entry in entries:
                 message = entry["message"]
-                if entry.text("type") != "assistant":
+                if entry.text("type") != "assistant" or message.text("model") == _NO_MODEL:
                     continue
                 child = self._children.get(entry.text("agentId"))
                 if child and message.text("id") not in self._turns:
-                    self._child_reply(entry, child)
+                    self._child_reply(message, child)
                 if turn := self._turns.get(message.text("id")):
                     turn.usage = anthropic_usage(message["usage"])
+                    self.add_text(turn, "" if turn.text else message.content("content"))
 
-    def _child_reply(self, entry: Event, child: str) -> None:
-        """Put a reply that the stream left out after the child's others, changing nothing else."""
-        message, turns = entry["message"], self.transcript.turns
-        if message.text("model") == "<synthetic>":
-            return
-        turn = Turn(model=message.text("model") or None, subagent=child)
-        self.add_text(turn, message.content("content"))
-        related = [
-            index
-            for index, each in enumerate(turns)
-            if each.subagent == child or any(call.id == child for call in each.tool_calls)
-        ]
-        turns.insert(related[-1] + 1 if related else len(turns), turn)
+    def _child_reply(self, message: Event, child: str) -> None:
+        turn = Turn(model=message.text("model") or None)
         self._turns[message.text("id")] = turn
+        insert_child_turns(self.transcript, child, [turn], self.calls.get(child))
 
     def finish(self) -> Transcript:
         totals = self.transcript.session_usage
@@ -151,7 +144,7 @@ class ClaudeReader(StreamReader):
         # Later releases count on across a resume; earlier ones start again from zero.
         counts_on = not (self._main_usage - sum(since.values(), Usage())).total
         for model, usage in (since if counts_on else totals).items():
-            self.add_usage(model, usage)
+            self.add_usage(model.removesuffix("[1m]"), usage)
         if not totals:
             self.add_usage(self.model, self._main_usage)
         refused = {call.id for call in self.calls.values() if call.failed}
@@ -160,4 +153,10 @@ class ClaudeReader(StreamReader):
         children[:] = [
             child for child in children if child.id in started or child.id not in refused
         ]
-        return super().finish()
+        transcript = super().finish()
+        last_turns = {turn.subagent: turn for turn in transcript.turns}
+        for child in children:
+            # Early releases record a child's last reply nowhere, and part of a sum would mislead.
+            if child.id in last_turns and last_turns[child.id].tool_calls:
+                child.usage = None
+        return transcript

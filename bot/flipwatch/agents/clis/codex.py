@@ -26,7 +26,6 @@ def launch(job: Job) -> Launch:
 
 
 def _settings(job: Job) -> dict[str, Any]:
-    trust = {"trust_level": "trusted" if job.trusted else "untrusted"}
     settings: dict[str, Any] = {
         "approval_policy": "never",
         "sandbox_mode": "danger-full-access",
@@ -34,8 +33,11 @@ def _settings(job: Job) -> dict[str, Any]:
         "check_for_update_on_startup": False,
         "analytics": {"enabled": False},
         "features": {"unbounded_connection_retries": False},
-        "projects": {str(folder): trust for folder in (job.work, job.cwd)},
     }
+    if job.trusted:
+        settings["projects"] = {
+            str(path): {"trust_level": "trusted"} for path in (job.work, job.cwd)
+        }
     if job.url:
         provider = {
             "name": "flipwatch",

@@ -23,7 +23,7 @@ def launch(job: Job) -> Launch:
         env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
     if job.url:
         env["GOOGLE_GEMINI_BASE_URL"] = job.url.removesuffix("/v1beta")
-    # It has no flag for rules, and a project can rename GEMINI.md. An extension's file always loads.
+    # It has no flag for rules, and a project can rename GEMINI.md, but not an extension's file.
     extension = {"name": "flipwatch-rules", "version": "1.0.0", "contextFileName": "RULES.md"}
     files = {
         f"{_RULES}/gemini-extension.json": json.dumps(extension),

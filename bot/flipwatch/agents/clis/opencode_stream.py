@@ -1,14 +1,135 @@
-from flipwatch.agents.stream import StreamReader
+"""opencode's `--format json` output, and the database that has its models and children."""
 
-TOOLS = {
+import sqlite3
+import tempfile
+from contextlib import closing, suppress
+from pathlib import Path
+
+from flipwatch.agents.adapter import RETRIES, Tools
+from flipwatch.agents.events import Event
+from flipwatch.agents.faults import provider_error
+from flipwatch.agents.home import Sessions
+from flipwatch.agents.recovery import insert_child_turns
+from flipwatch.agents.stream import StreamReader
+from flipwatch.model.transcript import ToolCall, Transcript, Turn
+from flipwatch.model.usage import Usage
+
+TOOLS: Tools = {
     "shell": ("bash",),
     "write": ("write", "edit", "apply_patch", "multiedit", "patch"),
     "read": ("read",),
     "skill": ("skill",),
     "spawn": ("task",),
 }
+_DATABASE = ".local/share/opencode/opencode.db"
+_MOST_SQL_STEPS = 50_000_000
+_PARTS = """
+    select message.session_id, message.id, cast(message.data as blob), cast(part.data as blob)
+    from part join message on message.id = part.message_id
+    where message.time_created >= (select time_created from message where id = ?)
+    order by message.time_created, part.id limit 20000
+"""
 
 
 class OpencodeReader(StreamReader):
-    def read(self, event):
-        return False
+    tools = TOOLS
+
+    def __init__(self, model: str | None = None, previous: Transcript | None = None) -> None:
+        super().__init__(model, previous)
+        self._turns: dict[str, Turn] = {}
+        self._spawns: dict[str, ToolCall] = {}
+        self._faults = 0
+
+    @classmethod
+    def recognises(cls, event: Event) -> bool:
+        return bool(event.text("sessionID") and event.text("type"))
+
+    def read(self, event: Event) -> bool:
+        self.transcript.session_id = self.transcript.session_id or event.text("sessionID") or None
+        if event.text("type") != "error":
+            return self._part(event["part"].text("messageID"), event["part"])
+        error = event["error"]
+        message = f"{error.text('name')}: {error['data'].text('message')}"
+        self.fail(message, error["data"].count("statusCode") or None)
+        return True
+
+    def hear(self, line: str) -> bool:
+        """It retries for over a minute, with no setting to shorten that and nothing on stdout."""
+        if "ERROR" in line and (fault := provider_error(line.partition(" error")[2])):
+            self.waiting_on = fault
+            self._faults += 1
+        if self.waiting_on and self._faults >= RETRIES:
+            self.failure = self.failure or self.waiting_on
+        return self.is_over()
+
+    def _part(self, message_id: str, part: Event) -> bool:
+        kind = part.text("type")
+        if kind not in ("step-start", "text", "reasoning", "tool", "step-finish"):
+            return False
+        if kind == "step-start" or message_id not in self._turns:
+            self._turns[message_id] = self.new_turn()
+            self._faults, self.failure = 0, None
+        turn = self._turns[message_id]
+        if kind == "text":
+            self.add_text(turn, part.text("text"), "\n")
+        elif kind == "tool":
+            self._tool(turn, part, part["state"])
+        elif kind == "step-finish":
+            turn.usage = _usage(part["tokens"])
+            # It has no closing event, and goes on after any step that called a tool.
+            self.concluded = part.text("reason") != "tool-calls" and not turn.tool_calls
+        return True
+
+    def _tool(self, turn: Turn, part: Event, state: Event) -> None:
+        # A call to a tool that is not offered becomes a call to `invalid`.
+        invalid = part.text("tool") == "invalid"
+        name = state["input"].text("tool") if invalid else part.text("tool")
+        call = self.add_call(turn, part.text("callID"), name, state["input"])
+        failed = invalid or state.text("status") == "error" or bool(state["metadata"].count("exit"))
+        self.add_result(call.id, state.text("output") or state.text("error"), failed=failed)
+        if call.kind == "spawn" and (session := state["metadata"].text("sessionId")):
+            self._spawns[session] = call
+            child = self.subagent(session, state["input"].text("subagent_type"))
+            child.model = state["metadata"]["model"].text("modelID") or None
+
+    def recover(self, sessions: Sessions) -> None:
+        children: dict[str, OpencodeReader] = {}
+        for session, message_id, data, part in _query(sessions, next(iter(self._turns), "")):
+            message, reader = sessions.parse(data), self
+            if message.text("role") != "assistant":
+                continue
+            if session != self.transcript.session_id:
+                reader = children.setdefault(session, OpencodeReader())
+                reader._part(message_id, sessions.parse(part))
+                self.subagent(session, message.text("agent"))
+            if turn := reader._turns.get(message_id):
+                turn.model = message.text("modelID") or None
+        for session, child in children.items():
+            turns = child.transcript.turns
+            insert_child_turns(self.transcript, session, turns, self._spawns.get(session))
+
+    def finish(self) -> Transcript:
+        self.note_missing_children()
+        return super().finish()
+
+
+def _usage(tokens: Event) -> Usage:
+    return Usage(
+        input=tokens.count("input"),
+        cache_read=tokens["cache"].count("read"),
+        cache_write=tokens["cache"].count("write"),
+        output=tokens.count("output"),
+        reasoning=tokens.count("reasoning"),
+    )
+
+
+def _query(sessions: Sessions, first_message: str) -> list[tuple[str, str, bytes, bytes]]:
+    """Ask a copy, and not for long: the agent could have replaced the database."""
+    with tempfile.TemporaryDirectory(prefix="flipwatch-") as folder, suppress(sqlite3.Error):
+        for suffix in ("", "-wal"):
+            Path(folder, f"db{suffix}").write_bytes(sessions.read(_DATABASE + suffix))
+        with closing(sqlite3.connect(Path(folder, "db"))) as database:
+            database.set_progress_handler(lambda: 1, _MOST_SQL_STEPS)
+            rows = database.execute(_PARTS, [first_message])
+            return [(str(s), str(m), data or b"", part or b"") for s, m, data, part in rows]
+    return []
