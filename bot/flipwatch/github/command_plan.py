@@ -1,0 +1,122 @@
+"""Whether to obey a comment, and what to run for it."""
+
+from flipwatch.github import step_checkout as checkouts
+from flipwatch.github.client import Client, DryClient
+from flipwatch.github.command import find_command, parse_command
+from flipwatch.github.command_answer import answer, render_answer
+from flipwatch.github.comments import listed_cells, own_posts
+from flipwatch.github.context import Context
+from flipwatch.github.errors import GitHubError
+from flipwatch.github.event import Event
+from flipwatch.github.objects import Issue, Pull
+from flipwatch.github.step import Done, Inputs, Plan, Request
+from flipwatch.github.step_runner import Runner
+from flipwatch.model.errors import ExitCode, UsageError
+from flipwatch.model.github import GitHubSettings
+from flipwatch.sandbox.git import GitError
+
+
+def plan_comment(
+    plan: Plan, inputs: Inputs, event: Event, context: Context, runner: Runner
+) -> None:
+    comment, issue = event.comment, event.issue
+    if not comment or not issue or event.action != "created" or comment.user.is_bot:
+        raise Done("idle", "Only a person's new comment is read for commands.")
+    if not (line := find_command(comment.body or "")):
+        raise Done("idle", "The comment holds no command.")
+    if plan.task != "run" or not plan.publishes:
+        raise UsageError("comments are obeyed by `command: run`, with no `shard`")
+    rehearsal = checkouts.is_rehearsal(context)
+    client = DryClient(context) if rehearsal else Client(context)
+    if not rehearsal and not client.may_write(comment.user.login):
+        raise Done("refused", f"`{comment.user.login}` was not found to have write permission.")
+    client.react(comment.id, "eyes")
+
+    request = Request(number=issue.number, comment_id=comment.id, by=comment.user.login)
+    try:
+        config = checkouts.trusted_config(plan.checkout, context, plan.folder)
+        settings = checkouts.settings_in(config)
+        request.login, request.command = settings.login, parse_command(line)
+        if request.command.verb == "help":
+            answer(context, request, render_answer("help", settings=settings), runner)
+            raise Done("ok", "Answered with the help.")
+        if rehearsal:
+            request.notes.append("With no token, this ran on the checkout as it is.")
+        elif issue.pull_request is None:
+            _check_issue(request, issue, Client(context, settings.login))
+        else:
+            plan.pull = _pull_to_run(request, client, settings)
+            _check_out_head(plan, plan.pull, context)
+            plan.containment = checkouts.containment(config, fork=plan.pull.from_fork)
+        plan.request = request
+        _select(plan, inputs, request, settings, context)
+    except (UsageError, GitHubError, GitError) as error:
+        client.react(comment.id, "confused")
+        answer(context, request, render_answer("refused", causes=str(error).split("\n")), runner)
+        if isinstance(error, UsageError):
+            raise Done("refused", str(error)) from None
+        raise Done("error", str(error), ExitCode.NOT_JUDGED) from None
+
+
+def _check_issue(request: Request, issue: Issue, client: Client) -> None:
+    if request.command.verb == "accept":
+        raise UsageError("`accept` is for pull requests; to accept drift, merge the bot's own")
+    if request.command.commit:
+        raise UsageError("on an issue, commands run the default branch and take no commit")
+    current = client.issue(issue.number)
+    if not current or not own_posts(client, [current]):
+        raise UsageError("commands work on pull requests, and on the issues that flipwatch opens")
+
+
+def _pull_to_run(request: Request, client: Client, settings: GitHubSettings) -> Pull:
+    command, pull = request.command, client.pull(request.number)
+    if not pull or pull.closed:
+        raise UsageError("this pull request is closed")
+    if pull.from_fork:
+        if command.verb == "accept":
+            raise UsageError("the bot cannot push to a fork; its author can run `flipwatch accept`")
+        if not settings.allow_forks:
+            raise UsageError(
+                "a fork's code runs only with `github: {allow_forks: true}` "
+                "in the default branch's flipwatch.yaml"
+            )
+        # Whoever can push to the fork can also make a commit whose hash starts the same way.
+        if len(command.commit or "") < len(pull.head.sha):
+            raise UsageError(
+                "this comes from a fork, so name in full the commit that you have read: "
+                f"`/flipwatch {command.verb} {pull.head.sha}`"
+            )
+    if command.commit and not pull.head.sha.startswith(command.commit):
+        raise UsageError(f"the head is now `{pull.head.sha}`, not `{command.commit}`")
+    return pull
+
+
+def _check_out_head(plan: Plan, pull: Pull, context: Context) -> None:
+    ref = f"refs/pull/{pull.number}/head"
+    plan.suite, commit = checkouts.check_out(plan.checkout, context, ref, plan.folder / "head")
+    if commit != pull.head.sha:
+        raise UsageError(f"the head has just moved from `{pull.head.sha}`; ask again")
+    if not plan.suite.is_dir():
+        raise UsageError(f"this pull request has no `{plan.prefix}`")
+    checkouts.drop_state(plan.suite)
+
+
+def _select(
+    plan: Plan, inputs: Inputs, request: Request, settings: GitHubSettings, context: Context
+) -> None:
+    command = request.command
+    if command.verb == "accept" and any("@" in name for name in command.agents):
+        raise UsageError("`accept` takes no release; set the agent's `version` in flipwatch.yaml")
+    plan.arguments = inputs.arguments(case=command.cases, agent=command.agents, tag=command.tags)
+    if command.verb in ("rerun", "bisect") and not command.cases and context.token:
+        cells = listed_cells(Client(context, settings.login), request.number)
+        if not cells:
+            raise UsageError("no cell is listed here as flipped or in error; try `/flipwatch run`")
+        plan.arguments += [f"--cell={case}:{agent}" for case, agent in cells]
+    if command.trials:
+        trials = min(command.trials, settings.max_comment_trials)
+        plan.arguments.append(f"--trials={trials}")
+        if trials < command.trials:
+            request.notes.append(f"`--trials` was capped at {trials}.")
+    if command.verb == "bisect":
+        plan.bisect_minutes = settings.bisect_minutes or GitHubSettings().bisect_minutes

@@ -1,0 +1,138 @@
+"""What the action's three steps hand to one another: inputs, a plan, and a result.
+
+`plan` holds the token and runs nothing. `run` starts agents and holds no token. `publish` holds
+the token again, and reads the run only as data.
+"""
+
+import shlex
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, ValidationError
+
+from flipwatch.github.command import Command
+from flipwatch.github.objects import Pull
+from flipwatch.model.base import Record, Spec
+from flipwatch.model.errors import ExitCode, UsageError
+from flipwatch.sandbox.atomic import write_atomically
+
+Task = Literal["run", "evaluate", "watch", "watchdog", "merge"]
+Cell = tuple[str, str]
+STATUSES: dict[int, str] = {
+    ExitCode.OK: "ok",
+    ExitCode.GATE_NOT_MET: "gate-failed",
+    ExitCode.BAD_USAGE: "invalid",
+    ExitCode.FLIP: "flipped",
+    ExitCode.NOTHING_RAN: "nothing-ran",
+}
+
+
+class Inputs(Spec):
+    """The inputs of action.yml, less the secret ones."""
+
+    command: Task = "run"
+    suite: str = "."
+    case: str = ""
+    agent: str = ""
+    tag: str = ""
+    args: str = ""
+    shard: str = ""
+    shards: str = ""
+    overdue_hours: float = Field(default=36, gt=0, alias="overdue-hours")
+    fail_on_flip: bool = Field(default=True, alias="fail-on-flip")
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        try:
+            return cls.model_validate_json(text)
+        except ValidationError as error:
+            causes = [(".".join(map(str, it["loc"])), it["msg"].lower()) for it in error.errors()]
+            raise UsageError(*(f"the input `{name}`: {cause}" for name, cause in causes)) from None
+
+    def arguments(self, **selected: list[str]) -> list[str]:
+        """What a comment selects takes the place of the input of the same name."""
+        try:
+            extra = shlex.split(self.args)
+        except ValueError as error:
+            raise UsageError(f"the input `args`: {str(error).lower()}") from None
+        options = {"case": self.case, "agent": self.agent, "tag": self.tag, "shard": self.shard}
+        options |= {name: ",".join(values) for name, values in selected.items() if values}
+        return [*extra, *(f"--{name}={it.strip()}" for name, it in options.items() if it.strip())]
+
+
+class Request(Record):
+    """A comment that is being obeyed."""
+
+    command: Command = Field(default_factory=lambda: Command(verb="help"))
+    number: int
+    comment_id: int
+    by: str
+    login: str | None = None
+    """The bot's own account, where the settings name it."""
+    notes: list[str] = []
+
+
+class Plan(Record):
+    task: Task
+    folder: Path
+    """The job's scratch folder."""
+    checkout: Path
+    """The suite in the workflow's own checkout, which knows `origin`."""
+    suite: Path
+    """The suite that runs. For a comment on a pull request, it is in a copy of the head."""
+    prefix: str = ""
+    """The suite's folder in the repository."""
+    arguments: list[str] = []
+    containment: list[str] = []
+    """The arguments that keep a pull request from choosing its own."""
+    is_shard: bool = False
+    fail_on_flip: bool = True
+    bisect_minutes: float = 0
+    bisected: list[Cell] = []
+    """Standing flips whose release has been named."""
+    seen: dict[str, str] = {}
+    """The releases that the watch has already probed."""
+    pull: Pull | None = None
+    request: Request | None = None
+
+    @property
+    def publishes(self) -> bool:
+        """A pull request's one comment is about its cases: a rubric gate has the job's result."""
+        return not self.is_shard and not (self.task == "evaluate" and self.containment)
+
+    def save(self) -> Path:
+        write_atomically(path := self.folder / "plan.json", self.model_dump_json().encode())
+        return path
+
+    def save_result(self, result: "Result") -> None:
+        write_atomically(self.folder / "result.json", result.model_dump_json().encode())
+
+    def result(self) -> "Result":
+        return Result.model_validate_json((self.folder / "result.json").read_bytes())
+
+
+class FinishedRun(Record):
+    folder: Path
+    upgrade: bool = False
+    """It tried a newer release of an agent that is pinned."""
+
+
+class Result(Record):
+    code: int
+    runs: list[FinishedRun] = []
+    log: str = ""
+    """The end of the output, which gives the cause when there is no report."""
+    seen: dict[str, str] = {}
+
+    @property
+    def status(self) -> str:
+        return STATUSES.get(self.code, "error")
+
+
+class Done(Exception):
+    """The plan step has dealt with the event, and nothing is to run."""
+
+    def __init__(self, status: str, message: str, code: int = ExitCode.OK) -> None:
+        super().__init__(message)
+        self.status = status
+        self.code = code

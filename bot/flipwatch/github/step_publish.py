@@ -1,0 +1,95 @@
+"""The action's last step: publish what the run found, and give the job its result."""
+
+from flipwatch.engine.store import Run
+from flipwatch.github.branch_accept import accept_on_branch
+from flipwatch.github.client import Client
+from flipwatch.github.command_answer import answer, render_answer
+from flipwatch.github.context import Context
+from flipwatch.github.data import record_releases
+from flipwatch.github.errors import GitHubError
+from flipwatch.github.outcome import Outcome
+from flipwatch.github.publish import publish
+from flipwatch.github.step import Plan, Request, Result
+from flipwatch.github.step_runner import Runner
+from flipwatch.model.errors import ExitCode, UsageError
+from flipwatch.model.report import CellResult, RunReport
+from flipwatch.report.summary import STATUS_WORDS, headline
+
+NOT_PUBLISHED = 1
+
+
+def publish_step(plan: Plan, context: Context, runner: Runner) -> int:
+    result = plan.result()
+    reports = [Run(each.folder).report for each in result.runs]
+    accepted: list[CellResult] | None = None
+    failures: list[str] = []
+    try:
+        if plan.request and plan.request.command.verb == "accept" and plan.pull and reports:
+            by = plan.request.by
+            accepted = accept_on_branch(plan.checkout, context, plan.pull, reports[0], by=by)
+        # After a commit, the run describes baselines that are gone.
+        if plan.publishes and not accepted:
+            failures = _publish_runs(plan, result, context, runner)
+    except (GitHubError, UsageError) as error:
+        failures = [str(error)]
+        runner.annotate("error", f"could not publish: {error}")
+    if plan.request:
+        values = {"accepted": accepted, "failures": failures, "pull": plan.pull}
+        _answer(plan.request, result, reports, values, context, runner)
+    return _job_result(plan, result, reports, bool(accepted)) or (NOT_PUBLISHED if failures else 0)
+
+
+def report_outcome(outcome: Outcome, runner: Runner) -> bool:
+    """Say what was published. False if GitHub refused any of it."""
+    runner.say(outcome.summary())
+    for notice in outcome.notices:
+        runner.annotate("notice", notice)
+    for failure in outcome.failures:
+        runner.annotate("error", f"could not publish: {failure}")
+    return not outcome.failures
+
+
+def _publish_runs(plan: Plan, result: Result, context: Context, runner: Runner) -> list[str]:
+    failures = []
+    for finished in result.runs:
+        run, dry_run = Run(finished.folder), not context.token
+        outcome = publish(plan.checkout, run, context, dry_run=dry_run, upgrade=finished.upgrade)
+        report_outcome(outcome, runner)
+        failures += outcome.failures
+    # A release counts as seen only once people have been told of it.
+    if context.token and not failures and not result.seen.items() <= plan.seen.items():
+        record_releases(plan.checkout, context, result.seen)
+    return failures
+
+
+def _answer(
+    request: Request,
+    result: Result,
+    reports: list[RunReport],
+    values: dict[str, object],
+    context: Context,
+    runner: Runner,
+) -> None:
+    if reports:
+        values |= {"request": request, "report": reports[0], "run_url": context.run_url}
+        text = render_answer("result", headline=headline(reports[0]), words=STATUS_WORDS, **values)
+    else:
+        text = render_answer("failed", log=result.log, run_url=context.run_url)
+    answer(context, request, text, runner)
+    if context.token:
+        fine = reports and not values["failures"]
+        Client(context).react(request.comment_id, "rocket" if fine else "confused")
+
+
+def _job_result(plan: Plan, result: Result, reports: list[RunReport], accepted: bool) -> int:
+    if not reports or result.code > max(ExitCode):
+        return result.code
+    # A shard's cells are judged with all the others, by `merge`.
+    if plan.is_shard:
+        return ExitCode.OK
+    if result.code != ExitCode.FLIP or (plan.fail_on_flip and not accepted):
+        return result.code
+    # A flip outranks the other exit codes, so look at what it hides.
+    if any(report.with_status("error") for report in reports):
+        return ExitCode.NOT_JUDGED
+    return ExitCode.GATE_NOT_MET if any(each.gate_failures for each in reports) else ExitCode.OK
