@@ -46,6 +46,7 @@ class Sandbox(Layout):
     def __init__(self, path: Path, directory: Directory, shared: Shared) -> None:
         super().__init__(path, directory)
         self._shared = shared
+        self.stop = shared.stop
         self._numbers = itertools.count(1)
         self.container = Container(shared.bubblewrap, path) if shared.bubblewrap else None
         self.has_stubs = False
@@ -75,7 +76,7 @@ class Sandbox(Layout):
         )
         env["PWD"] = str(cwd)
         launch = Launch([_program(command.argv[0], env["PATH"], cwd), *command.argv[1:]], env, cwd)
-        stop, secrets = self._shared.stop, self._shared.secrets
+        stop, secrets = self.stop, self._shared.secrets
         if self.container is None:
             return run_process(command, launch, stop, secrets)
         with self.container.wrap(command, launch) as wrapped:

@@ -103,7 +103,9 @@ def _copy(source: Path, work: Path, name: str) -> None:
 
 def _backdate(top: Path) -> None:
     """Make any later write show in a file's time, even at git's precision of one second."""
+    # Files must stay older than the index, or git would hash them all again.
+    shift = (2 if top.name == ".git" else 4) * 10**9
     for name, status, _ in walk(top, {".git"}):
-        if stat.S_ISREG(status.st_mode):
-            seconds = 2 if top.name == ".git" else 4
-            os.utime(top / name, ns=(status.st_atime_ns, status.st_mtime_ns - seconds * 10**9))
+        if not stat.S_ISDIR(status.st_mode):
+            times = (status.st_atime_ns, status.st_mtime_ns - shift)
+            os.utime(top / name, ns=times, follow_symlinks=False)

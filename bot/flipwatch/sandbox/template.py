@@ -62,6 +62,7 @@ class Template:
                 os.mkdir(target, mode & 0o777 | 0o700)
             elif stat.S_ISLNK(mode):
                 os.symlink(os.readlink(source), target)
+                os.utime(target, ns=(modified, modified), follow_symlinks=False)
             elif stat.S_ISREG(mode) and (file := open_regular(source)):
                 # Never a hard link: through one, a trial could change the next.
                 with file, open(target, "xb", buffering=0) as copy:
