@@ -1,7 +1,7 @@
 """What every grader is."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Union, get_args, get_origin
 
 from pydantic import Field
 
@@ -38,7 +38,13 @@ class Grader(Spec):
 
     @classmethod
     def is_shorthand(cls, value: Any) -> bool:
-        return cls.shorthand is not None and not isinstance(value, dict)
+        """Also the mapping in `git_committed: {min: 2}`, whose keys are the option's own."""
+        if cls.shorthand is None or not isinstance(value, dict):
+            return cls.shorthand is not None
+        annotation = cls.model_fields[cls.shorthand].annotation
+        members = get_args(annotation) if get_origin(annotation) is Union else [annotation]
+        kinds = [get_args(each)[0] if get_origin(each) is Annotated else each for each in members]
+        return any(value.keys() & getattr(kind, "model_fields", {}).keys() for kind in kinds)
 
     @property
     def subject(self) -> str:

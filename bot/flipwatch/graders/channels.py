@@ -1,6 +1,7 @@
 """The two ways to reach a judge: a model endpoint, or an agent CLI."""
 
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from flipwatch.model.agent import AgentSpec
@@ -18,14 +19,16 @@ Send = Callable[[str, str], str]
 LONGEST_PROMPT_BYTES = 120_000
 
 
-def judge_unavailable(spec: JudgeSpec, agents: Mapping[str, AgentSpec]) -> str | None:
+def judge_unavailable(
+    spec: JudgeSpec, agents: Mapping[str, AgentSpec], root: Path = Path()
+) -> str | None:
     """Why the judge cannot be asked, and the fix. It makes no request."""
     from flipwatch.agents import missing_credential
     from flipwatch.agents.endpoint import missing_key
 
     if spec.agent and spec.agent not in agents:
         return f"the judge's agent `{spec.agent}` is not in flipwatch.yaml"
-    reason = missing_credential(agents[spec.agent]) if spec.agent else missing_key(spec)
+    reason = missing_credential(agents[spec.agent], root) if spec.agent else missing_key(spec)
     return f"the judge cannot be asked: {reason}" if reason else None
 
 

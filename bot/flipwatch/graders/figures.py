@@ -42,7 +42,7 @@ class Turns(FigureGrader):
     unit = "turns"
 
     def figure(self, transcript: Transcript) -> float | None:
-        return transcript.figures.turns if getattr(transcript, "has_events", True) else None
+        return transcript.figures.turns if transcript.has_events else None
 
 
 class Tokens(FigureGrader):

@@ -115,7 +115,8 @@ class StreamEvent(Grader):
         found = mismatches.count([])
         phrase = f"{found} of {counted(len(events), 'event')} fit"
         if events and not found:
-            phrase += f"; the nearest has {listed(min(reversed(mismatches), key=len))}"
+            fewest = min(reversed(mismatches), key=len)
+            phrase += f"; the nearest has {listed(fewest)}"
         return count_finding(self.count, found, phrase)
 
     def _mismatches(self, event: Any) -> list[str]:

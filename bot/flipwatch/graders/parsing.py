@@ -21,13 +21,13 @@ def parse_grader(entry: GraderEntry | str) -> Grader:
     """Raises a ValidationError whose locations start at the entry's own key."""
     entry = as_entry(entry)
     if not isinstance(entry, dict) or not entry.keys() - {"label"}:
-        raise _refusal([((), "expected a grader, such as `file_exists: out.txt`")])
+        raise _refusal((), "expected a grader, such as `file_exists: out.txt`")
     name, *others = (key for key in entry if key != "label")
     if name not in GRADERS:
-        raise _refusal([((name,), f"unknown grader `{name}`{suggestion(str(name), GRADERS)}")])
+        raise _refusal((name,), f"unknown grader `{name}`{suggestion(str(name), GRADERS)}")
     if others:
         fix = "start a new item with `-`" if others[0] in GRADERS else f"indent it under `{name}`"
-        raise _refusal([((others[0],), f"an item holds one grader, not `{others[0]}` too; {fix}")])
+        raise _refusal((others[0],), f"an item holds one grader, not `{others[0]}` too; {fix}")
     kind, value = GRADERS[name], entry[name]
     options, short = _options(kind, value)
     if "label" in entry:
@@ -35,7 +35,8 @@ def parse_grader(entry: GraderEntry | str) -> Grader:
     try:
         return kind.model_validate(options)
     except ValidationError as error:
-        raise _refusal([_explain(kind, short, each) for each in error.errors()]) from None
+        problems = [_relocated(kind, short, each) for each in error.errors()]
+        raise ValidationError.from_exception_data("grader", problems) from None
 
 
 def _options(kind: type[Grader], value: Any) -> tuple[dict[str, Any], bool]:
@@ -46,13 +47,13 @@ def _options(kind: type[Grader], value: Any) -> tuple[dict[str, Any], bool]:
     if value is None or flag is None or flag is True:
         return {}, False
     if flag is False:
-        raise _refusal([((kind.key,), f"for the opposite, write `not: {kind.key}`")])
+        raise _refusal((kind.key,), f"for the opposite, write `not: {kind.key}`")
     if kind.shorthand and kind.is_shorthand(value):
         return {kind.shorthand: value}, True
     if isinstance(value, dict):
         return dict(value), False
     message = f"`{kind.key}` takes a mapping with {', '.join(_option_names(kind))}"
-    raise _refusal([((kind.key,), message)])
+    raise _refusal((kind.key,), message)
 
 
 def _option_names(kind: type[Grader]) -> list[str]:
@@ -60,29 +61,29 @@ def _option_names(kind: type[Grader]) -> list[str]:
     return [name for name in names if name != "label"]
 
 
-def _explain(kind: type[Grader], short: bool, error: ErrorDetails) -> tuple[Location, str]:
-    location, message = error["loc"], error["msg"].removeprefix("Value error, ")
-    if error["type"] == "extra_forbidden":
-        hint = suggestion(str(location[0]), _option_names(kind)) if len(location) == 1 else ""
-        message = f"`{kind.key}` has no option `{location[-1]}`{hint}"
-    elif error["type"] == "missing":
-        message = f"`{kind.key}` needs `{location[-1]}`"
-    elif error["type"] != "grader":
-        option = f".{location[0]}" if location and not short else ""
-        message = f"`{kind.key}{option}`: {message[:1].lower()}{message[1:]}"
-    return (kind.key, *(location[1:] if short else location)), message
+def _relocated(kind: type[Grader], short: bool, error: ErrorDetails) -> InitErrorDetails:
+    inner, cause = error["loc"], error["type"]
+    location = (kind.key, *(inner[1:] if short else inner))
+    if cause == "extra_forbidden":
+        hint = suggestion(str(inner[0]), _option_names(kind)) if len(inner) == 1 else ""
+        return _worded(location, f"`{kind.key}` has no option `{inner[-1]}`{hint}")
+    if cause == "missing":
+        return _worded(location, f"`{kind.key}` needs `{inner[-1]}`")
+    if cause == "value_error":
+        return _worded(location, f"`{kind.key}`: {error['msg'].removeprefix('Value error, ')}")
+    if "url" not in error:  # a nested grader's error, or a registered grader's own type
+        return _worded(location, error["msg"])
+    # The loader has its own words for a wrong type or range.
+    return {"type": cause, "loc": location, "input": error["input"], "ctx": error.get("ctx", {})}
 
 
-def _refusal(problems: list[tuple[Location, str]]) -> ValidationError:
-    details = [
-        InitErrorDetails(
-            type=PydanticCustomError("grader", "{message}", {"message": message}),
-            loc=location,
-            input=None,
-        )
-        for location, message in problems
-    ]
-    return ValidationError.from_exception_data("grader", details)
+def _worded(location: Location, message: str) -> InitErrorDetails:
+    cause = PydanticCustomError("grader", "{message}", {"message": message})
+    return {"type": cause, "loc": location, "input": None}
+
+
+def _refusal(location: Location, message: str) -> ValidationError:
+    return ValidationError.from_exception_data("grader", [_worded(location, message)])
 
 
 def graders_schema() -> dict[str, Any]:

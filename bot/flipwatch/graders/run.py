@@ -1,10 +1,10 @@
 """The `run` grader: a shell command on the files that the agent left."""
 
+import os
 import re
-from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from flipwatch.graders.base import Finding, Grader, cannot_tell
 from flipwatch.graders.expectations import TextMatch
@@ -13,20 +13,13 @@ from flipwatch.graders.programs import programs_in
 from flipwatch.graders.scene import Scene
 from flipwatch.graders.scratch import scratch_copy
 from flipwatch.graders.wording import tail
-from flipwatch.model.setup import Source, SourceEntry
+from flipwatch.model.setup import Setup, SourceEntry
 
 if TYPE_CHECKING:
     from flipwatch.sandbox import Finished
 
 NOT_FOUND = 127
 LIST_MISSING = 'for name do command -v "$name" >/dev/null || echo "$name"; done'
-
-
-def _stays_inside(source: Source) -> Source:
-    for path in (source.source, source.to):
-        if path and (path.startswith("/") or ".." in PurePosixPath(path).parts):
-            raise ValueError(f"`{path}` must be a relative path that stays inside its folder")
-    return source
 
 
 class Run(Grader):
@@ -40,7 +33,7 @@ class Run(Grader):
     stderr: TextMatch | None = None
     files: dict[RelativePath, str] = {}
     """Files that only this command sees, with their text."""
-    copies: list[Annotated[SourceEntry, AfterValidator(_stays_inside)]] = Field([], alias="copy")
+    copies: list[SourceEntry] = Field(default=[], alias="copy")
     """Files and folders of the repository that only this command sees."""
     stdin: Literal["output", "stream", "evidence"] | None = None
     """The agent's final text, its raw stdout, or all the evidence as JSON."""
@@ -75,13 +68,17 @@ class Run(Grader):
         return scene.evidence.final_text.encode() if self.stdin else None
 
     def _copy_in(self, scene: Scene) -> None:
-        for each in self.copies:
-            source = scene.source(each.source)
-            for file in sorted(source.rglob("*")) if source.is_dir() else [source]:
-                if file.is_file() and not file.is_symlink():
-                    target = PurePosixPath(each.to or source.name, file.relative_to(source))
-                    scene.box.write_work(str(target), file.read_bytes())
-                    (scene.box.cwd / target).chmod(file.stat().st_mode & 0o755 | 0o600)
+        from flipwatch.sandbox.sources import source_files
+
+        located = [
+            each.model_copy(update={"source": str(scene.source(each.source))})
+            for each in self.copies
+        ]
+        for file, target in source_files(scene.root, Setup(copy=located)):
+            if file.is_file():
+                scene.box.write_work(target, file.read_bytes())
+                if os.access(file, os.X_OK):
+                    (scene.box.cwd / target).chmod(0o755)
         for path, text in self.files.items():
             scene.box.write_work(path, text.encode())
 

@@ -53,13 +53,10 @@ class Scene:
 
     def read(self, path: str) -> bytes | None:
         """A regular file that the agent left, with secrets masked."""
-        target = self.inside(path)
-        data = self.box.read(str(target), limit=LARGEST_FILE + 1) if target else None
-        if data is None:
-            return None
-        if len(data) > LARGEST_FILE:
+        data = self.box.read(path, limit=LARGEST_FILE + 1)
+        if data is not None and len(data) > LARGEST_FILE:
             raise cannot_tell(f"`{path}` is over {LARGEST_FILE // 2**20} MB; check it with `run`")
-        return self.box.secrets.mask_bytes(data)
+        return data
 
     def source(self, path: str) -> Path:
         """A grader's own file, named from the suite's root or else from the case's folder."""
@@ -83,7 +80,7 @@ class Scene:
     def eventful(self, prompt_index: int | None, role: str | None = None) -> list[Transcript]:
         """Transcripts whose silence about a turn or a tool call means that there was none."""
         chosen = self.transcripts(prompt_index, role)
-        if not all(getattr(each, "has_events", True) for each in chosen):
+        if not all(each.has_events for each in chosen):
             raise cannot_tell("this agent does not report its turns and tool calls")
         return chosen
 
