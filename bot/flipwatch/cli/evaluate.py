@@ -1,0 +1,115 @@
+"""flipwatch evaluate"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from flipwatch.cli.common import (
+    HERE,
+    CaseOption,
+    JsonOption,
+    OutOption,
+    SuiteOption,
+    print_json,
+    say,
+    split_commas,
+    stop_on_signals,
+)
+
+Option = typer.Option
+
+
+def command(
+    sources: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="[SOURCE]...",
+            help="Run folders or ids, CLI logs, event logs or repositories. By default this "
+            "repository's own records, or else its last run.",
+        ),
+    ] = None,
+    rubric: Annotated[
+        list[str] | None,
+        Option("--rubric", metavar="NAME", help="Judge and gate on these rubrics, or on `all`."),
+    ] = None,
+    harness_quality: Annotated[
+        bool, Option("--harness-quality", help="Short for --rubric harness-quality.")
+    ] = False,
+    os_quality: Annotated[
+        bool, Option("--os-quality", help="Short for --rubric os-quality.")
+    ] = False,
+    rotate: Annotated[bool, Option("--rotate", help="Pick one rubric by today's date.")] = False,
+    case: CaseOption = None,
+    gate: Annotated[
+        Literal["ok", "drift_warning", "none"] | None,
+        Option(
+            case_sensitive=False, help="The lowest verdict that passes. [default: ok for rubrics]"
+        ),
+    ] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Use no judge. Every figure is labelled synthetic.")
+    ] = False,
+    tests: Annotated[
+        str | None, Option(metavar="COMMAND", help="Run a repository's tests, for its outcome.")
+    ] = None,
+    against: Annotated[
+        Path | None, Option(metavar="LOG", help="An earlier log, as the baseline of efficiency.")
+    ] = None,
+    judge_model: Annotated[str | None, Option(metavar="MODEL", help="The judge's model.")] = None,
+    judge_url: Annotated[str | None, Option(metavar="URL", help="Its base URL.")] = None,
+    judge_api: Annotated[Literal["openai", "anthropic"] | None, Option(help="Its API.")] = None,
+    judge_key_env: Annotated[
+        str | None, Option(metavar="NAME", help="The variable that holds its key.")
+    ] = None,
+    judge_agent: Annotated[
+        str | None, Option(metavar="NAME", help="Judge through this agent, or this CLI on PATH.")
+    ] = None,
+    jobs: Annotated[int, Option("--jobs", "-j", min=1, metavar="N", help="Calls at a time.")] = 4,
+    out: OutOption = None,
+    suite_path: SuiteOption = HERE,
+    as_json: JsonOption = False,
+    trusted_config: Annotated[
+        Path | None, Option(metavar="FILE", help="Take the judge's URL and key from this file.")
+    ] = None,
+    read_only_history: Annotated[
+        bool, Option("--read-only-history", help="Add nothing to the history.")
+    ] = False,
+    require_isolation: Annotated[
+        bool, Option("--require-isolation", help="Refuse to run a program uncontained.")
+    ] = False,
+) -> None:
+    """Score work that was already recorded. No agent is run.
+
+    The default report has behaviour (D1 to D7) and effectiveness. With --rubric, a judge scores the
+    fixtures in eval/cases/, or the given runs and logs.
+    """
+    from flipwatch.engine.evaluate.evaluate import evaluate
+    from flipwatch.engine.evaluate.request import Request, open_suite
+    from flipwatch.report.evaluation import terminal_text, write_evaluation
+
+    judge = {"model": judge_model, "url": judge_url, "api": judge_api, "agent": judge_agent}
+    suite = open_suite(suite_path, judge | {"key_env": judge_key_env}, trusted_config)
+    short_forms = ["harness-quality"] * harness_quality + ["os-quality"] * os_quality
+    request = Request(
+        sources=sources or [],
+        rubrics=split_commas([*(rubric or []), *short_forms]),
+        cases=split_commas(case),
+        rotate=rotate,
+        dry_run=dry_run,
+        gate=gate,
+        tests=tests,
+        against=against,
+        jobs=jobs,
+        out=out,
+        read_only_history=read_only_history,
+        require_isolation=require_isolation,
+    )
+    with stop_on_signals() as stop:
+        result = evaluate(suite, request, stop)
+    write_evaluation(result, suite)
+    if as_json:
+        print_json(result)
+    else:
+        say(terminal_text(result))
+    raise typer.Exit(result.exit_code)

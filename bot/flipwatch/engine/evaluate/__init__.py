@@ -1,0 +1,1 @@
+"""Scores work that was already recorded. It runs no agent."""
