@@ -3,8 +3,10 @@
 from pydantic import Field
 
 from flipwatch.model.base import Record
+from flipwatch.model.errors import ExitCode
 from flipwatch.model.usage import Figures
 
+COMPARISON_FORMAT = 1
 NOT_YET_KNOWN = "not-yet-known"
 COMPARED_FIGURES = ("tokens", "dollars", "seconds")
 
@@ -47,3 +49,29 @@ class Experiment(Record):
     margin: float
     arms: list[Arm] = []
     comparisons: list[Comparison] = []
+
+
+class CaseComparison(Record):
+    case: str
+    pairs: int = 0
+    control_passed: int = 0
+    treatment_passed: int = 0
+    skipped: str | None = None
+    """Why the case cannot be compared on these agents."""
+    error: str | None = None
+    """Why trials that it should have had were not judged."""
+
+
+class AgentComparison(Experiment):
+    """compare.json: the second agent is the treatment, and the first the control."""
+
+    format: int = COMPARISON_FORMAT
+    run: str = ""
+    verdict: str = NOT_YET_KNOWN
+    cases: list[CaseComparison] = []
+
+    @property
+    def exit_code(self) -> ExitCode:
+        if any(case.error for case in self.cases):
+            return ExitCode.NOT_JUDGED
+        return ExitCode.OK if self.comparisons else ExitCode.NOTHING_RAN

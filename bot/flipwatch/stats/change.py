@@ -22,13 +22,13 @@ BASELINE_TRIALS = 10
 MOST_TRIALS_A_RUN = 16
 # Only a change within this many trials is worth paying to look into.
 RECENT_TRIALS = 40
-SUSPECT_SCORE = 1.5
+SUSPECT_SCORE = 1.2
 # A change must keep this score without any one of its runs, or be too stark for a bad night.
-SECOND_RUN_SCORE = 1.5
+SECOND_RUN_SCORE = 2.5
 BAD_NIGHT_SHIFT = 0.2
 STARK_SCORE = 5.5
 # The alarm's score for 100 cells and 2 false alarms a year.
-ALARM_SCORE = 7.0
+ALARM_SCORE = 7.6
 LOWEST_ALARM_SCORE = 4.0
 # Smaller suites would gain little speed by spending their whole allowance.
 FEWEST_CELLS = 30
@@ -49,10 +49,18 @@ def alarm_score(cells: int, false_alarms_per_year: float) -> float:
 
 
 def watch(
-    known: Tally, runs: Sequence[Tally], expected: str, pass_rate: float, alarm: float
+    known: Tally,
+    runs: Sequence[Tally],
+    expected: str,
+    pass_rate: float,
+    alarm: float,
+    suspect: float = SUSPECT_SCORE,
 ) -> Watch:
     """`known` came before any change. The last of `runs` is tonight's, so far."""
-    everything, tonight = known.plus(total(runs)), runs[-1]
+    since, tonight = total(runs), runs[-1]
+    if not _contrary(since, expected):
+        return Watch("calm")
+    everything = known.plus(since)
     best, start, after, recent = -inf, 0, tonight, -inf
     passed = trials = 0
     for index in range(len(runs) - 1, -1, -1):
@@ -76,12 +84,17 @@ def watch(
         ):
             return Watch("changed", unsettled, start, best)
         return Watch("suspect", has_room, start, best)
-    if recent > SUSPECT_SCORE:
+    if recent > suspect:
         return Watch("suspect", has_room, start, best)
-    contrary = {"pass": tonight.passed, "fail": tonight.failed}.get(expected) == 0
+    contrary = expected != "flaky" and _contrary(tonight, expected) == tonight.trials
     if contrary and verdict_of(everything.minus(tonight).smoothed, pass_rate) == expected:
         return Watch("suspect", has_room, len(runs) - 1, best)
     return Watch("calm", score=best)
+
+
+def _contrary(tally: Tally, expected: str) -> int:
+    """How many of the trials could speak against the verdict."""
+    return {"pass": tally.failed, "fail": tally.passed}.get(expected, tally.trials)
 
 
 @lru_cache(maxsize=1 << 14)

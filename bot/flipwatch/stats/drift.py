@@ -7,17 +7,16 @@ rate does, and the sum never falls below zero.
 from math import log
 from typing import NamedTuple
 
+from flipwatch.stats.change import BASELINE_TRIALS
 from flipwatch.stats.rates import Tally, log_chance
 
-# The drop in pass rate that is found soonest. Larger ones are found as fast.
-DRIFT = 0.05
 FEWEST_CELLS = 5
 # One cell that keeps failing is that cell's own flip.
 FEWEST_FAILING_CELLS = 3
 # The alarm's score for one agent and 2 false alarms a year.
-ALARM_SCORE = 5.5
+ALARM_SCORE = 4.2
 # No single run can raise the alarm, however bad it is.
-MOST_OF_ONE_RUN = 0.48
+MOST_OF_ONE_RUN = 0.62
 RECOVERY_SCORE = 4.0
 
 
@@ -36,9 +35,18 @@ def alarm_score(agents: int, false_alarms_per_year: float) -> float:
     return max(ALARM_SCORE + log(agents * 2 / false_alarms_per_year), 3)
 
 
-def usual_failure_rate(earlier: Tally) -> float:
-    """Leans a little towards failure, since a cell is labelled `pass` partly by luck."""
-    return (earlier.failed + 0.15) / (earlier.trials + 1) if earlier.trials else 0.05
+def usual_failure_rate(recorded: Tally, first_trials: Tally) -> float | None:
+    """A short baseline flatters a cell: had it been unluckier, it would not say `pass`."""
+    luck = 0.3 * recorded.failed * BASELINE_TRIALS / max(recorded.trials, BASELINE_TRIALS)
+    earlier = recorded.plus(first_trials)
+    if earlier.trials < BASELINE_TRIALS:
+        return None
+    return (earlier.failed + luck + 0.03) / earlier.trials
+
+
+def drifted_failure_rate(usual: float) -> float:
+    """The drift that is looked for: about 4 points, or more where failures are common anyway."""
+    return 1.4 * usual + 0.025
 
 
 def advance(cusum: Cusum, tonight: Tally, usual: float, drifted: float, alarm: float) -> Cusum:

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from math import exp, inf, log1p
 from typing import Literal, NamedTuple
 
-from flipwatch.stats.change import BASELINE_TRIALS, RECENT_TRIALS, SUSPECT_SCORE
+from flipwatch.stats.change import BASELINE_TRIALS, RECENT_TRIALS
 from flipwatch.stats.paired import ALPHA, Pairs, verdict_of
 from flipwatch.stats.probe import PROBE_TRIALS
 from flipwatch.stats.rates import Tally, log_evidence
+
+SUSPECT_SCORE = 0.6
 
 
 @dataclass

@@ -19,6 +19,8 @@ from flipwatch.stats.rates import Tally, interval, total, verdict_of
 TYPED = {"pass": Tally(10, 10), "flaky": Tally(5, 10), "fail": Tally(0, 10)}
 # Going back to a known state is likelier than leaving one, and cries no wolf.
 RECOVERY_SCORE = LOWEST_ALARM_SCORE + 1
+# A cell has many graders, so one of them must look worse before it is worth more trials.
+GRADER_SUSPECT_SCORE = 3.5
 CORRECTION_Z = 1.64
 
 
@@ -91,7 +93,7 @@ def _watch_graders(question: Question) -> Iterator[tuple[str, Watch]]:
         # The graders share one cell's allowance of false alarms.
         alarm = question.alarm + log(1 + len(watched))
         runs = [night.of(label) for night in nights[skipped:]]
-        seen = watch(known.of(label), runs, "pass", question.pass_rate, alarm)
+        seen = watch(known.of(label), runs, "pass", question.pass_rate, alarm, GRADER_SUSPECT_SCORE)
         yield label, seen._replace(start=seen.start + skipped)
 
 

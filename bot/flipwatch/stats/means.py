@@ -8,7 +8,7 @@ from typing import NamedTuple
 from flipwatch.stats.rates import Z_95
 
 # Student's t at 97.5%, for the few degrees of freedom at which the series below is poor.
-SMALL_T = {1: 12.706, 2: 4.303, 3: 3.182, 4: 2.776}
+SMALL_T = {1: 12.706, 2: 4.303, 3: 3.182, 4: 2.776, 5: 2.571, 6: 2.447}
 
 
 class Sample(NamedTuple):

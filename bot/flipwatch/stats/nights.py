@@ -1,6 +1,5 @@
 """What the flip decision is given, and what it answers."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -19,14 +18,15 @@ class Night(NamedTuple):
         """One grader's passes, or the whole cell's."""
         if grader is None:
             return self.tally
-        return Tally(self.tally.trials - self.failures.get(grader, 0), self.tally.trials)
+        trials = self.tally.trials
+        return Tally(trials - self.failures.get(grader, 0), trials)
 
 
 def pool(nights: Sequence[Night]) -> Night:
-    failures: Counter[str] = Counter()
+    failures: dict[str, int] = {}
     for night in nights:
-        if night.failures:
-            failures.update(night.failures)
+        for label, count in night.failures.items():
+            failures[label] = failures.get(label, 0) + count
     return Night(total(night.tally for night in nights), failures)
 
 

@@ -14,7 +14,7 @@ from flipwatch.stats.rates import Tally
 
 ALPHA = 0.05
 # The shares of the stake that are bet. Bold ones find large effects soon, timid ones small effects.
-STAKES = (0.1, 0.25, 0.5, 0.75, 0.95)
+STAKES = (0.15, 0.35, 0.6, 0.8, 0.95)
 BISECTIONS = 20
 
 

@@ -24,6 +24,8 @@ def rule_probe(question: Question) -> Ruling:
 
     graders = tuple(broken)
     steady = verdict != "flaky" and all(n == tonight.tally.trials for n in broken.values())
+    if question.strict and question.expected == "pass" and not standing:
+        return Ruling("flipped", lone, last, Flip(last, verdict))
     if standing and (not steady or unconfirmed):
         return Ruling("flipped", lone, standing.start, standing, standing=True)
     if not steady or (lone and not standing):

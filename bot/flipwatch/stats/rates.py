@@ -35,7 +35,11 @@ class Tally(NamedTuple):
 
 
 def total(tallies: Iterable[Tally]) -> Tally:
-    return Tally(*map(sum, zip(*tallies, strict=True)))
+    passed = trials = 0
+    for tally in tallies:
+        passed += tally.passed
+        trials += tally.trials
+    return Tally(passed, trials)
 
 
 def verdict_of(rate: float, pass_rate: float) -> str:

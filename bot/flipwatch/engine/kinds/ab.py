@@ -4,7 +4,14 @@ from collections.abc import Sequence
 
 from flipwatch.engine.cell import Cell, Decision
 from flipwatch.engine.kinds.ab_figures import arm_of, comparison_of, verdict_in_words
-from flipwatch.engine.kinds.ab_memory import AbData, Treatment, control_of, overall, treatments_of
+from flipwatch.engine.kinds.ab_memory import (
+    AbData,
+    Treatment,
+    changed_subject,
+    control_of,
+    overall,
+    treatments_of,
+)
 from flipwatch.engine.kinds.rate_memory import baseline_key
 from flipwatch.model.baseline import Baseline
 from flipwatch.model.experiment import NOT_YET_KNOWN, Comparison, Experiment
@@ -86,11 +93,10 @@ def _enough(cell: Cell) -> int:
 
 def _pairs_wanted(treatment: Treatment) -> int:
     done = treatment.tonight.pairs.size
-    if not treatment.finding.wants_more:
-        return done
-    # Pairs that a first baseline is sure to need can run side by side.
-    first_night = not (treatment.recorded or treatment.earlier)
-    wanted = max(done + 1, _enough(treatment.cell) if first_night else 0)
+    wanted = done + treatment.finding.wants_more
+    # Pairs that are sure to be needed can run side by side.
+    if treatment.untried_subject or not (treatment.recorded or treatment.earlier):
+        wanted = max(wanted, _enough(treatment.cell))
     return min(wanted, treatment.cell.case.max_trials)
 
 
@@ -143,7 +149,7 @@ def _explain(treatment: Treatment, comparison: Comparison) -> str:
 
 
 def _to_remember(cell: Cell, treatments: list[Treatment], status: Status) -> dict[str, object]:
-    data = AbData(against=baseline_key(cell.baseline, cell.expected))
+    data = AbData(against=baseline_key(cell.baseline, cell.expected), subject=changed_subject(cell))
     for treatment in treatments:
         data.pairs[treatment.name] = treatment.tonight
         if treatment.next_departure:

@@ -37,6 +37,8 @@ class AbData(Record):
     pairs: dict[str, Paired] = {}
     departures: dict[str, Departure] = {}
     flipped: list[str] = []
+    subject: dict[str, str] = {}
+    """What was under test, where that is not what the baseline measured."""
 
 
 def control_of(case: Case) -> str:
@@ -45,6 +47,10 @@ def control_of(case: Case) -> str:
 
 def treatments_of(case: Case) -> list[str]:
     return [name for name in case.variants if name != control_of(case)]
+
+
+def changed_subject(cell: Cell) -> dict[str, str]:
+    return cell.subject if cell.baseline and cell.baseline.subject != cell.subject else {}
 
 
 @dataclass
@@ -56,6 +62,8 @@ class Treatment:
     recorded: Paired | None
     departure: Departure | None
     standing: bool
+    untried_subject: bool
+    """What is under test, such as the skill, was changed, and no run has measured it since."""
 
     @classmethod
     def recall_all(cls, cell: Cell, arms: dict[str, Sequence[Trial]]) -> "list[Treatment]":
@@ -63,6 +71,7 @@ class Treatment:
         entries = entries_since(cell.history, cell.baseline, cell.fingerprint)
         memos = [(entry, data) for entry in entries if (data := read_data(AbData, entry))]
         against = baseline_key(cell.baseline, cell.expected)
+        subject = changed_subject(cell)
         control, treatments = arms[control_of(cell.case)], []
         for name in treatments_of(cell.case):
             if not (control and arms[name]):
@@ -82,7 +91,10 @@ class Treatment:
             ]
             tonight = Paired.of(zip(control, arms[name], strict=False))
             recorded = _recorded(cell, name)
-            treatments.append(cls(name, cell, tonight, earlier, recorded, departure, standing))
+            untried = bool(subject) and all(data.subject != subject for _, data in seen)
+            treatments.append(
+                cls(name, cell, tonight, earlier, recorded, departure, standing, untried)
+            )
         return treatments
 
     @property

@@ -123,7 +123,7 @@ def _accepted_rates(baseline: Baseline | None) -> tuple[float, float] | None:
         return None
     after = 1 - baseline.passed / baseline.trials
     earlier = baseline.figures.get("earlier_rate")
-    return (1 - earlier if isinstance(earlier, int | float) else after - drift.DRIFT), after
+    return (1 - earlier if isinstance(earlier, int | float) else after / 2), after
 
 
 def _advance(
@@ -131,7 +131,7 @@ def _advance(
 ) -> AgentData:
     def extend(lead: Lead, usual: float, drifted: float | None = None) -> Lead:
         usual = lead.usual if lead.since else usual
-        drifted = usual + drift.DRIFT if drifted is None else drifted
+        drifted = drift.drifted_failure_rate(usual) if drifted is None else drifted
         cusum = drift.advance(lead.cusum, sample.tally, usual, drifted, alarm)
         if not cusum.trials:
             return Lead()

@@ -9,7 +9,6 @@ from flipwatch.engine.kinds.rate_words import explain
 from flipwatch.model.baseline import Baseline
 from flipwatch.model.trial import Trial
 from flipwatch.stats.change import BASELINE_TRIALS
-from flipwatch.stats.drift import usual_failure_rate
 from flipwatch.stats.flip import rule
 from flipwatch.stats.nights import Night, Ruling, pool
 from flipwatch.stats.probe import PROBE_TRIALS, rule_probe
@@ -118,13 +117,11 @@ def _detail(memory: Memory, ruling: Ruling, judged: Sequence[Trial]) -> dict[str
     if ruling.flip and ruling.flip.graders:
         detail["regressed_graders"] = list(ruling.flip.graders)
     if question.expected == "pass" and not cell.case.is_probe:
-        sample = judged if cell.exact_trials else judged[:1]
-        known = question.recorded.tally if question.recorded else Tally()
-        detail["sample"] = {
-            "failed": sum(trial.outcome == "fail" for trial in sample),
-            "trials": len(sample),
-            "usual": round(usual_failure_rate(known.plus(memory.first_trials())), 5),
-        }
+        usual = memory.usual_failure_rate()
+        if usual is not None:
+            sample = judged if cell.exact_trials else judged[:1]
+            failed = sum(trial.outcome == "fail" for trial in sample)
+            detail["sample"] = {"failed": failed, "trials": len(sample), "usual": round(usual, 5)}
     return detail
 
 

@@ -1,20 +1,23 @@
 """What a rate cell's baseline and history hold, as the question that the decision answers."""
 
 import datetime
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, TypeVar
 
-from pydantic import NonNegativeInt, ValidationError
+from pydantic import Field, NonNegativeInt, ValidationError
 
 from flipwatch.engine.cell import Cell
 from flipwatch.model.base import Record
 from flipwatch.model.baseline import VERDICTS, Baseline
 from flipwatch.model.history import REMEMBERED_RUNS, HistoryEntry
 from flipwatch.model.trial import Trial
-from flipwatch.stats.change import alarm_score
-from flipwatch.stats.nights import Flip, Night, Question, Ruling
+from flipwatch.stats.change import BASELINE_TRIALS, alarm_score
+from flipwatch.stats.drift import usual_failure_rate
+from flipwatch.stats.nights import Flip, Night, Question, Ruling, pool
 from flipwatch.stats.rates import Tally, verdict_of
 
 Data = TypeVar("Data", bound=Record)
@@ -33,7 +36,7 @@ class StandingFlip(Record):
 class RateData(Record):
     """`data` in a rate cell's history entry. It is empty on a quiet, passing night."""
 
-    failures: dict[str, NonNegativeInt] = {}
+    failures: dict[str, NonNegativeInt] = Field(default_factory=dict)
     first: bool | None = None
     """Whether the first trial passed, where the trials disagree."""
     expected: str | None = None
@@ -111,10 +114,14 @@ class Memory:
     def flipped_since(self, ruling: Ruling) -> datetime.date:
         return self.standing.since if self.standing and ruling.standing else self.day(ruling.start)
 
-    def first_trials(self) -> Tally:
+    def usual_failure_rate(self) -> float | None:
         """Follow-ups are run because of a failure, so only first trials are a fair sample."""
         firsts = [e.passed == e.trials or e.data.get("first") is True for e in self.entries]
-        return Tally(sum(firsts), len(firsts))
+        recorded = self.question.recorded
+        if not recorded and len(firsts) < BASELINE_TRIALS:  # Too few, so any trials must do.
+            return usual_failure_rate(pool(self.question.nights[:-1]).tally, Tally())
+        known = recorded.tally if recorded else Tally()
+        return usual_failure_rate(known, Tally(sum(firsts), len(firsts)))
 
     def to_remember(self, ruling: Ruling, first_passed: bool) -> dict[str, Any]:
         cell, tonight = self.cell, self.question.nights[-1]
@@ -154,25 +161,35 @@ def _replay(
     cell: Cell, expected: str | None
 ) -> tuple[list[HistoryEntry], list[Night], StandingFlip | None]:
     against = baseline_key(cell.baseline, cell.expected)
-    kept: list[tuple[HistoryEntry, Night]] = []
+    is_accepted = bool(cell.baseline and cell.baseline.run)
+    entries: list[HistoryEntry] = []
+    nights: list[Night] = []
     standing = None
     for entry in entries_since(cell.history, cell.baseline, cell.fingerprint):
-        failures: dict[str, int] = {}
+        night = _plain_night(entry.passed, entry.trials)
         if entry.data and (data := read_data(RateData, entry)):
-            failures = {label: min(count, entry.trials) for label, count in data.failures.items()}
+            if data.expected not in (None, expected) and not is_accepted:
+                # Typing another verdict says that the runs before it are out of date.
+                entries, nights, standing = [], [], None
+                continue
             if data.forget:
+                runs = [each.run for each in entries]
                 first, stop = data.forget[0], data.forget[1] or entry.run
-                kept = [each for each in kept if not first <= each[0].run < stop]
+                over = slice(bisect_left(runs, first), bisect_left(runs, stop))
+                del entries[over], nights[over]
             if data.flip and data.flip.against == against and expected:
-                standing = data.flip.model_copy(update={"run": data.flip.run or entry.run})
+                standing = data.flip
+                standing.run = standing.run or entry.run
             elif data.recovered:
                 standing = None
-            retyped = data.expected not in (None, expected) and not (
-                cell.baseline and cell.baseline.run
-            )
-            if retyped:  # Typing another verdict says that the runs before it are out of date.
-                kept, standing = [], None
-                continue
+            if max(data.failures.values(), default=0) <= entry.trials:
+                night = Night(night.tally, data.failures)
         if entry.trials:
-            kept.append((entry, Night(Tally(entry.passed, entry.trials), failures)))
-    return [entry for entry, _ in kept], [night for _, night in kept], standing
+            entries.append(entry)
+            nights.append(night)
+    return entries, nights, standing
+
+
+@lru_cache(maxsize=256)
+def _plain_night(passed: int, trials: int) -> Night:
+    return Night(Tally(passed, trials), {})

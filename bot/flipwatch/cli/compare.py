@@ -1,0 +1,104 @@
+"""flipwatch compare"""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from flipwatch.cli import common
+from flipwatch.cli.common import HERE, say, split_commas
+
+if TYPE_CHECKING:
+    from flipwatch.model.experiment import AgentComparison
+
+
+def command(
+    control: Annotated[str, typer.Argument(metavar="A", help="An agent, as NAME[@VERSION].")],
+    treatment: Annotated[str, typer.Argument(metavar="B", help="The agent to measure against A.")],
+    case: common.CaseOption = None,
+    tag: common.TagOption = None,
+    trials: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Exactly N trials of each case on each agent."),
+    ] = None,
+    max_trials: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Give up after N trials of each case.")
+    ] = 60,
+    margin: Annotated[
+        float,
+        typer.Option(min=0.01, max=0.99, help="A smaller difference in pass rate is no effect."),
+    ] = 0.2,
+    budget: Annotated[
+        str | None, typer.Option(metavar="AMOUNT", help="Stop at 5usd, 200ktokens or 40trials.")
+    ] = None,
+    jobs: common.JobsOption = None,
+    out: common.OutOption = None,
+    suite_path: common.SuiteOption = HERE,
+    as_json: common.JsonOption = False,
+) -> None:
+    """Compare two agents, paired by case: does B pass more than A, and at what cost?
+
+    It stops once the verdict is known. Exits 0 whatever that is, 4 if a case could not be judged,
+    and 5 if nothing ran.
+    """
+    from flipwatch.engine.budget import parse_budget
+    from flipwatch.engine.compare import compare_agents
+    from flipwatch.model.options import RunOptions
+    from flipwatch.report.markdown import write_markdown
+    from flipwatch.report.progress import progress
+    from flipwatch.suite import load_suite
+
+    options = RunOptions(
+        cases=split_commas(case),
+        tags=split_commas(tag),
+        trials=trials,
+        jobs=jobs,
+        budget=None if budget is None else parse_budget(budget),
+    )
+    suite = load_suite(suite_path)
+    with common.stop_on_signals() as stop:
+        with progress() as observer:
+            result, run = compare_agents(
+                suite,
+                control,
+                treatment,
+                options,
+                margin=margin,
+                max_trials=max_trials,
+                out=out,
+                observer=observer,
+                stop=stop,
+            )
+        write_markdown(run, suite)
+        for notice in run.report.notices:
+            common.note(notice)
+        if as_json:
+            common.print_json(result)
+        else:
+            _print(result, treatment)
+            say(f"\nEvidence: {run.folder}")
+        raise typer.Exit(result.exit_code)
+
+
+def _print(result: "AgentComparison", treatment: str) -> None:
+    from flipwatch.engine.kinds.ab_figures import differences_in_words, verdict_in_words
+    from flipwatch.report.console import show_table
+
+    if not result.cases:
+        say("NO_FIXTURES: no case runs on either agent")
+        return
+    rows = [["case", result.control, treatment, ""]]
+    for case in result.cases:
+        passes = (case.control_passed, case.treatment_passed)
+        remark = f"error: {case.error}" if case.error else ""
+        remark = remark or (f"skipped: {case.skipped}" if case.skipped else "")
+        rows.append(
+            [case.case, *(f"{n}/{case.pairs}" if case.pairs else "-" for n in passes), remark]
+        )
+    show_table(rows)
+    say(
+        f"\n{treatment} against {result.control}: {verdict_in_words(result.verdict, result.margin)}"
+    )
+    for comparison in result.comparisons:
+        for words in differences_in_words(comparison):
+            say(f"  {words}")
+        say(f"  from {comparison.pairs} pairs, with 95% intervals")

@@ -1,0 +1,181 @@
+"""One agent against another, paired by case, until the verdict is known."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import ceil
+from pathlib import Path
+
+from flipwatch.engine.cell import Cell, Decision
+from flipwatch.engine.finish import finish
+from flipwatch.engine.job import Job
+from flipwatch.engine.kinds.ab_figures import Paired, arm_of, comparison_of
+from flipwatch.engine.observer import Observer
+from flipwatch.engine.plan import plan
+from flipwatch.engine.run import run_jobs
+from flipwatch.engine.select import select_agents
+from flipwatch.engine.store import Run
+from flipwatch.engine.workbench import Workbench
+from flipwatch.model.errors import UsageError
+from flipwatch.model.experiment import AgentComparison, CaseComparison
+from flipwatch.model.options import RunOptions
+from flipwatch.model.report import RunReport
+from flipwatch.model.trial import Trial
+from flipwatch.sandbox import Stop
+from flipwatch.sandbox.atomic import write_atomically
+from flipwatch.stats import rates
+from flipwatch.stats.change import BASELINE_TRIALS
+from flipwatch.stats.paired import Pairs, verdict_of
+from flipwatch.suite import Suite
+
+
+@dataclass
+class _Rounds:
+    """The kind of a cell in a comparison. It runs as many trials as there have been rounds."""
+
+    rounds: int = 0
+
+    def next_trials(self, cell: Cell, judged: Sequence[Trial]) -> list[str]:
+        return [""] * (self.rounds - len(judged))
+
+    def decide(self, cell: Cell, judged: Sequence[Trial]) -> Decision:
+        passed = sum(trial.outcome == "pass" for trial in judged)
+        observed = rates.verdict_of(passed / len(judged), cell.case.pass_rate)
+        return Decision("new", f"passed {passed} of {len(judged)} in a comparison", observed)
+
+
+@dataclass
+class _Match:
+    """One case on both agents."""
+
+    control: Job
+    treatment: Job
+
+    @property
+    def jobs(self) -> tuple[Job, Job]:
+        return self.control, self.treatment
+
+    @property
+    def is_playable(self) -> bool:
+        return not any(j.skipped or j.blocked or j.cut_short or j.gave_up for j in self.jobs)
+
+    @property
+    def pairs(self) -> list[tuple[Trial, Trial]]:
+        return list(zip(self.control.judged, self.treatment.judged, strict=False))
+
+    def outcome(self) -> CaseComparison:
+        pairs = Paired.of(self.pairs).pairs
+        result = CaseComparison(
+            case=self.control.cell.id,
+            pairs=pairs.size,
+            control_passed=pairs.control.passed,
+            treatment_passed=pairs.treatment.passed,
+        )
+        for job in self.jobs:
+            cause = job.blocked or next(reversed(job.errors), None)
+            if job.skipped:
+                result.skipped = job.skipped
+            elif cause and (job.blocked or job.gave_up or not job.judged):
+                result.error = f"{job.cell.agent}: {cause}"
+            elif job.cut_short and not pairs.size:
+                result.skipped = f"not run: {job.cut_short}"
+        return result
+
+
+def compare_agents(
+    suite: Suite,
+    control: str,
+    treatment: str,
+    options: RunOptions,
+    *,
+    margin: float,
+    max_trials: int,
+    out: Path | None = None,
+    observer: Observer | None = None,
+    stop: Stop | None = None,
+) -> tuple[AgentComparison, Run]:
+    """Each agent is NAME or NAME@VERSION. Baselines and history are neither read nor written."""
+    began = time.monotonic()
+    observer, stop, kind = observer or Observer(), stop or Stop(), _Rounds()
+    options = options.model_copy(update={"agents": [control, treatment], "read_only_history": True})
+    matches, lone = _plan_matches(suite, options, kind)
+    jobs = [job for match in matches for job in match.jobs]
+    run = Run.create(suite.root, options, out, last=False)
+    with (
+        run.claimed(),
+        Workbench(suite, run.folder, stop, options=options, observer=observer) as bench,
+    ):
+        bench.ready(jobs)
+        while (playing := [match for match in matches if match.is_playable]) and not stop.is_set():
+            # The interval holds at the end of a round, when every case has had its turn.
+            if kind.rounds >= (options.trials or max_trials) or _verdict(matches, margin):
+                break
+            first = options.trials or min(ceil(BASELINE_TRIALS / len(playing)), max_trials)
+            kind.rounds = max(kind.rounds + 1, first)
+            order = 1 if kind.rounds % 2 else -1
+            idle = [job for match in matches if not match.is_playable for job in match.jobs]
+            for job in idle:  # They stay among the jobs, so that a budget counts what they spent.
+                job.kind = _Rounds()
+            run_jobs(bench, [job for m in matches for job in m.jobs[::order]], run, observer)
+        report = RunReport(
+            seconds=round(time.monotonic() - began, 2),
+            isolation=bench.sandboxes.isolation,
+            cancelled=stop.is_set(),
+        )
+        finish(suite, run, jobs, {}, report)
+    result = _result(matches, control, treatment, margin)
+    result.run, result.cases = run.manifest.id, [*result.cases, *lone]
+    write_atomically(run.folder / "compare.json", result.model_dump_json(indent=2).encode())
+    return result, run
+
+
+def _plan_matches(
+    suite: Suite, options: RunOptions, kind: _Rounds
+) -> tuple[list[_Match], list[CaseComparison]]:
+    """The cases that both agents have, and the others."""
+    if len(set(options.agents)) == 1:
+        raise UsageError("name two different agents, or two releases as NAME@VERSION")
+    first, second = (_plan_side(suite, options, name, kind) for name in options.agents)
+    lone = [
+        CaseComparison(case=case, skipped=f"it runs only on `{job.cell.agent}`")
+        for case, job in (first | second).items()
+        if case not in first or case not in second
+    ]
+    return [_Match(job, second[case]) for case, job in first.items() if case in second], lone
+
+
+def _plan_side(suite: Suite, options: RunOptions, name: str, kind: _Rounds) -> dict[str, Job]:
+    options = options.model_copy(update={"agents": [name]})
+    if len(columns := select_agents(suite, options)) > 1:
+        raise UsageError(f"`{name}` is several columns; choose from {', '.join(columns)}")
+    jobs = plan(suite, options)
+    for job in jobs:
+        # Named as typed, which tells two releases of one agent apart.
+        case = job.cell.case.model_copy(update={"expected": None})
+        job.cell, job.kind = replace(job.cell, agent=name, case=case, baseline=None), kind
+        if case.variants:
+            job.skipped = "it has variants, and is an experiment of its own"
+    return {job.cell.id: job for job in jobs}
+
+
+def _pairs(matches: list[_Match]) -> list[tuple[Trial, Trial]]:
+    return [pair for match in matches for pair in match.pairs]
+
+
+def _verdict(matches: list[_Match], margin: float) -> str | None:
+    outcomes = ((a.outcome == "pass", b.outcome == "pass") for a, b in _pairs(matches))
+    return verdict_of(Pairs.of(outcomes), margin)
+
+
+def _result(matches: list[_Match], control: str, treatment: str, margin: float) -> AgentComparison:
+    pairs = _pairs(matches)
+    result = AgentComparison(
+        control=control,
+        margin=margin,
+        arms=[arm_of(control, [a for a, _ in pairs]), arm_of(treatment, [b for _, b in pairs])],
+        cases=[match.outcome() for match in matches],
+    )
+    if pairs:
+        comparison = comparison_of(treatment, Paired.of(pairs), _verdict(matches, margin))
+        result.comparisons, result.verdict = [comparison], comparison.verdict
+    return result
