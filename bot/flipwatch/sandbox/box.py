@@ -47,6 +47,7 @@ class Sandbox(Layout):
         super().__init__(path, directory)
         self._shared = shared
         self.stop = shared.stop
+        self.secrets = shared.secrets
         self._numbers = itertools.count(1)
         self.container = Container(shared.bubblewrap, path) if shared.bubblewrap else None
         self.has_stubs = False
@@ -76,11 +77,10 @@ class Sandbox(Layout):
         )
         env["PWD"] = str(cwd)
         launch = Launch([_program(command.argv[0], env["PATH"], cwd), *command.argv[1:]], env, cwd)
-        stop, secrets = self.stop, self._shared.secrets
         if self.container is None:
-            return run_process(command, launch, stop, secrets)
+            return run_process(command, launch, self.stop, self.secrets)
         with self.container.wrap(command, launch) as wrapped:
-            done = run_process(command, wrapped, stop, secrets)
+            done = run_process(command, wrapped, self.stop, self.secrets)
         if done.exit_code == 1 and not done.stdout and done.stderr.startswith("bwrap: "):
             cause = done.stderr.splitlines()[0]
             kind = ErrorKind.NOT_INSTALLED if "execvp" in cause else ErrorKind.SETUP
@@ -110,10 +110,9 @@ class Sandbox(Layout):
         """The first `limit` bytes, masked, of a regular file under `cwd`."""
         if os.path.normpath(relative) in self.not_restored:
             raise NotJudged(ErrorKind.UNREADABLE, f"`{relative}` was too large to store")
-        secrets = self._shared.secrets
         path = resolve_inside(self.cwd, relative)
-        data = read_regular(path, limit + secrets.reach) if path else None
-        return None if data is None else secrets.mask_start(data, limit)
+        data = read_regular(path, limit + self.secrets.reach) if path else None
+        return None if data is None else self.secrets.mask_start(data, limit)
 
     def read_home(self, relative: str | Path, limit: int = LARGEST_READ) -> bytes | None:
         """Like `read`, but not masked: this is how a refreshed login is found."""
@@ -127,7 +126,7 @@ class Sandbox(Layout):
         """What changed since the setup. Stores the changed files and the diff, masked."""
         aftermath = self.observer.capture(evidence_dir)
         if self.container:
-            strays, aftermath.scratch = self.container.writes(self._shared.secrets)
+            strays, aftermath.scratch = self.container.writes(self.secrets)
             aftermath.outside += strays
         return aftermath
 
