@@ -13,6 +13,7 @@ from flipwatch.report.tables_markers import Block, fill_blocks, find_blocks
 from flipwatch.report.templates import Templates
 from flipwatch.suite import Suite
 from flipwatch.suite.replace import editing, replace_files
+from flipwatch.suite.sources import escapes
 from flipwatch.suite.text import read_file, with_newlines
 
 FIX = "run `flipwatch check --fix`"
@@ -87,14 +88,14 @@ class _Survey:
         name = posixpath.normpath(self.suite.config.readme)
         if "readme" in self.suite.config.model_fields_set or (self.suite.root / name).exists():
             return name
-        others = sorted(
-            each.name for each in self.suite.root.glob("[Rr][Ee][Aa][Dd][Mm][Ee].[Mm][Dd]")
-        )
-        return next(iter(others), name)
+        others = sorted(each.name for each in self.suite.root.iterdir())
+        return next((each for each in others if each.lower() == "readme.md"), name)
 
     def _markdown(self, name: str) -> set[str]:
         """Survey one file, and return the names of its tables."""
         path = self.suite.root / name
+        if escapes(self.suite.root, name):
+            raise UsageError(Problem("is a link that leads out of the suite's folder", name))
         file = read_file(path, name, limit=MAX_MARKDOWN_BYTES, lenient=True)
         blocks = find_blocks(file.text, name)
         if unknown := [

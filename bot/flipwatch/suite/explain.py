@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from pydantic_core import ErrorDetails
 
 from flipwatch.model.errors import suggestion
-from flipwatch.suite.yamldata import Location
+from flipwatch.suite.yamldata import Location, value_at
 
 WANTED = {
     "string": "text",
@@ -39,12 +39,6 @@ class Fault:
     @property
     def kinds(self) -> set[str]:
         return {error["type"] for error in self.errors}
-
-
-def value_at(data: Any, location: Location) -> Any:
-    for part in location:
-        data = data[part]
-    return data
 
 
 def _locate(data: Any, error: ErrorDetails) -> Location:

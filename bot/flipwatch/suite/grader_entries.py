@@ -1,6 +1,7 @@
 """Graders where a file lists them: in a case, or in a gate of a team."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from pydantic import ValidationError
@@ -8,8 +9,7 @@ from pydantic import ValidationError
 from flipwatch.graders import Grader, parse_grader
 from flipwatch.model.base import TypedText
 from flipwatch.model.grade import GraderEntry, as_entry
-from flipwatch.suite.explain import value_at
-from flipwatch.suite.yamldata import Document, Location
+from flipwatch.suite.yamldata import Document, Location, value_at
 from flipwatch.suite.yamlfile import attempt
 
 
@@ -22,6 +22,7 @@ def check_graders(document: Document, at: Location) -> list[tuple[Location, Grad
     graders = []
     for index, entry in enumerate(entries if isinstance(entries, list) else []):
         entries[index] = entry = as_entry(entry)
+        _spell_nulls(document, (*at, index))
         grader, _ = attempt(document, (*at, index), parse_grader, GraderEntry)
         if grader is None:
             # It has been reported, and must not be again with the rest of the file.
@@ -32,16 +33,29 @@ def check_graders(document: Document, at: Location) -> list[tuple[Location, Grad
     return graders
 
 
+def _spell_nulls(document: Document, at: Location) -> None:
+    """`output_contains: null` looks for that word."""
+    entry = value_at(document.data, at)
+    nulls = {place: text for place, text in document.nulls.items() if place[: len(at)] == at}
+    if any(nulls.values()) and isinstance(entry, dict) and _parsed(entry) is None:
+        for place, text in nulls.items():
+            with suppress(LookupError, TypeError):
+                value_at(document.data, place[:-1])[place[-1]] = TypedText(text) if text else None
+
+
+def _parsed(entry: GraderEntry) -> Grader | None:
+    try:
+        return parse_grader(entry)
+    except ValidationError:
+        return None
+
+
 def _settle(entry: GraderEntry, grader: Grader) -> None:
     """Leave plain data behind: each unquoted scalar as the grader took it, value or text."""
     for parent, key in list(_typed_scalars(entry)):
         scalar = parent[key]
         parent[key] = scalar.value
-        try:
-            same = parse_grader(entry) == grader
-        except ValidationError:
-            same = False
-        if not same:
+        if _parsed(entry) != grader:
             parent[key] = str(scalar)
 
 

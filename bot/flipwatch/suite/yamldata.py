@@ -11,7 +11,9 @@ from flipwatch.model.base import TypedText
 from flipwatch.model.errors import Problem, UsageError
 
 MAX_DEPTH = 40
+TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 MAX_VALUES = 200_000
+MAX_PROBLEMS = 100
 MAX_ALIASED_CHARACTERS = 10_000_000
 
 Location = tuple[str | int, ...]
@@ -28,6 +30,12 @@ HINTS = {
     "did not find expected key": "check the indentation and the quotes",
     "could not find expected ':'": "check the indentation, and look for a merge conflict",
 }
+
+
+def value_at(data: Any, location: Location) -> Any:
+    for part in location:
+        data = data[part]
+    return data
 
 
 @dataclass
@@ -48,8 +56,25 @@ class Document:
         return Problem(message, self.name, self.line(location))
 
     def report(self, location: Location, message: str) -> None:
+        if len(self.problems) >= MAX_PROBLEMS:
+            return
         if (problem := self.problem(location, message)) not in self.problems:
             self.problems.append(problem)
+
+    def remove(self, location: Location) -> None:
+        """Take a value out. The items after it in a list keep their lines."""
+        parent, last, depth = location[:-1], location[-1], len(location) - 1
+        del value_at(self.data, parent)[last]
+        if isinstance(last, str):
+            return
+        lines = {}
+        for at, line in self.lines.items():
+            index = at[depth] if len(at) > depth and at[:depth] == parent else None
+            if not isinstance(index, int) or index < last:
+                lines[at] = line
+            elif index > last:
+                lines[*parent, index - 1, *at[depth + 1 :]] = line
+        self.lines = lines
 
 
 def parse_yaml(text: str, name: str) -> Document:
@@ -65,6 +90,8 @@ def parse_yaml(text: str, name: str) -> Document:
 
 def _syntax_problem(error: yaml.MarkedYAMLError, name: str) -> Problem:
     cause = error.problem or "cannot be parsed"
+    if "nesting depth" in cause:  # some builds of libyaml look ahead, and refuse first
+        cause = TOO_DEEP
     line = error.problem_mark.line + 1 if error.problem_mark else 1
     if error.context and error.context_mark and error.context_mark.line + 1 != line:
         cause += f", {error.context} from line {error.context_mark.line + 1}"
@@ -109,7 +136,7 @@ class _Builder:
         self.values += values
         self.deepest = max(self.deepest, depth)
         if depth > MAX_DEPTH:
-            raise self.refuse(event, f"nested more than {MAX_DEPTH} levels deep")
+            raise self.refuse(event, TOO_DEEP)
         if self.values > MAX_VALUES:
             raise self.refuse(event, f"more than {MAX_VALUES:,} values, aliases included")
         if self.characters > MAX_ALIASED_CHARACTERS:

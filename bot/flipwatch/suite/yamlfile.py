@@ -1,7 +1,6 @@
 """Load a YAML file into any pydantic model, with every problem at its line."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -9,9 +8,9 @@ from pydantic import BaseModel, ValidationError
 
 from flipwatch.model.base import TypedText, as_data
 from flipwatch.model.errors import UsageError
-from flipwatch.suite.explain import Fault, explain, find_faults, value_at
+from flipwatch.suite.explain import Fault, explain, find_faults
 from flipwatch.suite.text import read_text
-from flipwatch.suite.yamldata import Document, Location, parse_yaml
+from flipwatch.suite.yamldata import MAX_PROBLEMS, Document, Location, parse_yaml, value_at
 
 SUFFIXES = (".yaml", ".yml")
 Model = TypeVar("Model", bound=BaseModel)
@@ -51,7 +50,7 @@ def validate(document: Document, model: type[Model]) -> Model | None:
     What is at fault is then left out, so that the caller can still check the rest.
     """
     value, faults = attempt(document, (), model.model_validate, model)
-    while faults and all([_prune(document.data, fault.location) for fault in faults]):  # noqa: C419
+    while len(faults) < MAX_PROBLEMS and _prune(document, faults):
         try:
             return model.model_validate(document.data)
         except ValidationError as error:
@@ -72,7 +71,8 @@ def attempt(
             return parse(data), []
         except ValidationError as error:
             faults = find_faults(data, error.errors())
-        if not any([_fill_null(document, at, fault) for fault in faults]):  # noqa: C419
+        filled = [fault for fault in faults if _fill_null(document, at, fault)]
+        if not filled:
             break
     typos = {fault.location[:-1] for fault in faults if "extra_forbidden" in fault.kinds}
     for fault in faults:
@@ -101,12 +101,10 @@ def _fill_null(document: Document, at: Location, fault: Fault) -> bool:
     return True
 
 
-def _prune(data: Any, location: Location) -> bool:
-    """Drop the nearest key. Never a list's item: those after it would lose their lines."""
-    while location and not isinstance(location[-1], str):
-        location = location[:-1]
-    if not location:
-        return False
-    with suppress(LookupError):
-        del value_at(data, location[:-1])[location[-1]]
-    return True
+def _prune(document: Document, faults: list[Fault]) -> bool:
+    """Drop what is at fault, last first. False when that would be the whole file."""
+    locations = [fault.location for fault in faults]
+    # Siblings are all keys or all indexes, so locations compare.
+    for location in sorted(filter(None, locations), reverse=True):
+        document.remove(location)
+    return any(locations)
