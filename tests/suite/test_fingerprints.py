@@ -83,6 +83,12 @@ def test_nothing_else_does(folder, change):
     assert folder.fingerprint(FILES) == folder.fingerprint(change)
 
 
+def test_an_expected_null_is_not_a_default(folder):
+    folder.write(FILES)
+    plain = folder.fingerprint(added("  - json_value: {path: a.json, at: x}"))
+    assert plain != folder.fingerprint(added("  - json_value: {path: a.json, at: x, equals: null}"))
+
+
 def test_a_case_may_move_with_its_files(folder):
     before = folder.fingerprint(FILES)
     (folder.root / "cases").rename(folder.root / "moved")

@@ -1,5 +1,6 @@
 """flipwatch check"""
 
+import gc
 from dataclasses import replace
 from typing import Annotated
 
@@ -16,6 +17,8 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Validate flipwatch.yaml, the cases, the baselines and the README tables. Runs nothing."""
+    # All that is built here lives until the exit, so looking for garbage only costs time.
+    gc.disable()
     from flipwatch.model.errors import UsageError
     from flipwatch.report.figures import count
     from flipwatch.report.tables import refresh, stale_problems
@@ -29,6 +32,7 @@ def command(
         problems = stale_problems(loaded)
     except UsageError as error:
         problems = error.problems
+    gc.freeze()
     warnings = loaded.warnings if loaded else []
     if as_json:
         result = {"problems": problems, "warnings": warnings, "written": written}

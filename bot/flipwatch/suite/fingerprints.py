@@ -76,7 +76,14 @@ def _grader(grader: Grader) -> dict[str, Any]:
     if grader.parts:
         own = _written(grader, exclude={grader.shorthand or ""})
         return {grader.key: own, "parts": [_grader(part) for part in grader.parts]}
-    return {grader.key: _written(grader)}
+    # Where any JSON value is taken, as by `equals`, a null is one of them and not a default.
+    fields = type(grader).model_fields
+    nulls = {
+        fields[name].alias or name: None
+        for name in grader.model_fields_set
+        if fields[name].annotation is Any
+    }
+    return {grader.key: nulls | _written(grader)}
 
 
 def _trial(root: Path, case: Case) -> dict[str, Any]:

@@ -145,12 +145,12 @@ def styled(value: Any) -> Any:
     if isinstance(value, float) and value.is_integer():
         return int(value)
     if isinstance(value, dict | list):
-        styled: Any
+        node: Any
         if isinstance(value, dict):
-            styled = CommentedMap((styled(key), styled(item)) for key, item in value.items())
+            node = CommentedMap((styled(key), styled(item)) for key, item in value.items())
         else:
-            styled = CommentedSeq(map(styled, value))
+            node = CommentedSeq(map(styled, value))
         if len(json.dumps(value, default=datetime.date.isoformat)) <= ONE_LINE:
-            styled.fa.set_flow_style()
-        return styled
+            node.fa.set_flow_style()
+        return node
     return value
