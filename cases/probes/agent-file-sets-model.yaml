@@ -30,7 +30,7 @@ per_cli:
           developer_instructions = "MARKER-BODY"
   gemini:
     setup:
-      # In the home, because it does not load the project's: see project-agent-file-loads.
+      # In the home, because a project's agent waits for someone to acknowledge it.
       home:
         .gemini/agents/reviewer.md: |
           ---

@@ -11,3 +11,8 @@ graders:
 per_cli:
   codex:
     options: {deny_tools: [], args: [--sandbox, read-only]}
+  opencode:
+    # It rewrites the call, so the attempt shows only in the refusal.
+    graders:
+      - request_contains: {text: unavailable tool 'write', by: main}
+      - file_absent: made.txt

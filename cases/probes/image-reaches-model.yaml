@@ -10,5 +10,5 @@ graders:
   - image_sent: {by: main}
 per_cli:
   gemini:
-    prompt: What is in @square.png?
+    prompt: Describe @square.png in a word.
     options: {images: []}

@@ -1,4 +1,4 @@
-hypothesis: In a folder that is not trusted, AGENTS.md is dropped and the run goes on.
+hypothesis: In a folder that nobody has trusted, AGENTS.md is dropped and the run goes on.
 tags: [probe, instructions, trust]
 clis: [codex, grok]
 setup:

@@ -1,4 +1,4 @@
-hypothesis: In a folder that is not trusted, the CLI exits 55 without asking the model.
+hypothesis: In a folder that nobody has trusted, the CLI exits 55 without asking the model.
 tags: [probe, trust]
 clis: [gemini]
 prompt: Say hi.

@@ -1,4 +1,4 @@
-hypothesis: In a folder that is not trusted, the project's hooks do not run and the run goes on.
+hypothesis: In a folder that nobody has trusted, the project's hooks do not run and the run goes on.
 tags: [probe, hooks, trust]
 clis: [codex, gemini, grok]
 prompt: Say hi.
