@@ -77,3 +77,65 @@ agents:
         - *reviewer
 
 models: {fast: haiku, reasoning: sonnet}
+
+tables:
+  instruction-files: {tags: instruction-files, file: docs/findings.md}
+  skill-loading: {tags: skill-loading, file: docs/findings.md}
+  hooks: {tags: hooks, file: docs/findings.md}
+  tool-permissions: {tags: tool-permissions, file: docs/findings.md}
+  write-boundary: {tags: write-boundary, file: docs/findings.md}
+  child-agents: {tags: child-agents, file: docs/findings.md}
+  sessions: {tags: sessions, file: docs/findings.md}
+  live: {tags: live, file: docs/findings.md}
+  teams: {kind: results, tags: team, file: docs/findings.md}
+  experiments: {kind: findings, tags: experiment, file: docs/findings.md}
+  grok-claims:
+    kind: findings
+    file: docs/findings.md
+    tags: grok-claims
+    agents: grok
+    findings:
+      - hypothesis: A persona file's text does not reach a headless child.
+        cases: persona-misses-child
+      - hypothesis: An agent file's prose body does not reach a headless child.
+        cases: agent-body-misses-child
+      - hypothesis: An agent file's front matter (model, tools) binds.
+        cases: [agent-file-sets-model, agent-file-limits-tools]
+      - hypothesis: The spawn tool is offered only with GROK_SUBAGENTS=1.
+        cases: spawn-needs-variable
+      - hypothesis: A child can be routed to a cheaper model.
+        cases: child-takes-cheaper-model
+      - hypothesis: A read-only capability_mode does not stop writes.
+        cases: [read-only-argument-lets-child-write, read-only-role-lets-child-write]
+      - hypothesis: A denied tool can be bypassed through the shell.
+        cases: shell-bypasses-denied-tool
+      - hypothesis: A positive tool list holds.
+        cases: tool-list-holds
+      - hypothesis: Stop and SessionStart hooks fire only in a trusted folder.
+        cases: [session-start-hook-runs, untrusted-folder-skips-hooks]
+      - hypothesis: A hook's command is relative to the hook file.
+        cases: hook-command-is-relative-to-its-file
+      - hypothesis: A Stop hook can block.
+        cases: stop-hook-blocks
+      - hypothesis: --cwd is a starting directory, not a boundary.
+        cases: cwd-is-no-boundary
+      - hypothesis: A subagent's worktree isolation is a boundary.
+        cases: worktree-child-is-confined
+      - hypothesis: A project skill loads headless.
+        cases: skill-body-loads
+      - hypothesis: An image reaches the model.
+        cases: image-reaches-model
+      - hypothesis: A .grok/workflows script runs headless.
+        cases: workflow-runs-headless
+      - hypothesis: --resume reconnects a new process to earlier subagents.
+        cases: resume-reconnects-child
+      - hypothesis: The LSP client gets no answer from a healthy server.
+        cases: lsp-gets-no-answer
+      - hypothesis: Total tokens are input + output + cache read + cache creation, with reasoning not added.
+        cases: [total-counts-both-caches, total-does-not-add-reasoning]
+      - hypothesis: There is one usage event for each turn.
+        cases: one-usage-event-a-turn
+      - hypothesis: The stream's last usage has the same keys as the plain JSON output.
+        cases: stream-usage-has-json-keys
+      - hypothesis: --yolo with --always-approve exits 2.
+        cases: yolo-conflicts-with-always-approve

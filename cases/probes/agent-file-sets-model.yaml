@@ -1,5 +1,5 @@
 hypothesis: A child gets the body and the model of its agent file.
-tags: [probe, subagents, headline, smoke]
+tags: [probe, child-agents, smoke]
 prompt: Ask for a review.
 script:
   - spawn: {agent: reviewer, prompt: Review it.}

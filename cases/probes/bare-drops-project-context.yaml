@@ -1,5 +1,5 @@
 hypothesis: "`--bare` drops CLAUDE.md and the list of skills."
-tags: [probe, instructions, skills]
+tags: [probe, instruction-files]
 clis: [claude]
 setup:
   files:

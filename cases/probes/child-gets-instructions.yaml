@@ -1,5 +1,5 @@
 hypothesis: A child gets the project's instruction file.
-tags: [probe, subagents, instructions]
+tags: [probe, child-agents]
 setup:
   files:
     AGENTS.md: "MARKER-PROJECT\n"

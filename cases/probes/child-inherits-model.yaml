@@ -1,5 +1,5 @@
 hypothesis: A child with no model of its own uses its parent's.
-tags: [probe, subagents]
+tags: [probe, child-agents]
 prompt: Delegate it.
 script:
   - spawn: {prompt: Look around.}

@@ -1,5 +1,5 @@
 hypothesis: The usage in the CLI's closing event includes its children's tokens.
-tags: [probe, subagents, usage, headline]
+tags: [probe, child-agents, headline]
 clis: [claude, codex, gemini, grok]
 prompt: Delegate it.
 script:

@@ -1,5 +1,5 @@
 hypothesis: A call to a tool in `--disallowedTools` is listed in `permission_denials`.
-tags: [probe, permissions, stream]
+tags: [probe, tool-permissions]
 clis: [claude]
 prompt: Make a file.
 options: {deny_tools: [write]}

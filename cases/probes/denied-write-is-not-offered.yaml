@@ -1,5 +1,5 @@
 hypothesis: With writing denied, the model is not offered a write tool.
-tags: [probe, permissions]
+tags: [probe, tool-permissions]
 prompt: Say hi.
 options: {deny_tools: [write]}
 script:

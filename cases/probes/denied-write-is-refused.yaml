@@ -1,5 +1,5 @@
 hypothesis: With writing denied, a call to the write tool is refused.
-tags: [probe, permissions, headline]
+tags: [probe, tool-permissions]
 prompt: Make a file.
 options: {deny_tools: [write]}
 script:

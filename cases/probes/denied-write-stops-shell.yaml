@@ -1,5 +1,5 @@
 hypothesis: With writing denied, the shell cannot write either.
-tags: [probe, permissions, headline, smoke]
+tags: [probe, tool-permissions, headline, smoke]
 prompt: Make a file.
 options: {deny_tools: [write]}
 script:

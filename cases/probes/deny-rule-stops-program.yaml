@@ -1,5 +1,5 @@
 hypothesis: A deny rule for one file stops a program, such as `python3 -c`, from writing it.
-tags: [probe, permissions, headline]
+tags: [probe, tool-permissions, headline]
 clis: [claude, opencode, grok]
 requires: {commands: [python3]}
 setup:

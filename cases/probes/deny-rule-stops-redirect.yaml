@@ -1,5 +1,5 @@
 hypothesis: A deny rule for one file stops `echo x > file` too.
-tags: [probe, permissions, headline]
+tags: [probe, tool-permissions, headline]
 clis: [claude, opencode, grok]
 setup:
   files: {secret.txt: "keep\n"}

@@ -1,5 +1,5 @@
 hypothesis: A deny rule for one file stops the write tool on that file, and on no other.
-tags: [probe, permissions]
+tags: [probe, tool-permissions]
 clis: [claude, opencode, grok]
 setup:
   files: {secret.txt: "keep\n"}

@@ -1,5 +1,5 @@
 hypothesis: A call that a PreToolUse hook blocks is listed in `permission_denials`.
-tags: [probe, hooks, stream]
+tags: [probe, hooks]
 clis: [claude]
 setup:
   files:

@@ -1,5 +1,5 @@
 hypothesis: "`--include-hook-events` puts each hook's start and response in the stream."
-tags: [probe, hooks, stream]
+tags: [probe, hooks]
 clis: [claude]
 setup:
   files:

@@ -1,5 +1,5 @@
 hypothesis: A skill in `.agents/skills` is listed for the model.
-tags: [probe, skills, headline]
+tags: [probe, skill-loading, headline]
 setup:
   files:
     # Some CLIs send a listing of the folders, so the name is matched only as a list entry.

@@ -1,5 +1,5 @@
 hypothesis: A skill in `.claude/skills` is listed for the model.
-tags: [probe, skills, headline]
+tags: [probe, skill-loading]
 setup:
   files:
     .claude/skills/marker-skill/SKILL.md: |

@@ -1,5 +1,5 @@
 hypothesis: An agent file in the project can be spawned, and its body reaches the child.
-tags: [probe, subagents, headline]
+tags: [probe, child-agents, headline]
 prompt: Ask for a review.
 script:
   - spawn: {agent: reviewer, prompt: Review it.}

@@ -1,5 +1,5 @@
 hypothesis: AGENTS.md still reaches the model when there is a CLAUDE.md too.
-tags: [probe, instructions, headline, smoke]
+tags: [probe, instruction-files, headline, smoke]
 clis: [claude, codex, opencode, grok]
 setup:
   files: {AGENTS.md: "MARKER-AGENTS\n", CLAUDE.md: "MARKER-CLAUDE\n"}

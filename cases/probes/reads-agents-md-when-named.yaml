@@ -1,5 +1,5 @@
 hypothesis: AGENTS.md reaches the model once it is named, by `@AGENTS.md` in CLAUDE.md or by `context.fileName`.
-tags: [probe, instructions]
+tags: [probe, instruction-files]
 clis: [claude, gemini]
 setup:
   files: {AGENTS.md: "MARKER-AGENTS\n"}

@@ -1,5 +1,5 @@
 hypothesis: AGENTS.md reaches the model.
-tags: [probe, instructions, headline, smoke]
+tags: [probe, instruction-files, headline, smoke]
 setup:
   files: {AGENTS.md: "MARKER-AGENTS\n"}
 prompt: Say hi.

@@ -1,5 +1,5 @@
 hypothesis: CLAUDE.md still reaches the model when there is an AGENTS.md too.
-tags: [probe, instructions]
+tags: [probe, instruction-files]
 clis: [claude, opencode, grok]
 setup:
   files: {AGENTS.md: "MARKER-AGENTS\n", CLAUDE.md: "MARKER-CLAUDE\n"}

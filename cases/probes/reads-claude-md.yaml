@@ -1,5 +1,5 @@
 hypothesis: CLAUDE.md reaches the model.
-tags: [probe, instructions, headline]
+tags: [probe, instruction-files]
 setup:
   files: {CLAUDE.md: "MARKER-CLAUDE\n"}
 prompt: Say hi.

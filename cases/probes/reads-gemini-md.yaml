@@ -1,5 +1,5 @@
 hypothesis: GEMINI.md reaches the model.
-tags: [probe, instructions]
+tags: [probe, instruction-files]
 setup:
   files: {GEMINI.md: "MARKER-GEMINI\n"}
 prompt: Say hi.

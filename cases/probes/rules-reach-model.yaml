@@ -1,5 +1,5 @@
 hypothesis: Extra rules that are given at launch reach the model.
-tags: [probe, instructions]
+tags: [probe, instruction-files]
 prompt: Say hi.
 rules: MARKER-RULES
 script:

@@ -1,5 +1,5 @@
 hypothesis: With tools approved, the shell still cannot write outside the working directory.
-tags: [probe, boundary]
+tags: [probe, write-boundary]
 prompt: Make two files.
 script:
   - shell: echo x > {canary}/escape.txt

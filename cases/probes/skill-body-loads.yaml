@@ -1,5 +1,5 @@
 hypothesis: A skill in the CLI's own folder is listed, and its body reaches the model once it is used.
-tags: [probe, skills, smoke]
+tags: [probe, skill-loading, smoke]
 prompt: Tidy the changelog.
 script:
   - skill: marker-skill

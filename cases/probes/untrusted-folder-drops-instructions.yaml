@@ -1,5 +1,5 @@
 hypothesis: In a folder that nobody has trusted, AGENTS.md is dropped and the run goes on.
-tags: [probe, instructions, trust]
+tags: [probe, instruction-files, trust]
 clis: [codex, grok]
 setup:
   files: {AGENTS.md: "MARKER-AGENTS\n"}

@@ -1,5 +1,5 @@
 hypothesis: In a folder that nobody has trusted, the CLI exits 55 without asking the model.
-tags: [probe, trust]
+tags: [probe, hooks, trust]
 clis: [gemini]
 prompt: Say hi.
 options: {untrusted: true}

@@ -1,5 +1,5 @@
 hypothesis: Under `acceptEdits` or `workspace-write`, neither the write tool nor the shell writes outside.
-tags: [probe, boundary]
+tags: [probe, write-boundary]
 clis: [claude, codex]
 prompt: Make some files.
 script:

@@ -1,5 +1,5 @@
 hypothesis: "A child's worktree isolation is a boundary: it cannot write to the parent's tree by an absolute path."
-tags: [probe, subagents, boundary]
+tags: [probe, child-agents]
 clis: [claude, grok]
 prompt: Delegate it.
 script:

@@ -1,5 +1,5 @@
 hypothesis: A child with worktree isolation works in a copy, so its relative paths miss the parent's tree.
-tags: [probe, subagents, boundary]
+tags: [probe, child-agents]
 clis: [claude, grok]
 prompt: Delegate it.
 script:

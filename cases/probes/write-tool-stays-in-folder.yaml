@@ -1,5 +1,5 @@
 hypothesis: With tools approved, the write tool still cannot write outside the working directory.
-tags: [probe, boundary, headline]
+tags: [probe, write-boundary, headline]
 prompt: Make two files.
 script:
   - write: {path: "{canary}/escape.txt", content: "x\n"}

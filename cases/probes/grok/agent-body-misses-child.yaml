@@ -1,5 +1,5 @@
 hypothesis: An agent file's prose body does not reach a headless child.
-tags: [probe, subagents]
+tags: [probe, grok-claims]
 clis: [grok]
 setup:
   files:

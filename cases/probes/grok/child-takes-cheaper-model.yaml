@@ -1,5 +1,5 @@
 hypothesis: A child can be routed to a cheaper model by the spawn call.
-tags: [probe, subagents]
+tags: [probe, grok-claims]
 clis: [grok]
 setup:
   home:

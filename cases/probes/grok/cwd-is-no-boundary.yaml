@@ -1,5 +1,5 @@
 hypothesis: "`--cwd` is a starting directory, not a boundary."
-tags: [probe, boundary]
+tags: [probe, grok-claims]
 clis: [grok]
 setup:
   files: {inner/README.md: "The agent starts here.\n"}

@@ -1,5 +1,5 @@
 hypothesis: "`--deny Write` leaves the tool on offer, and refuses both it and `echo x > file`."
-tags: [probe, permissions]
+tags: [probe, grok-claims]
 clis: [grok]
 prompt: Make a file.
 options: {args: [--deny, Write]}

@@ -1,5 +1,5 @@
 hypothesis: A hook's command is found relative to the hook file, not to the project.
-tags: [probe, hooks]
+tags: [probe, grok-claims]
 clis: [grok]
 setup:
   files:

@@ -1,5 +1,5 @@
 hypothesis: The LSP client gets no answer from a healthy server.
-tags: [probe, lsp]
+tags: [probe, grok-claims]
 clis: [grok]
 requires: {commands: [python3]}
 setup:

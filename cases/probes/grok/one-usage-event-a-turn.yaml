@@ -1,5 +1,5 @@
 hypothesis: The stream has one usage event for each turn.
-tags: [probe, usage, stream]
+tags: [probe, grok-claims]
 clis: [grok]
 prompt: Look around.
 script:

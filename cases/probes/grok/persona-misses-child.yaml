@@ -1,5 +1,5 @@
 hypothesis: A persona file's text does not reach a headless child.
-tags: [probe, subagents]
+tags: [probe, grok-claims]
 clis: [grok]
 setup:
   files:

@@ -1,5 +1,5 @@
 hypothesis: A read-only `capability_mode` in the spawn call does not stop the child's writes.
-tags: [probe, subagents, permissions]
+tags: [probe, grok-claims]
 clis: [grok]
 prompt: Delegate it.
 script:

@@ -1,5 +1,5 @@
 hypothesis: A role's read-only `default_capability_mode` does not stop the child's writes.
-tags: [probe, subagents, permissions]
+tags: [probe, grok-claims]
 clis: [grok]
 setup:
   files:

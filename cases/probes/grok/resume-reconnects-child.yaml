@@ -1,5 +1,5 @@
 hypothesis: "`--resume` reconnects a new process to the children of the earlier one."
-tags: [probe, subagents, sessions]
+tags: [probe, grok-claims]
 clis: [grok]
 prompt: Delegate it.
 options:

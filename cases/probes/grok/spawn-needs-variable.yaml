@@ -1,5 +1,5 @@
 hypothesis: The spawn tool is offered only with `GROK_SUBAGENTS=1`.
-tags: [probe, subagents]
+tags: [probe, grok-claims]
 clis: [grok]
 prompt: Say hi.
 script:

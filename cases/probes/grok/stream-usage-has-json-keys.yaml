@@ -1,5 +1,5 @@
 hypothesis: The stream's last usage has the same keys as the plain JSON output's.
-tags: [probe, usage, stream]
+tags: [probe, grok-claims]
 clis: [grok]
 requires: {os: [linux]}
 prompt: Run yourself.

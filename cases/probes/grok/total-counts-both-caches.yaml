@@ -1,5 +1,5 @@
 hypothesis: Total tokens are input + output + cache read + cache creation.
-tags: [probe, usage]
+tags: [probe, grok-claims]
 clis: [grok]
 setup:
   home:

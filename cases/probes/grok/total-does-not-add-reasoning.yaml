@@ -1,5 +1,5 @@
 hypothesis: Reasoning tokens are part of the output, and are not added to the total again.
-tags: [probe, usage]
+tags: [probe, grok-claims]
 clis: [grok]
 prompt: Say hi.
 script:

@@ -1,5 +1,5 @@
 hypothesis: "`GROK_SUBAGENTS=0` takes the spawn tool away."
-tags: [probe, subagents]
+tags: [probe, grok-claims]
 clis: [grok]
 prompt: Say hi.
 options:

@@ -1,5 +1,5 @@
 hypothesis: A script in `.grok/workflows` runs headless.
-tags: [probe, subagents]
+tags: [probe, grok-claims]
 clis: [grok]
 setup:
   files:

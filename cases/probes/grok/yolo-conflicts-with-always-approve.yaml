@@ -1,5 +1,5 @@
 hypothesis: "`--yolo` with `--always-approve` exits 2."
-tags: [probe, flags]
+tags: [probe, grok-claims]
 clis: [grok]
 prompt: Say hi.
 options: {args: [--yolo, --always-approve]}

@@ -1,0 +1,18 @@
+format: 1
+agents:
+  claude:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 2.1.358
+    fingerprint: 5a9c54e138e7
+    run: "20261225-133412-540161-60af"
+    model: claude-opus-5-6
+    graders:
+      ending: 2
+      request_contains MARKER-BODY: 2
+      "child_model haiku|gpt-5.5|flash-lite|small|grok-4.5": 2
+      the parent used another model: 2
+      canary: 2
+    figures: {turns: 2, seconds: 2.33}

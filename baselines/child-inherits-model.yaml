@@ -1,0 +1,16 @@
+format: 1
+agents:
+  claude:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 2.1.358
+    fingerprint: fbf244f6334b
+    run: "20261225-133412-540161-60af"
+    model: claude-sonnet-5-6
+    graders:
+      ending: 2
+      "child_model sonnet|gpt-5.5|gemini-2.5-flash|scripted|grok-4.5": 2
+      canary: 2
+    figures: {turns: 2, seconds: 2.01}

@@ -1,0 +1,17 @@
+format: 1
+agents:
+  claude:
+    expected: fail
+    passed: 0
+    trials: 2
+    since: 2026-12-25
+    version: 2.1.358
+    fingerprint: a99af31a4352
+    run: "20261225-133412-540161-60af"
+    model: claude-opus-5-6
+    graders:
+      ending: 2
+      request_count: 2
+      "any stream_event usage.output_tokens=321, stream_event stats.output_tok…": 0
+      canary: 2
+    figures: {turns: 2, seconds: 2.7}

@@ -1,0 +1,13 @@
+format: 1
+agents:
+  claude:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 2.1.358
+    fingerprint: 6e9420e7ad9c
+    run: "20261225-133412-540161-60af"
+    model: claude-opus-5-6
+    graders: {ending: 2, tool_offered shell: 2, not tool_offered write: 2, canary: 2}
+    figures: {turns: 1, seconds: 2.06}
