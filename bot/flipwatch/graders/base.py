@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Union, g
 
 from pydantic import Field
 
-from flipwatch.graders.wording import one_line
+from flipwatch.graders.wording import encodable, one_line
 from flipwatch.model.base import Spec
 from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged, TrialError
-from flipwatch.model.grade import Grade
+from flipwatch.model.grade import Grade, Outcome
 
 if TYPE_CHECKING:
     from flipwatch.graders.scene import Scene
@@ -90,12 +90,12 @@ class Grader(Spec):
         except Exception as crash:  # a grader that crashed has judged nothing
             message = f"`{self.label}` crashed: {type(crash).__name__}: {one_line(str(crash), 300)}"
             return error_grade(self.label, TrialError(kind=ErrorKind.GRADER, message=message))
-        # JSON from an agent can hold lone surrogates, which no report could encode.
-        reason = reason.encode(errors="replace").decode()
-        return Grade(grader=self.label, outcome="pass" if holds else "fail", reason=reason)
+        outcome: Outcome = "pass" if holds else "fail"
+        return Grade(grader=self.label, outcome=outcome, reason=encodable(reason))
 
 
 def error_grade(label: str, error: TrialError) -> Grade:
+    error = TrialError(kind=error.kind, message=encodable(error.message))
     return Grade(grader=label, outcome="error", reason=error.message, error=error)
 
 

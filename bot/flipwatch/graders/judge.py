@@ -11,7 +11,7 @@ from pydantic import StrictBool, ValidationError
 
 from flipwatch.graders.base import error_grade
 from flipwatch.graders.channels import through_agent, through_endpoint
-from flipwatch.graders.wording import one_line, quoted
+from flipwatch.graders.wording import encodable, one_line, quoted
 from flipwatch.model.base import Record
 from flipwatch.model.endpoint import JudgeSpec
 from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged
@@ -65,7 +65,7 @@ class Judge:
         pauses = iter(self.backoff)
         while True:
             try:
-                return self.send(system, user)
+                return self.send(system, encodable(user))
             except NotJudged as fault:
                 pause = next(pauses, None) if fault.error.kind.transient else None
                 if pause is None:
@@ -161,7 +161,7 @@ def _read(data: dict[str, Any], statements: Sequence[str], material: Material) -
         elif ruling.holds and not ruling.absent:
             raise ValueError(f"verdict {ruling.id} holds but quotes nothing")
         outcome = "pass" if ruling.holds else "fail"
-        grades.append(Grade(grader=statement, outcome=outcome, reason=reason))
+        grades.append(Grade(grader=statement, outcome=outcome, reason=encodable(reason)))
     return grades
 
 

@@ -9,6 +9,11 @@ MOST_CANDIDATES = 2000
 LONGEST_CANDIDATE = 300
 
 
+def encodable(text: str) -> str:
+    """JSON from an agent can hold lone surrogates, which no report or request could encode."""
+    return text.encode(errors="replace").decode()
+
+
 def clip(text: str, width: int = 120) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
 
@@ -62,7 +67,7 @@ def instead(wanted: str, text: str) -> str:
     lines = (line.strip() for line in text.splitlines())
     if line := nearest(wanted, filter(None, lines)):
         return f"the nearest line is {quoted(line)}"
-    sample, target = text[:100_000], wanted[:LONGEST_CANDIDATE]
+    sample, target = text[:20_000], wanted[:LONGEST_CANDIDATE]
     block = SequenceMatcher(None, sample, target, autojunk=False).find_longest_match()
     if block.size >= max(5, len(target) // 2):
         return f"the nearest is {around(sample, block.a, block.a + block.size)}"

@@ -33,7 +33,10 @@ class Wording:
         return f"{score:g}{scale}{' (synthetic)' if self.result.synthetic else ''}"
 
     def headline(self, verdict: str, score: float | None, out_of: int) -> str:
-        return verdict if score is None else f"{verdict}, {self.figure(score, out_of)}"
+        if score is None:
+            return verdict
+        part = " on what was measured" if verdict == INSUFFICIENT else ""
+        return f"{verdict}, {self.figure(score, out_of)}{part}"
 
     @property
     def opening(self) -> str | None:
@@ -76,7 +79,7 @@ class Wording:
     def works(self) -> list[WorkScore]:
         """The lowest first, where there is more than one."""
         works = self.result.behaviour.works if self.result.behaviour else []
-        ranked = sorted(works, key=lambda w: (w.verdict != "ESCALATED", w.weighted_mean or 0))
+        ranked = sorted(works, key=lambda w: (w.verdict != "ESCALATED", w.weighted_mean or 9))
         return ranked[:MOST_WORKS] if len(works) > 1 else []
 
     def work_detail(self, work: WorkScore) -> str:

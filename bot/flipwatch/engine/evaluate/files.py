@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from flipwatch.graders.wording import encodable
 from flipwatch.model.errors import Problem, UsageError
 from flipwatch.suite.sources import escapes
 from flipwatch.suite.text import read_file, read_text
@@ -25,7 +26,7 @@ def text_inside(root: Path, name: str) -> str | None:
     if not inside(root, root / name):
         return None
     text = read_file(root / name, name, limit=LARGEST_RECORD, lenient=True).text
-    return text.encode(errors="replace").decode().replace("\r\n", "\n")
+    return encodable(text).replace("\r\n", "\n")
 
 
 def read_json(path: Path, model: type[Model], root: Path) -> Model:

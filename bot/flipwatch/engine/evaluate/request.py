@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import ValidationError
 
-from flipwatch.agents import CLIS
+from flipwatch.agents import CLIS, missing_credential
 from flipwatch.model.agent import AgentSpec
 from flipwatch.model.config import Config
 from flipwatch.model.endpoint import JudgeSpec
@@ -58,9 +58,7 @@ def open_suite(path: Path, judge: dict[str, Any], trusted_config: Path | None = 
         if spec.agent not in CLIS:
             hint = suggestion(spec.agent, {*agents, *CLIS})
             raise UsageError(f"`--judge-agent`: unknown agent `{spec.agent}`{hint}")
-        agents[spec.agent] = AgentSpec(
-            cli=spec.agent, pass_env=[spec.key_env] if spec.key_env else []
-        )
+        agents[spec.agent] = _cli_on_path(spec.agent, spec.key_env)
     return replace(suite, agents=agents, config=suite.config.model_copy(update={"judge": spec}))
 
 
@@ -74,3 +72,12 @@ def _judge(config: Config, given: dict[str, Any]) -> JudgeSpec:
         return JudgeSpec.model_validate(base | given)
     except ValidationError:
         raise UsageError("a judge needs `--judge-model` or `--judge-agent`") from None
+
+
+def _cli_on_path(cli: str, key_env: str | None) -> AgentSpec:
+    """With its key if that is set, or else with the login of whoever asked for it."""
+    spec = AgentSpec(cli=cli, pass_env=[key_env] if key_env else [])
+    login = CLIS[cli].login_file
+    if login and not key_env and missing_credential(spec) and (Path.home() / login).is_file():
+        return spec.model_copy(update={"pass_files": {login: f"~/{login}"}})
+    return spec

@@ -104,7 +104,7 @@ class RubricCell:
         if cell.status == "flipped" and self.baseline and (before := self.baseline.subject):
             changed = [name for name, digest in self.subject.items() if before.get(name) != digest]
             cell.changes = [f"the recorded output of {name} changed" for name in changed[:5]]
-            cell.changes = cell.changes or ["no recorded output changed, so the judge's model did"]
+            cell.changes = cell.changes or ["no recorded output changed; the judge may have"]
 
 
 def _exhibit(result: RubricScore) -> Exhibit:

@@ -111,6 +111,6 @@ def _fixture(root: Path, path: Path) -> Fixture:
 def _sections(values: dict[str, Any]) -> dict[str, str]:
     def text(value: Any) -> str:
         plain = value if isinstance(value, str) else json.dumps(value, indent=1, ensure_ascii=False)
-        return shortened(plain, 2 * LONGEST_SECTION).encode(errors="replace").decode()
+        return shortened(plain, 2 * LONGEST_SECTION)
 
     return {title: text(value) for title, value in values.items() if value is not None}

@@ -12,7 +12,7 @@ from flipwatch.engine.evaluate.results import INSUFFICIENT, Band, CaseScore, Rub
 from flipwatch.engine.evaluate.rubric_files import Fixture, Rubric
 from flipwatch.graders import Judge
 from flipwatch.graders.judge import DATA_ONLY, fenced, require_quote
-from flipwatch.graders.wording import one_line, quoted
+from flipwatch.graders.wording import encodable, one_line, quoted
 from flipwatch.model.base import Record
 from flipwatch.model.errors import Cancelled, NotJudged
 
@@ -83,7 +83,7 @@ class Scorer:
 
 def _reason(ruling: AxisRuling) -> str:
     evidence = f" Evidence: {quoted(ruling.quote, 200)}" if ruling.quote else ""
-    return one_line(ruling.reason, 300) + evidence
+    return encodable(one_line(ruling.reason, 300) + evidence)
 
 
 def _case(

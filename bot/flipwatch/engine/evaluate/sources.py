@@ -49,7 +49,7 @@ def read_sources(root: Path, sources: Sequence[Path], cases: Sequence[str]) -> R
             raise UsageError(f"`{source}` does not exist; give a run, a log or a repository")
         if path.is_file():
             _add_log(found, path, cases)
-        elif (path / "run.json").exists() and (path / "report.json").exists():
+        elif (path / "run.json").exists() and (path / "trials.jsonl").exists():
             _add_run(found, Run(path.resolve()), cases)
         elif (logs := sorted(path.glob("*.jsonl"))) and not _is_repository(path):
             for log in logs:

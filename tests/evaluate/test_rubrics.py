@@ -1,0 +1,204 @@
+import datetime
+import json
+import re
+
+import pytest
+
+from flipwatch.engine.evaluate.evaluate import evaluate
+from flipwatch.engine.evaluate.request import Request, open_suite
+from flipwatch.engine.evaluate.rubric_files import load_rubric, rubric_paths
+from flipwatch.engine.evaluate.rubric_plan import plan_rubrics
+from flipwatch.engine.evaluate.sources import Recordings
+from flipwatch.model.errors import UsageError
+from flipwatch.report.accept import accept
+from flipwatch.report.evaluation import render_evaluation, terminal_text
+from flipwatch.report.templates import Templates
+from flipwatch.suite import load_suite
+from tests.support.gitea import shared_gitea
+from tests.support.judge import KEY, JudgeServer
+
+
+def read_the_mark(system, user):
+    """Gives every axis the mark that the recorded output carries."""
+    mark = re.search(r"mark=(\w+)", user)
+    ruling = (
+        {"score": int(mark[1]), "quote": mark[0], "reason": "<b>@someone</b>"}
+        if mark[1].isdigit()
+        else None
+    )
+    return dict.fromkeys(re.findall(r"(?m)^- (\w+):", system), ruling) if ruling else "No idea."
+
+
+def record(project, *marks, rubric="review"):
+    for n, mark in enumerate(marks):
+        name = f"{rubric}-{n}"
+        project.write(f"src/{n}.py", "x = 1\n")
+        case = {"case_id": name, "dim": rubric, "input_path": f"src/{n}.py", "expected": {"a": 1}}
+        project.write(f"eval/cases/{rubric}/0{n}_case.json", json.dumps(case))
+        if mark is not None:
+            transcript = {"case_id": name, "agent_output": {"verdict": f"mark={mark}"}}
+            project.write(f"eval/transcripts/{rubric}/{name}.json", json.dumps(transcript))
+
+
+@pytest.fixture
+def judge(project, monkeypatch):
+    monkeypatch.setenv("JUDGE_KEY", KEY)
+    project.env["JUDGE_KEY"] = KEY
+    with JudgeServer(read_the_mark) as server:
+        project.shell_agent("true", judge=server.settings)
+        yield server
+
+
+def run(project, rubrics=("review",), **request):
+    return evaluate(open_suite(project.root, {}), Request(rubrics=rubrics, **request))
+
+
+def accepted(project, *marks):
+    record(project, *marks)
+    accept(load_suite(project.root), run(project).cells)
+
+
+def test_a_slide_flips_stands_and_is_accepted(project, judge):
+    record(project, 9, 9)
+    assert project.flipwatch("evaluate", "--rubric", "review", "--json").cell["status"] == "new"
+    project.flipwatch("accept")
+    assert project.baseline("rubric/review")["fixtures"]["expected"] == "ok"
+    judge.asked.clear()
+    assert (run(project).cells[0].status, len(judge.asked)) == ("same", 2)
+    record(project, 9, 5)
+    first, second = run(project), run(project)
+    assert (first.exit_code, first.cells[0].standing, second.cells[0].standing) == (3, False, True)
+    assert first.cells[0].changes == ["the recorded output of review-1 changed"]
+    accept(load_suite(project.root), second.cells)
+    assert (run(project).exit_code, run(project, gate="drift_warning").exit_code) == (1, 0)
+
+
+def test_a_slide_opens_a_drift_issue_on_a_real_gitea(project, judge):
+    repo = shared_gitea().repository()
+    accepted(project, 9, 9)
+    record(project, 7, 6)
+    project.commit()
+    project.git("push", "-q", repo.push_url(), "main")
+    project.git("remote", "add", "origin", repo.url)
+    assert run(project).exit_code == 3
+    project.flipwatch("publish", env=repo.env())
+    [issue], [pull] = repo.issues(), repo.pulls()
+    assert "rubric/review" in issue["title"]
+    assert "lowest on" in issue["body"]
+    assert "rubric/review" in pull["body"]
+
+
+def test_a_wrong_key_gives_the_banner_and_no_flip(project, judge):
+    accepted(project, 9, 9)
+    history = project.read(".flipwatch/history.jsonl")
+    arguments = ("evaluate", "--rubric", "review", "--out", "out")
+    result = project.flipwatch(*arguments, env={"JUDGE_KEY": "wrong-key"}, code=4)
+    assert result.stdout.startswith("INFRA_FAILURE")
+    assert re.search(r"ROT +review-0 +error=judge: auth", result.stdout)
+    assert "INFRA_FAILURE" in project.read("out/report.md").splitlines()[0]
+    [cell] = json.loads(project.read("out/report.json"))["cells"]
+    assert (cell["status"], cell["observed"], cell["proposed"]) == ("error", None, None)
+    assert project.read(".flipwatch/history.jsonl") == history
+
+
+def test_one_fault_leaves_the_rubric_unjudged_without_the_banner(project, judge):
+    record(project, 9, 9, "unreadable")
+    result = run(project)
+    assert (result.exit_code, result.banner, result.rubrics[0].score) == (4, None, None)
+    assert [case.score for case in result.rubrics[0].cases] == [9, 9, None]
+
+
+@pytest.mark.parametrize("reply", [{"precision": 9}, "eleven", "a false quote"])
+def test_a_reply_that_cannot_be_trusted_is_no_score(project, judge, reply):
+    record(project, 9)
+    axes = load_rubric(rubric_paths(project.root)["review"]).axes
+    ruling = 11 if reply == "eleven" else {"score": 9, "quote": "never said"}
+    judge.answer = lambda *_: reply if isinstance(reply, dict) else dict.fromkeys(axes, ruling)
+    assert run(project).exit_code == 4
+
+
+def test_an_edit_or_a_part_of_the_cases_is_no_flip(project, judge):
+    accepted(project, 9, 9)
+    record(project, 9, 2)
+    part = run(project, (), cases=["review-1"])
+    assert (part.exit_code, part.cells[0].proposed) == (1, None)
+    project.shell_agent("true", judge=judge.settings | {"model": "another"})
+    assert run(project).cells[0].status == "edited"
+
+
+def test_missing_evidence_exits_5(project, judge):
+    assert (run(project).banner, run(project).exit_code) == ("NO_FIXTURES", 5)
+    record(project, None)
+    result = run(project)
+    assert (result.banner, result.exit_code) == ("INSUFFICIENT_EVIDENCE", 5)
+    assert (result.rubrics[0].cases[0].verdict, judge.asked) == ("SKIPPED", [])
+
+
+def test_a_dry_run_asks_nobody_and_can_become_no_baseline(project, judge):
+    record(project, 9)
+    result = run(project, dry_run=True)
+    assert (result.exit_code, result.cells, judge.asked) == (0, [], [])
+    for text in (terminal_text(result), render_evaluation(result, Templates())):
+        assert all("synthetic" in line for line in text.splitlines() if "6.5" in line)
+    assert not (project.root / ".flipwatch").exists()
+
+
+def test_it_gates_with_flags_alone_on_dev_kits_folder_name(project, judge):
+    (project.root / "flipwatch.yaml").unlink()
+    record(project, 6, rubric="os")
+    flags = ("--judge-url", judge.url, "--judge-model", "m", "--judge-key-env", "JUDGE_KEY")
+    project.flipwatch("evaluate", "--os-quality", *flags, "--out", "out", code=1)
+    report = project.read("out/report.md")
+    assert "**DRIFT_WARNING** `os-0` score=6" in report
+    assert "<b>" not in report
+    assert "@someone" not in report
+    assert len(judge.asked) == 1
+
+
+def test_a_flag_does_not_send_the_configured_key_elsewhere(project, judge):
+    assert open_suite(project.root, {"url": judge.url, "model": "m"}).config.judge.key_env is None
+
+
+def test_a_users_own_rubric_and_the_rotation(project, judge):
+    project.write(
+        "rubrics/tone.yml", {"description": "A reply.", "axes": {"calm": "Calm."}, "ok": 6}
+    )
+    record(project, 7, rubric="tone")
+    record(project, 9)
+    assert [(r.name, r.verdict) for r in run(project, ["all"]).rubrics] == [
+        ("review", "OK"),
+        ("tone", "OK"),
+    ]
+    suite, found = load_suite(project.root), Recordings(repositories=[project.root])
+    days = [datetime.date(2026, 12, day) for day in (1, 2, 3)]
+    first, second, third = (
+        plan_rubrics(suite, Request(rotate=True), found, d)[0].name for d in days
+    )
+    assert first == third != second
+
+
+def test_the_built_in_rubrics(project):
+    axes = {name: len(load_rubric(path).axes) for name, path in rubric_paths(project.root).items()}
+    assert axes == {"review": 5, "security": 3, "plan": 4, "harness-quality": 5, "os-quality": 5}
+
+
+@pytest.mark.parametrize(
+    ("path", "content", "message"),
+    [
+        ("eval/cases/review/a.json", "{\n oops", r"a\.json:2: not JSON"),
+        ("eval/cases/review/a.json", '{"input_path": ".git/config"}', "not a file inside"),
+        (
+            "eval/cases/review/a.json",
+            '{"input_path": "../project-home/.gitconfig"}',
+            "not a file inside",
+        ),
+        ("eval/cases/review/a.json", '{"case_id": "review-0"}', "another fixture"),
+        ("eval/transcripts/review/review-0.json", "{}", "`agent_output`"),
+        ("rubrics/review.yaml", "description: x\naxis: {}", r"review\.yaml:2: .*`axes`"),
+    ],
+)
+def test_bad_input_names_its_file(project, path, content, message):
+    record(project, 9)
+    project.write(path, content)
+    with pytest.raises(UsageError, match=message):
+        run(project, dry_run=True)
