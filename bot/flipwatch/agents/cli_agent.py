@@ -1,5 +1,6 @@
 """An agent that is one of the CLIs in the table."""
 
+import time
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -84,7 +85,7 @@ class CliAgent(Agent):
         if ask.port:
             seen = scripted_fault(ask.requests()[earlier:]) if ask.requests else None
         else:
-            seen = _silence(reader, process, ask.timeout)
+            seen = _silence(reader, ask.timeout) if done.timed_out else None
         transcript.ending = stream_ending(reader, process, seen or _not_started(reader, process))
         transcript.seconds = done.seconds
         self._note_other_model(reader)
@@ -145,11 +146,15 @@ def _image(sandbox: Sandbox, relative: str) -> Image:
     return Image(sandbox.cwd / relative, data)
 
 
-def _silence(reader: StreamReader, process: Ending, seconds: float) -> TrialError | None:
-    """Several CLIs say nothing while they wait for a provider that never answers."""
-    if process.kind != "timeout" or reader.transcript.turns or reader.waiting_on:
+def _silence(reader: StreamReader, timeout: float) -> TrialError | None:
+    """Several CLIs say nothing while they wait for a provider that never answers.
+
+    An agent that ran out of time in the middle of its work has a tool running, or spoke lately.
+    """
+    quiet = time.monotonic() - reader.last_heard if reader.transcript.turns else timeout
+    if reader.waiting_on or reader.is_busy() or quiet < timeout / 2:
         return None
-    return TrialError(kind=ErrorKind.PROVIDER_DOWN, message=f"no model replied in {seconds:g} s")
+    return TrialError(kind=ErrorKind.PROVIDER_DOWN, message=f"no model replied for {quiet:.0f} s")
 
 
 def _not_started(reader: StreamReader, process: Ending) -> TrialError | None:

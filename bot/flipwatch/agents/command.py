@@ -1,6 +1,5 @@
 """An agent that is any program."""
 
-
 from flipwatch.agents.adapter import LONGEST_ARGUMENT
 from flipwatch.agents.agent import Agent, Ask, fill_in
 from flipwatch.agents.credentials import guard_refreshed, log_in

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -55,6 +56,7 @@ class StreamReader(ABC):
         self.confusion: str | None = None
         """Why the transcript cannot be trusted to be whole."""
         self.calls: dict[str, ToolCall] = {}
+        self.last_heard = time.monotonic()
         self._unknown = 0
         self._room = MOST_KEPT
 
@@ -69,7 +71,7 @@ class StreamReader(ABC):
 
     def feed(self, line: str) -> bool:
         """Take in a line of stdout. True means that nothing more is needed from the program."""
-        event = Event.parse(line)
+        event, self.last_heard = Event.parse(line), time.monotonic()
         if line.strip() and not (event and self.read(event)):
             self._unknown += 1
             if self._unknown <= MOST_UNKNOWN_EVENTS:
@@ -84,6 +86,10 @@ class StreamReader(ABC):
 
     def exited(self, code: int | None) -> None:  # noqa: B027
         """Take in the exit status, for a CLI that tells a failure's cause by it."""
+
+    def is_busy(self) -> bool:
+        """Whether a tool is running."""
+        return any(call.result is None for call in self.calls.values())
 
     def is_over(self) -> bool:
         return self.concluded or self.failure is not None

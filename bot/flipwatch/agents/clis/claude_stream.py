@@ -74,7 +74,9 @@ class ClaudeReader(StreamReader):
         message = event["message"]
         if message.text("model") == _NO_MODEL:
             if child is None:
-                self._complaint = f"{message.content('content')} {event.text('error')}".strip()
+                self._complaint = (
+                    f"{message.content('content')} [{event.text('error')}]".removesuffix(" []")
+                )
             return
         # Each block of a reply comes as an event of its own.
         turn = self._turns.get(message.text("id"))

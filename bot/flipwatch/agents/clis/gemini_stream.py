@@ -87,7 +87,9 @@ class GeminiReader(StreamReader):
             thoughts = max(0, counts.count("total_tokens") - prompt - output)
             self.add_usage(model, _usage(prompt, counts.count("cached"), output, thoughts))
         used = self.transcript.usage_by_model
-        self.model = self.model or max(used, key=lambda model: used[model].total, default=None)
+        busiest = max(used, key=lambda model: used[model].total, default=None)
+        for turn in self.transcript.turns:
+            turn.model = self.model if self.model in used else busiest
         self.transcript.seconds = stats.count("duration_ms") / 1000
         if stats.count("tool_calls") and not self.calls:
             self.confusion = "it counts tool calls that it does not show"

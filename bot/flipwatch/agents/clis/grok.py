@@ -10,6 +10,9 @@ from flipwatch.agents.npm import Package
 
 _CONFIG = ".grok/config.toml"
 _KEY = "XAI_API_KEY"
+# Its flags know some tools by other names than the model does.
+_TOOL_IDS = {"run_terminal_command": "run_terminal_cmd", "spawn_subagent": "Agent"}
+_ALWAYS_OFFERED = ("search_tool", "use_tool")
 _PROMPT = f"{OWN_FOLDER}/prompt.json"
 
 
@@ -24,17 +27,31 @@ def launch(job: Job) -> Launch:
     args += [f"--rules={job.rules}"] if job.rules and not job.has_flag("--rules") else []
     if job.trusted:
         args += job.default("--trust")
-    if options.allow_tools is not None:
-        args += job.default("--tools", ",".join(native_tools(options.allow_tools, TOOLS)))
-    if options.deny_tools:
-        args += job.default("--disallowed-tools", ",".join(native_tools(options.deny_tools, TOOLS)))
+    args += _tool_flags(job)
     blocks = [{"type": "text", "text": job.prompt}]
     blocks += [{"type": "image", "mimeType": i.media_type, "data": i.base64} for i in job.images]
-    env = {"GROK_MAX_RETRIES": str(RETRIES)}
+    env = {"GROK_MAX_RETRIES": str(RETRIES), "GROK_TURN_TRANSIENT_RETRY": "0"}
     if job.v1_url:
         env["GROK_XAI_API_BASE_URL"] = job.v1_url
     files = {_PROMPT: json.dumps(blocks)}
     return Launch([*args, *job.args], env, settings={_CONFIG: _settings(job)}, files=files)
+
+
+def _tool_flags(job: Job) -> list[str]:
+    def ids(names: list[str]) -> list[str]:
+        return [_TOOL_IDS.get(tool, tool) for tool in native_tools(names, TOOLS)]
+
+    flags, denied = [], ids(job.options.deny_tools)
+    if job.options.allow_tools is not None:
+        allowed = ids(job.options.allow_tools)
+        if "read_file" not in allowed:
+            # It will not start with this tool and no way to read.
+            allowed = [tool for tool in allowed if tool != "search_replace"]
+        # It ignores an empty list, or one with a name that it does not know.
+        listed = [tool for tool in allowed if tool not in _ALWAYS_OFFERED]
+        flags = job.default("--tools", ",".join(listed or ["read_file"]))
+        denied += [tool for tool in ("read_file", *_ALWAYS_OFFERED) if tool not in allowed]
+    return flags + job.default("--disallowed-tools", ",".join(denied) or None)
 
 
 def _settings(job: Job) -> dict[str, Any]:

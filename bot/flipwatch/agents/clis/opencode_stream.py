@@ -1,5 +1,6 @@
 """opencode's `--format json` output, and the database that has its models and children."""
 
+import re
 import sqlite3
 import tempfile
 from contextlib import closing, suppress
@@ -21,6 +22,7 @@ TOOLS: Tools = {
     "skill": ("skill",),
     "spawn": ("task",),
 }
+_STREAM_ERROR = re.compile(r'stream error.* small=false .*?error[\w.]*="?(.*?)"?$')
 _DATABASE = ".local/share/opencode/opencode.db"
 _MOST_SQL_STEPS = 50_000_000
 _PARTS = """
@@ -55,12 +57,17 @@ class OpencodeReader(StreamReader):
 
     def hear(self, line: str) -> bool:
         """It retries for over a minute, with no setting to shorten that and nothing on stdout."""
-        if "ERROR" in line and (fault := provider_error(line.partition(" error")[2])):
+        complaint = _STREAM_ERROR.search(line)
+        if complaint and (fault := provider_error(complaint[1])):
             self.waiting_on = fault
             self._faults += 1
-        if self.waiting_on and self._faults >= RETRIES:
-            self.failure = self.failure or self.waiting_on
+            if self._faults > RETRIES:
+                self.failure = self.failure or fault
         return self.is_over()
+
+    def is_busy(self) -> bool:
+        # A call shows only when it has ended.
+        return any(turn.usage is None for turn in self.transcript.turns[-1:])
 
     def _part(self, message_id: str, part: Event) -> bool:
         kind = part.text("type")
