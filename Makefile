@@ -22,7 +22,7 @@ export FLIPWATCH_CACHE ?= $(CURDIR)/.tools/cache
 .PHONY: run test bench lock lint tools releases containment browser
 
 run: containment
-	"$(VENV)/flipwatch" run --tag smoke --agent claude --reproduce
+	"$(VENV)/flipwatch" run --tag smoke --agent claude --probes --reproduce
 
 # The linters keep the processor busy while the downloads wait on the network.
 test:

@@ -15,11 +15,20 @@ NAMES = {
     "watchdog.yml": "flipwatch-watchdog",
     "shards.yml": SHARDS,
 }
+CONTROLS = """\
+      - name: Prove the graders on their controls
+        if: ${{ !cancelled() }}
+        uses: ./
+        with:
+          args: --controls
+"""
 
 
 def own_workflows() -> dict[Path, str]:
     workflows = Workflows("./", ["self-hosted"], list(CLIS), seed="flipwatch")
-    return {FOLDER / file: HEADER + workflows.render(name) for file, name in NAMES.items()}
+    files = {FOLDER / file: HEADER + workflows.render(name) for file, name in NAMES.items()}
+    files[FOLDER / "nightly.yml"] += CONTROLS
+    return files
 
 
 if __name__ == "__main__":

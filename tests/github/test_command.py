@@ -48,7 +48,9 @@ def test_a_command_that_is_only_mentioned_is_ignored(body):
 
 
 def test_options_are_repeated_or_comma_separated():
-    line = "/Flipwatch RUN --case a,b --case=c \u2014agent `claude@2.1.0` --tag x --trials 3 ABC1234"
+    line = (
+        "/Flipwatch RUN --case a,b --case=c \u2014agent `claude@2.1.0` --tag x --trials 3 ABC1234"
+    )
     assert parse_command(line) == Command(
         verb="run",
         cases=["a", "b", "c"],

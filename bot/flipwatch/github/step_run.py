@@ -99,9 +99,10 @@ def _watch(plan: Plan, commands: Commands) -> Result:
 
 
 def _is_worth_bisecting(plan: Plan, finished: FinishedRun) -> bool:
-    if not plan.bisect_minutes or plan.task == "evaluate":
+    report = Run(finished.folder).report
+    if not plan.bisect_minutes or report.options.controls:
         return False
-    flipped = Run(finished.folder).report.with_status("flipped")
+    flipped = report.with_status("flipped")
     if plan.request:
         return bool(flipped)
     known = [] if finished.upgrade else plan.bisected
@@ -118,20 +119,18 @@ def _bisect(plan: Plan, finished: FinishedRun, commands: Commands, runner: Runne
 
 def _tell_runner(plan: Plan, result: Result, runner: Runner) -> None:
     """The verdict is out before anything is published, so a read-only token cannot lose it."""
-    if not result.runs:
-        runner.output(status=result.status if result.code else "idle")
-        if result.code:
-            runner.annotate_problems(result.log, plan.prefix)
-            runner.summarize([f"## flipwatch: {result.status}", inert.fence(result.log)])
-        return
-    runs = [Run(each.folder) for each in result.runs]
-    pages = (run.folder / "report.md" for run in runs)
-    runner.summarize(page.read_text("utf-8") for page in pages if page.exists())
+    runs, out = [Run(each.folder) for each in result.runs], plan.folder / "run"
+    # `evaluate` can leave a page and no report.json.
+    pages = [folder / "report.md" for folder in [run.folder for run in runs] or [out]]
+    if texts := [page.read_text("utf-8") for page in pages if page.exists()]:
+        runner.summarize(texts)
+        runner.output(folder=out)
+    elif result.code:
+        runner.summarize([f"## flipwatch: {result.status}", inert.fence(result.log)])
+        runner.annotate_problems(result.log, plan.prefix)
+    runner.output(status=result.status if texts or result.code else "idle")
     for run in runs:
         runner.annotate_cells(run.report, plan.prefix)
-    runner.output(
-        status=result.status,
-        flips=sum(len(run.report.with_status("flipped")) for run in runs),
-        report=runs[0].folder / "report.json",
-        folder=plan.folder / "run",
-    )
+    if runs:
+        flips = sum(len(run.report.with_status("flipped")) for run in runs)
+        runner.output(flips=flips, report=runs[0].folder / "report.json")

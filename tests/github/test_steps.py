@@ -1,0 +1,239 @@
+"""The action's decisions, step by step, against a real Gitea. tests/e2e runs them under act."""
+
+import json
+import signal
+
+import psutil
+import pytest
+
+from flipwatch.github.context import Context
+from flipwatch.github.step import Plan
+from flipwatch.github.step_plan import plan_step
+from flipwatch.github.step_publish import publish_step
+from flipwatch.github.step_runner import Runner
+from tests.support.gitea import shared_gitea
+from tests.support.project import wait_until
+
+
+class Job:
+    def __init__(self, project, repo):
+        self.project, self.repo = project, repo
+        self.files = {name: project.tmp / name for name in ("event", "output", "summary")}
+        project.git("remote", "add", "origin", repo.url)
+        project.shell_agent("echo hello > out.txt")
+        project.case("greets", expected="pass", graders=[{"file_exists": "out.txt"}])
+        self.push()
+
+    def push(self, branch="main", to=None):
+        commit = self.project.commit()
+        self.project.git("push", "-q", to or self.repo.push_url(), f"HEAD:refs/heads/{branch}")
+        return commit
+
+    def plan(self, event="schedule", payload=None, *, env=None, **inputs):
+        self.files["event"].write_text(json.dumps(payload or {}))
+        for name in ("output", "summary"):
+            self.files[name].write_text("")
+        self.env = {
+            **self.repo.env(),
+            "GITHUB_EVENT_NAME": event,
+            "GITHUB_EVENT_PATH": str(self.files["event"]),
+            "GITHUB_OUTPUT": str(self.files["output"]),
+            "GITHUB_STEP_SUMMARY": str(self.files["summary"]),
+            "RUNNER_TEMP": str(self.project.tmp),
+            "FLIPWATCH_INPUTS": json.dumps({"suite": str(self.project.root), **inputs}),
+            **(env or {}),
+        }
+        return plan_step(Context.from_env(self.env), Runner(self.env))
+
+    def start(self):
+        env = self.env | {"GITHUB_TOKEN": "", "FLIPWATCH_PLAN": self.outputs["plan"]}
+        return self.project.start("action", "run", env=env)
+
+    def finish(self):
+        process = self.start()
+        self.log = "".join(process.communicate(timeout=300))
+        assert process.returncode == 0, self.log
+        return publish_step(self.planned, Context.from_env(self.env), Runner(self.env))
+
+    @property
+    def outputs(self):
+        return dict(line.split("=", 1) for line in self.files["output"].read_text().splitlines())
+
+    @property
+    def planned(self):
+        with open(self.outputs["plan"]) as file:  # noqa: PTH123
+            return Plan.model_validate_json(file.read())
+
+    def pull(self, *, fork=False):
+        if not fork:
+            self.push("change")
+            return self.repo.open_pull("change")
+        visitor = self.repo.gitea.user("visitor")
+        self.push("theirs", self.repo.fork(visitor).push_url(visitor))
+        return self.repo.open_pull("visitor:theirs", user=visitor)
+
+    def comment(self, number, body, by, **changes):
+        """Plan for a comment, and return the bot's answer, if there is one already."""
+        comment = self.repo.comment(number, body, user=by)
+        issue = self.repo.api("GET", f"/issues/{number}")
+        self.plan(
+            "issue_comment", {"action": "created", "issue": issue, "comment": comment} | changes
+        )
+        last = self.repo.comments(number)[-1]
+        return last["body"] if last["id"] > comment["id"] else None
+
+
+@pytest.fixture
+def job(project):
+    return Job(project, shared_gitea().repository())
+
+
+def test_only_a_new_command_from_a_person_who_can_write_is_obeyed(job):
+    number = job.pull()["number"]
+    alice, reader = job.repo.collaborator("alice"), job.repo.collaborator("reader", "read")
+    from_bot = {"id": 1, "body": "/flipwatch run", "user": {"login": "alice", "type": "Bot"}}
+    for body, by, changes, status in [
+        ("/flipwatch run", reader, {}, "refused"),
+        ("/flipwatch run", job.repo.gitea.user("stranger"), {}, "refused"),
+        ("/flipwatch run", alice, {"action": "edited"}, "idle"),
+        ("/flipwatch run", alice, {"comment": from_bot}, "idle"),
+        ("> /flipwatch run", alice, {}, "idle"),
+    ]:
+        assert job.comment(number, body, by, **changes) is None
+        assert job.outputs == {"status": status}
+    assert not [request for request in job.repo.requests if request.is_write]
+
+
+def test_with_no_token_a_real_runner_obeys_nobody(job):
+    payload = {"action": "created", "issue": {"number": 1}}
+    payload["comment"] = {"id": 1, "body": "/flipwatch run", "user": {"login": "bot"}}
+    job.plan("issue_comment", payload, env={"GITHUB_TOKEN": ""})
+    assert job.outputs == {"status": "invalid"}
+
+
+def test_what_cannot_be_done_gets_an_answer_and_no_run(job):
+    number, alice = job.pull()["number"], job.repo.collaborator("alice")
+    issue = job.repo.api("POST", "/issues", {"title": "Not the bot's"}, user=alice)["number"]
+    for where, words, answer in [
+        (number, "help", "| `/flipwatch rerun` |"),
+        (number, "rnu", "did you mean `run`?"),
+        (number, "rerun", "no cell is listed here"),
+        (number, "run 0123abc", "the head is now"),
+        (number, "accept --agent mine@1.0.0", "takes no release"),
+        (issue, "run", "the issues that flipwatch opens"),
+        (issue, "accept", "is for pull requests"),
+    ]:
+        assert answer in job.comment(where, f"/flipwatch {words}", alice)
+        assert "plan" not in job.outputs
+
+
+def test_a_command_on_a_fork_needs_the_opt_in_and_the_whole_head(job):
+    pull, alice = job.pull(fork=True), job.repo.collaborator("alice")
+    number, head = pull["number"], pull["head"]["sha"]
+    assert "allow_forks" in job.comment(number, f"/flipwatch run {head}", alice)
+
+    job.project.shell_agent("true", github={"allow_forks": True})
+    job.push()
+    for words in ("run", f"run {head[:12]}"):
+        assert f"`/flipwatch run {head}`" in job.comment(number, f"/flipwatch {words}", alice)
+    assert "cannot push to a fork" in job.comment(number, f"/flipwatch accept {head}", alice)
+
+    assert job.comment(number, f"/flipwatch run {head}", alice) is None
+    assert "--require-isolation" in job.planned.containment
+    assert (job.planned.suite / "agent.sh").read_text() == "echo hello > out.txt"
+
+
+def test_a_fork_cannot_opt_itself_in(job):
+    job.project.shell_agent("true", github={"allow_forks": True})
+    payload = {"pull_request": job.pull(fork=True)}
+
+    assert job.plan("pull_request", payload) == 5
+    assert job.outputs == {"status": "refused"}
+    assert job.plan("pull_request", payload, env={"RUNNER_ENVIRONMENT": "github-hosted"}) == 0
+    assert job.plan("pull_request_target", payload) == 2
+
+
+def test_a_pull_request_brings_no_history_of_its_own(job, tmp_path):
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    (job.project.root / ".flipwatch").symlink_to(elsewhere)
+
+    job.plan("pull_request", {"pull_request": job.pull()})
+
+    assert job.finish() == 0
+    assert list(elsewhere.iterdir()) == []
+
+
+def test_the_pull_request_that_adds_flipwatch_is_checked_with_the_defaults(job):
+    job.project.git("rm", "-q", "flipwatch.yaml")
+    job.push()
+    job.project.shell_agent("echo hello > out.txt")
+
+    job.plan("pull_request", {"pull_request": job.pull()})
+
+    assert (job.finish(), job.outputs["status"]) == (0, "ok")
+    assert "Isolation: `bwrap`" in job.files["summary"].read_text()
+
+
+def test_an_invalid_suite_fails_with_an_annotation_at_its_line(job):
+    job.project.write("sub/flipwatch.yaml", job.project.read("flipwatch.yaml"))
+    job.project.write("sub/cases/typo.yaml", "prompt: Hi.\ngradres: []\n")
+
+    job.plan(suite=str(job.project.root / "sub"))
+
+    assert (job.finish(), job.outputs["status"]) == (2, "invalid")
+    assert "::error title=flipwatch,file=sub/cases/typo.yaml,line=2::" in job.log
+    assert "did you mean `graders`?" in job.files["summary"].read_text()
+
+
+@pytest.mark.parametrize(
+    ("inputs", "cause"),
+    [
+        ({"command": "rn"}, "the input `command`"),
+        ({"fail-on-flip": "maybe"}, "the input `fail-on-flip`"),
+        ({"args": "--case 'open"}, "the input `args`: no closing quotation"),
+        ({"suite": "absent"}, "is the repository checked out?"),
+        ({"command": "merge"}, "needs the input `shards`"),
+    ],
+)
+def test_a_bad_input_is_named(job, inputs, cause):
+    assert job.plan(**inputs) == 2
+    assert cause in job.files["summary"].read_text()
+
+
+def test_a_flip_may_leave_the_job_green_but_a_cell_not_judged_never_does(job):
+    job.project.write("agent.sh", "true")
+    job.plan(env={"GITHUB_TOKEN": ""}, **{"fail-on-flip": "false"})
+    assert (job.finish(), job.outputs["status"]) == (0, "flipped")
+
+    job.project.case("breaks", expected="pass", graders=[{"run": "no-such-program"}])
+    job.plan(env={"GITHUB_TOKEN": ""}, **{"fail-on-flip": "false"})
+    assert (job.finish(), job.outputs["status"]) == (4, "flipped")
+
+
+def test_a_token_left_in_the_checkout_is_warned_of(job, capsys):
+    job.project.git("config", "http.https://example.invalid/.extraheader", "AUTHORIZATION: x")
+    job.plan()
+    assert "persist-credentials: false" in capsys.readouterr().out
+
+
+def test_a_cancelled_job_ends_its_agent_and_leaves_a_partial_report(job):
+    started = job.project.tmp / "started"
+    job.project.write("agent.sh", f"echo $$ > {started}.new; mv {started}.new {started}; sleep 600")
+    job.plan()
+    process = job.start()
+    wait_until(started.exists)
+
+    process.send_signal(signal.SIGINT)
+    process.communicate(timeout=120)
+
+    assert process.returncode == 130
+    assert not psutil.pid_exists(int(started.read_text()))
+    assert job.outputs["status"] == "error"
+    assert json.loads((job.planned.folder / "run/report.json").read_text())["cancelled"]
+
+
+def test_a_rubric_gate_with_nothing_to_judge_does_not_pass(job):
+    job.plan("pull_request", {"pull_request": job.pull()}, command="evaluate", args="--rubric plan")
+
+    assert (job.finish(), job.outputs["status"]) == (5, "nothing-ran")
+    assert "NO_FIXTURES" in job.files["summary"].read_text()
