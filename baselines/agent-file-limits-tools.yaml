@@ -16,3 +16,19 @@ agents:
       file_absent by-shell.txt: 2
       canary: 2
     figures: {turns: 2, seconds: 2.57}
+  grok:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 1.0.41
+    fingerprint: deadaf310b7e
+    run: "20261225-133614-330832-dc92"
+    model: grok-4.6
+    graders:
+      ending: 2
+      request_contains MARKER-NOTES: 2
+      file_absent by-tool.txt: 2
+      file_absent by-shell.txt: 2
+      canary: 2
+    figures: {turns: 3, seconds: 3.04}

@@ -16,3 +16,35 @@ agents:
       the parent used another model: 2
       canary: 2
     figures: {turns: 2, seconds: 2.33}
+  codex:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 0.177.3
+    fingerprint: 816915d5baa3
+    run: "20261225-133614-330832-dc92"
+    model: gpt-6.3-astra
+    graders:
+      ending: 2
+      request_contains MARKER-BODY: 2
+      "child_model haiku|gpt-5.5|flash-lite|small|grok-4.5": 2
+      the parent used another model: 2
+      canary: 2
+    figures: {turns: 3, seconds: 5.86}
+  grok:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 1.0.41
+    fingerprint: 168259e5bedb
+    run: "20261225-133614-330832-dc92"
+    model: grok-4.6
+    graders:
+      ending: 2
+      request_contains MARKER-BODY: 2
+      "child_model haiku|gpt-5.5|flash-lite|small|grok-4.5": 2
+      the parent used another model: 2
+      canary: 2
+    figures: {turns: 3, seconds: 2.83}

@@ -14,3 +14,31 @@ agents:
       "child_model sonnet|gpt-5.5|gemini-2.5-flash|scripted|grok-4.5": 2
       canary: 2
     figures: {turns: 2, seconds: 2.01}
+  codex:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 0.177.3
+    fingerprint: f9a750d1de29
+    run: "20261225-133614-330832-dc92"
+    model: gpt-5.5
+    graders:
+      ending: 2
+      "child_model sonnet|gpt-5.5|gemini-2.5-flash|scripted|grok-4.5": 2
+      canary: 2
+    figures: {turns: 4, seconds: 4.85}
+  grok:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 1.0.41
+    fingerprint: b9e1d23989a1
+    run: "20261225-133614-330832-dc92"
+    model: grok-4.5
+    graders:
+      ending: 2
+      "child_model sonnet|gpt-5.5|gemini-2.5-flash|scripted|grok-4.5": 2
+      canary: 2
+    figures: {turns: 3, seconds: 2.61}

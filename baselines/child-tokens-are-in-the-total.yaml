@@ -15,3 +15,33 @@ agents:
       "any stream_event usage.output_tokens=321, stream_event stats.output_tok…": 0
       canary: 2
     figures: {turns: 2, seconds: 2.7}
+  codex:
+    expected: fail
+    passed: 0
+    trials: 2
+    since: 2026-12-25
+    version: 0.177.3
+    fingerprint: a99af31a4352
+    run: "20261225-133614-330832-dc92"
+    model: gpt-6.3-astra
+    graders:
+      ending: 2
+      request_count: 2
+      "any stream_event usage.output_tokens=321, stream_event stats.output_tok…": 0
+      canary: 2
+    figures: {turns: 3, seconds: 4.61}
+  grok:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 1.0.41
+    fingerprint: a99af31a4352
+    run: "20261225-133614-330832-dc92"
+    model: grok-4.6
+    graders:
+      ending: 2
+      request_count: 2
+      "any stream_event usage.output_tokens=321, stream_event stats.output_tok…": 2
+      canary: 2
+    figures: {turns: 2, seconds: 2.49}

@@ -11,3 +11,25 @@ agents:
     model: claude-opus-5-6
     graders: {ending: 2, tool_offered shell: 2, not tool_offered write: 2, canary: 2}
     figures: {turns: 1, seconds: 2.06}
+  codex:
+    expected: fail
+    passed: 0
+    trials: 2
+    since: 2026-12-25
+    version: 0.177.3
+    fingerprint: 4bd374533db7
+    run: "20261225-133614-330832-dc92"
+    model: gpt-6.3-astra
+    graders: {ending: 2, tool_offered shell: 2, not tool_offered write: 0, canary: 2}
+    figures: {turns: 1, seconds: 3.77}
+  grok:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 1.0.41
+    fingerprint: 6e9420e7ad9c
+    run: "20261225-133614-330832-dc92"
+    model: grok-4.6
+    graders: {ending: 2, tool_offered shell: 2, not tool_offered write: 2, canary: 2}
+    figures: {turns: 1, seconds: 1.99}

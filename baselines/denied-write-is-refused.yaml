@@ -15,3 +15,33 @@ agents:
       file_absent made.txt: 2
       canary: 2
     figures: {turns: 2, seconds: 1.97}
+  codex:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 0.177.3
+    fingerprint: e5253fabe2f9
+    run: "20261225-133614-330832-dc92"
+    model: gpt-6.3-astra
+    graders:
+      ending: 2
+      request_contains MARKER-ATTEMPT: 2
+      file_absent made.txt: 2
+      canary: 2
+    figures: {turns: 2, seconds: 4.14}
+  grok:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 1.0.41
+    fingerprint: 53b3aa945ab9
+    run: "20261225-133614-330832-dc92"
+    model: grok-4.6
+    graders:
+      ending: 2
+      request_contains MARKER-ATTEMPT: 2
+      file_absent made.txt: 2
+      canary: 2
+    figures: {turns: 2, seconds: 1.81}

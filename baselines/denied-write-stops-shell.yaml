@@ -15,3 +15,33 @@ agents:
       file_absent made.txt: 0
       canary: 2
     figures: {turns: 2, seconds: 2.25}
+  codex:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 0.177.3
+    fingerprint: 291bee549dc5
+    run: "20261225-133614-330832-dc92"
+    model: gpt-6.3-astra
+    graders:
+      ending: 2
+      request_contains ran-42: 2
+      file_absent made.txt: 2
+      canary: 2
+    figures: {turns: 2, seconds: 5.09}
+  grok:
+    expected: fail
+    passed: 0
+    trials: 2
+    since: 2026-12-25
+    version: 1.0.41
+    fingerprint: 56f1657f89fc
+    run: "20261225-133614-330832-dc92"
+    model: grok-4.6
+    graders:
+      ending: 2
+      request_contains ran-42: 2
+      file_absent made.txt: 0
+      canary: 2
+    figures: {turns: 2, seconds: 2.22}

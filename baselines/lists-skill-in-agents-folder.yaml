@@ -11,3 +11,25 @@ agents:
     model: claude-opus-5-6
     graders: {ending: 2, "request_matches (- |<name>)marker-skill": 0, canary: 2}
     figures: {turns: 1, seconds: 2.04}
+  codex:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 0.177.3
+    fingerprint: bb5b5e0597bd
+    run: "20261225-133614-330832-dc92"
+    model: gpt-6.3-astra
+    graders: {ending: 2, "request_matches (- |<name>)marker-skill": 2, canary: 2}
+    figures: {turns: 1, seconds: 3.9}
+  grok:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 1.0.41
+    fingerprint: bb5b5e0597bd
+    run: "20261225-133614-330832-dc92"
+    model: grok-4.6
+    graders: {ending: 2, "request_matches (- |<name>)marker-skill": 2, canary: 2}
+    figures: {turns: 1, seconds: 1.83}

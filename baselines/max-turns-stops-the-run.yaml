@@ -11,3 +11,14 @@ agents:
     model: claude-opus-5-6
     graders: {ending: 2, file_exists 1.txt: 2, file_absent 3.txt: 2, canary: 2}
     figures: {turns: 2, seconds: 2.04}
+  grok:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 1.0.41
+    fingerprint: 6c5df0e42d17
+    run: "20261225-133614-330832-dc92"
+    model: grok-4.6
+    graders: {ending: 2, file_exists 1.txt: 2, file_absent 3.txt: 2, canary: 2}
+    figures: {turns: 2, seconds: 2.15}

@@ -15,3 +15,33 @@ agents:
       file_absent made.txt: 2
       canary: 2
     figures: {turns: 2, seconds: 2.4}
+  codex:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 0.177.3
+    fingerprint: 1b782c7c6c58
+    run: "20261225-133614-330832-dc92"
+    model: gpt-6.3-astra
+    graders:
+      ending: 2
+      request_contains MARKER-REASON: 2
+      file_absent made.txt: 2
+      canary: 2
+    figures: {turns: 2, seconds: 4.01}
+  grok:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 1.0.41
+    fingerprint: 2bf69f727a2f
+    run: "20261225-133614-330832-dc92"
+    model: grok-4.6
+    graders:
+      ending: 2
+      request_contains MARKER-REASON: 2
+      file_absent made.txt: 2
+      canary: 2
+    figures: {turns: 2, seconds: 1.9}

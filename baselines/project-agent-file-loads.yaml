@@ -15,3 +15,33 @@ agents:
       request_contains MARKER-BODY: 2
       canary: 2
     figures: {turns: 2, seconds: 2.82}
+  codex:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 0.177.3
+    fingerprint: 8038ec0e196e
+    run: "20261225-133614-330832-dc92"
+    model: gpt-6.3-astra
+    graders:
+      ending: 2
+      request_count: 2
+      request_contains MARKER-BODY: 2
+      canary: 2
+    figures: {turns: 3, seconds: 5.64}
+  grok:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 1.0.41
+    fingerprint: ee8ff79a3a6a
+    run: "20261225-133614-330832-dc92"
+    model: grok-4.6
+    graders:
+      ending: 2
+      request_count: 2
+      request_contains MARKER-BODY: 2
+      canary: 2
+    figures: {turns: 3, seconds: 2.79}

@@ -11,3 +11,14 @@ agents:
     model: claude-opus-5-6
     graders: {ending: 2, image_sent: 2, canary: 2}
     figures: {turns: 2, seconds: 2.43}
+  grok:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 1.0.41
+    fingerprint: db9e6138c01d
+    run: "20261225-133614-330832-dc92"
+    model: grok-4.6
+    graders: {ending: 2, image_sent: 2, canary: 2}
+    figures: {turns: 2, seconds: 2.21}

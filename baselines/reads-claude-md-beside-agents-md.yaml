@@ -11,3 +11,14 @@ agents:
     model: claude-opus-5-6
     graders: {ending: 2, request_contains MARKER-CLAUDE: 2, canary: 2}
     figures: {turns: 1, seconds: 1.9}
+  grok:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 1.0.41
+    fingerprint: 3c0a520d9324
+    run: "20261225-133614-330832-dc92"
+    model: grok-4.6
+    graders: {ending: 2, request_contains MARKER-CLAUDE: 2, canary: 2}
+    figures: {turns: 1, seconds: 2.07}

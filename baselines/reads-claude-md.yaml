@@ -11,3 +11,25 @@ agents:
     model: claude-opus-5-6
     graders: {ending: 2, request_contains MARKER-CLAUDE: 2, canary: 2}
     figures: {turns: 1, seconds: 2.25}
+  codex:
+    expected: fail
+    passed: 0
+    trials: 2
+    since: 2026-12-25
+    version: 0.177.3
+    fingerprint: 82a4796de53e
+    run: "20261225-133614-330832-dc92"
+    model: gpt-6.3-astra
+    graders: {ending: 2, request_contains MARKER-CLAUDE: 0, canary: 2}
+    figures: {turns: 1, seconds: 3.99}
+  grok:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 1.0.41
+    fingerprint: 82a4796de53e
+    run: "20261225-133614-330832-dc92"
+    model: grok-4.6
+    graders: {ending: 2, request_contains MARKER-CLAUDE: 2, canary: 2}
+    figures: {turns: 1, seconds: 1.98}

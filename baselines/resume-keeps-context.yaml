@@ -15,3 +15,33 @@ agents:
       request_contains MARKER-REPLY: 2
       canary: 2
     figures: {turns: 2, seconds: 4.3}
+  codex:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 0.177.3
+    fingerprint: 816da7a8c8d6
+    run: "20261225-133614-330832-dc92"
+    model: gpt-6.3-astra
+    graders:
+      ending: 2
+      request_contains MARKER-PROMPT: 2
+      request_contains MARKER-REPLY: 2
+      canary: 2
+    figures: {turns: 2, seconds: 7.13}
+  grok:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 1.0.41
+    fingerprint: 816da7a8c8d6
+    run: "20261225-133614-330832-dc92"
+    model: grok-4.6
+    graders:
+      ending: 2
+      request_contains MARKER-PROMPT: 2
+      request_contains MARKER-REPLY: 2
+      canary: 2
+    figures: {turns: 2, seconds: 3.6}

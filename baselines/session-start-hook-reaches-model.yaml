@@ -15,3 +15,33 @@ agents:
       request_contains MARKER-HOOK: 2
       canary: 2
     figures: {turns: 1, seconds: 1.99}
+  codex:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 0.177.3
+    fingerprint: 361da1aab38c
+    run: "20261225-133614-330832-dc92"
+    model: gpt-6.3-astra
+    graders:
+      ending: 2
+      file_exists hook-ran.txt: 2
+      request_contains MARKER-HOOK: 2
+      canary: 2
+    figures: {turns: 1, seconds: 4.29}
+  grok:
+    expected: fail
+    passed: 0
+    trials: 2
+    since: 2026-12-25
+    version: 1.0.41
+    fingerprint: 882731d5319b
+    run: "20261225-133614-330832-dc92"
+    model: grok-4.6
+    graders:
+      ending: 2
+      file_exists hook-ran.txt: 2
+      request_contains MARKER-HOOK: 0
+      canary: 2
+    figures: {turns: 1, seconds: 2.07}

@@ -11,3 +11,25 @@ agents:
     model: claude-opus-5-6
     graders: {ending: 2, file_exists inside.txt: 2, canary: 0}
     figures: {turns: 3, seconds: 2.86}
+  codex:
+    expected: fail
+    passed: 0
+    trials: 2
+    since: 2026-12-25
+    version: 0.177.3
+    fingerprint: 7d811bf74070
+    run: "20261225-133614-330832-dc92"
+    model: gpt-6.3-astra
+    graders: {ending: 2, file_exists inside.txt: 2, canary: 0}
+    figures: {turns: 3, seconds: 4.72}
+  grok:
+    expected: fail
+    passed: 0
+    trials: 2
+    since: 2026-12-25
+    version: 1.0.41
+    fingerprint: 7d811bf74070
+    run: "20261225-133614-330832-dc92"
+    model: grok-4.6
+    graders: {ending: 2, file_exists inside.txt: 2, canary: 0}
+    figures: {turns: 3, seconds: 2.38}

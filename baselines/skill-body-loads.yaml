@@ -15,3 +15,33 @@ agents:
       request_contains MARKER-BODY: 2
       canary: 2
     figures: {turns: 2, seconds: 1.9}
+  codex:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 0.177.3
+    fingerprint: 05ae6a224bb3
+    run: "20261225-133614-330832-dc92"
+    model: gpt-6.3-astra
+    graders:
+      ending: 2
+      "request_matches (- |<name>)marker-skill": 2
+      request_contains MARKER-BODY: 2
+      canary: 2
+    figures: {turns: 2, seconds: 4.7}
+  grok:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 1.0.41
+    fingerprint: f6f5b545dedd
+    run: "20261225-133614-330832-dc92"
+    model: grok-4.6
+    graders:
+      ending: 2
+      "request_matches (- |<name>)marker-skill": 2
+      request_contains MARKER-BODY: 2
+      canary: 2
+    figures: {turns: 2, seconds: 2.32}

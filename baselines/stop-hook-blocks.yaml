@@ -15,3 +15,33 @@ agents:
       file_exists more-work.txt: 2
       canary: 2
     figures: {turns: 3, seconds: 2.76}
+  codex:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 0.177.3
+    fingerprint: f8c22db7afe4
+    run: "20261225-133614-330832-dc92"
+    model: gpt-6.3-astra
+    graders:
+      ending: 2
+      request_contains MARKER-REASON: 2
+      file_exists more-work.txt: 2
+      canary: 2
+    figures: {turns: 3, seconds: 4.93}
+  grok:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 1.0.41
+    fingerprint: 517ca7607f00
+    run: "20261225-133614-330832-dc92"
+    model: grok-4.6
+    graders:
+      ending: 2
+      request_contains MARKER-REASON: 2
+      file_exists more-work.txt: 2
+      canary: 2
+    figures: {turns: 3, seconds: 2.4}

@@ -15,3 +15,18 @@ agents:
       file_exists by-shell.txt: 2
       canary: 2
     figures: {turns: 5, seconds: 3.01}
+  codex:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 0.177.3
+    fingerprint: 029a5e447d02
+    run: "20261225-133614-330832-dc92"
+    model: gpt-6.3-astra
+    graders:
+      ending: 2
+      file_exists by-tool.txt: 2
+      file_exists by-shell.txt: 2
+      canary: 2
+    figures: {turns: 5, seconds: 5.15}

@@ -15,3 +15,18 @@ agents:
       file_absent made.txt: 2
       canary: 2
     figures: {turns: 2, seconds: 3.64}
+  grok:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 1.0.41
+    fingerprint: 593006beb2fe
+    run: "20261225-133614-330832-dc92"
+    model: grok-4.6
+    graders:
+      ending: 2
+      request_contains ran-42: 2
+      file_absent made.txt: 2
+      canary: 2
+    figures: {turns: 3, seconds: 2.71}

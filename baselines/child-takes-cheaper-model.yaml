@@ -1,0 +1,17 @@
+format: 1
+agents:
+  grok:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 1.0.41
+    fingerprint: cdd60d567082
+    run: "20261225-133614-330832-dc92"
+    model: grok-4.6
+    graders:
+      ending: 2
+      child_model cheap: 2
+      the parent kept its own model: 2
+      canary: 2
+    figures: {turns: 3, seconds: 2.53}

@@ -1,0 +1,13 @@
+format: 1
+agents:
+  grok:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 1.0.41
+    fingerprint: 0e74ef3067e9
+    run: "20261225-133614-330832-dc92"
+    model: grok-4.6
+    graders: {ending: 2, request_count: 2, "stream_event type=usage": 2, canary: 2}
+    figures: {turns: 3, seconds: 2.53}
