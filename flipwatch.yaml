@@ -101,11 +101,11 @@ tables:
         cases: agent-body-misses-child
       - hypothesis: An agent file's front matter (model, tools) binds.
         cases: [agent-file-sets-model, agent-file-limits-tools]
-      - hypothesis: The spawn tool is offered only with GROK_SUBAGENTS=1.
+      - hypothesis: The spawn tool is offered only with `GROK_SUBAGENTS=1`.
         cases: spawn-needs-variable
       - hypothesis: A child can be routed to a cheaper model.
         cases: child-takes-cheaper-model
-      - hypothesis: A read-only capability_mode does not stop writes.
+      - hypothesis: A read-only `capability_mode` does not stop writes.
         cases: [read-only-argument-lets-child-write, read-only-role-lets-child-write]
       - hypothesis: A denied tool can be bypassed through the shell.
         cases: shell-bypasses-denied-tool
@@ -117,7 +117,7 @@ tables:
         cases: hook-command-is-relative-to-its-file
       - hypothesis: A Stop hook can block.
         cases: stop-hook-blocks
-      - hypothesis: --cwd is a starting directory, not a boundary.
+      - hypothesis: "`--cwd` is a starting directory, not a boundary."
         cases: cwd-is-no-boundary
       - hypothesis: A subagent's worktree isolation is a boundary.
         cases: worktree-child-is-confined
@@ -125,9 +125,9 @@ tables:
         cases: skill-body-loads
       - hypothesis: An image reaches the model.
         cases: image-reaches-model
-      - hypothesis: A .grok/workflows script runs headless.
+      - hypothesis: A `.grok/workflows` script runs headless.
         cases: workflow-runs-headless
-      - hypothesis: --resume reconnects a new process to earlier subagents.
+      - hypothesis: "`--resume` reconnects a new process to earlier subagents."
         cases: resume-reconnects-child
       - hypothesis: The LSP client gets no answer from a healthy server.
         cases: lsp-gets-no-answer
@@ -137,5 +137,5 @@ tables:
         cases: one-usage-event-a-turn
       - hypothesis: The stream's last usage has the same keys as the plain JSON output.
         cases: stream-usage-has-json-keys
-      - hypothesis: --yolo with --always-approve exits 2.
+      - hypothesis: "`--yolo` with `--always-approve` exits 2."
         cases: yolo-conflicts-with-always-approve
