@@ -1,6 +1,7 @@
 """The fresh home: settings on the way in, and the CLI's session files on the way out."""
 
 import json
+import re
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +16,7 @@ OWN_FOLDER = ".flipwatch"
 """Where flipwatch keeps its own files in the home."""
 _LARGEST_FILE = 32_000_000
 _MOST_SESSION_FILES = 200
+_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 
 
 def own_settings(sandbox: Sandbox, relative: str) -> dict[str, Any]:
@@ -26,14 +28,16 @@ def own_settings(sandbox: Sandbox, relative: str) -> dict[str, Any]:
         sandbox.write_home(kept, data)
     try:
         text = data.decode("utf-8-sig").strip()
-        return tomllib.loads(text) if relative.endswith(".toml") else dict(json.loads(text or "{}"))
+        if relative.endswith(".toml"):
+            return tomllib.loads(text)
+        return dict(json.loads(_STRING_OR_COMMENT.sub(r"\1", text) or "{}"))
     except (ValueError, TypeError) as error:
         raise NotJudged(ErrorKind.SETUP, f"cannot read `~/{relative}`: {error}") from None
 
 
 def write_settings(sandbox: Sandbox, relative: str, defaults: dict[str, Any]) -> None:
     settings = _merged(defaults, own_settings(sandbox, relative))
-    text = _toml_table(settings) if relative.endswith(".toml") else json.dumps(settings, indent=2)
+    text = toml_text(settings) if relative.endswith(".toml") else json.dumps(settings, indent=2)
     sandbox.write_home(relative, text.encode())
 
 
@@ -47,13 +51,13 @@ def _merged(defaults: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
     return merged
 
 
-def _toml_table(table: dict[str, Any], path: tuple[str, ...] = ()) -> str:
+def toml_text(table: dict[str, Any], path: tuple[str, ...] = ()) -> str:
     inner = {key: value for key, value in table.items() if isinstance(value, dict)}
     lines = [f"\n[{'.'.join(map(_toml, path))}]\n"] if path else []
     lines += [
         f"{_toml(key)} = {_toml(value)}\n" for key, value in table.items() if key not in inner
     ]
-    return "".join(lines + [_toml_table(value, (*path, key)) for key, value in inner.items()])
+    return "".join(lines + [toml_text(value, (*path, key)) for key, value in inner.items()])
 
 
 def _toml(value: object) -> str:

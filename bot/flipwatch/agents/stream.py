@@ -22,6 +22,9 @@ LONGEST_RESULT = 20_000
 MOST_KEPT = 8_000_000
 """Characters of one transcript. Past that it has holes, and is not judged."""
 _COST_OF_AN_ENTRY = 200
+_TOOL_EVENT = re.compile(
+    r"(tool.?(use|call)|function.?call|command.?exec)(?!.*(progress|summary|delta))", re.IGNORECASE
+)
 _TARGETS: dict[ToolKind, tuple[str, ...]] = {
     "shell": ("command", "cmd"),
     "write": ("file_path", "filePath", "path", "notebook_path"),
@@ -74,6 +77,8 @@ class StreamReader(ABC):
         event, self.last_heard = Event.parse(line), time.monotonic()
         if line.strip() and not (event and self.read(event)):
             self._unknown += 1
+            if kind := _tool_event(event):
+                self.confusion = f"`{one_line(kind)}` looks like a tool call of an unknown form"
             if self._unknown <= MOST_UNKNOWN_EVENTS:
                 whole = event and len(line) <= LONGEST_UNKNOWN_EVENT and line.count("[") < 100
                 kept = event.data if whole else line.strip()[:LONGEST_UNKNOWN_EVENT]
@@ -184,6 +189,12 @@ class StreamReader(ABC):
         if self._room < 0:
             self.confusion = f"the transcript is over {MOST_KEPT:,} characters long"
         return self._room >= 0
+
+
+def _tool_event(event: Event) -> str | None:
+    """The type of an unknown event whose loss could let a "did not call" grader pass."""
+    kinds = (each.text("type") for each in (event, event["item"], event["part"]))
+    return next((kind for kind in kinds if _TOOL_EVENT.search(kind)), None)
 
 
 def is_same_model(asked: str, answered: str) -> bool:

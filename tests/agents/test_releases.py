@@ -1,0 +1,142 @@
+import os
+import platform
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from flipwatch.agents import Package, Releases
+from flipwatch.model.errors import NotJudged, UsageError
+from tests.support.npm_registry import NpmRegistry
+from tests.support.project import wait_until
+
+TOOL = Package("tool", "cli")
+BUILD = f"tool-{sys.platform}-{'arm64' if platform.machine() in ('arm64', 'aarch64') else 'x64'}"
+
+
+@pytest.fixture
+def registry(monkeypatch, tmp_path):
+    with NpmRegistry() as registry:
+        for name, value in {**registry.env, "npm_config_cache": str(tmp_path / "npm")}.items():
+            monkeypatch.setenv(name, value)
+        yield registry
+
+
+def output(program):
+    return subprocess.run([program], capture_output=True, text=True, check=True).stdout.strip()
+
+
+def test_versions_are_the_stable_ones_in_semantic_order(registry, tmp_path):
+    for version in ("1.10.0", "1.2.0", "2.0.0-beta.1", "1.9.0-linux-x64", "1.9.0"):
+        registry.publish("tool", version)
+    releases = Releases(tmp_path)
+    assert releases.versions(TOOL) == ["1.2.0", "1.9.0", "1.10.0"]
+    assert releases.resolve(TOOL, "latest") == "1.9.0"
+    registry.publish("tool", "1.11.0")
+    assert releases.resolve(TOOL, "latest") == "1.9.0"
+    assert Releases(tmp_path).resolve(TOOL, "latest") == "1.11.0"
+    with pytest.raises(NotJudged, match=r"no release `1\.9`"):
+        releases.resolve(TOOL, "1.9")
+
+
+def test_concurrent_runs_download_once_run_no_script_and_then_need_no_npm(
+    registry, tmp_path, monkeypatch
+):
+    scripts = {"postinstall": f"touch {tmp_path}/ran"}
+    registry.publish("tool", "1.0.0", "#!/bin/sh\necho one\n", scripts=scripts)
+    seen = []
+    runs = [Releases(tmp_path, on_install=lambda *what: seen.append(what)) for _ in range(4)]
+    with ThreadPoolExecutor(4) as pool:
+        for release in pool.map(lambda run: run.install(TOOL, "1.0.0"), runs):
+            with release:
+                assert output(release.program) == "one"
+    assert registry.downloads == seen == [("tool", "1.0.0")]
+    assert sum(run.installs for run in runs) == 1
+    assert not (tmp_path / "ran").exists()
+
+    monkeypatch.setenv("PATH", "")
+    Releases(tmp_path).install(TOOL, "v1.0.0").close()
+    with pytest.raises(NotJudged, match="`npm` is not on PATH"):
+        Releases(tmp_path).install(TOOL, "latest")
+
+
+def test_an_install_that_was_killed_leaves_nothing_in_the_way(registry, tmp_path):
+    registry.publish("tool", "1.0.0", "#!/bin/sh\necho one\n")
+    registry.open.clear()
+    code = "from flipwatch.agents import *; Releases().install(Package('tool', 'cli'), '1.0.0')"
+    env = os.environ | {"FLIPWATCH_CACHE": str(tmp_path)}
+    with subprocess.Popen([sys.executable, "-c", code], env=env, start_new_session=True) as run:
+        wait_until(lambda: registry.downloads)
+        os.killpg(run.pid, signal.SIGKILL)
+    registry.open.set()
+    releases = Releases(tmp_path)
+    assert not releases.is_cached(TOOL, "1.0.0")
+    with releases.install(TOOL, "1.0.0") as release:
+        assert output(release.program) == "one"
+    assert not list(releases.folder.glob("*partial*"))
+
+
+def test_the_least_recently_used_release_is_evicted_unless_it_is_in_use(registry, tmp_path):
+    versions = ["1.0.0", "2.0.0", "3.0.0", "4.0.0"]
+    for version in versions:
+        registry.publish("tool", version, files={"bulk": "x" * 1_000_000})
+    releases = Releases(tmp_path, cap_gb=0.0035)
+
+    def cached():
+        return [version for version in versions if releases.is_cached(TOOL, version)]
+
+    with releases.install(TOOL, "1.0.0"):
+        for version in ("2.0.0", "3.0.0", "2.0.0", "4.0.0"):
+            releases.install(TOOL, version).close()
+        assert cached() == ["1.0.0", "2.0.0", "4.0.0"]
+        Releases(tmp_path, cap_gb=1e-9).evict()
+        assert cached() == ["1.0.0"]
+
+
+def test_a_release_that_cannot_be_fetched_whole_is_not_cached(registry, tmp_path):
+    registry.publish("tool", "1.0.0", broken=True)
+    registry.publish(BUILD, "2.0.0", broken=True)
+    registry.publish("tool", "2.0.0", optionalDependencies={BUILD: "2.0.0"})
+    releases = Releases(tmp_path)
+    for version, cause in (("1.0.0", "404"), ("2.0.0", "came without"), ("3.0.0", "No matching")):
+        with pytest.raises(NotJudged, match=cause) as caught:
+            releases.install(TOOL, version)
+        assert caught.value.error.kind == "not_installed"
+        assert not releases.is_cached(TOOL, version)
+
+
+def test_the_program_is_unpacked_from_the_build_for_this_platform(registry, tmp_path):
+    pack = "process.stdout.write(zlib.brotliCompressSync('#!/bin/sh\\necho native\\n'))"
+    packed = subprocess.run(["node", "-e", pack], capture_output=True, check=True).stdout
+    registry.publish(BUILD, "1.0.0", files={"bin/tool.br": packed})
+    registry.publish("tool", "1.0.0", optionalDependencies={BUILD: "1.0.0"})
+    with Releases(tmp_path).install(Package("tool", "cli", "bin/tool"), "1.0.0") as release:
+        assert output(release.program) == "native"
+
+
+@pytest.mark.parametrize("name", ["../x", "--global", "git+ssh://host/x", "file:x", "a b"])
+def test_only_a_packages_name_is_given_to_npm(name, tmp_path):
+    with pytest.raises(UsageError, match="not the name of an npm package"):
+        Releases(tmp_path).install(Package(name, "cli"), "1.0.0")
+
+
+def test_a_cache_that_cannot_be_written_names_the_fix(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(NotJudged, match="set FLIPWATCH_CACHE"):
+        Releases(tmp_path / "file").install(TOOL, "1.0.0")
+
+
+def test_the_install_command_fetches_what_it_can_and_reports_the_rest(registry, project, tmp_path):
+    registry.publish("@us/fork", "1.0.0", "#!/bin/sh\necho fork\n")
+    fork = {"cli": "claude", "package": "@us/fork"}
+    agents = {"ours": fork, "gone": fork | {"version": "9.0.0"}, "mine": {"command": ["true"]}}
+    project.config(agents=agents)
+    project.case("any", graders=[{"output_contains": "x"}])
+    env = registry.env | {"FLIPWATCH_CACHE": str(tmp_path / "cache")}
+    ours, gone = project.flipwatch("install", "--json", env=env, code=4).json
+    assert (ours["agent"], ours["version"], output(ours["program"])) == ("ours", "1.0.0", "fork")
+    assert "@us/fork@9.0.0" in gone["error"]
+    assert project.flipwatch("install", "gone@1.0.0", env=env).stdout == "gone 1.0.0 is installed\n"
+    assert "did you mean `ours`" in project.flipwatch("install", "our", env=env, code=2).stderr
