@@ -6,7 +6,6 @@ The token behaves as a workflow's does: it posts as `github-actions[bot]` and ma
 import re
 import subprocess
 import threading
-import traceback
 
 from tests.support.fake_github_http import LoopbackServer, Reply
 from tests.support.fake_github_shapes import check_request, full_reply
@@ -107,8 +106,8 @@ class FakeGitHub:
             reply, carried_out = FAULTS[fault] if fault else (None, True)
             try:
                 real = self._route(request) if carried_out else None
-            except Exception:
-                self._broken.append(f"{request}\n{traceback.format_exc()[-3000:]}")
+            except Exception as error:
+                self._broken.append(f"{request}: {error!r} {getattr(error, 'json_path', '')}")
                 return Reply(400, {"message": "the fake GitHub broke"})
             return reply if fault else real
 
@@ -148,7 +147,9 @@ class FakeGitHub:
 
     def _as_issue(self, post):
         extra = {"pull_request": {}} if "head" in post else {}
-        return self._common(post) | extra | {"state_reason": post.get("state_reason")}
+        return (
+            self._common(post) | extra | {key: post[key] for key in post.keys() & {"state_reason"}}
+        )
 
     def _as_pull(self, post):
         if post["state"] == "open" or "sha" not in post:

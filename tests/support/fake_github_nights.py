@@ -80,6 +80,7 @@ class Nights:
             usual["reproduce"] = f"flipwatch run --case {case} --agent {agent}"
             usual["exhibit"] = Exhibit(reasons=[f"run: exit 1 after {night} s"], diff="+oops")
             usual["proposed"] = Baseline(
+                kind=fields.get("kind", "rate"),
                 expected=verdict,
                 trials=10 + night,
                 run=f"night-{night:03}",

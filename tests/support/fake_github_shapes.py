@@ -77,21 +77,27 @@ def _fill(schema, data):
     schema = _resolve(schema)
     if choices := schema.get("oneOf") or schema.get("anyOf"):
         return _fill(next(each for each in choices if "properties" in _resolve(each)), data)
+    for part in schema.get("allOf", []):
+        data = _fill(part, data)
     if isinstance(data, list):
-        return [_fill(schema["items"], each) for each in data]
+        return [_fill(schema.get("items", {}), each) for each in data]
     if not isinstance(data, dict):
         return data
     properties = schema.get("properties", {})
-    missing = {name: _placeholder(properties[name]) for name in schema.get("required", [])}
-    return missing | {name: _fill(properties[name], value) for name, value in data.items()}
+    # Some fields are required but not described.
+    described = {name: {"nullable": True} for name in schema.get("required", [])} | properties
+    missing = {name: _placeholder(described[name]) for name in schema.get("required", [])}
+    given = {name: _fill(properties[name], data[name]) for name in properties.keys() & data.keys()}
+    return missing | data | given
 
 
 def _placeholder(schema):
     schema = _resolve(schema)
-    if schema.get("nullable"):
-        return None
+    # The validator holds null against `enum` and `allOf` even where the field is nullable.
     if "enum" in schema:
         return schema["enum"][0]
+    if schema.get("nullable") and "allOf" not in schema:
+        return None
     if schema.get("type", "object") == "object":
         return _fill(schema, {})
     return FORMATS.get(schema.get("format"), PLACEHOLDERS[schema["type"]])

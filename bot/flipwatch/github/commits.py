@@ -9,7 +9,6 @@ from flipwatch.model.report import CellResult
 from flipwatch.report import inert
 from flipwatch.report.accept import prepare
 from flipwatch.report.figures import count
-from flipwatch.sandbox.atomic import write_atomically
 from flipwatch.suite import Suite
 
 MESSAGE_LINES = 200
@@ -28,7 +27,8 @@ def commit_cells(
             if not path.resolve().is_relative_to(tree.top):
                 raise GitHubError(f"`{path.name}` leads out of the repository; nothing is written")
         for path, data in contents.items():
-            write_atomically(path, data)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(data)
         if tree.record(
             accepted.files, f"{_message(agent, accepted.cells)}\n\n{trailer}", seal=seal
         ):

@@ -87,8 +87,9 @@ class DataBranch:
         files = {tree.root / STATE: f"{state}\n"}
         if histories:
             files[tree.root / HISTORY] = _merged(tree.root / HISTORY, *histories)
+        tree.root.mkdir(parents=True, exist_ok=True)
         for path, text in files.items():
-            write_atomically(path, text.encode())
+            path.write_bytes(text.encode())
         return list(files)
 
 

@@ -16,6 +16,7 @@ from flipwatch.github.remote import Remote
 from flipwatch.github.scheduled import Scheduled
 from flipwatch.github.sticky import sync_sticky
 from flipwatch.github.topics import NOT_JUDGED, UPGRADE
+from flipwatch.model.config import Config
 from flipwatch.model.errors import UsageError
 from flipwatch.model.github import GitHubSettings
 from flipwatch.model.report import RunReport
@@ -74,7 +75,13 @@ def check_overdue(
     if not hours > 0:
         raise UsageError("the watchdog needs a number of hours above 0")
     moment = now or datetime.datetime.now(datetime.UTC)
-    outcome, suite = _start(context, dry_run), load_suite(root)
+    outcome = _start(context, dry_run)
+    try:
+        suite = load_suite(root)
+    except UsageError as error:
+        # A suite that does not load is one of the ways in which runs stop.
+        outcome.notices.append(f"the suite's settings are not used: {error.problems[0]}")
+        suite = Suite.in_memory(root, Config())
 
     def check(data: Data) -> None:
         ledger = data.ledger

@@ -98,8 +98,11 @@ class Scheduled:
     def _sync_rolling(self) -> None:
         wanted = has_proposals(self.ledger)
         if self._desk.settings.pull_request and (not wanted or self._base_suite):
-            rolling = Rolling(self._desk, self.ledger, self._remote, self.base_suite)
-            rolling.sync(lambda: self._base_tree)
+            try:
+                rolling = Rolling(self._desk, self.ledger, self._remote, self.base_suite)
+                rolling.sync(lambda: self._base_tree)
+            except UsageError as error:
+                self._desk.outcome.failures.append(f"no baseline is proposed: {error.problems[0]}")
 
     def _announce(self, issues: Issues) -> None:
         urls = {name.removeprefix(DRIFT): url for name, url in issues.urls.items()}

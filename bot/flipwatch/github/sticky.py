@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from flipwatch.github import markers
 from flipwatch.github.comments import last_comment
 from flipwatch.github.desk import Desk
+from flipwatch.github.errors import GitHubError
 from flipwatch.github.ledger import item_of
 from flipwatch.github.markers import Item, Marker
 from flipwatch.model.report import CellResult, RunReport
@@ -80,7 +81,7 @@ def _edited_baselines(
     for cell in report.cells:
         by_case.setdefault(cell.case, []).append(cell)
     edited = []
-    for path in desk.client.changed_files(number):
+    for path in _changed_files(desk, number, report, base):
         if path.startswith(desk.prefix + BASELINES):
             case = path.removeprefix(desk.prefix + BASELINES).rpartition(".")[0]
             before = base.baselines.get(case, {}) if base else {}
@@ -92,3 +93,18 @@ def _edited_baselines(
                     changes.append((cell.agent, old, new))
             edited.append(EditedBaseline(path, changes))
     return edited
+
+
+def _changed_files(desk: Desk, number: int, report: RunReport, base: Suite | None) -> list[str]:
+    """For a token that may not list them, the baselines in which the run differs from the base."""
+    try:
+        return desk.client.changed_files(number)
+    except GitHubError as error:
+        if not error.forbidden:
+            raise
+    cases = {
+        cell.case
+        for cell in report.cells
+        if base and cell.baseline != base.baselines.get(cell.case, {}).get(cell.agent)
+    }
+    return [f"{desk.prefix}{BASELINES}{case}.yaml" for case in sorted(cases)]
