@@ -35,6 +35,8 @@ from tests.support.suites import CASE, CONFIG
         ("per_cli: {grok: {graders: []}}", "2: the case has nothing to grade on grok"),
         ("format: 2\nnew_key: x", "3: format 2 is newer than this flipwatch reads"),
         ("rules: a: b", "3: not valid YAML: mapping values are not allowed"),
+        ("rules:\u00a0x\ntags: y", "3: a no-break space"),
+        ("setup:\n\u00a0\u00a0run: x", "4: a no-break space"),
         ("rules: ! grep x", "3: `!` reads as a YAML tag"),
         ("rules: !!python/name:os.system", "3: `tag:yaml.org,2002:python/name:os.system` reads"),
         ("rules: *bold", "3: `*bold` names no earlier anchor"),

@@ -131,7 +131,8 @@ def _finding(
     cells = [(row, cell) for row in cases for cell in row.cells.values() if not cell.skipped]
     by_verdict: dict[str | None, list[tuple[Row, Cell]]] = {}
     for row, cell in cells:
-        by_verdict.setdefault(cell.baseline and cell.baseline.expected, []).append((row, cell))
+        verdict = cell.baseline.expected if cell.baseline else None
+        by_verdict.setdefault(verdict, []).append((row, cell))
     verdicts = _distinct(by_verdict)
     baselines = [(cell.agent, cell.baseline) for _, cell in cells if cell.baseline]
     dates: list[datetime.date] = [each.since for _, each in baselines if each.since]

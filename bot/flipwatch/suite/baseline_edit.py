@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
 
-from ruamel.yaml import YAMLError
 from ruamel.yaml.comments import CommentedMap
+from ruamel.yaml.error import YAMLError
 
 from flipwatch.model.baseline import BASELINE_FORMAT, Baseline, BaselineFile
 from flipwatch.model.errors import Problem, UsageError

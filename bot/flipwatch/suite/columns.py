@@ -11,7 +11,7 @@ HasModel = TypeVar("HasModel", bound=BaseModel)
 
 
 def unaliased(spec: HasModel, aliases: Mapping[str, str]) -> HasModel:
-    model = getattr(spec, "model", None)
+    model = getattr(spec, "model", None) or ""
     return spec.model_copy(update={"model": aliases[model]}) if model in aliases else spec
 
 

@@ -22,6 +22,8 @@ BOOLEANS = {"true": True, "True": True, "TRUE": True, "false": False, "False": F
 BOOLEANS["FALSE"] = False
 INTEGER = r"[-+]?[0-9]{1,100}"
 FLOAT = r"[-+]?(\.[0-9]+|[0-9]{1,100}(\.[0-9]*)?)([eE][-+]?[0-9]{1,2})?"
+NO_BREAK_SPACE = "\u00a0"
+ODD_SPACE = "a no-break space stands where YAML needs an ordinary one; type it again"
 HINTS = {
     "mapping values are not allowed": "put text that holds `: ` in quotes",
     "cannot start any token": "indent with spaces, and quote text that starts with @, ` or %",
@@ -82,10 +84,21 @@ def parse_yaml(text: str, name: str) -> Document:
     try:
         return _Builder(text, name).build()
     except yaml.MarkedYAMLError as error:
-        raise UsageError(_syntax_problem(error, name)) from None
+        raise UsageError(_pasted(text, name) or _syntax_problem(error, name)) from None
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + 1
         raise UsageError(Problem(f"not valid YAML: {error.reason}", name, line)) from None
+
+
+def _pasted(text: str, name: str) -> Problem | None:
+    """What copying from a web page leaves behind, and the parser blames on another line."""
+    for pattern, message in (
+        (r"\A\s*```", "a Markdown code fence is not YAML; remove it"),
+        (rf"(?m)(^ *-?|:){NO_BREAK_SPACE}", ODD_SPACE),
+    ):
+        if found := re.search(pattern, text):
+            return Problem(message, name, text.count("\n", 0, found.end()) + 1)
+    return None
 
 
 def _syntax_problem(error: yaml.MarkedYAMLError, name: str) -> Problem:
@@ -97,6 +110,10 @@ def _syntax_problem(error: yaml.MarkedYAMLError, name: str) -> Problem:
         cause += f", {error.context} from line {error.context_mark.line + 1}"
     hint = next((f"; {hint}" for sign, hint in HINTS.items() if sign in cause), "")
     return Problem(f"not valid YAML: {cause}{hint}", name, line)
+
+
+def _line(event: Any) -> int:
+    return int(event.start_mark.line) + 1
 
 
 def _plain(text: str) -> str:
@@ -130,7 +147,7 @@ class _Builder:
         return self.document
 
     def refuse(self, event: Any, message: str) -> UsageError:
-        return UsageError(Problem(message, self.document.name, event.start_mark.line + 1))
+        return UsageError(Problem(message, self.document.name, _line(event)))
 
     def count(self, event: Any, values: int, depth: int) -> None:
         self.values += values
@@ -144,7 +161,7 @@ class _Builder:
             raise self.refuse(event, f"aliases expand to more than {limit} characters")
 
     def value(self, event: Any, at: Location) -> Any:
-        self.document.lines.setdefault(at, event.start_mark.line + 1)
+        self.document.lines.setdefault(at, _line(event))
         if isinstance(event, yaml.AliasEvent):
             return self.alias(event, at)
         if event.tag not in (None, "!", "tag:yaml.org,2002:str"):
@@ -195,7 +212,9 @@ class _Builder:
         while not isinstance(event := self.next_event(), yaml.MappingEndEvent):
             if not isinstance(event, yaml.ScalarEvent):
                 raise self.refuse(event, "a key must be text; quote text that starts with { or [")
-            key, line = event.value, event.start_mark.line + 1
+            key, line = event.value, _line(event)
+            if key.startswith(NO_BREAK_SPACE):
+                raise self.refuse(event, ODD_SPACE)
             if key in own:
                 message = (
                     f"`{key}` is given twice; it is also on line {self.document.line((*at, key))}"
