@@ -182,3 +182,4 @@ def test_no_byte_outside_the_markers_changes(before, after, newline, encoding):
     fresh = saved("\n\n| a |\n| b |\n\n")
     assert filled(saved("\nold\n")) == (fresh, 1)
     assert filled(fresh) == (fresh, 0)
+    assert filled(saved("\n| a |  \n| b |\n"))[1] == 0

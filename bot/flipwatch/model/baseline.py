@@ -47,7 +47,7 @@ class Baseline(_Open):
     """The committed verdict of one cell."""
 
     kind: Annotated[Kind, BeforeValidator(any_case)] = "rate"
-    expected: Annotated[str, BeforeValidator(any_case)]
+    expected: Annotated[str, Field(min_length=1), BeforeValidator(any_case)]
     """The verdict."""
     passed: int = Field(default=0, ge=0)
     trials: int = Field(default=0, ge=0)

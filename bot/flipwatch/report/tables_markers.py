@@ -59,6 +59,11 @@ def _markers(text: str) -> Iterator[tuple[int, int, re.Match[str]]]:
                 yield number, line.start(), marker
 
 
+def _lines(text: str) -> list[str]:
+    """Editors add and strip spaces at the ends of lines, which makes no table stale."""
+    return [line.rstrip() for line in with_newlines(text).strip().split("\n")]
+
+
 def fill_blocks(
     file: TextFile, blocks: list[Block], render: Callable[[Block], str]
 ) -> tuple[str, list[Block]]:
@@ -66,7 +71,7 @@ def fill_blocks(
     parts, stale, position = [], [], 0
     for block in blocks:
         table = with_newlines(render(block)).strip()
-        if with_newlines(file.text[block.start : block.end]).strip() != table:
+        if _lines(file.text[block.start : block.end]) != _lines(table):
             parts += [file.text[position : block.start]]
             parts += [with_newlines(f"\n\n{table}\n\n", file.newline)]
             stale.append(block)
