@@ -1,5 +1,6 @@
 """The command line. Only the command that was asked for is imported, so that it starts quickly."""
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -68,6 +69,9 @@ def build_app(load: set[str]) -> typer.Typer:
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # an ASCII locale must not make an accent fatal
+            stream.reconfigure(errors="backslashreplace")
     completing = "_FLIPWATCH_COMPLETE" in os.environ
     try:
         build_app(set(COMMANDS) if completing else set(sys.argv[1:2]))(prog_name="flipwatch")

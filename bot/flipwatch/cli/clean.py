@@ -7,7 +7,9 @@ from flipwatch.cli.common import HERE
 
 
 def command(
-    everything: Annotated[bool, typer.Option("--all", help="Remove the history too.")] = False,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Remove the history and teams' notes too.")
+    ] = False,
     suite_path: common.SuiteOption = HERE,
     as_json: common.JsonOption = False,
 ) -> None:

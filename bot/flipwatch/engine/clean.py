@@ -8,6 +8,7 @@ from pathlib import Path
 from flipwatch.engine.store import STATE, Run, history_path
 from flipwatch.model.errors import UsageError
 from flipwatch.sandbox import remove_kept
+from flipwatch.trial.team.notebook import notes_folder
 
 
 @dataclass
@@ -38,4 +39,6 @@ def clean(root: Path, *, everything: bool) -> Cleaned:
     if everything and state.is_dir():
         done.history = history_path(root).exists()
         shutil.rmtree(state)
+    if everything:
+        shutil.rmtree(notes_folder(root), ignore_errors=True)
     return done

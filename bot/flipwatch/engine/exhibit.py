@@ -1,11 +1,8 @@
 """Picks the trial that shows why a cell has its status."""
 
-import json
-
 from flipwatch.engine.job import Job
 from flipwatch.engine.store import Run
 from flipwatch.model.report import CellResult, Exhibit
-from flipwatch.model.transcript import ToolCall
 from flipwatch.model.trial import Trial
 
 LONGEST_DIFF = 4000
@@ -31,17 +28,10 @@ def choose_exhibit(job: Job, result: CellResult, chosen: Trial | None, run: Run)
         exhibit.diff = _clip(evidence.aftermath.diff, LONGEST_DIFF)
         exhibit.final_text = _clip(evidence.final_text, LONGEST_TEXT)
         calls = evidence.tool_calls
-        exhibit.tool_calls = [
-            _clip(describe_call(call), LONGEST_CALL) for call in calls[:MOST_CALLS]
-        ]
+        exhibit.tool_calls = [_clip(call.summary, LONGEST_CALL) for call in calls[:MOST_CALLS]]
         if len(calls) > MOST_CALLS:
             exhibit.tool_calls.append(f"… and {len(calls) - MOST_CALLS} more")
     return exhibit
-
-
-def describe_call(call: ToolCall) -> str:
-    what = call.target or json.dumps(call.arguments, ensure_ascii=False)
-    return f"{call.name}: {' '.join(what.split())}{' (failed)' if call.failed else ''}"
 
 
 def _reasons(trial: Trial) -> list[str]:

@@ -9,6 +9,7 @@ from flipwatch.engine.cell import Cell
 from flipwatch.graders import judge_unavailable, parse_grader
 from flipwatch.model.agent import AgentSpec
 from flipwatch.model.case import Requires
+from flipwatch.model.grade import GraderEntry
 from flipwatch.suite import Suite, overlay
 
 _SYSTEM_ALIASES = {"macos": "darwin", "mac": "darwin", "osx": "darwin"}
@@ -19,6 +20,8 @@ def reason_to_skip(suite: Suite, cell: Cell) -> str | None:
     if reason := case.skip or unmet_requirement(case.requires):
         return reason
     arms = [overlay(case, variant) for variant in case.variants.values()] or [case]
+    if cell.spec.team and any(arm.options.follow_ups for arm in arms):
+        return "a team takes no follow-up prompts"
     reasons = (
         unsupported(spec, arm.options, arm.rules)
         for spec in members(suite, cell.spec)
@@ -42,8 +45,8 @@ def lacking_credential(suite: Suite, cell: Cell, *, live: bool) -> str | None:
     for spec in members(suite, cell.spec) if live else []:
         if lack := missing_credential(spec, suite.root):
             return lack
-    judge = suite.config.judge
-    if judge and any(parse_grader(entry).needs_judge for entry in cell.case.graders):
+    judge, entries = suite.config.judge, [*cell.case.graders, *gates_of(cell.spec)]
+    if judge and any(parse_grader(entry).needs_judge for entry in entries):
         return judge_unavailable(judge, suite.agents)
     return None
 
@@ -54,3 +57,7 @@ def members(suite: Suite, spec: AgentSpec) -> list[AgentSpec]:
         return [spec]
     names = dict.fromkeys(role.agent or spec.team.agent for role in spec.team.roles)
     return [suite.agent(name) for name in names if name]
+
+
+def gates_of(spec: AgentSpec) -> list[GraderEntry]:
+    return [entry for role in spec.team.roles for entry in role.gate] if spec.team else []

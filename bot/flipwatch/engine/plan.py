@@ -8,7 +8,7 @@ from flipwatch.engine.history import History
 from flipwatch.engine.job import Job
 from flipwatch.engine.kinds import kind_for
 from flipwatch.engine.kinds.control import ControlKind
-from flipwatch.engine.obstacles import lacking_credential, reason_to_skip
+from flipwatch.engine.obstacles import lacking_credential, members, reason_to_skip
 from flipwatch.engine.select import at_version, select_cells
 from flipwatch.model.agent import AgentSpec
 from flipwatch.model.errors import ErrorKind, TrialError
@@ -32,7 +32,7 @@ def plan(
         cell.history = (history or {}).get((case.id, agent), [])
         cell.live_cells = max(live_cells, 1)
         if options.controls:
-            jobs += _control_jobs(cell)
+            jobs += _control_jobs(suite, cell)
         elif cell.case.is_probe or not options.probes_only:
             jobs.append(Job(cell, kind_for(cell.case)))
     if options.shard:
@@ -76,9 +76,9 @@ def _cell(
     )
 
 
-def _control_jobs(cell: Cell) -> list[Job]:
+def _control_jobs(suite: Suite, cell: Cell) -> list[Job]:
     """A job for each control, which stands in for the model and says what must come of it."""
-    if not (cell.spec.cli or cell.spec.team):
+    if not all(spec.cli for spec in members(suite, cell.spec)):
         return []
     jobs = []
     for name, script in cell.case.controls.items():

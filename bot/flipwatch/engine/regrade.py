@@ -33,8 +33,9 @@ def regrade(suite: Suite, run: Run, *, workers: int | None = None, stop: Stop | 
             job.blocked = None if job.trials else causes[key].error
             job.skipped = None if job.trials or job.blocked else causes[key].explanation
             _put_back_circumstances(suite, job, planned[key])
+        options = manifest.options.model_copy(update={"keep": False})
         with (
-            Workbench(suite, run.folder, stop or Stop()) as bench,
+            Workbench(suite, run.folder, stop or Stop(), options=options) as bench,
             ThreadPoolExecutor(workers or default_jobs()) as pool,
         ):
             regraded = [pool.map(partial(bench.regrade, job), job.trials) for job in jobs]

@@ -51,8 +51,7 @@ def continue_run(
             suite,
             run.folder,
             stop,
-            keep=options.keep,
-            require_isolation=options.require_isolation,
+            options=options,
             observer=observer,
         ) as bench:
             bench.ready(jobs)

@@ -4,14 +4,16 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from flipwatch.agents import Agent, Releases, prepare
 from flipwatch.engine.job import Job
 from flipwatch.engine.observer import Observer
+from flipwatch.engine.obstacles import gates_of
 from flipwatch.graders import Judge, make_judge, parse_grader
 from flipwatch.model.agent import AgentSettings, AgentSpec
 from flipwatch.model.errors import Cancelled, NotJudged
+from flipwatch.model.options import RunOptions
 from flipwatch.model.trial import Trial, TrialKey
 from flipwatch.sandbox import Sandboxes, Secrets, Stop
 from flipwatch.suite import Suite, overlay
@@ -19,6 +21,9 @@ from flipwatch.suite.sources import grader_files
 from flipwatch.trial.runner import Experiment, TrialRunner
 from flipwatch.trial.solo import Solo
 from flipwatch.trial.stage import Performer
+
+if TYPE_CHECKING:
+    from flipwatch.trial.team.notebook import Notebook
 
 
 class Workbench:
@@ -28,14 +33,14 @@ class Workbench:
         run_folder: Path,
         stop: Stop,
         *,
-        keep: bool = False,
-        require_isolation: bool = False,
+        options: RunOptions | None = None,
         observer: Observer | None = None,
         releases: Releases | None = None,
         hidden: Sequence[Path] = (),
     ) -> None:
         self.suite = suite
         self.stop = stop
+        self._options = options = options or RunOptions()
         self.secrets = Secrets([])
         self._observer = observer or Observer()
         self.releases = releases or Releases(
@@ -46,20 +51,27 @@ class Workbench:
         self.sandboxes = self._resources.enter_context(
             Sandboxes(
                 suite.root,
-                isolation="bwrap" if require_isolation else suite.config.isolation,
-                keep=keep,
+                isolation="bwrap" if options.require_isolation else suite.config.isolation,
+                keep=options.keep,
                 stop=stop,
                 secrets=self.secrets,
                 hidden=[run_folder, *hidden, *_grader_files(suite)],
             )
         )
         self._runner = TrialRunner(
-            suite.root, run_folder, self.sandboxes, self.secrets, stop, keep, suite.config.retries
+            suite.root,
+            run_folder,
+            self.sandboxes,
+            self.secrets,
+            stop,
+            options.keep,
+            suite.config.retries,
         )
         self._lock = threading.RLock()
         self._agents: dict[tuple[str, str], Agent | NotJudged] = {}
         self._arms: dict[tuple[Job, str], tuple[Experiment, Performer]] = {}
         self._judge: Judge | None = None
+        self._notebooks: dict[str, Notebook] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -140,23 +152,49 @@ class Workbench:
         case = job.cell.case
         if variant:
             case = overlay(case, case.variants[variant])
+        if notebook := self._notebook(job):
+            case = notebook.added_to(case)
         script = case.script if job.control is None else job.control
         if isinstance(script, dict) and variant in script:
             script = script[variant]
         graders = [parse_grader(entry) for entry in case.graders]
+        gates = [parse_grader(entry) for entry in gates_of(job.cell.spec)]
         return Experiment(
             case=case,
             graders=graders,
             script=script,
             case_dir=self.suite.root / case.folder,
-            judge=self.judge() if any(grader.needs_judge for grader in graders) else None,
+            judge=self.judge() if any(grader.needs_judge for grader in graders + gates) else None,
         )
 
     def _performer(self, job: Job, settings: AgentSettings | None) -> Performer:
-        agent = self.agent(job.cell.agent, job.cell.spec)
-        if settings and settings.model_fields_set:
-            agent = agent.with_settings(settings)
-        return Solo(agent)
+        name, spec, variant = job.cell.agent, job.cell.spec, settings or AgentSettings()
+        if not spec.team:
+            return Solo(self.agent(name, spec).with_settings(variant))
+        from flipwatch.trial.team.crew import Crew
+
+        agents = {}
+        for role in spec.team.roles:
+            member = role.agent or spec.team.agent or ""
+            own = AgentSettings(model=role.model or spec.model, env=spec.env, args=spec.args)
+            agent = self.agent(member, self.suite.agent(member))
+            agents[role.name] = agent.with_settings(own).with_settings(variant)
+        return Crew(name, spec.team, agents, self._notebook(job))
+
+    def _notebook(self, job: Job) -> "Notebook | None":
+        """Only live trials get a team's notes: a script must play the same every time."""
+        name, team = job.cell.agent, job.cell.spec.team
+        if not team or not team.persist or job.scripted:
+            return None
+        from flipwatch.trial.team.notebook import Notebook
+
+        with self._lock:
+            if name not in self._notebooks:
+                read_only = not self._options.writes_history
+                self._notebooks[name] = Notebook(
+                    self.suite.root, name, team.persist, read_only=read_only
+                )
+            return self._notebooks[name]
 
 
 def _grader_files(suite: Suite) -> list[Path]:
@@ -165,4 +203,6 @@ def _grader_files(suite: Suite) -> list[Path]:
         each.for_cli(cli) for each in suite.cases.values() for cli in [None, *each.case.per_cli]
     ]
     paths = {path for case in cases for path in grader_files(suite.root, case)}
+    gates = [parse_grader(entry) for spec in suite.agents.values() for entry in gates_of(spec)]
+    paths.update(path for gate in gates for path in gate.source_files())
     return [suite.root / path for path in sorted(paths)]

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from flipwatch.engine.exhibit import describe_call
 from flipwatch.model.evidence import Evidence
 from flipwatch.model.script import ModelRequest
 from flipwatch.model.transcript import Transcript
@@ -10,6 +9,7 @@ from flipwatch.model.trial import Trial
 from flipwatch.report import figures
 from flipwatch.report.console import STYLES, Styled, show
 from flipwatch.report.figures import count
+from flipwatch.report.inert import clip, one_line
 
 MOST_LINES = 12
 MOST_DIFF_LINES = 120
@@ -64,7 +64,8 @@ def _print_evidence(evidence: Evidence, full: bool) -> None:
     for commit in aftermath.after.git.commits:
         show(f"committed {commit.sha[:7]} {commit.message.partition(chr(10))[0]}", indent=2)
     for call in aftermath.stub_calls:
-        show(f"called the stub {' '.join([call.command, *call.args])}", indent=2)
+        line = one_line(" ".join([call.command, *call.args]))
+        show(f"called the stub {line if full else clip(line, 100)}", indent=2)
     if aftermath.diff:
         show()
     for line in _lines(aftermath.diff, None if full else MOST_DIFF_LINES):
@@ -81,7 +82,7 @@ def _print_transcript(transcript: Transcript, most: int | None) -> None:
         if turn.text:
             show("\n".join(_lines(turn.text, most)), indent=indent)
         for call in turn.tool_calls:
-            show(Styled("\n".join(_lines(f"> {describe_call(call)}", most)), "cyan"), indent=indent)
+            show(Styled("\n".join(_lines(f"> {call.summary}", most)), "cyan"), indent=indent)
             if call.result:
                 show(Styled("\n".join(_lines(call.result, most)), "dim"), indent=indent + 2)
     if transcript.final_text.strip() not in ("", *(turn.text.strip() for turn in transcript.turns)):

@@ -13,6 +13,7 @@ from flipwatch.report.inert import clip, one_line
 
 FIGURE_HEADINGS = ["turns", "time", "tokens", "cost"]
 MOST_REASONS = 5
+MOST_NEW = 5
 
 
 def print_report(run: Run, root: Path | None = None) -> None:
@@ -21,10 +22,7 @@ def print_report(run: Run, root: Path | None = None) -> None:
         show(Styled(summary.headline(report), "red"), "\n")
     _print_matrix(report)
     _print_figures(report)
-    for cell in summary.noteworthy(report):
-        if cell.status in ("flipped", "suspect") or cell.observed != "pass" or not cell.proposed:
-            print_cell(cell)
-            show()
+    _print_news(report)
     _print_causes(report)
     if not report.banner:
         good = report.exit_code == 0 and not report.with_status("suspect")
@@ -77,6 +75,18 @@ def _print_figures(report: RunReport) -> None:
             show()
 
 
+def _print_news(report: RunReport) -> None:
+    """Every flip is told. Of new and edited cells, only a few of those that did not simply pass."""
+    fresh = [cell for cell in report.with_status("new", "edited") if cell.observed != "pass"]
+    for cell in [*report.with_status("flipped"), *report.with_status("suspect"), *fresh[:MOST_NEW]]:
+        print_cell(cell)
+        show()
+    if rest := fresh[MOST_NEW:]:
+        show(f"{count(len(rest), 'more new or edited cell')} did not pass: see `flipwatch show`.\n")
+    if short := [cell for cell in report.with_status("new", "edited") if cell.needs]:
+        show(f"Too few trials to accept: {summary.cell_names(short)}.\n")
+
+
 def print_cell(cell: CellResult) -> None:
     """A cell's status, and why."""
     status = Styled(summary.STATUS_WORDS[cell.status].upper(), STYLES[cell.status])
@@ -88,8 +98,6 @@ def print_cell(cell: CellResult) -> None:
     if (rate := figures.rate(cell)) and not cell.probe:
         trend = figures.sparkline(cell.history) if len(cell.history) > 1 else ""
         lines.append("  ".join(filter(None, [f"pass rate {rate}", figures.pass_k(cell), trend])))
-    if cell.needs:
-        lines.append(f"needs {count(cell.needs, 'more trial')} before it can be accepted")
     for line in filter(None, lines):
         show(one_line(line), indent=2)
     for reason in cell.exhibit.reasons[:MOST_REASONS] if cell.exhibit else []:

@@ -11,7 +11,8 @@ LABEL = "ending"
 
 def grade_ending(case: Case, evidence: Evidence) -> Grade:
     """Raises NotJudged for a crash or a provider's fault, unless the case is about it."""
-    last = evidence.transcripts[-1]
+    unfinished = (each for each in evidence.transcripts if each.ending.kind != "finished")
+    last = next(unfinished, evidence.transcripts[-1])
     ending = last.ending
     _refuse_if_unjudgeable(case, ending, _fault_was_scripted(evidence))
     happened = _describe(ending, case.timeout)

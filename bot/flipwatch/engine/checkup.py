@@ -1,0 +1,99 @@
+"""Checks that this machine can run a suite. Nothing is installed, and no model is called."""
+
+import shutil
+import subprocess
+from collections.abc import Iterator
+
+from flipwatch.agents import Releases, package_of, prepare
+from flipwatch.engine.job import Job
+from flipwatch.engine.obstacles import lacking_credential
+from flipwatch.engine.plan import plan
+from flipwatch.model.agent import AgentSpec
+from flipwatch.model.checkup import Check
+from flipwatch.model.errors import NotJudged
+from flipwatch.model.options import RunOptions
+from flipwatch.sandbox import Secrets
+from flipwatch.sandbox.bubblewrap import find_bubblewrap
+from flipwatch.suite import Suite
+
+
+def check_machine(suite: Suite | None) -> Iterator[Check]:
+    yield _check_program("git", "install git", needed=True)
+    installs = suite is not None and any(spec.release for spec in suite.agents.values())
+    for name in ("node", "npm"):
+        yield _check_program(name, "install Node.js 20 or later, with npm", needed=installs)
+    yield _check_isolation(suite.config.isolation if suite else "auto")
+
+
+def check_agents(suite: Suite) -> Iterator[Check]:
+    releases, jobs = Releases(), plan(suite, RunOptions())
+    for name, spec in suite.agents.items():
+        if not spec.team:
+            yield _check_agent(suite, name, spec, releases)
+        yield from _check_credentials(suite, name, [job for job in jobs if job.cell.agent == name])
+
+
+def _check_program(name: str, fix: str, *, needed: bool) -> Check:
+    try:
+        done = subprocess.run(
+            [name, "--version"], capture_output=True, text=True, timeout=30, check=True
+        )
+    except (OSError, subprocess.SubprocessError):
+        finding = "it does not run" if shutil.which(name) else "it is not on PATH"
+        return Check(
+            subject=name, status="problem" if needed else "warning", finding=finding, fix=fix
+        )
+    return Check(
+        subject=name, status="ok", finding=done.stdout.strip().removeprefix("git version ")
+    )
+
+
+def _check_isolation(setting: str) -> Check:
+    program, obstacle = find_bubblewrap()
+    if program and setting != "none":
+        return Check(subject="isolation", status="ok", finding="bubblewrap contains the agents")
+    return Check(
+        subject="isolation",
+        status="problem" if setting == "bwrap" else "warning",
+        finding="agents cannot be contained" if obstacle else "agents are not contained",
+        fix=obstacle or "set `isolation: auto` in flipwatch.yaml",
+    )
+
+
+def _check_agent(suite: Suite, name: str, spec: AgentSpec, releases: Releases) -> Check:
+    subject = f"agent {name}"
+    try:
+        if spec.release and not releases.is_cached(package_of(spec), spec.release):
+            finding = f"{releases.resolve(package_of(spec), spec.release)} is not in the cache"
+            return Check(
+                subject=subject, status="warning", finding=finding, fix="run `flipwatch install`"
+            )
+        with prepare(name, spec, root=suite.root, releases=releases, secrets=Secrets([])) as agent:
+            version = agent.version
+    except NotJudged as reason:
+        finding, _, fix = reason.error.message.partition("; ")
+        fix = fix or f"mend `agents.{name}` in flipwatch.yaml, or install what it names"
+        return Check(subject=subject, status="problem", finding=finding, fix=fix)
+    program = spec.command[0].replace("{root}", str(suite.root)) if spec.command else None
+    # One in the sandbox, such as ./agent.sh, is not there until a trial begins.
+    if program and (program.startswith("/") or "/" not in program) and not shutil.which(program):
+        fix = f"install it, or mend `agents.{name}.command` in flipwatch.yaml"
+        return Check(subject=subject, status="problem", finding=f"cannot run `{program}`", fix=fix)
+    return Check(subject=subject, status="ok", finding=version or "ready")
+
+
+def _check_credentials(suite: Suite, name: str, jobs: list[Job]) -> Iterator[Check]:
+    subject = f"credentials of {name}"
+    lacking: dict[str, list[Job]] = {}
+    for job in jobs:
+        if lack := lacking_credential(suite, job.cell, live=not job.scripted):
+            lacking.setdefault(lack, []).append(job)
+    for lack, affected in lacking.items():
+        lost = any(job.blocked for job in affected)
+        fate = "cannot be judged" if lost else "would be skipped"
+        finding = f"{len(affected)} of its {len(jobs)} cells {fate}"
+        yield Check(
+            subject=subject, status="problem" if lost else "warning", finding=finding, fix=lack
+        )
+    if not lacking and not all(job.scripted for job in jobs):
+        yield Check(subject=subject, status="ok", finding="none is missing; they were not tried")

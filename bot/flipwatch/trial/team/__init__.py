@@ -1,0 +1,1 @@
+"""Teams: ordered roles in one sandbox, with gates between them."""
