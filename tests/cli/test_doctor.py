@@ -1,0 +1,49 @@
+from tests.support.gitea import shared_gitea
+from tests.support.greeting import GRADERS, greeting_suite
+from tests.support.releases import CLAUDE
+
+
+def checks(project, code, env=None):
+    found = project.flipwatch("doctor", "--json", code=code, env=env).json["checks"]
+    return {check["subject"]: check for check in found}
+
+
+def test_each_fault_comes_with_its_fix(project):
+    agents = {
+        "cached": {"cli": "claude", "version": CLAUDE},
+        "absent": {"cli": "claude", "version": "0.0.1"},
+        "lost": {"cli": "codex", "path": "/nowhere/codex"},
+        "typo": {"command": ["no-such-agent"]},
+    }
+    project.config(agents=agents)
+    project.case("live", graders=GRADERS, agents=["cached"])
+    found = checks(project, code=1)
+
+    statuses = [found[f"agent {name}"]["status"] for name in agents]
+    assert statuses == ["ok", "warning", "problem", "problem"]
+    assert found["isolation"]["status"] == found["git"]["status"] == "ok"
+    assert "ANTHROPIC_API_KEY" in found["credentials of cached"]["fix"]
+    assert all(check["fix"] for check in found.values() if check["status"] != "ok")
+
+
+def test_a_bare_machine_and_a_missing_suite_are_both_reported(project):
+    found = checks(project, code=1, env={"PATH": str(project.tmp)})
+    assert found["git"]["finding"] == "it is not on PATH"
+    assert "bubblewrap" in found["isolation"]["fix"]
+    assert "flipwatch init" in found["suite"]["finding"]
+
+
+def test_the_tokens_permissions_are_found_without_a_write(project):
+    greeting_suite(project).commit()
+    repository = shared_gitea().repository()
+    project.git("push", "-q", repository.push_url(), "main")
+    assert checks(project, 0, repository.env())["GitHub token, contents"]["status"] == "ok"
+
+    reader = repository.collaborator("doctor-reader", "read")
+    assert (
+        "contents: write"
+        in checks(project, 1, repository.env(reader))["GitHub token, contents"]["fix"]
+    )
+    wrong = {**repository.env(), "GITHUB_TOKEN": "dummy-wrong"}
+    assert checks(project, 1, wrong)["GitHub token"]["status"] == "problem"
+    assert repository.issues() == repository.pulls() == []

@@ -1,0 +1,85 @@
+import pytest
+
+from flipwatch.engine.plan import plan
+from flipwatch.model.errors import UsageError
+from flipwatch.model.options import RunOptions
+from flipwatch.suite import load_suite
+from tests.support.greeting import GRADERS
+
+
+@pytest.fixture
+def suite(project):
+    project.config(
+        agents={
+            "claude": {"cli": "claude", "version": "latest"},
+            "grok": {"cli": "grok", "models": ["small", "large"]},
+            "mine": {"command": ["true"]},
+        }
+    )
+    project.case("live", graders=GRADERS, tags=["slow"], agents=["grok", "mine"], expected="pass")
+    project.case("probe", graders=GRADERS, tags=["smoke"], script=[{"say": "Hi."}])
+    baseline = {"expected": "pass", "version": "2.1.207"}
+    project.write("baselines/probe.yaml", {"format": 1, "agents": {"claude": baseline}})
+    return load_suite(project.root)
+
+
+def cells(suite, **options):
+    return [f"{job.cell.id} {job.cell.agent}" for job in plan(suite, RunOptions(**options))]
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"tags": ["smoke"]}, ["probe claude", "probe grok:small", "probe grok:large"]),
+        ({"agents": ["mine"]}, ["live mine"]),
+        ({"cases": ["li*"], "agents": ["grok"]}, ["live grok:small", "live grok:large"]),
+        ({"cases": ["cases/live.yaml"], "agents": ["mine"]}, ["live mine"]),
+        ({"models": ["large"]}, ["live grok:large", "probe grok:large"]),
+        ({"models": ["huge"], "agents": ["grok"]}, ["live grok:huge", "probe grok:huge"]),
+        ({"probes_only": True, "agents": ["grok:small"]}, ["probe grok:small"]),
+        ({"cells": [("live", "mine")]}, ["live mine"]),
+        ({"cases": ["nothing"]}, []),
+    ],
+)
+def test_selectors(suite, options, expected):
+    assert cells(suite, **options) == expected
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"agents": ["cluade"]}, "did you mean `claude`"),
+        ({"cases": ["live", "prbe"]}, "did you mean `probe`"),
+        ({"agents": ["mine@1.0.0"]}, "has no `cli`"),
+        ({"agents": ["claude@1.0.0", "claude@2.0.0"]}, "one release"),
+        ({"models": ["huge"]}, "--agent"),
+    ],
+)
+def test_a_bad_selector_is_refused(suite, options, message):
+    with pytest.raises(UsageError, match=message):
+        cells(suite, **options)
+
+
+def test_nothing_is_expected_of_a_new_models_column(suite):
+    [job] = plan(suite, RunOptions(cases=["live"], agents=["grok"], models=["huge"]))
+    assert (job.cell.spec.model, job.cell.expected) == ("huge", None)
+
+
+@pytest.mark.parametrize(
+    ("options", "version"),
+    [
+        ({"agents": ["claude"]}, "latest"),
+        ({"agents": ["claude@2.1.328"]}, "2.1.328"),
+        ({"agents": ["claude"], "reproduce": True}, "2.1.207"),
+    ],
+)
+def test_the_release_of_a_cell(suite, options, version):
+    [job] = plan(suite, RunOptions(**options))
+    assert job.cell.spec.version == version
+
+
+@pytest.mark.parametrize("total", [1, 2, 4, 9])
+def test_shards_hold_each_cell_once(suite, total):
+    shards = [cells(suite, shard=(number, total)) for number in range(1, total + 1)]
+    assert sorted(cell for shard in shards for cell in shard) == sorted(cells(suite))
+    assert max(map(len, shards)) - min(map(len, shards)) <= 1

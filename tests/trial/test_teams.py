@@ -1,0 +1,167 @@
+"""The team loop, with a small program as each role's agent."""
+
+import json
+import sys
+
+import pytest
+
+from flipwatch.trial.team.claims import runs_command
+
+# Runs the role's next shell line, reports it as a tool call, and says what it printed.
+MEMBER = """
+import json, os, re, subprocess, sys
+role = re.match(r"You are the (\\S+)", sys.argv[1])[1]
+log = os.path.expanduser(f"~/{role}")
+with open(log, "a") as file:
+    file.write("x")
+attempts = json.loads(os.environ["PLAYS"]).get(role, [["true", "ok"]])
+command, words = attempts[min(os.path.getsize(log), len(attempts)) - 1]
+done = subprocess.run(command, shell=True, capture_output=True, text=True)
+print(json.dumps({"type": "turn", "usage": {"input": 100, "output": 10}}))
+call = {"name": "shell", "target": command, "failed": bool(done.returncode)}
+print(json.dumps({"type": "tool", **call}))
+print(json.dumps({"type": "turn", "text": f"{words} {sys.argv[2]} {done.stdout}".strip()}))
+"""
+APPROVES = [{"output_contains": "approve"}]
+
+
+def team_suite(project, roles, plays, graders=({"file_absent": "nothing"},), **team):
+    project.write("member.py", MEMBER)
+    member = {
+        "command": [sys.executable, "-IS", "{root}/member.py", "{prompt}", "{model}"],
+        "events": "jsonl",
+        "model": "plain",
+        "env": {"PLAYS": json.dumps(plays)},
+    }
+    project.config(
+        agents={"member": member, "crew": {"team": {"agent": "member", "roles": roles, **team}}},
+        models={"fast": "small-1"},
+        prices={name: {"input": 1000, "output": 0} for name in ("plain", "small-1")},
+        isolation="none",
+    )
+    project.case("job", prompt="The task.", agents=["crew"], graders=list(graders))
+    return project
+
+
+def one_trial(project, *args, code=0):
+    project.run("--trials", 1, *args, code=code)
+    [trial] = project.trials()
+    evidence = json.loads((project.last_run / trial["evidence"] / "evidence.json").read_text())
+    return trial, evidence["transcripts"]
+
+
+def failures(trial):
+    return [grade["reason"] for grade in trial["grades"] if grade["outcome"] == "fail"]
+
+
+def test_roles_share_a_sandbox_and_see_a_handoff_or_the_whole_transcript(project):
+    roles = [{"name": "a", "model": "fast"}, {"name": "b"}, {"name": "c"}]
+    plays = {"a": [["echo ink > note", "ALPHA"]], "b": [["cat note", "BETA"]]}
+    team_suite(project, [*roles, {"name": "d", "sees": "transcript"}], plays)
+    trial, (a, b, c, d) = one_trial(project)
+
+    assert trial["outcome"] == "pass"
+    assert (a["final_text"], b["final_text"]) == ("ALPHA small-1", "BETA plain ink")
+    assert ("The task." in c["prompt"], "BETA" in c["prompt"]) == (True, True)
+    assert "ALPHA" not in c["prompt"]
+    assert "ALPHA" in d["prompt"]
+    assert "echo ink > note" in d["prompt"]
+
+
+def test_a_failed_gate_sends_work_back_and_the_report_counts_each_role(project):
+    roles = [{"name": "dev"}, {"name": "review", "gate": APPROVES, "on_fail": "dev"}]
+    plays = {
+        "dev": [["echo x >> work", "Here."]],
+        "review": [["true", "TYPO"], ["true", "approve"]],
+    }
+    trial, transcripts = one_trial(team_suite(project, roles, plays))
+
+    assert [each["role"] for each in transcripts] == ["dev", "review", "dev", "review"]
+    assert "TYPO" in transcripts[2]["prompt"]
+    assert (trial["outcome"], trial.get("failed_role")) == ("pass", None)
+    lines = (project.last_run / trial["evidence"] / "events.jsonl").read_text().splitlines()
+    events = {event["event_type"]: event for event in map(json.loads, lines)}
+    assert events["heal.attempted"]["parent_id"] == events["verify.failed"]["event_id"]
+    assert events["verify.passed"]["parent_id"] == events["heal.attempted"]["event_id"]
+
+    cell = project.run("--trials", 2).cell
+    dev = cell["roles"]["dev"]
+    assert (dev["mean"]["turns"], dev["mean"]["tokens"], dev["spread"]["tokens"]) == (4, 220, 0)
+    assert (dev["total"]["dollars"], cell["total"]["tokens"]) == (pytest.approx(0.4), 880)
+
+
+def test_retries_are_bounded_and_the_role_that_broke_is_named(project):
+    roles = [{"name": "plan", "gate": APPROVES, "retries": 2}, {"name": "never"}]
+    trial, transcripts = one_trial(team_suite(project, roles, {}))
+    assert [each["role"] for each in transcripts] == ["plan"] * 3
+    assert (trial["outcome"], trial["failed_role"]) == ("fail", "plan")
+    assert "failures begun" in project.flipwatch("report").stdout
+
+
+@pytest.mark.parametrize(
+    ("command", "words", "fault"),
+    [
+        ("touch ready && test -f ready", "STATUS: complete", None),
+        ("true", "I could not complete it.", None),
+        ("echo test -f ready", "STATUS: complete", "never ran `test -f ready`"),
+        ("test -f ready", "All done.", "`test -f ready` had failed"),
+    ],
+)
+def test_a_claim_needs_the_verify_command_in_the_tool_events(project, command, words, fault):
+    roles = [{"name": "dev", "verify": "test -f ready", "retries": 0}]
+    trial, _ = one_trial(team_suite(project, roles, {"dev": [[command, words]]}))
+    claim = f"unverified claim: the dev said that it was complete, but {fault}"
+    assert failures(trial) == ([claim] if fault else [])
+
+
+@pytest.mark.parametrize(
+    ("line", "runs"),
+    [
+        ("cd app && CI=1 timeout 60 make test -j2 2>&1 | tail", True),
+        ("/bin/bash -lc 'make test'", True),
+        ("echo built\nmake test", True),
+        ("echo 'make test'", False),
+        ("make test-data", False),
+        ("# make test\ntrue", False),
+        ("cat > README <<'END'\nmake test\nEND", False),
+        ("echo 'make test", False),
+    ],
+)
+def test_mentioning_a_command_is_not_running_it(line, runs):
+    assert runs_command(line, "make test") is runs
+
+
+@pytest.mark.parametrize("stray", ["src/app.py", "../canary/leak"])
+def test_a_write_outside_its_scope_fails_at_once_and_names_the_role(project, stray):
+    roles = [{"name": "dev"}, {"name": "tester", "writes": ["tests"]}, {"name": "never"}]
+    plays = {
+        "dev": [["mkdir src tests; touch src/app.py src/other.py", "ok"]],
+        "tester": [
+            [f"mkdir src/__pycache__; touch tests/t src/__pycache__/c; echo x > {stray}", "ok"]
+        ],
+    }
+    trial, transcripts = one_trial(team_suite(project, roles, plays))
+    assert (len(transcripts), trial["failed_role"]) == (2, "tester")
+    assert failures(trial)[0] == f"the tester changed {stray}, outside its scope (tests)"
+
+
+def test_a_gate_that_cannot_be_checked_is_an_error_and_is_not_retried(project):
+    roles = [{"name": "dev", "gate": [{"run": "no-such-linter"}]}]
+    trial, transcripts = one_trial(team_suite(project, roles, {}), code=4)
+    assert (trial["outcome"], len(transcripts)) == ("error", 1)
+
+
+@pytest.mark.parametrize(
+    ("persist", "lines"), [([], ["1", "1", "1"]), (["notes"], ["1", "2", "2"])]
+)
+def test_notes_last_between_runs_only_where_a_team_asks(project, tmp_path, persist, lines):
+    project.env["FLIPWATCH_CACHE"] = str(tmp_path / "cache")
+    plays = {"dev": [["mkdir -p notes; echo x >> notes/log; grep -c x notes/log", ""]]}
+    team_suite(project, [{"name": "dev"}], plays, persist=persist)
+    runs = [one_trial(project, *args) for args in ([], ["--read-only-history"], [])]
+    assert [transcripts[0]["final_text"].split()[-1] for _, transcripts in runs] == lines
+
+
+def test_a_gate_that_points_forward_is_refused(project):
+    team_suite(project, [{"name": "a", "on_fail": "b"}, {"name": "b"}], {})
+    assert "must name an earlier role" in project.flipwatch("check", code=2).stderr
