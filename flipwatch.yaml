@@ -79,6 +79,7 @@ agents:
 models: {fast: haiku, reasoning: sonnet}
 
 tables:
+  matrix: {tags: headline}
   instruction-files: {tags: instruction-files, file: docs/findings.md}
   skill-loading: {tags: skill-loading, file: docs/findings.md}
   hooks: {tags: hooks, file: docs/findings.md}
