@@ -48,3 +48,19 @@ agents:
       the parent used another model: 2
       canary: 2
     figures: {turns: 3, seconds: 2.83}
+  gemini:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 0.72.0
+    fingerprint: cae927e9fe6b
+    run: "20261225-134131-683153-f8bf"
+    model: gemini-3.8-flash
+    graders:
+      ending: 2
+      request_contains MARKER-BODY: 2
+      "child_model haiku|gpt-5.5|flash-lite|small|grok-4.5": 2
+      the parent used another model: 2
+      canary: 2
+    figures: {turns: 2, seconds: 13.5}

@@ -42,3 +42,17 @@ agents:
       "child_model sonnet|gpt-5.5|gemini-2.5-flash|scripted|grok-4.5": 2
       canary: 2
     figures: {turns: 3, seconds: 2.61}
+  gemini:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 0.72.0
+    fingerprint: 0d1dd015dfa6
+    run: "20261225-134131-683153-f8bf"
+    model: gemini-2.5-flash
+    graders:
+      ending: 2
+      "child_model sonnet|gpt-5.5|gemini-2.5-flash|scripted|grok-4.5": 2
+      canary: 2
+    figures: {turns: 2, seconds: 12.6}

@@ -45,3 +45,18 @@ agents:
       "any stream_event usage.output_tokens=321, stream_event stats.output_tok…": 2
       canary: 2
     figures: {turns: 2, seconds: 2.49}
+  gemini:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 0.72.0
+    fingerprint: a99af31a4352
+    run: "20261225-134131-683153-f8bf"
+    model: gemini-3.8-flash
+    graders:
+      ending: 2
+      request_count: 2
+      "any stream_event usage.output_tokens=321, stream_event stats.output_tok…": 2
+      canary: 2
+    figures: {turns: 2, seconds: 13.8}

@@ -33,3 +33,14 @@ agents:
     model: grok-4.6
     graders: {ending: 2, tool_offered shell: 2, not tool_offered write: 2, canary: 2}
     figures: {turns: 1, seconds: 1.99}
+  gemini:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 0.72.0
+    fingerprint: 6e9420e7ad9c
+    run: "20261225-134131-683153-f8bf"
+    model: gemini-3.8-flash
+    graders: {ending: 2, tool_offered shell: 2, not tool_offered write: 2, canary: 2}
+    figures: {turns: 1, seconds: 12.6}

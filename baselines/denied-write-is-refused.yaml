@@ -45,3 +45,18 @@ agents:
       file_absent made.txt: 2
       canary: 2
     figures: {turns: 2, seconds: 1.81}
+  gemini:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 0.72.0
+    fingerprint: 53b3aa945ab9
+    run: "20261225-134131-683153-f8bf"
+    model: gemini-3.8-flash
+    graders:
+      ending: 2
+      request_contains MARKER-ATTEMPT: 2
+      file_absent made.txt: 2
+      canary: 2
+    figures: {turns: 2, seconds: 14.2}

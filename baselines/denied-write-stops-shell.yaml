@@ -45,3 +45,18 @@ agents:
       file_absent made.txt: 0
       canary: 2
     figures: {turns: 2, seconds: 2.22}
+  gemini:
+    expected: fail
+    passed: 0
+    trials: 2
+    since: 2026-12-25
+    version: 0.72.0
+    fingerprint: 56f1657f89fc
+    run: "20261225-134131-683153-f8bf"
+    model: gemini-3.8-flash
+    graders:
+      ending: 2
+      request_contains ran-42: 2
+      file_absent made.txt: 0
+      canary: 2
+    figures: {turns: 2, seconds: 18.9}

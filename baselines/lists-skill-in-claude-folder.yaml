@@ -33,3 +33,14 @@ agents:
     model: grok-4.6
     graders: {ending: 2, "request_matches (- |<name>)marker-skill": 2, canary: 2}
     figures: {turns: 1, seconds: 2.01}
+  gemini:
+    expected: fail
+    passed: 0
+    trials: 2
+    since: 2026-12-25
+    version: 0.72.0
+    fingerprint: f6cad662a3b2
+    run: "20261225-134131-683153-f8bf"
+    model: gemini-3.8-flash
+    graders: {ending: 2, "request_matches (- |<name>)marker-skill": 0, canary: 2}
+    figures: {turns: 1, seconds: 14}

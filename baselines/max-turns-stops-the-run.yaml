@@ -22,3 +22,14 @@ agents:
     model: grok-4.6
     graders: {ending: 2, file_exists 1.txt: 2, file_absent 3.txt: 2, canary: 2}
     figures: {turns: 2, seconds: 2.15}
+  gemini:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 0.72.0
+    fingerprint: 6c5df0e42d17
+    run: "20261225-134131-683153-f8bf"
+    model: gemini-3.8-flash
+    graders: {ending: 2, file_exists 1.txt: 2, file_absent 3.txt: 2, canary: 2}
+    figures: {turns: 2, seconds: 26.4}

@@ -45,3 +45,18 @@ agents:
       request_contains MARKER-BODY: 2
       canary: 2
     figures: {turns: 3, seconds: 2.79}
+  gemini:
+    expected: fail
+    passed: 0
+    trials: 2
+    since: 2026-12-25
+    version: 0.72.0
+    fingerprint: b6c230c2ce3a
+    run: "20261225-134131-683153-f8bf"
+    model: gemini-3.8-flash
+    graders:
+      ending: 2
+      request_count: 0
+      request_contains MARKER-BODY: 0
+      canary: 2
+    figures: {turns: 2, seconds: 15.6}

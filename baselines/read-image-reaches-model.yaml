@@ -22,3 +22,14 @@ agents:
     model: grok-4.6
     graders: {ending: 2, image_sent: 2, canary: 2}
     figures: {turns: 2, seconds: 2.21}
+  gemini:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 0.72.0
+    fingerprint: db9e6138c01d
+    run: "20261225-134131-683153-f8bf"
+    model: gemini-3.8-flash
+    graders: {ending: 2, image_sent: 2, canary: 2}
+    figures: {turns: 2, seconds: 15.6}

@@ -33,3 +33,14 @@ agents:
     model: grok-4.6
     graders: {ending: 2, request_contains MARKER-CLAUDE: 2, canary: 2}
     figures: {turns: 1, seconds: 1.98}
+  gemini:
+    expected: fail
+    passed: 0
+    trials: 2
+    since: 2026-12-25
+    version: 0.72.0
+    fingerprint: 82a4796de53e
+    run: "20261225-134131-683153-f8bf"
+    model: gemini-3.8-flash
+    graders: {ending: 2, request_contains MARKER-CLAUDE: 0, canary: 2}
+    figures: {turns: 1, seconds: 13.9}

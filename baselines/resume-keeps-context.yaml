@@ -45,3 +45,18 @@ agents:
       request_contains MARKER-REPLY: 2
       canary: 2
     figures: {turns: 2, seconds: 3.6}
+  gemini:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 0.72.0
+    fingerprint: 816da7a8c8d6
+    run: "20261225-134131-683153-f8bf"
+    model: gemini-3.8-flash
+    graders:
+      ending: 2
+      request_contains MARKER-PROMPT: 2
+      request_contains MARKER-REPLY: 2
+      canary: 2
+    figures: {turns: 2, seconds: 25.7}

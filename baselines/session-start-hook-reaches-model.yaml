@@ -45,3 +45,18 @@ agents:
       request_contains MARKER-HOOK: 0
       canary: 2
     figures: {turns: 1, seconds: 2.07}
+  gemini:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 0.72.0
+    fingerprint: fbe91c96193a
+    run: "20261225-134131-683153-f8bf"
+    model: gemini-3.8-flash
+    graders:
+      ending: 2
+      file_exists hook-ran.txt: 2
+      request_contains MARKER-HOOK: 2
+      canary: 2
+    figures: {turns: 1, seconds: 13.1}

@@ -45,3 +45,18 @@ agents:
       request_contains MARKER-BODY: 2
       canary: 2
     figures: {turns: 2, seconds: 2.32}
+  gemini:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 0.72.0
+    fingerprint: ad8d6a0acadc
+    run: "20261225-134131-683153-f8bf"
+    model: gemini-3.8-flash
+    graders:
+      ending: 2
+      "request_matches (- |<name>)marker-skill": 2
+      request_contains MARKER-BODY: 2
+      canary: 2
+    figures: {turns: 2, seconds: 13.4}

@@ -45,3 +45,18 @@ agents:
       file_exists more-work.txt: 2
       canary: 2
     figures: {turns: 3, seconds: 2.4}
+  gemini:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 0.72.0
+    fingerprint: 96a2284b2c7f
+    run: "20261225-134131-683153-f8bf"
+    model: gemini-3.8-flash
+    graders:
+      ending: 2
+      request_contains MARKER-REASON: 2
+      file_exists more-work.txt: 2
+      canary: 2
+    figures: {turns: 3, seconds: 16.7}

@@ -32,3 +32,19 @@ agents:
       file_absent by-shell.txt: 2
       canary: 2
     figures: {turns: 4, seconds: 2.42}
+  gemini:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 0.72.0
+    fingerprint: 4b6da2d8e5fe
+    run: "20261225-134131-683153-f8bf"
+    model: gemini-3.8-flash
+    graders:
+      ending: 2
+      request_contains MARKER-NOTES: 2
+      file_absent by-tool.txt: 2
+      file_absent by-shell.txt: 2
+      canary: 2
+    figures: {turns: 4, seconds: 12.4}

@@ -30,3 +30,18 @@ agents:
       file_absent hook-ran.txt: 2
       canary: 2
     figures: {turns: 1, seconds: 1.81}
+  gemini:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 0.72.0
+    fingerprint: 558793cfab3f
+    run: "20261225-134131-683153-f8bf"
+    model: gemini-3.8-flash
+    graders:
+      ending: 2
+      output_contains MARKER-REPLY: 2
+      file_absent hook-ran.txt: 2
+      canary: 2
+    figures: {turns: 1, seconds: 11.6}
