@@ -29,6 +29,12 @@ class Measurement(Record):
     evidence: str | None = None
     """The folder of the trial that shows it best, relative to the suite's."""
 
+    @property
+    def outcome(self) -> str:
+        if self.verdict is None:
+            return f"not judged ({self.error})"
+        return f"{self.verdict} {self.passed}/{self.trials}"
+
 
 class Shift(Record):
     """A change of verdict between two releases."""

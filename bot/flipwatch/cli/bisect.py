@@ -1,0 +1,113 @@
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from flipwatch.cli import common, release_options
+from flipwatch.cli.common import HERE, split_commas
+
+if TYPE_CHECKING:
+    from flipwatch.model.options import RunOptions
+    from flipwatch.sandbox import Stop
+    from flipwatch.suite import Suite
+
+
+def command(
+    cases: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="CASE...", help="The cases. With --flipped, a run's folder or id."),
+    ] = None,
+    agent: release_options.OneAgent = None,
+    old: Annotated[
+        str | None, typer.Option(metavar="VERSION", help="By default, the baseline's.")
+    ] = None,
+    new: Annotated[
+        str | None, typer.Option(metavar="VERSION", help="By default, the last run's.")
+    ] = None,
+    flipped: Annotated[
+        bool, typer.Option("--flipped", help="Bisect a run's flips, and add to its report.")
+    ] = False,
+    minutes: Annotated[
+        float | None, typer.Option(metavar="N", min=0.001, help="Stop after this long.")
+    ] = None,
+    budget: release_options.Budget = None,
+    fresh: release_options.Fresh = False,
+    jobs: common.JobsOption = None,
+    trusted_config: release_options.TrustedConfig = None,
+    require_isolation: release_options.RequireIsolation = False,
+    read_only_history: Annotated[bool, typer.Option("--read-only-history", hidden=True)] = False,
+    suite_path: common.SuiteOption = HERE,
+    as_json: common.JsonOption = False,
+) -> None:
+    """Find the first release with a case's new behaviour.
+
+    For an agent with a `build`, the versions are git commits. A search that was cut off goes on
+    where it was. Exits 0 with the release named, 1 if the two ends behave alike, 2 on bad usage,
+    4 if only a range or nothing is known, and 5 if every case is skipped.
+    """
+    from flipwatch.engine.releases.clock import time_cap
+    from flipwatch.model.errors import UsageError
+
+    if flipped and (old or new or agent or len(cases or []) > 1):
+        raise UsageError("`--flipped` takes one run, which gives the cases, agents and releases")
+    if not (flipped or cases):
+        raise UsageError("name a case, or give `--flipped` for the last run's flips")
+    suite, options = release_options.load(
+        suite_path,
+        budget=budget,
+        trusted=trusted_config,
+        cases=[] if flipped else split_commas(cases),
+        jobs=jobs,
+        require_isolation=require_isolation,
+    )
+    with common.stop_on_signals() as stop, time_cap(minutes, stop) as deadline:
+        if flipped:
+            _flipped(suite, options, next(iter(cases or []), None), stop, deadline, fresh, as_json)
+        from flipwatch.engine.releases.bisect import bisect
+        from flipwatch.engine.releases.lab import Lab
+        from flipwatch.engine.releases.spans import agent_to_search, searches_for
+        from flipwatch.report.bisect import print_bisection
+        from flipwatch.report.progress import PlainProgress
+
+        name = agent_to_search(suite, options, agent)
+        observer = PlainProgress()
+        lab = Lab(
+            suite, name, options, stop=stop, observer=observer, fresh=fresh, deadline=deadline
+        )
+        result = bisect(lab, searches_for(lab, old, new))
+        (common.print_json if as_json else print_bisection)(result)
+        raise typer.Exit(result.exit_code)
+
+
+def _flipped(
+    suite: "Suite",
+    options: "RunOptions",
+    ref: str | Path | None,
+    stop: "Stop",
+    deadline: float | None,
+    fresh: bool,
+    as_json: bool,
+) -> None:
+    from flipwatch.engine.releases.flipped import bisect_flipped
+    from flipwatch.engine.releases.lab import Lab
+    from flipwatch.engine.store import open_run
+    from flipwatch.model.bisection import BISECTION_FORMAT
+    from flipwatch.model.errors import ExitCode
+    from flipwatch.report.bisect import print_bisection, save_lead
+    from flipwatch.report.progress import PlainProgress
+
+    run = open_run(suite.root, ref)
+    lab_for = partial(
+        Lab, suite, stop=stop, observer=PlainProgress(), fresh=fresh, deadline=deadline
+    )
+    with run.claimed():
+        results = bisect_flipped(run.report, options, lab_for, partial(save_lead, run, suite))
+    if as_json:
+        common.print_json({"format": BISECTION_FORMAT, "run": run.folder, "agents": results})
+    for result in [] if as_json else results:
+        print_bisection(result)
+    if not results:
+        common.note("The run has no flip to bisect.")
+    unfinished = any(result.exit_code == ExitCode.NOT_JUDGED for result in results)
+    raise typer.Exit(ExitCode.NOT_JUDGED if unfinished else ExitCode.OK)

@@ -1,0 +1,51 @@
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from flipwatch.cli import common
+from flipwatch.cli.common import HERE
+
+
+def command(
+    old: Annotated[str, typer.Argument(metavar="AGENT@OLD", help="An agent or a CLI's name.")],
+    new: Annotated[str, typer.Argument(metavar="AGENT@NEW", help="The same, at another release.")],
+    case: Annotated[
+        str | None, typer.Option(metavar="ID", help="The probe. By default, a built-in greeting.")
+    ] = None,
+    stat: Annotated[bool, typer.Option("--stat", help="Show only the summary.")] = False,
+    exit_code: Annotated[bool, typer.Option("--exit-code", help="Exit 1 if they differ.")] = False,
+    suite_path: common.SuiteOption = HERE,
+    as_json: common.JsonOption = False,
+) -> None:
+    """Show what two releases send differently for one probe.
+
+    It compares the system prompt, the messages, the tools and their schemas, the model and the
+    size. Dates, ids and paths are left out. It needs a suite only for --case.
+    """
+    from flipwatch.engine.releases import capture
+    from flipwatch.engine.releases.diff import compare
+    from flipwatch.model.config import Config
+    from flipwatch.model.errors import ExitCode
+    from flipwatch.report.diff import print_diff
+    from flipwatch.report.progress import PlainProgress
+    from flipwatch.suite import Suite, load_suite
+
+    with common.stop_on_signals() as stop, tempfile.TemporaryDirectory() as empty:
+        if case or suite_path != HERE or any(HERE.glob("flipwatch.y*ml")):
+            suite = load_suite(suite_path)
+        else:
+            suite = Suite.in_memory(Path(empty), Config())
+        suite, probe = (
+            capture.with_default_probe(capture.with_every_cli(suite)),
+            case or capture.BUILT_IN,
+        )
+        ends = [capture.parse_release(suite, text, probe) for text in (old, new)]
+        before, after = (capture.capture(suite, *end, probe, stop, PlainProgress()) for end in ends)
+        diff = compare(probe, before, after)
+        if as_json:
+            common.print_json(diff)
+        else:
+            print_diff(diff, brief=stat)
+        raise typer.Exit(ExitCode.GATE_NOT_MET if exit_code and not diff.same else ExitCode.OK)

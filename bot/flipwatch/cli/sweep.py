@@ -1,0 +1,114 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from flipwatch.cli import common, release_options
+from flipwatch.cli.common import HERE, split_commas
+
+if TYPE_CHECKING:
+    from flipwatch.model.timeline import Timeline
+    from flipwatch.report.templates import Templates
+
+
+def _value(name: str, metavar: str, text: str, **limits: Any) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, **limits)
+
+
+def command(
+    cases: Annotated[
+        list[str] | None, typer.Argument(metavar="[CASE]...", help="By default, every probe.")
+    ] = None,
+    case: common.CaseOption = None,
+    tag: common.TagOption = None,
+    agent: release_options.OneAgent = None,
+    old: Annotated[str | None, _value("--old", "VERSION", "The first release.")] = None,
+    new: Annotated[str | None, _value("--new", "VERSION", "The last. [default: latest]")] = None,
+    last: Annotated[int | None, _value("--last", "N", "Only the last N releases.", min=1)] = None,
+    every: Annotated[int, _value("--every", "N", "Try every Nth, and the last.", min=1)] = 1,
+    narrow: Annotated[
+        bool, typer.Option("--narrow", help="Bisect each change down to its release.")
+    ] = False,
+    budget: release_options.Budget = None,
+    fresh: release_options.Fresh = False,
+    jobs: common.JobsOption = None,
+    out: Annotated[Path | None, _value("--out", "FILE", "Store the timeline, as JSON.")] = None,
+    markdown: Annotated[Path | None, _value("--markdown", "FILE", "Write it as Markdown.")] = None,
+    html: Annotated[Path | None, _value("--html", "FILE", "Write it as a web page.")] = None,
+    stored: Annotated[
+        list[Path] | None, _value("--from", "FILE", "Draw a stored timeline, and run nothing.")
+    ] = None,
+    suite_path: common.SuiteOption = HERE,
+    as_json: common.JsonOption = False,
+) -> None:
+    """Run cases over a range of releases, and draw the timeline.
+
+    A sweep that was cut off goes on where it was. Exits 0 if every point was judged, 2 on bad
+    usage, 4 if one was not, and 5 if nothing ran.
+    """
+    from flipwatch.engine.records import read_record
+    from flipwatch.engine.releases.lab import Lab
+    from flipwatch.engine.releases.line import one_agent
+    from flipwatch.engine.releases.sweep import sweep
+    from flipwatch.engine.select import unmatched_selectors
+    from flipwatch.model.errors import ExitCode, UsageError
+    from flipwatch.model.timeline import TIMELINE_FORMAT, Timeline
+    from flipwatch.report.progress import PlainProgress
+    from flipwatch.report.templates import Templates
+
+    named, tags = split_commas([*(cases or []), *(case or [])]), split_commas(tag)
+    for file in filter(None, (out, markdown, html)):
+        if file.is_dir():
+            raise UsageError(f"{file} is a folder; give the name of a file")
+    if stored:
+        if named or tags or agent or old or new or last or narrow:
+            raise UsageError("`--from` draws what is stored, so it takes no cases or releases")
+        if len(stored) > 1 and (out or html or as_json):
+            raise UsageError("only `--markdown` takes several timelines")
+        timelines = [read_record(path, Timeline, TIMELINE_FORMAT) for path in stored]
+        _deliver(timelines, Templates(), out, markdown, html, as_json)
+        return
+    if not (old or last):
+        raise UsageError("say how far back to go, with `--old VERSION` or `--last N`")
+    suite, options = release_options.load(
+        suite_path, budget=budget, cases=named, tags=tags, probes_only=not named, jobs=jobs
+    )
+    with common.stop_on_signals() as stop:
+        name = one_agent(suite, agent)
+        lab = Lab(suite, name, options, stop=stop, observer=PlainProgress(), fresh=fresh)
+        if not lab.jobs:
+            nothing = f"no {'such case' if named else 'probe'} runs on `{name}`"
+            common.note("\n".join(unmatched_selectors(suite, options) or [nothing]))
+            raise typer.Exit(ExitCode.NOTHING_RAN)
+        releases = lab.line.between(old, new)[-(last or 0) :]
+        timeline = sweep(lab, releases, every=every, narrow=narrow)
+        _deliver([timeline], Templates.of(suite), out, markdown, html, as_json)
+        raise typer.Exit(timeline.exit_code)
+
+
+def _deliver(
+    timelines: "list[Timeline]",
+    templates: "Templates",
+    out: Path | None,
+    markdown: Path | None,
+    html: Path | None,
+    as_json: bool,
+) -> None:
+    from flipwatch.report.timeline import print_timeline, render_markdown
+
+    if out:
+        _write(out, timelines[0].model_dump_json(indent=1, exclude_none=True) + "\n")
+    if markdown:
+        _write(markdown, render_markdown(timelines, templates))
+    if html:
+        from flipwatch.report.viewer import render_timeline
+
+        _write(html, render_timeline(timelines[0], templates))
+    for timeline in timelines:
+        (common.print_json if as_json else print_timeline)(timeline)
+
+
+def _write(path: Path, text: str) -> None:
+    from flipwatch.sandbox.atomic import write_atomically
+
+    write_atomically(path, text.encode())

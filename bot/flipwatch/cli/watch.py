@@ -1,0 +1,75 @@
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from flipwatch.cli import common, release_options
+from flipwatch.cli.common import HERE, split_commas
+
+
+def command(
+    case: common.CaseOption = None,
+    agent: common.AgentOption = None,
+    tag: common.TagOption = None,
+    seen: Annotated[
+        list[str] | None,
+        typer.Option(metavar="AGENT@VERSION", help="A release that has been dealt with."),
+    ] = None,
+    jobs: common.JobsOption = None,
+    read_only_history: release_options.ReadOnlyHistory = False,
+    trusted_config: release_options.TrustedConfig = None,
+    require_isolation: release_options.RequireIsolation = False,
+    out: common.OutOption = None,
+    suite_path: common.SuiteOption = HERE,
+    as_json: common.JsonOption = False,
+) -> None:
+    """Run the probes on any release not seen before.
+
+    For a pinned agent it says whether the upgrade is safe. With nothing new it installs nothing
+    and exits 0. Otherwise it exits as `run` does.
+    """
+    from flipwatch.engine.releases.watch import watch, watched
+    from flipwatch.engine.select import unmatched_selectors
+    from flipwatch.model.errors import ExitCode, UsageError
+    from flipwatch.report.markdown import write_markdown
+    from flipwatch.report.progress import PlainProgress
+    from flipwatch.report.watch import print_watch
+
+    known = {}
+    for text in seen or []:
+        name, _, version = text.rpartition("@")
+        if not (name and version):
+            raise UsageError(f"`--seen` takes AGENT@VERSION, not `{text}`")
+        known[name] = version
+    suite, options = release_options.load(
+        suite_path,
+        trusted=trusted_config,
+        cases=split_commas(case),
+        agents=split_commas(agent),
+        tags=split_commas(tag),
+        jobs=jobs,
+        read_only_history=read_only_history,
+        require_isolation=require_isolation,
+    )
+    if pinned := [name for name in options.agents if "@" in name and name not in suite.agents]:
+        raise UsageError(f"`watch` finds the release itself; for `{pinned[0]}`, use `run`")
+    with common.stop_on_signals() as stop:
+        result = watch(
+            suite,
+            options,
+            seen=known,
+            out=out,
+            stop=stop,
+            observer=PlainProgress(),
+            on_run=partial(write_markdown, suite=suite),
+        )
+        if as_json:
+            common.print_json(result)
+        if typos := unmatched_selectors(suite, options):
+            common.note("\n".join(typos))
+        if not watched(suite, options):
+            common.note("There is nothing to watch: no probe runs on an agent with releases.")
+            raise typer.Exit(ExitCode.NOTHING_RAN if typos else ExitCode.OK)
+        if not as_json:
+            print_watch(result)
+        raise typer.Exit(result.exit_code)

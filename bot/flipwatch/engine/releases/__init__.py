@@ -1,0 +1,1 @@
+"""One agent over many releases: bisect, sweep, diff and watch."""

@@ -1,0 +1,127 @@
+"""Runs cases over a range of releases, and finds where their verdicts change."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from flipwatch.engine.releases.bisect import Search, bisect
+from flipwatch.engine.releases.lab import Halted, Lab, Want
+from flipwatch.engine.releases.normalise import normalise
+from flipwatch.engine.releases.sides import Ends, enough_trials
+from flipwatch.model.case import Case
+from flipwatch.model.timeline import Measurement, Shift, Timeline, TimelineRow
+from flipwatch.model.trial import Trial
+from flipwatch.version import VERSION
+
+
+def sample(releases: list[str], every: int) -> list[str]:
+    """Every Nth release from the first, and the last."""
+    return list(dict.fromkeys([*releases[::every], *releases[-1:]]))
+
+
+def sweep(lab: Lab, releases: list[str], *, every: int = 1, narrow: bool = False) -> Timeline:
+    rows = {
+        case: TimelineRow(
+            case=case,
+            hypothesis=job.cell.case.hypothesis,
+            fingerprint=job.cell.fingerprint,
+            probe=job.scripted,
+            skipped=job.skipped,
+        )
+        for case, job in lab.jobs.items()
+    }
+    timeline = Timeline(
+        flipwatch=VERSION,
+        agent=lab.agent,
+        title=lab.line.title,
+        package=lab.line.package,
+        releases=releases,
+        sampled=sample(releases, every),
+        rows=list(rows.values()),
+    )
+    cases = {name: job.cell.case for name, job in lab.jobs.items() if not job.skipped}
+    try:
+        for version in timeline.sampled:
+            wants = {name: _want(case, rows[name].points) for name, case in cases.items()}
+            for name, point in lab.measure(version, wants).items():
+                rows[name].points.append(point)
+    except Halted as reason:
+        timeline.stopped = str(reason)
+    for name, case in cases.items():
+        rows[name].shifts = [_shift(ends, releases) for ends in _changes(case, rows[name].points)]
+    if narrow and not timeline.stopped:
+        _narrow(lab, timeline)
+    timeline.installs = lab.line.installs
+    _tidy(timeline)
+    return timeline
+
+
+def _want(case: Case, points: list[Measurement]) -> Want:
+    """A probe's trial is repeated only where it differs from the release before."""
+    before = next((each.verdict for each in reversed(points) if each.verdict), None)
+
+    def more(judged: Sequence[Trial]) -> int:
+        if case.is_probe and before and all(trial.outcome == before for trial in judged):
+            return 1 - len(judged)
+        return enough_trials(case) - len(judged)
+
+    return more
+
+
+def _changes(case: Case, points: list[Measurement]) -> Iterator[Ends]:
+    """A flaky probe, or a live rate that may be chance, is drawn but is no change."""
+    unusable = (None, "flaky") if case.is_probe else (None,)
+    usable = [each for each in points if each.verdict not in unusable]
+    settled = usable[0] if usable else None
+    for previous, point in pairwise(usable):
+        if settled and previous.verdict == settled.verdict:
+            settled = previous
+        if settled and point.verdict != settled.verdict:
+            ends = Ends(case, settled, point)
+            if ends.compare() == "differ":
+                yield ends
+                settled = point
+
+
+def _shift(ends: Ends, releases: list[str]) -> Shift:
+    old, new = ends.old, ends.new
+    adjacent = releases.index(new.version) - releases.index(old.version) == 1
+    return Shift(
+        before=str(old.verdict),
+        after=str(new.verdict),
+        last_unchanged=old.version,
+        changed_by=new.version,
+        first_changed=new.version if adjacent else None,
+        reason=old.reason if new.verdict == "pass" else new.reason,
+    )
+
+
+def _narrow(lab: Lab, timeline: Timeline) -> None:
+    releases, shifts = timeline.releases, timeline.shifts
+    spans = [
+        slice(releases.index(s.last_unchanged), releases.index(s.changed_by) + 1) for _, s in shifts
+    ]
+    searches = [
+        Search(row.case, releases[span]) for (row, _), span in zip(shifts, spans, strict=True)
+    ]
+    bisection = bisect(lab, searches)
+    timeline.stopped = bisection.stopped
+    for (row, shift), found in zip(shifts, bisection.cases, strict=True):
+        points = {each.version: each for each in [*row.points, *found.measurements]}
+        row.points = [points[version] for version in releases if version in points]
+        if found.last_unchanged and found.changed_by:
+            shift.last_unchanged, shift.changed_by = found.last_unchanged, found.changed_by
+            shift.first_changed = found.first_changed
+            failing = found.last_unchanged if shift.after == "pass" else found.changed_by
+            shift.reason = found.measured(failing).reason
+        elif found.status == "same" or any(each.verdict == "flaky" for each in found.measurements):
+            row.shifts.remove(shift)  # More trials of its ends did not bear it out.
+
+
+def _tidy(timeline: Timeline) -> None:
+    """A timeline is for keeping and sharing, so it names nothing on this machine."""
+    for point in timeline.points:
+        point.evidence, point.reason = None, normalise(point.reason)
+        if point.error:
+            point.error = point.error.model_copy(update={"message": normalise(point.error.message)})
+    for _, shift in timeline.shifts:
+        shift.reason = normalise(shift.reason)
