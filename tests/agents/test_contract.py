@@ -24,10 +24,10 @@ MODELS = {
 }
 
 
-def tokens(n):
-    return {"input": 1000 * n, "cache_read": 200 * n, "cache_write": 30 * n, "output": 40 * n} | {
-        "reasoning": 5 * n
-    }
+def tokens(n, cli="claude"):
+    usage = {"input": 1000 * n, "cache_read": 200 * n, "output": 40 * n, "reasoning": 5 * n}
+    # Grok Build reads no count of cache writes from this protocol.
+    return usage | {"cache_write": 0 if cli == "grok" else 30 * n}
 
 
 def setup_with_child(cli):
@@ -78,13 +78,19 @@ def assert_usage_is_what_was_sent(transcript, requests):
 def test_a_probe_with_a_child_and_a_follow_up(cli, tmp_path, monkeypatch):
     model, child_model = MODELS[cli]
     monkeypatch.setenv(CLIS[cli].key_variables[0], KEY)
-    child = [{"shell": "echo child", "usage": tokens(4)}, {"say": "Helped.", "usage": tokens(5)}]
+    child = [
+        {"shell": "echo child", "usage": tokens(4, cli)},
+        {"say": "Helped.", "usage": tokens(5, cli)},
+    ]
     script = [
-        {"shell": "env > env.txt; echo 'it ran'; exit 3", "usage": tokens(1)},
-        {"write": {"path": "note.txt", "content": "héllo\n"}, "usage": tokens(2)},
-        {"spawn": {"prompt": "Help me.", "agent": "helper", "script": child}, "usage": tokens(3)},
-        {"say": "All done.", "usage": tokens(6)},
-        {"say": "Again.", "usage": tokens(7)},
+        {"shell": "env > env.txt; echo 'it ran'; exit 3", "usage": tokens(1, cli)},
+        {"write": {"path": "note.txt", "content": "héllo\n"}, "usage": tokens(2, cli)},
+        {
+            "spawn": {"prompt": "Help me.", "agent": "helper", "script": child},
+            "usage": tokens(3, cli),
+        },
+        {"say": "All done.", "usage": tokens(6, cli)},
+        {"say": "Again.", "usage": tokens(7, cli)},
     ]
     with Bench(tmp_path, pinned(cli, model=model), script, setup=setup_with_child(cli)) as bench:
         first = bench.ask("--first 'prompt'", rules="- RULES-MARK", log=tmp_path / "out.log")

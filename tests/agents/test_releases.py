@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from flipwatch.agents import Package, Releases
-from flipwatch.model.errors import NotJudged, UsageError
+from flipwatch.model.errors import Cancelled, NotJudged, UsageError
+from flipwatch.sandbox import Stop
 from tests.support.npm_registry import NpmRegistry
 from tests.support.project import wait_until
 
@@ -75,6 +76,18 @@ def test_an_install_that_was_killed_leaves_nothing_in_the_way(registry, tmp_path
     assert not releases.is_cached(TOOL, "1.0.0")
     with releases.install(TOOL, "1.0.0") as release:
         assert output(release.program) == "one"
+    assert not list(releases.folder.glob("*partial*"))
+
+
+def test_a_stop_ends_a_download(registry, tmp_path):
+    registry.publish("tool", "1.0.0")
+    registry.open.clear()
+    releases = Releases(tmp_path, stop=(stop := Stop()))
+    with ThreadPoolExecutor(1) as pool:
+        install = pool.submit(releases.install, TOOL, "1.0.0")
+        wait_until(lambda: registry.downloads)
+        stop.set()
+        assert isinstance(install.exception(60), Cancelled)
     assert not list(releases.folder.glob("*partial*"))
 
 

@@ -70,6 +70,13 @@ def test_a_providers_key_is_not_sent_to_another_endpoint_unasked(tmp_path, login
     assert "ANTHROPIC_BASE_URL=http://localhost:1\n" in env
 
 
+def test_an_endpoints_own_key_may_have_any_name(tmp_path, logins, monkeypatch):
+    monkeypatch.setenv("ACME_API_KEY", "acme-key")
+    keys = {"endpoint": "http://localhost:1", "pass_env": ["EXTRA", "ACME_API_KEY"]}
+    with spy(tmp_path, "grok", keys=keys) as bench:
+        assert "XAI_API_KEY=acme-key" in environment(bench)
+
+
 def test_a_token_that_the_agent_refreshed_is_kept_and_masked(tmp_path, logins):
     fresh = "refreshed-0123456789abcdefgh"
     command = ["sh", "-c", f"cat ~/login; echo {fresh} > ~/login"]

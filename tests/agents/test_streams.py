@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from flipwatch.agents import CLIS, read_log
 from flipwatch.agents.ending import stream_ending
 from flipwatch.agents.faults import provider_error
-from flipwatch.agents.stream import MOST_UNKNOWN_EVENTS, is_same_model
+from flipwatch.agents.models import is_same_model
+from flipwatch.agents.stream import MOST_UNKNOWN_EVENTS
 from flipwatch.model.errors import UsageError
 from flipwatch.model.transcript import Ending, Transcript
 from tests.support.releases import PINNED

@@ -7,7 +7,7 @@ from threading import Thread
 from flipwatch.agents.agent import Agent, Ask
 from flipwatch.agents.clis import CLIS
 from flipwatch.agents.endpoint import Reply, api_key, complete
-from flipwatch.agents.stream import is_same_model
+from flipwatch.agents.models import other_model_notes
 from flipwatch.model.endpoint import Endpoint
 from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged
 from flipwatch.model.transcript import Transcript, Turn
@@ -19,9 +19,6 @@ _STOP_CHECK_SECONDS = 0.1
 class ChatAgent(Agent):
     def _run(self, sandbox: Sandbox, ask: Ask) -> list[Transcript]:
         endpoint = self.spec.chat or Endpoint()
-        if ask.port:
-            url = f"http://127.0.0.1:{ask.port.number}/v1"
-            endpoint = endpoint.model_copy(update={"url": url, "key_env": None})
         self._secrets.add(api_key(endpoint))
         conversation = [*(ask.resume.conversation if ask.resume else []), ask.prompt]
         started = time.monotonic()
@@ -40,8 +37,7 @@ class ChatAgent(Agent):
         )
         if reply.cut_short:
             transcript.notes.append("the reply was cut short at `max_tokens`")
-        if model and self.spec.model and not is_same_model(self.spec.model, model):
-            transcript.notes.append(f"`{model}` answered, though `{self.spec.model}` was asked for")
+        transcript.notes += other_model_notes(transcript, self.spec.model)
         return [transcript]
 
     def _complete(

@@ -14,7 +14,7 @@ from flipwatch.agents.home import Sessions, own_settings, write_settings
 from flipwatch.agents.npm import Package
 from flipwatch.agents.program import find_program, version_of
 from flipwatch.agents.releases import Releases, version_key
-from flipwatch.agents.stream import StreamReader, is_same_model
+from flipwatch.agents.stream import StreamReader
 from flipwatch.model.agent import AgentSpec
 from flipwatch.model.errors import ErrorKind, NotJudged, TrialError
 from flipwatch.model.transcript import Ending, Transcript
@@ -88,7 +88,6 @@ class CliAgent(Agent):
             seen = _silence(reader, ask.timeout) if done.timed_out else None
         transcript.ending = stream_ending(reader, process, seen or _not_started(reader, process))
         transcript.seconds = done.seconds
-        self._note_other_model(reader)
         return [transcript]
 
     def _job(self, sandbox: Sandbox, ask: Ask) -> Job:
@@ -117,24 +116,17 @@ class CliAgent(Agent):
     def _access(self, sandbox: Sandbox, ask: Ask) -> tuple[str | None, dict[str, str]]:
         """Where the model is, and the agent's variables, its keys among them."""
         usual = self.adapter.key_variables
-        dummy = dict.fromkeys(usual[:1], DUMMY_KEY)
         if ask.port:
             # A key that was written into the agent's `env` is a real one too.
             env = {name: value for name, value in self.spec.env.items() if name not in usual}
-            return f"http://127.0.0.1:{ask.port.number}", env | dummy
+            return f"http://127.0.0.1:{ask.port.number}", env | dict.fromkeys(usual[:1], DUMMY_KEY)
         env = log_in(self.spec, sandbox, self._root, self._secrets) | self.spec.env
         if not self.spec.endpoint:
             return None, env
-        logged_in = self.spec.pass_files or any(name in env for name in usual)
-        return self.spec.endpoint.rstrip("/"), env if logged_in else env | dummy
-
-    def _note_other_model(self, reader: StreamReader) -> None:
-        main = (turn for turn in reader.transcript.turns if turn.subagent is None)
-        for answered in dict.fromkeys(turn.model for turn in main if turn.model):
-            for asked in filter(None, (self.spec.model, reader.model)):
-                if not is_same_model(asked, answered):
-                    reader.note(f"`{answered}` answered, though `{asked}` was asked for")
-                    break
+        if not self.spec.pass_files and not any(name in env for name in usual):
+            keys = (env.get(name) for name in self.spec.pass_env if name.endswith("_API_KEY"))
+            env |= dict.fromkeys(usual[:1], next(filter(None, keys), DUMMY_KEY))
+        return self.spec.endpoint.rstrip("/"), env
 
 
 def _image(sandbox: Sandbox, relative: str) -> Image:

@@ -41,7 +41,8 @@ def missing_credential(spec: AgentSpec, root: Path = Path()) -> str | None:
 
 def guard_secrets(spec: AgentSpec, root: Path, secrets: Secrets) -> None:
     """Mask an agent's credentials everywhere, whichever agent comes to print them."""
-    for value in _passed(spec).values():
+    usual = CLIS[spec.cli].key_variables if spec.cli else ()
+    for value in (*_passed(spec).values(), *(spec.env.get(name, "") for name in usual)):
         secrets.add(value)
     for source in spec.pass_files.values():
         if (file := _login_file(source, root)).is_file() and os.access(file, os.R_OK):

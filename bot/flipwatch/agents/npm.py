@@ -7,15 +7,19 @@ import re
 import shutil
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from flipwatch.model.errors import ErrorKind, NotJudged
+from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged
+from flipwatch.sandbox.stop import Stop
 
 PACKAGE_NAME = re.compile(r"(@[a-z0-9][\w.-]*/)?[a-z0-9][\w.-]*", re.IGNORECASE)
 _VIEW_SECONDS = 120
 _INSTALL_SECONDS = 900
+_STOP_CHECK_SECONDS = 0.2
 _ARCHITECTURES = {"x86_64": "x64", "amd64": "x64", "aarch64": "arm64"}
 _UNPACK_BROTLI = """
 const fs = require('fs'), [from, to] = process.argv.slice(1);
@@ -32,10 +36,10 @@ class Package:
     """The program's path in the package for this platform, where a skipped script would link it."""
 
 
-def view(name: str, folder: Path) -> dict[str, Any]:
+def view(name: str, folder: Path, stop: Stop | None) -> dict[str, Any]:
     """The registry's `versions` and `dist-tags` for a package."""
     argv = ["npm", "view", name, "name", "versions", "dist-tags", "--json", "--prefer-online"]
-    output = _run(argv, folder, _VIEW_SECONDS, f"cannot list the releases of `{name}`")
+    output = _run(argv, folder, _VIEW_SECONDS, f"cannot list the releases of `{name}`", stop)
     try:
         listing = json.loads(output)
         return dict(listing[-1] if isinstance(listing, list) else listing)
@@ -43,7 +47,7 @@ def view(name: str, folder: Path) -> dict[str, Any]:
         raise _failure(f"the registry lists no release of `{name}`") from None
 
 
-def install(package: Package, version: str, folder: Path) -> Path:
+def install(package: Package, version: str, folder: Path, stop: Stop | None) -> Path:
     """Install a release into an empty folder, running none of its scripts. Returns its program."""
     release = f"{package.name}@{version}"
     # npm's own cache would keep a second copy of each release, out of reach of the size cap.
@@ -51,21 +55,23 @@ def install(package: Package, version: str, folder: Path) -> Path:
     (folder / "package.json").write_text('{"private": true}\n')
     argv = ["npm", "install", release, "--prefix", str(folder), "--cache", str(downloads)]
     argv += ["--ignore-scripts", "--include=optional", "--no-audit", "--no-fund", "--global=false"]
-    _run(argv, folder, _INSTALL_SECONDS, f"cannot install `{release}`")
+    _run(argv, folder, _INSTALL_SECONDS, f"cannot install `{release}`", stop)
     shutil.rmtree(downloads, ignore_errors=True)
-    program = _find_program(package, folder / "node_modules", release)
+    program = _find_program(package, folder / "node_modules", release, stop)
     program.chmod(program.stat().st_mode | 0o555)
     return program
 
 
-def _find_program(package: Package, modules: Path, release: str) -> Path:
+def _find_program(package: Package, modules: Path, release: str, stop: Stop | None) -> Path:
     home = modules / package.name
     manifest = json.loads((home / "package.json").read_bytes())
     machine = platform.machine().lower()
     here = f"-{sys.platform}-{_ARCHITECTURES.get(machine, machine)}"
     optional = manifest.get("optionalDependencies", {})
     # A build of the program has the release's own version, unlike a native library that it uses.
-    wanted = sorted(n for n in optional if here in n and manifest["version"] in optional[n])
+    wanted: list[str] = sorted(
+        n for n in optional if here in n and manifest["version"] in optional[n]
+    )
     builds = [modules / name for name in wanted if (modules / name).is_dir()]
     if wanted and not builds:
         # npm passes over an optional package that it cannot fetch, and still exits 0.
@@ -75,7 +81,7 @@ def _find_program(package: Package, modules: Path, release: str) -> Path:
         packed = program.with_name(f"{program.name}.br")
         if packed.is_file():
             argv = ["node", "-e", _UNPACK_BROTLI, str(packed), str(program)]
-            _run(argv, modules, _INSTALL_SECONDS, f"cannot unpack `{release}`")
+            _run(argv, modules, _INSTALL_SECONDS, f"cannot unpack `{release}`", stop)
             packed.unlink()
         if program.is_file():
             return program
@@ -90,25 +96,36 @@ def _find_program(package: Package, modules: Path, release: str) -> Path:
     return home / str(entry)
 
 
-def _run(argv: list[str], folder: Path, timeout: float, failure: str) -> str:
+def _run(argv: list[str], folder: Path, timeout: float, failure: str, stop: Stop | None) -> str:
+    deadline = time.monotonic() + timeout
     try:
-        done = subprocess.run(
+        process = subprocess.Popen(
             argv,
             cwd=folder,
             env=os.environ | {"npm_config_update_notifier": "false"},
             stdin=subprocess.DEVNULL,
-            capture_output=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             encoding="utf-8",
             errors="replace",
-            timeout=timeout,
         )
     except FileNotFoundError:
         raise _failure(f"{failure}: `{argv[0]}` is not on PATH; install Node.js") from None
-    except subprocess.TimeoutExpired:
-        raise _failure(f"{failure}: `{argv[0]}` took over {timeout:g} s") from None
-    if done.returncode:
-        raise _failure(f"{failure}: {_complaint(done.stderr)}")
-    return done.stdout
+    output = None
+    with process:
+        try:
+            while output is None:
+                with suppress(subprocess.TimeoutExpired):
+                    output = process.communicate(timeout=_STOP_CHECK_SECONDS)
+                if stop and stop.is_set():
+                    raise Cancelled
+                if output is None and time.monotonic() > deadline:
+                    raise _failure(f"{failure}: `{argv[0]}` took over {timeout:g} s")
+        finally:
+            process.kill()
+    if process.returncode:
+        raise _failure(f"{failure}: {_complaint(output[1])}")
+    return output[0]
 
 
 def _complaint(stderr: str) -> str:

@@ -21,6 +21,7 @@ from typing import IO, Any, Self
 from flipwatch.agents import npm
 from flipwatch.agents.npm import Package
 from flipwatch.model.errors import ErrorKind, NotJudged, UsageError
+from flipwatch.sandbox.stop import Stop
 
 RECEIPT = "flipwatch-release.json"
 RECEIPT_FORMAT = 1
@@ -65,6 +66,7 @@ class Releases:
         cache_dir: Path | None = None,
         cap_gb: float = 5,
         on_install: Callable[[str, str], None] | None = None,
+        stop: Stop | None = None,
     ) -> None:
         """`on_install` gets the package's name and the version, before each download."""
         self.folder = (cache_dir or default_cache()).resolve() / "releases"
@@ -72,6 +74,7 @@ class Releases:
         """How many downloads were started, failed ones included."""
         self._cap = cap_gb * 1e9
         self._on_install = on_install
+        self._stop = stop
         self._listings: dict[str, dict[str, Any]] = {}
         self._guard = threading.Lock()
 
@@ -137,7 +140,7 @@ class Releases:
             # A new name each time: the npm of a killed run may still be writing to the last one.
             partial = Path(tempfile.mkdtemp(prefix=f"{place.name}.partial-", dir=self.folder))
             try:
-                relative = npm.install(package, version, partial).relative_to(partial)
+                relative = npm.install(package, version, partial, self._stop).relative_to(partial)
                 size = sum(path.lstat().st_size for path in partial.rglob("*"))
                 receipt = {"format": RECEIPT_FORMAT, "program": str(relative), "bytes": size}
                 (partial / RECEIPT).write_text(json.dumps(receipt))
@@ -154,7 +157,7 @@ class Releases:
         # Asked once, so that `latest` is the same release for the whole run.
         with self._guard, self._writing():
             if name not in self._listings:
-                self._listings[name] = npm.view(name, self.folder)
+                self._listings[name] = npm.view(name, self.folder, self._stop)
             return self._listings[name]
 
     def _place(self, package: Package | str, version: str) -> Path:

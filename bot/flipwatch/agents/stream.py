@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from flipwatch.agents.events import Event
 from flipwatch.agents.faults import one_line, provider_error
+from flipwatch.agents.models import other_model_notes
 from flipwatch.model.errors import ErrorKind, TrialError
 from flipwatch.model.transcript import Subagent, ToolCall, ToolKind, Transcript, Turn
 from flipwatch.model.usage import Usage
@@ -22,6 +23,7 @@ LONGEST_RESULT = 20_000
 MOST_KEPT = 8_000_000
 """Characters of one transcript. Past that it has holes, and is not judged."""
 _COST_OF_AN_ENTRY = 200
+PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.MULTILINE)
 _TOOL_EVENT = re.compile(
     r"(tool.?(use|call)|function.?call|command.?exec)(?!.*(progress|summary|delta))", re.IGNORECASE
 )
@@ -45,7 +47,7 @@ class StreamReader(ABC):
     def __init__(self, model: str | None = None, previous: Transcript | None = None) -> None:
         self.transcript = Transcript()
         self.previous = previous or Transcript()
-        self.model = model
+        self.model = self._asked = model
         """The model that the CLI says that it will use, or else the one that was asked for."""
         self.concluded = False
         """The final event has come."""
@@ -118,6 +120,7 @@ class StreamReader(ABC):
             for turn in result.turns:
                 self.add_usage(turn.model, turn.usage)
         result.usage = Usage.sum(result.usage_by_model.values())
+        result.notes += other_model_notes(result, self._asked, self.model)
         if self._unknown:
             self.note(f"{self._unknown} line(s) of the output were not understood")
         return result
@@ -135,7 +138,8 @@ class StreamReader(ABC):
             turn.text += separator + text if turn.text else text
 
     def add_call(self, turn: Turn, call_id: str, name: str, arguments: Event) -> ToolCall:
-        kind = next((kind for kind, names in self.tools.items() if name in names), "other")
+        kinds = [kind for kind, names in self.tools.items() if name in names]
+        kind: ToolKind = kinds[0] if kinds else "other"
         target = next(filter(None, map(arguments.text, _TARGETS.get(kind, ()))), "")
         call = ToolCall(id=call_id, name=name, kind=kind, arguments=arguments.data, target=target)
         if not name:
@@ -195,14 +199,3 @@ def _tool_event(event: Event) -> str | None:
     """The type of an unknown event whose loss could let a "did not call" grader pass."""
     kinds = (each.text("type") for each in (event, event["item"], event["part"]))
     return next((kind for kind in kinds if _TOOL_EVENT.search(kind)), None)
-
-
-def is_same_model(asked: str, answered: str) -> bool:
-    """`sonnet` fits any Sonnet, and a full name fits its dated releases."""
-    asked, answered = (
-        re.sub(r"\[\w+]$|-latest$", "", name.lower().rpartition("/")[2])
-        for name in (asked, answered)
-    )
-    if asked.isalpha():
-        return asked in answered or asked in ("auto", "default", "best", "opusplan")
-    return re.fullmatch(re.escape(asked) + r"([-@]\d{3,}[\d-]*)?", answered) is not None

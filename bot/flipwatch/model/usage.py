@@ -34,7 +34,7 @@ class Usage(Record):
 
     @classmethod
     def from_totals(cls, *, cached_in_input: bool = False, **counts: int) -> "Usage":
-        """From counts whose output includes the reasoning, and whose input may include the cache."""
+        """From counts whose output has the reasoning in it, and whose input may have the cache."""
         usage = cls(**counts)
         cached = usage.cache_read + usage.cache_write if cached_in_input else 0
         return usage - cls(input=cached, output=usage.reasoning)

@@ -7,7 +7,7 @@ from typing import Self
 
 from flipwatch.agents.adapter import Tools
 from flipwatch.agents.events import Event
-from flipwatch.agents.stream import StreamReader
+from flipwatch.agents.stream import PATCHED_FILE, StreamReader
 from flipwatch.model.transcript import Turn
 from flipwatch.model.usage import Usage
 
@@ -17,7 +17,6 @@ TOOLS: Tools = {
     "spawn": ("spawn_agent",),
 }
 _THREAD_ID_LENGTH = 36
-_PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.MULTILINE)
 _SUCCESS = re.compile(r"exit(ed with)?[ _]code\W+0\b|running with session|^Success", re.I | re.M)
 
 
@@ -96,7 +95,7 @@ class Rollout(StreamReader):
         if (server := payload.text("namespace")).startswith("mcp__"):
             name = f"{server.removesuffix('__')}__{name}"
         if name == "apply_patch":
-            for index, path in enumerate(_PATCHED_FILE.findall(text) or [""]):
+            for index, path in enumerate(PATCHED_FILE.findall(text) or [""]):
                 each = Event({"path": path, "input": text})
                 self.add_call(self._turn(), f"{call_id}.{index}" if index else call_id, name, each)
         else:

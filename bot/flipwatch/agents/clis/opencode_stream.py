@@ -11,7 +11,7 @@ from flipwatch.agents.events import Event
 from flipwatch.agents.faults import provider_error
 from flipwatch.agents.home import Sessions
 from flipwatch.agents.recovery import insert_child_turns
-from flipwatch.agents.stream import StreamReader
+from flipwatch.agents.stream import PATCHED_FILE, StreamReader
 from flipwatch.model.transcript import ToolCall, Transcript, Turn
 from flipwatch.model.usage import Usage
 
@@ -92,6 +92,8 @@ class OpencodeReader(StreamReader):
         invalid = part.text("tool") == "invalid"
         name = state["input"].text("tool") if invalid else part.text("tool")
         call = self.add_call(turn, part.text("callID"), name, state["input"])
+        if patched := PATCHED_FILE.search(state["input"].text("patchText")):
+            call.target = patched[1]
         failed = invalid or state.text("status") == "error" or bool(state["metadata"].count("exit"))
         self.add_result(call.id, state.text("output") or state.text("error"), failed=failed)
         if call.kind == "spawn" and (session := state["metadata"].text("sessionId")):
