@@ -66,6 +66,7 @@ runs:
     - name: Install flipwatch
       id: install
       shell: bash
+      working-directory: ${{ github.action_path }} # so that no file of a pull request picks the Python
       env:
         PYTHON: ${{ inputs.python }}
       run: exec "$PYTHON" -I "$GITHUB_ACTION_PATH/scripts/install_action.py" >> "$GITHUB_OUTPUT"

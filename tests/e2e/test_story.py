@@ -1,15 +1,29 @@
 """From a real change in Claude Code to its issue, its pull request, and a quiet night."""
 
+from functools import partial
+
+import pytest
+
+from flipwatch.agents import CLIS
+from tests.support.npm_registry import NpmRegistry
 from tests.support.releases import CLAUDE_WITH_AGENTS_MD as NEW
 from tests.support.releases import CLAUDE_WITHOUT_AGENTS_MD as OLD
 
 README = "# Ours\n\n<!-- flipwatch:matrix -->\n<!-- /flipwatch:matrix -->\n\nThe end.\n"
+FLIPPED = {"status": "flipped", "passes": False}
 
 
-def test_a_release_that_reads_agents_md_is_reported_once_and_then_accepted(hosted):
-    project, repo = hosted.project, hosted.repo
+@pytest.fixture
+def registry():
+    with NpmRegistry() as registry:
+        yield registry
+
+
+@pytest.fixture(autouse=True)
+def recorded_on_the_old_release(hosted):
+    project = hosted.project
     project.write("README.md", README)
-    project.config(agents={"claude": {"cli": "claude", "version": OLD}})
+    pin(project, OLD)
     project.case(
         "reads-agents-md",
         hypothesis="AGENTS.md reaches the model.",
@@ -20,12 +34,19 @@ def test_a_release_that_reads_agents_md_is_reported_once_and_then_accepted(hoste
     project.run()
     project.flipwatch("accept")
     assert project.baseline("reads-agents-md")["claude"]["expected"] == "fail"
-    project.config(
-        agents={"claude": {"cli": "claude", "version": NEW}}, github={"bisect_minutes": 0}
-    )
+
+
+def pin(project, version):
+    project.config(agents={"claude": {"cli": "claude", "version": version}})
+
+
+def test_a_release_that_reads_agents_md_is_reported_once_and_then_accepted(hosted, registry):
+    project, repo = hosted.project, hosted.repo
+    pin(project, NEW)
     base = hosted.push()
 
-    night = hosted.night(status="flipped", passes=False)
+    # This registry lists nothing, so bisection fails. That must not cost the issue.
+    night = hosted.night(env=registry.env, **FLIPPED)
     assert night.outputs["flips"] == "1"
     assert night.outputs["report"].endswith("/report.json")
     assert "reads-agents-md" in night.summary
@@ -37,7 +58,7 @@ def test_a_release_that_reads_agents_md_is_reported_once_and_then_accepted(hoste
     assert changed == ["README.md", "baselines/reads-agents-md.yaml"]
 
     repo.forget_requests()
-    hosted.night(status="flipped", passes=False)
+    hosted.night(env=registry.env, **FLIPPED)
     assert not [request for request in repo.requests if request.is_write]
     assert [each["head"]["sha"] for each in repo.pulls()] == [pull["head"]["sha"]]
     assert (len(repo.issues()), repo.comments(issue["number"])) == (1, [])
@@ -50,3 +71,36 @@ def test_a_release_that_reads_agents_md_is_reported_once_and_then_accepted(hoste
     assert hosted.night(status="ok", passes=True).outputs["flips"] == "0"
     assert (repo.issues("open"), repo.pulls("open")) == ([], [])
     assert (len(repo.issues()), len(repo.pulls())) == (1, 1)
+
+
+def test_the_watch_warns_of_the_upgrade_and_bisection_names_the_release(hosted, registry):
+    project, repo = hosted.project, hosted.repo
+    # The registry only lists the two releases: the real ones are in the cache.
+    for version in (OLD, NEW):
+        registry.publish(CLIS["claude"].package.name, version, broken=True)
+    hosted.push()
+
+    watch = partial(hosted.act, "schedule", "flipwatch-releases", env=registry.env)
+    watch(**FLIPPED)
+    [warning] = repo.issues()
+    print(warning["title"], warning["body"])
+    assert NEW in warning["title"]
+    assert "not safe" in warning["title"] + warning["body"]
+    assert repo.pulls() == []
+    repo.forget_requests()
+    assert watch(status="idle", passes=True).summary == ""
+    assert repo.requests == []
+
+    pin(project, NEW)
+    hosted.push()
+    hosted.night(env=registry.env, **FLIPPED)
+    drift = repo.issues()[-1]
+    print(drift["title"], drift["body"])
+    assert f"version: {OLD}" in drift["body"]
+
+    alice = repo.collaborator("alice")
+    reply, _ = hosted.on_comment(
+        drift["number"], "/flipwatch bisect", by=alice, env=registry.env, **FLIPPED
+    )
+    print(reply)
+    assert NEW in reply.partition("- `reads-agents-md` on `claude`:")[2]

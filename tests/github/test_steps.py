@@ -6,8 +6,9 @@ import signal
 import psutil
 import pytest
 
+from flipwatch.github.command_plan import select_again
 from flipwatch.github.context import Context
-from flipwatch.github.step import Plan
+from flipwatch.github.step import Plan, Request
 from flipwatch.github.step_plan import plan_step
 from flipwatch.github.step_publish import publish_step
 from flipwatch.github.step_runner import Runner
@@ -237,3 +238,18 @@ def test_a_rubric_gate_with_nothing_to_judge_does_not_pass(job):
 
     assert (job.finish(), job.outputs["status"]) == (5, "nothing-ran")
     assert "NO_FIXTURES" in job.files["summary"].read_text()
+
+
+@pytest.mark.parametrize(
+    ("cells", "command"),
+    [
+        ([("a", "x"), ("b", "y:m")], "run --cell=a:x --cell=b:y:m"),
+        ([("a", "x"), ("agent/x", "x")], "run --agent=x"),
+        ([("rubric/plan", "fixtures")], "evaluate --rubric=plan --gate=none"),
+        ([("a", "x"), ("rubric/plan", "fixtures")], "run --cell=a:x"),
+    ],
+)
+def test_a_rerun_covers_each_kind_of_cell(tmp_path, cells, command):
+    plan = Plan(task="run", folder=tmp_path, checkout=tmp_path, suite=tmp_path)
+    select_again(plan, Request(number=1, comment_id=1, by="alice"), cells)
+    assert " ".join([plan.task, *plan.arguments]) == command

@@ -8,12 +8,20 @@ from flipwatch.github.step_runner import Runner
 from flipwatch.report.templates import Templates
 
 
-def render_answer(name: str, **values: object) -> str:
-    return Templates().render(f"answers/{name}.md.j2", **values)
+class Reply:
+    def __init__(self, request: Request, context: Context, runner: Runner) -> None:
+        self._request = request
+        self._context = context
+        self._runner = runner
 
-
-def answer(context: Context, request: Request, text: str, runner: Runner) -> None:
-    if context.token:
-        comments.answer(Client(context, request.login), request.number, request.comment_id, text)
-    else:
-        runner.say(f"Would answer on #{request.number}:\n\n{text}")
+    def send(self, template: str, reaction: str | None = None, **values: object) -> None:
+        request, context = self._request, self._context
+        values |= {"request": request, "run_url": context.run_url}
+        text = Templates(request.templates).render(f"answers/{template}.md.j2", **values)
+        if not context.token:
+            self._runner.say(f"Would answer on #{request.number}:\n\n{text}")
+            return
+        client = Client(context, request.login)
+        comments.answer(client, request.number, request.comment_id, text)
+        if reaction:
+            client.react(request.comment_id, reaction)

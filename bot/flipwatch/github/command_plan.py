@@ -3,17 +3,20 @@
 from flipwatch.github import step_checkout as checkouts
 from flipwatch.github.client import Client, DryClient
 from flipwatch.github.command import find_command, parse_command
-from flipwatch.github.command_answer import answer, render_answer
+from flipwatch.github.command_answer import Reply
 from flipwatch.github.comments import listed_cells, own_posts
 from flipwatch.github.context import Context
 from flipwatch.github.errors import GitHubError
 from flipwatch.github.event import Event
 from flipwatch.github.objects import Issue, Pull
-from flipwatch.github.step import Done, Inputs, Plan, Request
+from flipwatch.github.step import Cell, Done, Inputs, Plan, Request
 from flipwatch.github.step_runner import Runner
 from flipwatch.model.errors import ExitCode, UsageError
 from flipwatch.model.github import GitHubSettings
 from flipwatch.sandbox.git import GitError
+
+# Times `max_comment_trials`: a live search needs both ends, and a few trials at each step.
+BISECT_BUDGET = 5
 
 
 def plan_comment(
@@ -33,12 +36,15 @@ def plan_comment(
     client.react(comment.id, "eyes")
 
     request = Request(number=issue.number, comment_id=comment.id, by=comment.user.login)
+    reply = Reply(request, context, runner)
     try:
         config = checkouts.trusted_config(plan.checkout, context, plan.folder)
-        settings = checkouts.settings_in(config)
+        trusted = checkouts.config_in(config)
+        settings = trusted.github
+        request.templates = config.parent / trusted.templates if trusted.templates else None
         request.login, request.command = settings.login, parse_command(line)
         if request.command.verb == "help":
-            answer(context, request, render_answer("help", settings=settings), runner)
+            reply.send("help", settings=settings)
             raise Done("ok", "Answered with the help.")
         if rehearsal:
             request.notes.append("With no token, this ran on the checkout as it is.")
@@ -51,8 +57,7 @@ def plan_comment(
         plan.request = request
         _select(plan, inputs, request, settings, context)
     except (UsageError, GitHubError, GitError) as error:
-        client.react(comment.id, "confused")
-        answer(context, request, render_answer("refused", causes=str(error).split("\n")), runner)
+        reply.send("refused", "confused", causes=str(error).split("\n"))
         if isinstance(error, UsageError):
             raise Done("refused", str(error)) from None
         raise Done("error", str(error), ExitCode.NOT_JUDGED) from None
@@ -109,14 +114,31 @@ def _select(
         raise UsageError("`accept` takes no release; set the agent's `version` in flipwatch.yaml")
     plan.arguments = inputs.arguments(case=command.cases, agent=command.agents, tag=command.tags)
     if command.verb in ("rerun", "bisect") and not command.cases and context.token:
-        cells = listed_cells(Client(context, settings.login), request.number)
-        if not cells:
-            raise UsageError("no cell is listed here as flipped or in error; try `/flipwatch run`")
-        plan.arguments += [f"--cell={case}:{agent}" for case, agent in cells]
-    if command.trials:
+        select_again(plan, request, listed_cells(Client(context, settings.login), request.number))
+    if command.trials and plan.task == "run":
         trials = min(command.trials, settings.max_comment_trials)
         plan.arguments.append(f"--trials={trials}")
         if trials < command.trials:
             request.notes.append(f"`--trials` was capped at {trials}.")
     if command.verb == "bisect":
         plan.bisect_minutes = settings.bisect_minutes or GitHubSettings().bisect_minutes
+        plan.bisect_trials = BISECT_BUDGET * settings.max_comment_trials
+
+
+def select_again(plan: Plan, request: Request, cells: list[Cell]) -> None:
+    """Not every listed cell is a case: some sum up a whole agent, and some are rubrics."""
+    if not cells:
+        raise UsageError("no cell is listed here as flipped or in error; try `/flipwatch run`")
+    rubrics = [case.removeprefix("rubric/") for case, _ in cells if case.startswith("rubric/")]
+    cells = [(case, agent) for case, agent in cells if not case.startswith("rubric/")]
+    if not cells:
+        if request.command.verb == "bisect":
+            raise UsageError("a rubric has no releases to bisect; try `/flipwatch rerun`")
+        plan.task, plan.arguments = "evaluate", [f"--rubric={','.join(rubrics)}", "--gate=none"]
+        return
+    if any(case.startswith("agent/") for case, _ in cells):
+        plan.arguments += sorted({f"--agent={agent}" for _, agent in cells})
+    else:
+        plan.arguments += [f"--cell={case}:{agent}" for case, agent in cells]
+    if rubrics:
+        request.notes.append("The rubrics were left for a rerun of their own.")

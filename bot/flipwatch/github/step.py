@@ -69,6 +69,8 @@ class Request(Record):
     by: str
     login: str | None = None
     """The bot's own account, where the settings name it."""
+    templates: Path | None = None
+    """The default branch's overrides."""
     notes: list[str] = []
 
 
@@ -88,6 +90,8 @@ class Plan(Record):
     is_shard: bool = False
     fail_on_flip: bool = True
     bisect_minutes: float = 0
+    bisect_trials: int | None = None
+    """Without a budget, only probes are bisected."""
     bisected: list[Cell] = []
     """Standing flips whose release has been named."""
     seen: dict[str, str] = {}

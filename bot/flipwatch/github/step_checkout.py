@@ -6,8 +6,8 @@ from pathlib import Path
 from flipwatch.engine.store import STATE
 from flipwatch.github.context import Context
 from flipwatch.github.remote import Remote
+from flipwatch.model.config import Config
 from flipwatch.model.errors import UsageError
-from flipwatch.model.github import GitHubSettings
 from flipwatch.sandbox.git import git
 from flipwatch.suite.config_file import find_config, read_config
 from flipwatch.suite.yamlfile import SUFFIXES
@@ -43,11 +43,11 @@ def trusted_config(root: Path, context: Context, folder: Path) -> Path:
     return defaults
 
 
-def settings_in(config: Path) -> GitHubSettings:
+def config_in(config: Path) -> Config:
     file = read_config(config, config.name, None)
     if file.document.problems:
         raise UsageError(*file.document.problems)
-    return file.config.github
+    return file.config
 
 
 def containment(config: Path, *, fork: bool) -> list[str]:

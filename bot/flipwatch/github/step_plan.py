@@ -86,7 +86,7 @@ def _decide(plan: Plan, inputs: Inputs, event: Event, context: Context, runner: 
     elif context.event_name.startswith("pull_request"):
         _plan_pull(plan, inputs, event, context)
     else:
-        settings = checkouts.settings_in(find_config(plan.suite))
+        settings = checkouts.config_in(find_config(plan.suite)).github
         plan.bisect_minutes = settings.bisect_minutes if plan.publishes else 0
 
 
@@ -101,7 +101,7 @@ def _plan_pull(plan: Plan, inputs: Inputs, event: Event, context: Context) -> No
     fork = plan.pull.from_fork if plan.pull else context.environ.get("ACT") != "true"
     # A hosted runner is thrown away, and gives a fork no secrets.
     exposed = fork and context.environ.get("RUNNER_ENVIRONMENT") != "github-hosted"
-    if exposed and not checkouts.settings_in(config).allow_forks:
+    if exposed and not checkouts.config_in(config).github.allow_forks:
         message = (
             "nothing was judged: a fork's code runs on a self-hosted runner only with "
             "`github: {allow_forks: true}` in the default branch's flipwatch.yaml"
@@ -109,6 +109,8 @@ def _plan_pull(plan: Plan, inputs: Inputs, event: Event, context: Context) -> No
         raise Done("refused", message, ExitCode.NOTHING_RAN)
     checkouts.drop_state(plan.suite)
     plan.containment = checkouts.containment(config, fork=exposed)
+    if plan.task == "merge":  # It starts no agent, and the shards have kept their own options.
+        del plan.containment[1:]
 
 
 def _shard_folders(given: str) -> list[str]:

@@ -2,14 +2,13 @@
 
 from flipwatch.engine.store import Run
 from flipwatch.github.branch_accept import accept_on_branch
-from flipwatch.github.client import Client
-from flipwatch.github.command_answer import answer, render_answer
+from flipwatch.github.command_answer import Reply
 from flipwatch.github.context import Context
 from flipwatch.github.data import record_releases
 from flipwatch.github.errors import GitHubError
 from flipwatch.github.outcome import Outcome
 from flipwatch.github.publish import publish
-from flipwatch.github.step import Plan, Request, Result
+from flipwatch.github.step import Plan, Result
 from flipwatch.github.step_runner import Runner
 from flipwatch.model.errors import ExitCode, UsageError
 from flipwatch.model.report import CellResult, RunReport
@@ -33,9 +32,19 @@ def publish_step(plan: Plan, context: Context, runner: Runner) -> int:
     except (GitHubError, UsageError) as error:
         failures = [str(error)]
         runner.annotate("error", f"could not publish: {error}")
-    if plan.request:
-        values = {"accepted": accepted, "failures": failures, "pull": plan.pull}
-        _answer(plan.request, result, reports, values, context, runner)
+    if plan.request and reports:
+        Reply(plan.request, context, runner).send(
+            "result",
+            "confused" if failures else "rocket",
+            report=reports[0],
+            headline=headline(reports[0]),
+            words=STATUS_WORDS,
+            pull=plan.pull,
+            accepted=accepted,
+            failures=failures,
+        )
+    elif plan.request:
+        Reply(plan.request, context, runner).send("failed", "confused", log=result.log)
     return _job_result(plan, result, reports, bool(accepted)) or (NOT_PUBLISHED if failures else 0)
 
 
@@ -60,25 +69,6 @@ def _publish_runs(plan: Plan, result: Result, context: Context, runner: Runner) 
     if context.token and not failures and not result.seen.items() <= plan.seen.items():
         record_releases(plan.checkout, context, result.seen)
     return failures
-
-
-def _answer(
-    request: Request,
-    result: Result,
-    reports: list[RunReport],
-    values: dict[str, object],
-    context: Context,
-    runner: Runner,
-) -> None:
-    if reports:
-        values |= {"request": request, "report": reports[0], "run_url": context.run_url}
-        text = render_answer("result", headline=headline(reports[0]), words=STATUS_WORDS, **values)
-    else:
-        text = render_answer("failed", log=result.log, run_url=context.run_url)
-    answer(context, request, text, runner)
-    if context.token:
-        fine = reports and not values["failures"]
-        Client(context).react(request.comment_id, "rocket" if fine else "confused")
 
 
 def _job_result(plan: Plan, result: Result, reports: list[RunReport], accepted: bool) -> int:

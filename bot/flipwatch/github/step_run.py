@@ -112,6 +112,7 @@ def _is_worth_bisecting(plan: Plan, finished: FinishedRun) -> bool:
 def _bisect(plan: Plan, finished: FinishedRun, commands: Commands, runner: Runner) -> None:
     minutes = plan.bisect_minutes
     arguments = ["bisect", "--flipped", str(finished.folder), f"--minutes={minutes:g}"]
+    arguments += [f"--budget={plan.bisect_trials}trials"] if plan.bisect_trials else []
     result = commands.call(*arguments, seconds=minutes * 60 + BISECT_GRACE_SECONDS)
     if result.code not in (ExitCode.OK, ExitCode.FLIP) and not commands.signal:
         runner.annotate("warning", "bisection did not finish, so a flip may not name its release")

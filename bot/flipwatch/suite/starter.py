@@ -132,8 +132,15 @@ class Starter:
         name = first = re.sub(r"[\W_]+", "-", title.lower()).strip("-")
         for number in range(2, len(self.cases) + 2):
             name = f"{first}-{number}" if name in self.cases else name
-        case = {"hypothesis": hypothesis, "tags": [tag], "clis": clis, "setup": setup}
-        case |= {"prompt": "Say hello.", "script": [*steps, {"say": "Hello."}], "graders": graders}
+        case = {
+            "hypothesis": hypothesis,
+            "tags": [tag],
+            "clis": clis,
+            "setup": setup,
+            "prompt": "Say hello.",
+            "script": [*steps, {"say": "Hello."}],
+            "graders": graders,
+        }
         self.cases[name] = {key: value for key, value in case.items() if value}
 
     def _places(self, kind: str) -> Iterator[tuple[str, list[str]]]:
