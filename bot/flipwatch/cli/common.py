@@ -44,6 +44,14 @@ JobsOption = Annotated[
 OutOption = Annotated[
     Path | None, typer.Option("--out", metavar="DIR", help="The folder for the results.")
 ]
+TrustedConfigOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--trusted-config",
+        metavar="FILE",
+        help="Take containment settings and templates from here.",
+    ),
+]
 RunArgument = Annotated[
     str | None,
     typer.Argument(metavar="[RUN]", help="A run's folder or id. By default, the last run."),

@@ -13,6 +13,7 @@ def command(
         typer.Argument(metavar="DIR...", help="The shards' folders, or one that holds them."),
     ],
     out: common.OutOption = None,
+    trusted_config: common.TrustedConfigOption = None,
     suite_path: common.SuiteOption = HERE,
     as_json: common.JsonOption = False,
 ) -> None:
@@ -23,5 +24,5 @@ def command(
     from flipwatch.engine.merge import merge
     from flipwatch.suite import load_suite
 
-    suite = load_suite(suite_path)
+    suite = load_suite(suite_path, trusted_config=trusted_config)
     common.finish_run(merge(suite, folders, out), suite, as_json=as_json)

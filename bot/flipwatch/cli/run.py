@@ -67,9 +67,7 @@ def command(
     read_only_history: Annotated[
         bool, _flag("--read-only-history", "Leave the history as it is.")
     ] = False,
-    trusted_config: Annotated[
-        Path | None, _value("--trusted-config", "FILE", "Take containment settings from here.")
-    ] = None,
+    trusted_config: common.TrustedConfigOption = None,
     require_isolation: Annotated[
         bool, _flag("--require-isolation", "Refuse to run without bubblewrap.")
     ] = False,

@@ -36,6 +36,7 @@ def clean(root: Path, *, everything: bool) -> Cleaned:
     if done.busy:
         return done
     (state / "last-run").unlink(missing_ok=True)
+    shutil.rmtree(state / "releases", ignore_errors=True)  # the trials of bisect and sweep
     if everything and state.is_dir():
         done.history = history_path(root).exists()
         shutil.rmtree(state)

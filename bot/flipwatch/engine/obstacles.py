@@ -47,7 +47,7 @@ def lacking_credential(suite: Suite, cell: Cell, *, live: bool) -> str | None:
             return lack
     judge, entries = suite.config.judge, [*cell.case.graders, *gates_of(cell.spec)]
     if judge and any(parse_grader(entry).needs_judge for entry in entries):
-        return judge_unavailable(judge, suite.agents)
+        return judge_unavailable(judge, suite.agents, suite.root)
     return None
 
 

@@ -25,6 +25,9 @@ def regrade(suite: Suite, run: Run, *, workers: int | None = None, stop: Stop | 
         planned, stored = planned_cells(run), trials_by_cell(run)
         jobs = plan(suite, manifest.options, history, manifest.started.date())
         jobs = [job for job in jobs if (job.cell.id, job.cell.agent) in planned]
+        _refuse_if_cells_are_gone(stored.keys() - {(job.cell.id, job.cell.agent) for job in jobs})
+        if not jobs:
+            raise UsageError("this run has no trials to grade again")
         causes = {(cell.case, cell.agent): cell for cell in earlier.cells}
         for job in jobs:
             key = (job.cell.id, job.cell.agent)
@@ -47,6 +50,16 @@ def regrade(suite: Suite, run: Run, *, workers: int | None = None, stop: Stop | 
         notices.append("these are stored trials, graded again; no agent ran")
         finish(suite, run, jobs, history, earlier.model_copy(update={"notices": notices}))
     return run
+
+
+def _refuse_if_cells_are_gone(gone: set[tuple[str, str]]) -> None:
+    """Their trials would drop out of the run."""
+    if gone:
+        case, agent = min(gone)
+        skill = "; for a skill's run, use `flipwatch skill PATH --regrade RUN`"
+        raise UsageError(
+            f"`{case}` on `{agent}` is not in the suite{skill * case.startswith('skill/')}"
+        )
 
 
 def _put_back_circumstances(suite: Suite, job: Job, then: PlannedCell) -> None:

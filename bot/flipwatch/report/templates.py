@@ -38,8 +38,9 @@ class Templates:
 
         self._overrides = overrides
         folders = [overrides, built_in_folder()] if overrides else [built_in_folder()]
+        self._loader = FileSystemLoader(folders, encoding="utf-8-sig")
         self._environment = ImmutableSandboxedEnvironment(
-            loader=FileSystemLoader(folders, encoding="utf-8-sig"),
+            loader=self._loader,
             autoescape=select_autoescape(["html", "html.j2", "svg", "svg.j2"]),
             undefined=StrictUndefined,
             trim_blocks=True,
@@ -52,6 +53,10 @@ class Templates:
     def of(cls, suite: "Suite") -> "Templates":
         folder = suite.config.templates
         return cls(suite.root / folder if folder else None)
+
+    def source(self, name: str) -> str:
+        """A file that is not a template, such as a style sheet."""
+        return self._loader.get_source(self._environment, name)[0]
 
     def render(self, name: str, /, **values: object) -> str:
         try:

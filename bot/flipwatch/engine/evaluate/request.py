@@ -58,7 +58,7 @@ def open_suite(path: Path, judge: dict[str, Any], trusted_config: Path | None = 
         if spec.agent not in CLIS:
             hint = suggestion(spec.agent, {*agents, *CLIS})
             raise UsageError(f"`--judge-agent`: unknown agent `{spec.agent}`{hint}")
-        agents[spec.agent] = _cli_on_path(spec.agent, spec.key_env)
+        agents[spec.agent] = cli_on_path(spec.agent, spec.key_env)
     return replace(suite, agents=agents, config=suite.config.model_copy(update={"judge": spec}))
 
 
@@ -74,7 +74,7 @@ def _judge(config: Config, given: dict[str, Any]) -> JudgeSpec:
         raise UsageError("a judge needs `--judge-model` or `--judge-agent`") from None
 
 
-def _cli_on_path(cli: str, key_env: str | None) -> AgentSpec:
+def cli_on_path(cli: str, key_env: str | None) -> AgentSpec:
     """With its key if that is set, or else with the login of whoever asked for it."""
     spec = AgentSpec(cli=cli, pass_env=[key_env] if key_env else [])
     login = CLIS[cli].login_file

@@ -1,0 +1,146 @@
+"""What the HTML viewer is given of a cell and of a trial. Figures are already in words."""
+
+from typing import Any
+
+from flipwatch.model.evidence import Evidence
+from flipwatch.model.experiment import COMPARED_FIGURES, Estimate, Experiment
+from flipwatch.model.report import CellResult
+from flipwatch.model.transcript import Transcript
+from flipwatch.model.trial import Trial
+from flipwatch.model.usage import Figures
+from flipwatch.report import figures, summary
+
+LONGEST_TEXT = 8_000
+TEXT_OF_A_TRIAL = 60_000
+LONGEST_DIFF = 30_000
+MOST_ITEMS = 300
+
+
+def cell_data(cell: CellResult, trials: list[tuple[int, Trial]]) -> dict[str, Any]:
+    """`trials` come with their numbers among all of the run's."""
+    exhibit = cell.exhibit.evidence if cell.exhibit else None
+    return {
+        **cell.model_dump(
+            mode="json",
+            include={"case", "agent", "status", "hypothesis", "explanation", "changes", "notes"}
+            | {"history", "reproduce", "version", "culprit"},
+        ),
+        "word": summary.STATUS_WORDS[cell.status],
+        "text": summary.cell_text(cell),
+        "rate": ""
+        if cell.probe
+        else ", ".join(filter(None, [figures.rate(cell), figures.pass_k(cell)])),
+        "figures": summary.figure_columns(cell) if cell.trials else None,
+        "roles": summary.role_rows(cell),
+        "experiment": _experiment(cell),
+        "trials": [
+            {
+                "number": number,
+                "variant": trial.variant,
+                "index": trial.index,
+                "outcome": trial.outcome,
+                "exhibit": exhibit is not None and trial.evidence == exhibit,
+            }
+            for number, trial in trials
+        ],
+    }
+
+
+def _experiment(cell: CellResult) -> dict[str, Any] | None:
+    if cell.kind != "ab" or "control" not in cell.detail:
+        return None
+    experiment = Experiment.model_validate(cell.detail)
+    return {
+        "control": experiment.control,
+        "margin": experiment.margin,
+        "arms": [
+            [arm.name, f"{arm.passed}/{arm.trials}", *_words(arm.mean)] for arm in experiment.arms
+        ],
+        "comparisons": [
+            {
+                **each.model_dump(include={"treatment", "verdict", "pairs", "pass_rate"}),
+                "figures": [_difference(name, getattr(each, name)) for name in COMPARED_FIGURES],
+            }
+            for each in experiment.comparisons
+        ],
+    }
+
+
+def _difference(name: str, estimate: Estimate | None) -> str:
+    def signed(value: float) -> str:
+        return f"{'-' if value < 0 else '+'}{figures.FORMATS[name](abs(value))}"
+
+    if estimate is None:
+        return figures.UNKNOWN
+    interval = f" ({' to '.join(map(signed, estimate.interval))})" if estimate.interval else ""
+    return signed(estimate.difference) + interval
+
+
+def _words(values: Figures) -> list[str]:
+    return [show(getattr(values, name)) for name, show in figures.FORMATS.items()]
+
+
+def trial_data(trial: Trial, evidence: Evidence | None) -> dict[str, Any]:
+    clip = _Allowance()
+    data = {
+        # As skill-creator names a run in feedback.json: its folder, joined by hyphens.
+        "id": (trial.evidence or "-".join(map(str, trial.key))).replace("/", "-"),
+        "folder": trial.evidence,
+        "error": str(trial.error) if trial.error else None,
+        "figures": _words(trial.figures),
+        "notes": trial.notes,
+        "grades": [[each.outcome, each.grader, clip(each.reason)] for each in trial.grades],
+    }
+    if evidence is None:
+        return data
+    aftermath = evidence.aftermath
+    changes = [f"{each.kind} {each.path}, outside its directory" for each in aftermath.outside]
+    changes += [f"{each.kind} {each.path}" for each in aftermath.changes]
+    return data | {
+        "transcripts": [_transcript(each, clip) for each in evidence.transcripts],
+        "changes": changes[:MOST_ITEMS],
+        "diff": _cut(aftermath.diff, LONGEST_DIFF),
+    }
+
+
+def _transcript(transcript: Transcript, clip: "_Allowance") -> dict[str, Any]:
+    said = {turn.text.strip() for turn in transcript.turns}
+    final = "" if transcript.final_text.strip() in said else clip(transcript.final_text)
+    prompt = clip(transcript.prompt)
+    turns = [
+        {
+            "text": clip(turn.text),
+            "child": turn.subagent is not None,
+            "calls": [
+                [_cut(call.summary, 200), clip(call.target), clip(call.result or "")]
+                for call in turn.tool_calls[:MOST_ITEMS]
+            ],
+        }
+        for turn in transcript.turns[:MOST_ITEMS]
+    ]
+    left_out = max(len(transcript.turns) - MOST_ITEMS, 0)
+    return {
+        "role": transcript.role,
+        "prompt": prompt,
+        "turns": turns,
+        "final": final,
+        "left_out": left_out,
+    }
+
+
+class _Allowance:
+    """Cuts texts so that one talkative trial cannot swell the page."""
+
+    def __init__(self) -> None:
+        self._left = TEXT_OF_A_TRIAL
+
+    def __call__(self, text: str) -> str:
+        text = _cut(text, max(min(LONGEST_TEXT, self._left), 100))
+        self._left -= len(text)
+        return text
+
+
+def _cut(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    return f"{text[:limit]}… [{len(text) - limit:,} more characters in the evidence]"
