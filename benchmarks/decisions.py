@@ -14,6 +14,7 @@ from benchmarks.decisions_world import Flipwatch
 STANDARD = [0.99] * 60 + [0.95] * 20 + [0.02] * 10 + [0.5] * 5 + [0.7] * 5
 NIGHTS, QUIET_NIGHTS, MONTH = 90, 30, 30
 BAD_NIGHT_CHANCE, BAD_NIGHT_DROP = 1 / 20, 0.15
+CELLS_A_REPLICA, FUTURES_A_REPLICA = 25, 5
 PLAIN = (OneTrial, Retry, Fisher)
 
 
@@ -76,7 +77,7 @@ class Bench:
         kind: str = "cell",
     ) -> float:
         """Cells decide apart, so a change in one cell is simulated without the others."""
-        replicas = self.replicas * (25 if len(before) == 1 else 5)
+        replicas = self.replicas * CELLS_A_REPLICA
         hits = 0
         for replica in range(replicas):
             suite = policy(before, Random(f"change {self.seed} {replica}"), suite_size)
@@ -96,15 +97,13 @@ def header(*cells: str) -> None:
     row("---", *["--:"] * (len(cells) - 1))
 
 
-def against_target(name: str, figures: Sequence[float | None], target: float | None) -> None:
+def against_target(name: str, figures: Sequence[float], target: float) -> None:
     """The last figure is flipwatch's. A row about speed has a floor, and any other a ceiling."""
     is_share = not name.startswith(("false alarms", "trials"))
     style = ".1%" if is_share else ".3g"
-    shown = ["" if figure is None else format(figure, style) for figure in figures]
-    goal = ""
-    if target is not None and (ours := figures[-1]) is not None:
-        goal = f">= {target:.0%}" if is_share else f"<= {target:g}"
-        goal += "" if (ours >= target if is_share else ours <= target) else " (missed)"
+    shown = [format(figure, style) for figure in figures]
+    goal = f">= {target:.0%}" if is_share else f"<= {target:g}"
+    goal += "" if (figures[-1] >= target if is_share else figures[-1] <= target) else " (missed)"
     row(name, *shown[:-1], f"**{shown[-1]}**", goal)
 
 
@@ -131,14 +130,27 @@ def targets(bench: Bench) -> None:
             bench.caught(p, [before], [after], within=within, quiet_nights=nights) for p in policies
         ]
         against_target(name, shares, floor)
-    for points, within, floor in ((10, 3, 0.95), (5, 5, 0.9)):
-        drifted = [rate - points / 100 if rate >= 0.8 else rate for rate in STANDARD]
-        share = bench.caught(Flipwatch, STANDARD, drifted, within=within, kind="agent")
-        name = f"all passing cells lose {points} points: within {within} nights"
-        against_target(name, [None] * len(PLAIN) + [share], floor)
     header("flipwatch's false alarms", "cell + grader + agent-wide", "trials per cell per night")
     for name, results in quiet.items():
         row(name, results[-1].causes, f"{results[-1].trials_per_cell:.2f}")
+
+
+def drift(bench: Bench) -> None:
+    """Only the agent-wide alarm counts. The plain policies have none."""
+    drops = {(10, 3, 0.95): 0, (5, 5, 0.9): 0}
+    for replica in range(bench.replicas):
+        past = Flipwatch(STANDARD, Random(f"drift {bench.seed} {replica}"), len(STANDARD))
+        for _ in range(QUIET_NIGHTS):
+            past.night(STANDARD, 0)
+        for drop in list(drops) * FUTURES_A_REPLICA:
+            points, within, _ = drop
+            rates = [rate - points / 100 if rate >= 0.8 else rate for rate in STANDARD]
+            future = past.fork()
+            drops[drop] += any("agent" in future.night(rates, 0)[0] for _ in range(within))
+    header("", "flipwatch", "target")
+    for (points, within, floor), hits in drops.items():
+        name = f"all passing cells lose {points} points: within {within} nights"
+        against_target(name, [hits / bench.replicas / FUTURES_A_REPLICA], floor)
 
 
 def untuned(bench: Bench) -> None:
@@ -147,7 +159,7 @@ def untuned(bench: Bench) -> None:
     )
     suites: list[tuple[str, Policy, Rates, float]] = [
         ("10 cells", Flipwatch, _fixed(STANDARD[5::10]), 2),
-        ("1,000 cells", Flipwatch, _fixed(STANDARD * 10), 0.15),
+        ("1,000 cells", Flipwatch, _fixed(STANDARD * 10), 0.1),
         ("100 rates from Beta(0.5, 0.2)", Flipwatch, _drawn(0.5, 0.2), 0.5),
         ("100 rates uniform in 0 to 1", Flipwatch, _drawn(1, 1), 0.5),
         ("no correction is accepted", partial(Flipwatch, corrections=False), _fixed(STANDARD), 0.5),
@@ -180,9 +192,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--replicas", type=int, default=20)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--only", choices=["targets", "untuned"])
+    parser.add_argument("--only", choices=["targets", "drift", "untuned"])
     options = parser.parse_args()
-    for table in (targets, untuned):
+    for table in (targets, drift, untuned):
         if options.only in (None, table.__name__):
             table(Bench(options.replicas, options.seed))
 

@@ -3,8 +3,11 @@
 import datetime
 from collections import defaultdict
 from collections.abc import Sequence
+from copy import deepcopy
 from functools import cache
+from itertools import chain
 from random import Random
+from typing import Self
 
 from flipwatch.engine.cell import Cell, CellKind, Decision
 from flipwatch.engine.kinds.agent import decide_agents
@@ -110,6 +113,12 @@ class Flipwatch:
         ]
         self.corrections = corrections
         self.history: dict[tuple[str, str], list[HistoryEntry]] = defaultdict(list)
+
+    def fork(self) -> Self:
+        """The same past, with a future of its own."""
+        entries = [*(cell.history for cell in self.cells), *self.history.values()]
+        shared = {id(each): each for each in (self.cells[0].random, *chain(*entries))}
+        return deepcopy(self, shared)
 
     def night(self, rates: Sequence[float], graders_worse_by: float) -> tuple[list[str], int]:
         """The kind of each new alarm, and the trials spent."""

@@ -6,7 +6,8 @@ KEY = ("agent/a", "a")
 
 
 class Agent:
-    def __init__(self):
+    def __init__(self, known=60):
+        self.known = known
         self.night, self.history, self.baselines = 0, {KEY: []}, {}
 
     def play(self, failing, *, nights=1, status="same", cells=40, order=1):
@@ -20,7 +21,12 @@ class Agent:
                     agent="a",
                     status=status if number < failing else "same",
                     detail={
-                        "sample": {"failed": int(number < failing), "trials": 1, "usual": 0.02}
+                        "sample": {
+                            "failed": int(number < failing),
+                            "trials": 1,
+                            "usual": 0.02,
+                            "of": self.known,
+                        }
                     },
                 )
                 for number in range(cells)
@@ -58,6 +64,11 @@ def test_cells_that_flipped_by_themselves_and_a_few_bad_cells_are_not_drift():
     assert Agent().play(2, nights=10, cells=10).status != "flipped"
 
 
+def test_a_few_cells_with_short_records_get_the_benefit_of_the_doubt():
+    assert Agent(known=60).play(3, nights=2, cells=20).status == "flipped"
+    assert Agent(known=10).play(3, nights=2, cells=20).status != "flipped"
+
+
 def test_drift_stands_until_it_is_seen_to_recover():
     agent = Agent()
     since = agent.play(6, nights=2).since
@@ -78,3 +89,25 @@ def test_accepted_drift_is_the_new_normal_and_going_back_is_a_flip():
     assert (result.status, result.expected, result.verdict) == ("flipped", "worse", "steady")
     agent.accept(result)
     assert agent.play(0, nights=5).status == "same"
+
+
+def test_drift_exits_3_and_is_accepted_like_any_flip(project):
+    stumbles = project.tmp / "stumbles"
+    project.shell_agent(f'rm "{stumbles}/$1" 2>/dev/null || echo done')
+    for number in range(8):
+        project.case(f"case-{number}", prompt=f"{number}", graders=[{"output_contains": "done"}])
+        baseline = {"expected": "pass", "passed": 20, "trials": 20}
+        project.write(f"baselines/case-{number}.yaml", {"agents": {"mine": baseline}})
+
+    def night(numbers, code):
+        stumbles.mkdir(exist_ok=True)
+        for number in numbers:
+            (stumbles / f"{number}").touch()
+        return project.run(code=code).cells
+
+    night(range(4), code=0)
+    cells = night(range(4, 8), code=3)
+    assert [case for (case, _), cell in cells.items() if cell["status"] != "same"] == ["agent/mine"]
+    project.flipwatch("accept")
+    assert project.baseline("agent/mine")["mine"]["expected"] == "worse"
+    assert night(range(4), code=0)["agent/mine", "mine"]["status"] == "same"

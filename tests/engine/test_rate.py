@@ -215,7 +215,7 @@ def test_one_failure_flips_a_strict_probe():
 def test_only_a_cell_with_a_known_rate_counts_towards_agent_wide_drift():
     cell = Dictated(expected="pass")
     assert "sample" not in cell.play("P", trials=10).detail
-    assert cell.play("FP").detail["sample"] == {"failed": 1, "trials": 1, "usual": 0.003}
+    assert cell.play("FP").detail["sample"] == {"failed": 1, "trials": 1, "usual": 0.003, "of": 10}
 
 
 def test_nonsense_in_the_history_is_passed_over():

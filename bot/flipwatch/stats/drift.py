@@ -11,6 +11,7 @@ from flipwatch.stats.change import BASELINE_TRIALS
 from flipwatch.stats.rates import Tally, log_chance
 
 FEWEST_CELLS = 5
+PLENTY_OF_CELLS = 50
 # One cell that keeps failing is that cell's own flip.
 FEWEST_FAILING_CELLS = 3
 # The alarm's score for one agent and 2 false alarms a year.
@@ -18,6 +19,13 @@ ALARM_SCORE = 4.2
 # No single run can raise the alarm, however bad it is.
 MOST_OF_ONE_RUN = 0.62
 RECOVERY_SCORE = 4.0
+
+
+class Usual(NamedTuple):
+    """A cell's failure rate so far, and how many trials it is from."""
+
+    rate: float
+    trials: int
 
 
 class Cusum(NamedTuple):
@@ -35,13 +43,18 @@ def alarm_score(agents: int, false_alarms_per_year: float) -> float:
     return max(ALARM_SCORE + log(agents * 2 / false_alarms_per_year), 3)
 
 
-def usual_failure_rate(recorded: Tally, first_trials: Tally) -> float | None:
+def usual_failures(recorded: Tally, first_trials: Tally) -> Usual | None:
     """A short baseline flatters a cell: had it been unluckier, it would not say `pass`."""
     luck = 0.3 * recorded.failed * BASELINE_TRIALS / max(recorded.trials, BASELINE_TRIALS)
     earlier = recorded.plus(first_trials)
     if earlier.trials < BASELINE_TRIALS:
         return None
-    return (earlier.failed + luck + 0.03) / earlier.trials
+    return Usual((earlier.failed + luck + 0.03) / earlier.trials, earlier.trials)
+
+
+def benefit_of_the_doubt(cells: int, earlier_trials: int) -> float:
+    """What to add to the usual failure rate of a few cells, which may have been lucky so far."""
+    return 4 * max(1 - cells / PLENTY_OF_CELLS, 0) / earlier_trials
 
 
 def drifted_failure_rate(usual: float) -> float:

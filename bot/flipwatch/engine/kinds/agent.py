@@ -26,6 +26,8 @@ class Lead(Record):
     since: datetime.date | None = None
     usual: float = 0
     """The failure rate before it began, held still so that a drift cannot become usual."""
+    doubt: float = 0
+    """How much higher that rate may really have been."""
     cases: list[str] = []
 
 
@@ -48,6 +50,7 @@ class _Sample:
     cells: int
     tally: Tally
     usual: float
+    doubt: float
     failing: list[str]
 
     @classmethod
@@ -59,7 +62,8 @@ class _Sample:
         tally = total(Tally(s["trials"] - s["failed"], s["trials"]) for s in samples.values())
         usual = sum(sorted(s["usual"] * s["trials"] for s in samples.values())) / tally.trials
         failing = sorted(case for case, sample in samples.items() if sample["failed"])
-        return cls(len(samples), tally, usual, failing)
+        doubt = drift.benefit_of_the_doubt(len(samples), sum(s["of"] for s in samples.values()))
+        return cls(len(samples), tally, usual, doubt, failing)
 
 
 def decide_agents(
@@ -130,13 +134,14 @@ def _advance(
     data: AgentData, sample: _Sample, baseline: Baseline | None, today: datetime.date, alarm: float
 ) -> AgentData:
     def extend(lead: Lead, usual: float, drifted: float | None = None) -> Lead:
-        usual = lead.usual if lead.since else usual
-        drifted = drift.drifted_failure_rate(usual) if drifted is None else drifted
-        cusum = drift.advance(lead.cusum, sample.tally, usual, drifted, alarm)
+        usual, doubt = (lead.usual, lead.doubt) if lead.since else (usual, sample.doubt)
+        held = usual + doubt if drifted is None else usual
+        drifted = drift.drifted_failure_rate(held) if drifted is None else drifted
+        cusum = drift.advance(lead.cusum, sample.tally, held, drifted, alarm)
         if not cusum.trials:
             return Lead()
         cases = list(dict.fromkeys([*lead.cases, *sample.failing]))[:NAMED_CASES]
-        return Lead(cusum=cusum, since=lead.since or today, usual=usual, cases=cases)
+        return Lead(cusum=cusum, since=lead.since or today, usual=usual, doubt=doubt, cases=cases)
 
     if data.flipped:
         return _follow(data, sample)

@@ -116,12 +116,16 @@ def _detail(memory: Memory, ruling: Ruling, judged: Sequence[Trial]) -> dict[str
         detail["recovered"] = True
     if ruling.flip and ruling.flip.graders:
         detail["regressed_graders"] = list(ruling.flip.graders)
-    if question.expected == "pass" and not cell.case.is_probe:
-        usual = memory.usual_failure_rate()
-        if usual is not None:
-            sample = judged if cell.exact_trials else judged[:1]
-            failed = sum(trial.outcome == "fail" for trial in sample)
-            detail["sample"] = {"failed": failed, "trials": len(sample), "usual": round(usual, 5)}
+    passes_live = question.expected == "pass" and not cell.case.is_probe
+    if passes_live and (usual := memory.usual_failures()):
+        # This cell's share of the evidence for agent-wide drift.
+        sample = judged if cell.exact_trials else judged[:1]
+        detail["sample"] = {
+            "failed": sum(trial.outcome == "fail" for trial in sample),
+            "trials": len(sample),
+            "usual": round(usual.rate, 5),
+            "of": usual.trials,
+        }
     return detail
 
 

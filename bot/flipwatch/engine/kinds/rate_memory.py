@@ -16,7 +16,7 @@ from flipwatch.model.baseline import VERDICTS, Baseline
 from flipwatch.model.history import REMEMBERED_RUNS, HistoryEntry
 from flipwatch.model.trial import Trial
 from flipwatch.stats.change import BASELINE_TRIALS, alarm_score
-from flipwatch.stats.drift import usual_failure_rate
+from flipwatch.stats.drift import Usual, usual_failures
 from flipwatch.stats.nights import Flip, Night, Question, Ruling, pool
 from flipwatch.stats.rates import Tally, verdict_of
 
@@ -114,14 +114,14 @@ class Memory:
     def flipped_since(self, ruling: Ruling) -> datetime.date:
         return self.standing.since if self.standing and ruling.standing else self.day(ruling.start)
 
-    def usual_failure_rate(self) -> float | None:
+    def usual_failures(self) -> Usual | None:
         """Follow-ups are run because of a failure, so only first trials are a fair sample."""
         firsts = [e.passed == e.trials or e.data.get("first") is True for e in self.entries]
         recorded = self.question.recorded
         if not recorded and len(firsts) < BASELINE_TRIALS:  # Too few, so any trials must do.
-            return usual_failure_rate(pool(self.question.nights[:-1]).tally, Tally())
+            return usual_failures(pool(self.question.nights[:-1]).tally, Tally())
         known = recorded.tally if recorded else Tally()
-        return usual_failure_rate(known, Tally(sum(firsts), len(firsts)))
+        return usual_failures(known, Tally(sum(firsts), len(firsts)))
 
     def to_remember(self, ruling: Ruling, first_passed: bool) -> dict[str, Any]:
         cell, tonight = self.cell, self.question.nights[-1]
