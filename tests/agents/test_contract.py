@@ -228,6 +228,13 @@ def test_an_untrusted_folders_hooks_do_not_run(cli, tmp_path):
         ("codex", {"options": {"args": ["--sandbox", "read-only"]}}),
         ("codex", {"setup": {"home": {".codex/config.toml": 'sandbox_mode = "read-only"'}}}),
         ("grok", {"options": {"args": ["--permission-mode", "dontAsk"]}}),
+        (
+            "opencode",
+            {
+                "options": {"args": ["--auto=false"]},
+                "setup": {"files": {"opencode.json": '{"permission": {"bash": "ask"}}'}},
+            },
+        ),
     ],
 )
 def test_a_case_can_take_back_the_permissions_that_are_given_by_default(cli, keys, tmp_path):

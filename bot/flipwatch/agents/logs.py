@@ -24,6 +24,7 @@ def read_log(path: Path, prices: Prices | None = None) -> Transcript:
     if isinstance(reader, RoleReader):
         transcript = Transcript.joined(reader.transcripts(Ending(), 0))
     else:
+        reader.exited(0)
         transcript = reader.finish()
         transcript.ending = stream_ending(reader, Ending())
     (prices or Prices()).bill(transcript)

@@ -65,6 +65,13 @@ class OpencodeReader(StreamReader):
                 self.failure = self.failure or fault
         return self.is_over()
 
+    def exited(self, code: int | None) -> None:
+        """It also stops, with no last word, when a call needs an approval that it cannot get."""
+        calls = [call for turn in self.transcript.turns[-1:] for call in turn.tool_calls]
+        if code == 0 and any(c.failed and "rejected permission" in str(c.result) for c in calls):
+            self.concluded = True
+            self.note("opencode stopped at a call that was not approved")
+
     def is_busy(self) -> bool:
         # A call shows only when it has ended.
         return any(turn.usage is None for turn in self.transcript.turns[-1:])
