@@ -91,7 +91,7 @@ def test_an_orchestrator_reports_each_role(tmp_path):
         5,
     )
     [call] = developer.tool_calls
-    assert (call.name, call.kind, call.target, call.failed) == ("run", "shell", "make", True)
+    assert (call.kind, call.summary) == ("shell", "run: make (failed)")
     whole = read_log(tmp_path / "events")
     assert (whole.final_text, whole.dollars) == ("Built.", 4.5)
     assert whole.usage == Usage(input=1_000_000, output=100_000)

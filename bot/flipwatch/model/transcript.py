@@ -1,5 +1,6 @@
 """What an agent did for one prompt, in the same shape for every CLI."""
 
+import json
 from typing import Any, Literal
 
 from pydantic import Field
@@ -23,6 +24,12 @@ class ToolCall(Record):
     result: str | None = None
     failed: bool = False
     """It was refused, or it went wrong. A command that exits non-zero has failed."""
+
+    @property
+    def summary(self) -> str:
+        """The call on one line: `Bash: make test (failed)`."""
+        what = self.target or json.dumps(self.arguments, ensure_ascii=False)
+        return f"{self.name}: {' '.join(what.split())}{' (failed)' if self.failed else ''}"
 
 
 class Turn(Record):
