@@ -45,6 +45,7 @@ class Workbench:
         self._observer = observer or Observer()
         self.releases = releases or Releases(
             cap_gb=suite.config.cache_gb,
+            stop=stop,
             on_install=lambda name, version: self._observer.notice(f"Installing {name} {version}"),
         )
         self._resources = ExitStack()
@@ -55,7 +56,7 @@ class Workbench:
                 keep=options.keep,
                 stop=stop,
                 secrets=self.secrets,
-                hidden=[run_folder, *hidden, *_grader_files(suite)],
+                hidden=[run_folder, *hidden, *suite.hidden, *_grader_files(suite)],
             )
         )
         self._runner = TrialRunner(

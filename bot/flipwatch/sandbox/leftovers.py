@@ -26,14 +26,15 @@ class _Process(NamedTuple):
 
 def end_tree(leader: int, mark: str, started: float) -> None:
     """End a command and all that came of it. `started` is its time by the wall clock."""
-    inside = mark.rpartition("#")[0] + "/"
+    sandbox = mark.rpartition("#")[0].rstrip("/")
 
     def belongs(process: _Process) -> bool:
         if process.mark is not None:
             return process.mark == mark
         # It cleared its environment, but is younger than the command and sits in its sandbox.
         strange = process.parent != os.getpid() and not process.has_terminal
-        return strange and (process.cwd + "/").startswith(inside)
+        # With no folder in the mark, every process on the machine would count as inside it.
+        return bool(sandbox) and strange and (process.cwd + "/").startswith(sandbox + "/")
 
     # Look first: once a parent is dead, nothing ties its children to it.
     found = _family(_processes(leader, started), belongs)
