@@ -11,7 +11,7 @@ from flipwatch.agents import package_of
 from flipwatch.engine.releases.recording import BOX, LANDMARKS, PORT, SESSION, Recording
 from flipwatch.report.inert import one_line
 from flipwatch.report.templates import Templates
-from flipwatch.sandbox.stubs import _script as stub_script
+from flipwatch.sandbox.stubs import stub_script
 
 if TYPE_CHECKING:
     from flipwatch.engine.releases.flipped import Lead

@@ -65,7 +65,8 @@ def capture(
             raise UsageError(f"`{case}` is skipped on `{agent}`: {skipped}")
         # An exact release that is cached needs no network, so the registry's list is not asked for.
         package = lab.line.package
-        version = Releases().resolve(package, version) if package else lab.line.resolve(version)
+        resolve = Releases(stop=stop).resolve
+        version = resolve(package, version) if package else lab.line.resolve(version)
         try:
             return Capture.of(agent, lab.measure(version, {case: at_least(1)})[case], suite.root)
         except Halted:

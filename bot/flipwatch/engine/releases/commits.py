@@ -92,7 +92,7 @@ class CommitLine:
         argv = ["sh", "-ec", str(self._spec.build)]
         # A build needs the runner's toolchain, but GIT_DIR would aim it at the checkout.
         env = {name: text for name, text in os.environ.items() if not name.startswith("GIT_")}
-        launch = Launch(argv, env | {"PWD": str(folder), MARK: str(clone)}, folder)
+        launch = Launch(argv, env | {"PWD": str(folder), MARK: f"{clone}#0"}, folder)
         secrets = Secrets([env[name] for name in self._spec.pass_env if name in env])
         done = run_process(Command(argv, timeout=BUILD_SECONDS), launch, stop, secrets)
         if done.exit_code != 0:

@@ -77,6 +77,7 @@ class Lab:
         self._deadline = deadline
         self._releases = Releases(
             cap_gb=suite.config.cache_gb,
+            stop=self.stop,
             on_install=lambda name, version: self.observer.notice(f"Installing {name} {version}"),
         )
         planned = [job for job in plan(suite, self._options) if job.cell.agent == agent]

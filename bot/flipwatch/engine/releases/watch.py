@@ -47,7 +47,7 @@ def watch(
     """`seen` outranks what earlier watches on this machine have recorded."""
     path = suite.root / STATE / SEEN_FILE
     recorded = read_record(path, Seen, WATCH_FORMAT).agents if path.exists() else {}
-    result, releases = Watch(seen={**recorded, **seen}), Releases()
+    result, releases = Watch(seen={**recorded, **seen}), Releases(stop=stop)
     for agent, cases in watched(suite, options).items():
         spec, pinned = suite.agents[agent], _stays_on(suite, agent, cases)
         follows = not pinned and spec.release
