@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from flipwatch.model.errors import UsageError
+from flipwatch.model.errors import Problem, UsageError
 from flipwatch.suite.baseline_files import check_baselines, read_baselines
 from flipwatch.suite.case_files import read_cases
 from flipwatch.suite.config_file import check_table_cases, find_config, read_config
@@ -26,14 +26,20 @@ def load_suite(path: Path, *, trusted_config: Path | None = None) -> Suite:
     suite = Suite.in_memory(root, config)
     case_files = read_cases(suite, config_file)
     cases = [file.entry for file in case_files]
-    # Every source of cases joins `cases` here, before trust and baselines are applied to them.
+    warnings: list[Problem] = []
+    if config.skills:
+        from flipwatch.suite.skills import read_skills
+
+        skills = read_skills(suite, config_file)
+        cases, warnings = cases + skills.cases, skills.warnings
+        suite = replace(suite, hidden=tuple(dict.fromkeys(skills.hidden)))
     if trusted_config is not None:
         cases = [guarded_case(case) for case in cases]
     suite = suite.with_cases(sorted(cases, key=lambda case: case.id))
 
     baseline_files = read_baselines(root)
     tags = (tag for case in cases for tag in case.case.tags)
-    warnings = check_table_cases(config_file, suite.cases, tags)
+    warnings += check_table_cases(config_file, suite.cases, tags)
     warnings += [warning for file in case_files for warning in file.warnings]
     warnings += check_baselines(suite, baseline_files)
     documents += [file.document for file in case_files]

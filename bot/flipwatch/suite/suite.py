@@ -72,6 +72,8 @@ class Suite:
     cases: dict[str, SuiteCase] = field(default_factory=dict)
     baselines: dict[str, dict[str, Baseline]] = field(default_factory=dict)
     warnings: list[Problem] = field(default_factory=list)
+    hidden: tuple[Path, ...] = ()
+    """More paths that no agent may read."""
 
     @classmethod
     def in_memory(cls, root: Path, config: Config, cases: Iterable[SuiteCase] = ()) -> Self:

@@ -1,0 +1,181 @@
+"""The skills that flipwatch.yaml lists: each eval becomes the case `skill/NAME/ID`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from flipwatch.graders import parse_grader
+from flipwatch.model.case import Case
+from flipwatch.model.errors import Problem, UsageError, suggestion
+from flipwatch.model.skills import EvalSettings, SkillSpec
+from flipwatch.suite.config_file import ConfigFile, check_cli, no_judge
+from flipwatch.suite.evals import NOTHING_TO_GRADE, Eval, EvalsFile, read_evals, short_digest, slug
+from flipwatch.suite.skills_cases import (
+    WITH,
+    WITHOUT,
+    Edition,
+    case_of,
+    inline_files,
+    settings_for,
+    source,
+)
+from flipwatch.suite.skills_folder import Skill, evals_file
+from flipwatch.suite.sources import locate, source_fault
+from flipwatch.suite.suite import Suite, SuiteCase
+from flipwatch.suite.triggers import trigger_grader
+from flipwatch.suite.yamldata import Location
+
+
+@dataclass
+class ListedSkills:
+    suite: Suite
+    config: ConfigFile
+    cases: list[SuiteCase] = field(default_factory=list)
+    hidden: list[Path] = field(default_factory=list)
+    """What would give an agent the answers, or give the skill to the arm without it."""
+    warnings: list[Problem] = field(default_factory=list)
+    _names: set[str] = field(default_factory=set)
+
+    def add(self, at: Location, spec: SkillSpec) -> None:
+        """Problems go to the configuration's document, whichever file they are in."""
+        document, root = self.config.document, self.suite.root
+        written = {key: getattr(spec, key) for key in ("path", "evals_file", "triggers_file")}
+        faults = {key: source_fault(root, ".", path) for key, path in written.items() if path}
+        for key, fault in faults.items():
+            if fault:
+                document.report((*at, key), fault)
+        self._check_settings(at, spec)
+        for eval_id, settings in spec.evals.items():
+            self._check_settings((*at, "evals", eval_id), settings)
+        try:
+            if not any(faults.values()):
+                self._add_cases(at, spec)
+        except UsageError as error:
+            document.problems += error.problems
+
+    def _add_cases(self, at: Location, spec: SkillSpec) -> None:
+        document, root = self.config.document, self.suite.root
+        skill = Skill.read(folder_of(root, spec), spec.path)
+        name = spec.name or (skill.name if skill.folder == root else slug(skill.folder.name))
+        if name.casefold() in self._names:
+            document.report(at, f"another skill is called `{name}`; give one of them a `name`")
+        self._names.add(name.casefold())
+        paths = files_of(root, spec, skill)
+        if not paths:
+            document.report(at, f"`{spec.path}` has no evals/evals.json; give `evals_file`")
+        files = [read_evals(path, self._relative(path)) for path in paths]
+        parts = skill.parts(paths)
+        # SKILL.md is named apart, so that a flip can say that it is what changed.
+        named = {self._relative(each): each for each in [*parts, skill.file]}
+        inner = {path: each.relative_to(skill.folder).as_posix() for path, each in named.items()}
+        edition, known = Edition(skill.name, inner), set()
+        for file in files:
+            for item in _with_lasting_ids(skill.own_evals(file)):
+                if item.slug in known:
+                    file.document.report(item.at, f"the id `{item.id}` is taken; give another")
+                known |= {item.slug, str(item.id)}
+                settings = settings_for(spec, str(item.id), item.slug)
+                case = self._case(skill, edition, file, item, settings)
+                self.cases.append(SuiteCase(f"skill/{name}/{item.slug}", case, file.document.name))
+                self.hidden += hiding_places(root, skill, parts) if case.variants else []
+            document.problems += file.document.problems
+        for eval_id in sorted(spec.evals.keys() - known):
+            message = f"no eval has the id `{eval_id}`{suggestion(eval_id, known)}"
+            document.report((*at, "evals", eval_id), message)
+        self.hidden += [*paths, skill.workspace]
+
+    def _case(
+        self, skill: Skill, edition: Edition, file: EvalsFile, item: Eval, settings: EvalSettings
+    ) -> Case:
+        graders = [check.entry for check in item.all_checks] + settings.graders
+        compared = settings.ab and bool(graders)
+        if item.should_trigger is not None and not compared:
+            graders.append(trigger_grader(skill.name, item.should_trigger))
+        inputs = {} if settings.skip else skill.inputs(file, item, self.suite.root)
+        case = case_of(
+            item,
+            settings,
+            graders=graders,
+            files=inline_files(file, item),
+            inputs=[source(self._relative(path), to) for to, path in inputs.items()],
+            arms={WITH: edition, WITHOUT: None} if compared else {WITH: edition},
+            clis=[spec.cli for spec in self.suite.agents.values()],
+        )
+        if settings.skip:
+            return case
+        judged = next((check for check in item.all_checks if check.needs_judge), None)
+        if judged and not self.config.has_judge:
+            file.document.report(item.at, no_judge(judged.text))
+        if not graders:
+            self.warnings.append(file.document.problem(item.at, f"`{item.id}`: {NOTHING_TO_GRADE}"))
+            return case.model_copy(update={"skip": NOTHING_TO_GRADE})
+        if item.should_trigger is not None and not compared and settings.agents is None:
+            # Only an agent that reports its tool calls can be seen to load a skill.
+            seeing = [name for name, spec in self.suite.agents.items() if spec.cli or spec.events]
+            return case.model_copy(update={"agents": seeing or None})
+        return case
+
+    def _check_settings(self, at: Location, settings: EvalSettings) -> None:
+        document, setup = self.config.document, settings.setup
+        for index, name in enumerate(settings.agents or ()):
+            self.config.check_agent(document, (*at, "agents", index), name)
+        for index, cli in enumerate(settings.clis or ()):
+            check_cli(document, (*at, "clis", index), cli)
+        paths: list[tuple[Location, str]] = [
+            ((*at, "setup", key, index), each.source)
+            for key, sources in (("copy", setup.copies), ("subject", setup.subject))
+            for index, each in enumerate(sources)
+        ]
+        for index, entry in enumerate(settings.graders):
+            if not entry:  # It was faulty, and has been reported.
+                continue
+            place, grader = (*at, "graders", index), parse_grader(entry)
+            if grader.needs_judge and not self.config.has_judge:
+                document.report(place, no_judge(grader.label))
+            paths += [(place, path) for path in grader.source_files()]
+        for place, path in paths:
+            if fault := source_fault(self.suite.root, ".", path):
+                document.report(place, fault)
+
+    def _relative(self, path: Path) -> str:
+        return path.relative_to(self.suite.root).as_posix()
+
+
+def read_skills(suite: Suite, config: ConfigFile) -> ListedSkills:
+    listed = ListedSkills(suite, config)
+    for index, spec in enumerate(suite.config.skills):
+        listed.add(("skills", index), spec)
+    return listed
+
+
+def folder_of(root: Path, spec: SkillSpec) -> Path:
+    """People also give the path of SKILL.md itself."""
+    path = root / locate(root, ".", spec.path)
+    return path.parent if path.is_file() else path
+
+
+def files_of(root: Path, spec: SkillSpec, skill: Skill) -> list[Path]:
+    """The skill's evals file and its trigger set, where it has them."""
+    evals, triggers = (
+        root / locate(root, ".", path) if path else None
+        for path in (spec.evals_file, spec.triggers_file)
+    )
+    return list(dict.fromkeys(filter(None, [evals or evals_file(skill.folder), triggers])))
+
+
+def hiding_places(root: Path, skill: Skill, parts: list[Path]) -> list[Path]:
+    """The skill and its installed copies. The root itself may hold the agent, and must stay."""
+    own = [skill.folder] if not root.is_relative_to(skill.folder) else [skill.file]
+    if skill.folder == root:
+        own += [each for each in root.iterdir() if each.is_dir() and {root, each} & set(parts)]
+    names = {skill.name, skill.folder.name}
+    return own + [each for each in root.glob(".*/skills/*") if each.name in names]
+
+
+def _with_lasting_ids(evals: list[Eval]) -> Iterator[Eval]:
+    """A query is known by its words, so that adding one does not renumber the others' baselines."""
+    for item in evals:
+        is_query = item.should_trigger is not None and not item.all_checks
+        if is_query and item.numbered:
+            item = replace(item, id=f"trigger-{short_digest(item.prompt)}")
+        yield item
