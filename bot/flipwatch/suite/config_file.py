@@ -76,6 +76,11 @@ def read_config(path: Path, name: str, root: Path | None) -> ConfigFile:
                 for source in grader.source_files() if root else ():
                     if root and (fault := source_fault(root, ".", source)):
                         document.report(at, fault)
+    skills = document.data.get("skills") if isinstance(document.data, dict) else None
+    for index, skill in enumerate(skills if isinstance(skills, list) else []):
+        check_graders(document, ("skills", index, "graders"))
+        for eval_id in keys_of(skill, "evals"):
+            check_graders(document, ("skills", index, "evals", eval_id, "graders"))
     config = validate(document, Config) or Config()
     names = {*written, *expand(config.agents, {})}
     file = ConfigFile(document, config, names if written or not document.problems else None)
