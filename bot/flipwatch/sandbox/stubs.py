@@ -18,13 +18,13 @@ _PROFILE = b'\nPATH="$HOME/../bin:$PATH"\n'
 
 def write_stubs(layout: Layout, stubs: Mapping[str, Stub]) -> None:
     for name, stub in stubs.items():
-        write_inside(layout.path, f"bin/{name}", _script(name, stub).encode())
+        write_inside(layout.path, f"bin/{name}", stub_script(name, stub).encode())
     for profile in (".profile", ".zprofile") if stubs else ():
         own = read_regular(layout.home / profile, LARGEST_RECORD) or b""
         write_inside(layout.home, profile, own + _PROFILE)
 
 
-def _script(name: str, stub: Stub) -> str:
+def stub_script(name: str, stub: Stub) -> str:
     answer = stub.script or "\n".join(
         [
             f"printf %s {quote(stub.stdout)}",
