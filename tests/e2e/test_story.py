@@ -83,7 +83,6 @@ def test_the_watch_warns_of_the_upgrade_and_bisection_names_the_release(hosted, 
     watch = partial(hosted.act, "schedule", "flipwatch-releases", env=registry.env)
     watch(**FLIPPED)
     [warning] = repo.issues()
-    print(warning["title"], warning["body"])
     assert NEW in warning["title"]
     assert "not safe" in warning["title"] + warning["body"]
     assert repo.pulls() == []
@@ -91,16 +90,15 @@ def test_the_watch_warns_of_the_upgrade_and_bisection_names_the_release(hosted, 
     assert watch(status="idle", passes=True).summary == ""
     assert repo.requests == []
 
+    alice = repo.collaborator("alice")
+    reply, _ = hosted.on_comment(
+        warning["number"], "/flipwatch bisect", by=alice, env=registry.env, **FLIPPED
+    )
+    assert NEW in reply.partition("- `reads-agents-md` on `claude`:")[2]
+
     pin(project, NEW)
     hosted.push()
     hosted.night(env=registry.env, **FLIPPED)
     drift = repo.issues()[-1]
-    print(drift["title"], drift["body"])
+    assert drift["title"].endswith(f"in {NEW}")
     assert f"version: {OLD}" in drift["body"]
-
-    alice = repo.collaborator("alice")
-    reply, _ = hosted.on_comment(
-        drift["number"], "/flipwatch bisect", by=alice, env=registry.env, **FLIPPED
-    )
-    print(reply)
-    assert NEW in reply.partition("- `reads-agents-md` on `claude`:")[2]

@@ -6,11 +6,14 @@ from flipwatch.github.command import find_command, parse_command
 from flipwatch.github.command_answer import Reply
 from flipwatch.github.comments import listed_cells, own_posts
 from flipwatch.github.context import Context
+from flipwatch.github.data import DataBranch
 from flipwatch.github.errors import GitHubError
 from flipwatch.github.event import Event
 from flipwatch.github.objects import Issue, Pull
+from flipwatch.github.remote import Remote
 from flipwatch.github.step import Cell, Done, Inputs, Plan, Request
 from flipwatch.github.step_runner import Runner
+from flipwatch.github.topics import UPGRADE
 from flipwatch.model.errors import ExitCode, UsageError
 from flipwatch.model.github import GitHubSettings
 from flipwatch.sandbox.git import GitError
@@ -49,7 +52,9 @@ def plan_comment(
         if rehearsal:
             request.notes.append("With no token, this ran on the checkout as it is.")
         elif issue.pull_request is None:
-            _check_issue(request, issue, Client(context, settings.login))
+            topic = _topic_of(request, issue, Client(context, settings.login))
+            if topic.startswith(UPGRADE) and request.command.verb != "run":
+                plan.upgrade = _upgrade(plan, topic.removeprefix(UPGRADE), context)
         else:
             plan.pull = _pull_to_run(request, client, settings)
             _check_out_head(plan, plan.pull, context)
@@ -63,14 +68,24 @@ def plan_comment(
         raise Done("error", str(error), ExitCode.NOT_JUDGED) from None
 
 
-def _check_issue(request: Request, issue: Issue, client: Client) -> None:
+def _topic_of(request: Request, issue: Issue, client: Client) -> str:
     if request.command.verb == "accept":
         raise UsageError("`accept` is for pull requests; to accept drift, merge the bot's own")
     if request.command.commit:
         raise UsageError("on an issue, commands run the default branch and take no commit")
     current = client.issue(issue.number)
-    if not current or not own_posts(client, [current]):
+    if not current or not (own := own_posts(client, [current])):
         raise UsageError("commands work on pull requests, and on the issues that flipwatch opens")
+    return own[0][1].marker.topic
+
+
+def _upgrade(plan: Plan, agent: str, context: Context) -> str:
+    """An issue about an upgrade is about the new release, not the one that is pinned."""
+    with Remote(plan.checkout, context) as remote:
+        upgrade = DataBranch(remote).fetch().ledger.upgrades.get(agent)
+    if not upgrade:
+        raise UsageError(f"no upgrade of `{agent}` is waiting")
+    return f"{agent}@{upgrade.version}"
 
 
 def _pull_to_run(request: Request, client: Client, settings: GitHubSettings) -> Pull:
@@ -113,7 +128,10 @@ def _select(
     if command.verb == "accept" and any("@" in name for name in command.agents):
         raise UsageError("`accept` takes no release; set the agent's `version` in flipwatch.yaml")
     plan.arguments = inputs.arguments(case=command.cases, agent=command.agents, tag=command.tags)
-    if command.verb in ("rerun", "bisect") and not command.cases and context.token:
+    if plan.upgrade:
+        # All the probes: the issue's verdict is on the release as a whole.
+        plan.arguments = ["--probes", f"--agent={plan.upgrade}"]
+    elif command.verb in ("rerun", "bisect") and not command.cases and context.token:
         select_again(plan, request, listed_cells(Client(context, settings.login), request.number))
     if command.trials and plan.task == "run":
         trials = min(command.trials, settings.max_comment_trials)

@@ -96,6 +96,8 @@ class Plan(Record):
     """Standing flips whose release has been named."""
     seen: dict[str, str] = {}
     """The releases that the watch has already probed."""
+    upgrade: str | None = None
+    """NAME@VERSION, when a comment asks to try a pinned agent's upgrade again."""
     pull: Pull | None = None
     request: Request | None = None
 

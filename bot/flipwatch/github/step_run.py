@@ -79,7 +79,7 @@ def _run(plan: Plan, commands: Commands) -> Result:
     out = plan.folder / "run"
     result = commands.call(plan.task, *plan.arguments, f"--out={out}")
     if (out / "report.json").exists():
-        result.runs = [FinishedRun(folder=out)]
+        result.runs = [FinishedRun(folder=out, upgrade=bool(plan.upgrade))]
     return result
 
 
