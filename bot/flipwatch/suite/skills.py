@@ -1,7 +1,6 @@
 """The skills that flipwatch.yaml lists: each eval becomes the case `skill/NAME/ID`."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from flipwatch.graders import parse_grader
@@ -70,13 +69,17 @@ class ListedSkills:
         inner = {path: each.relative_to(skill.folder).as_posix() for path, each in named.items()}
         edition, known = Edition(skill.name, inner), set()
         for file in files:
-            for item in _with_lasting_ids(skill.own_evals(file)):
-                if item.slug in known:
-                    file.document.report(item.at, f"the id `{item.id}` is taken; give another")
-                known |= {item.slug, str(item.id)}
-                settings = settings_for(spec, str(item.id), item.slug)
+            for item in skill.own_evals(file):
+                own_id = lasting_id(item)
+                if own_id in known:
+                    file.document.report(
+                        item.at, f"`{own_id}` is there twice; give it another `id`"
+                    )
+                ids = [str(item.id), own_id] if own_id == item.slug else [own_id]
+                known.update(ids)
+                settings = settings_for(spec, *ids)
                 case = self._case(skill, edition, file, item, settings)
-                self.cases.append(SuiteCase(f"skill/{name}/{item.slug}", case, file.document.name))
+                self.cases.append(SuiteCase(f"skill/{name}/{own_id}", case, file.document.name))
                 self.hidden += hiding_places(root, skill, parts) if case.variants else []
             document.problems += file.document.problems
         for eval_id in sorted(spec.evals.keys() - known):
@@ -172,10 +175,7 @@ def hiding_places(root: Path, skill: Skill, parts: list[Path]) -> list[Path]:
     return own + [each for each in root.glob(".*/skills/*") if each.name in names]
 
 
-def _with_lasting_ids(evals: list[Eval]) -> Iterator[Eval]:
+def lasting_id(item: Eval) -> str:
     """A query is known by its words, so that adding one does not renumber the others' baselines."""
-    for item in evals:
-        is_query = item.should_trigger is not None and not item.all_checks
-        if is_query and item.numbered:
-            item = replace(item, id=f"trigger-{short_digest(item.prompt)}")
-        yield item
+    is_query = item.should_trigger is not None and not item.all_checks
+    return f"trigger-{short_digest(item.prompt)}" if is_query and item.numbered else item.slug

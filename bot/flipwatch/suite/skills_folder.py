@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import Self
 
@@ -99,7 +100,8 @@ class Skill:
 def _destinations(written: list[str], prompt: str) -> list[str]:
     """Where the prompt says that a file is. Or else at the top, less the folders that all share."""
     paths = [[p for p in PurePosixPath(each).parts if p not in ("..", "/")] for each in written]
-    shared = len(os.path.commonprefix([parts[:-1] for parts in paths]))
+    levels = zip(*(parts[:-1] for parts in paths), strict=False)
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
     chosen = []
     for parts in paths:
         tails = ("/".join(parts[start:]) for start in range(len(parts)))

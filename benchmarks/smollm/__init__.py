@@ -1,0 +1,1 @@
+"""A real, noisy experiment: a small sampled model, with and without a skill."""

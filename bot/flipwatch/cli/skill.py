@@ -1,0 +1,185 @@
+"""flipwatch skill"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from typer import Option
+
+from flipwatch.cli import common
+from flipwatch.cli.common import HERE, note, say, split_commas
+
+if TYPE_CHECKING:
+    from flipwatch.engine.skill.results import Benchmark, Triggers
+    from flipwatch.engine.skill.target import ToRun, ToSummarise
+    from flipwatch.engine.store import Run
+    from flipwatch.suite import Suite
+
+
+def command(
+    path: Annotated[
+        Path,
+        typer.Argument(
+            metavar="PATH", help="A skill's folder, its evals, a trigger set or a workspace."
+        ),
+    ],
+    agent: Annotated[
+        str | None,
+        Option(metavar="NAME", help="An agent of the suite or a CLI, as NAME[@VERSION]."),
+    ] = None,
+    model: Annotated[str | None, Option("--model", metavar="MODEL", help="Its model.")] = None,
+    against: Annotated[
+        str | None,
+        Option(metavar="REF", help="Compare with the skill at this git ref, or in this folder."),
+    ] = None,
+    evals: Annotated[
+        Path | None, Option(metavar="FILE", help="The evals, if not in evals/evals.json.")
+    ] = None,
+    only: Annotated[
+        list[str] | None,
+        Option("--eval", "--case", metavar="ID", help="Only these evals. Takes commas and globs."),
+    ] = None,
+    trials: Annotated[int, Option(min=1, metavar="N", help="Runs of each eval in each arm.")] = 3,
+    jobs: common.JobsOption = None,
+    timeout: Annotated[
+        float | None,
+        Option(min=0.01, metavar="SECONDS", help="For each run. [default: 600; a trigger: 30]"),
+    ] = None,
+    min_pass_rate: Annotated[
+        float | None, Option(min=0, max=1, metavar="X", help="Exit 1 below this mean pass rate.")
+    ] = None,
+    min_delta: Annotated[
+        float | None, Option(min=-1, max=1, metavar="X", help="Exit 1 if the skill adds less.")
+    ] = None,
+    judge_agent: Annotated[
+        str | None, Option(metavar="NAME", help="Judge through this agent, or this CLI on PATH.")
+    ] = None,
+    judge_model: Annotated[str | None, Option(metavar="MODEL", help="The judge's model.")] = None,
+    judge_url: Annotated[str | None, Option(metavar="URL", help="Its base URL.")] = None,
+    judge_api: Annotated[Literal["openai", "anthropic"] | None, Option(help="Its API.")] = None,
+    judge_key_env: Annotated[
+        str | None, Option(metavar="NAME", help="The variable that holds its key.")
+    ] = None,
+    workspace: Annotated[
+        Path | None,
+        Option("--workspace", "--out", metavar="DIR", help="[default: SKILL-workspace, beside it]"),
+    ] = None,
+    regrade: Annotated[
+        str | None, Option(metavar="RUN", help="Grade this run again with today's checks.")
+    ] = None,
+    write: Annotated[
+        bool, Option("--write", help="Save a workspace's summary over its benchmark.json.")
+    ] = False,
+    list_only: Annotated[
+        bool, Option("--list", help="Show the evals as they were understood, and run nothing.")
+    ] = False,
+    suite_path: common.SuiteOption = HERE,
+    as_json: common.JsonOption = False,
+) -> None:
+    """Run a skill's evals with and without the skill, or summarise a workspace.
+
+    With no flipwatch.yaml, a CLI on PATH is the agent and the judge. Exits 1 if a gate is not met,
+    4 if a run could not be judged, and 5 if there was nothing to grade.
+    """
+    from flipwatch.engine.skill.target import ToSummarise, find_target
+
+    target = find_target(path, evals)
+    if list_only:
+        _list(target, as_json)
+        return
+
+    from flipwatch.engine.skill.benchmark import apply_gates
+
+    if isinstance(target, ToSummarise):
+        summary = target.summary()
+        apply_gates(summary, min_pass_rate=min_pass_rate, min_delta=min_delta)
+        _save_summary(summary, target.path, replace=write)
+        _finish(summary, None, as_json)
+        return
+
+    from flipwatch.engine.evaluate.request import open_suite
+    from flipwatch.engine.skill.run import Request, run_skill
+    from flipwatch.report.progress import progress
+
+    judge = {"model": judge_model, "url": judge_url, "api": judge_api, "agent": judge_agent}
+    suite = open_suite(suite_path, judge | {"key_env": judge_key_env})
+    request = Request(
+        agent=agent,
+        model=model,
+        against=against,
+        only=split_commas(only),
+        trials=trials,
+        jobs=jobs,
+        timeout=timeout,
+        workspace=workspace,
+        regrade=regrade,
+        needs_delta=min_delta is not None,
+    )
+    with common.stop_on_signals() as stop:
+        with progress() as observer:
+            result, run = run_skill(suite, target, request, observer, stop)
+        apply_gates(result, min_pass_rate=min_pass_rate, min_delta=min_delta)
+        if run:
+            _save_run(result, run, suite)
+        _finish(result, run, as_json)
+
+
+def _list(target: "ToRun | ToSummarise", as_json: bool) -> None:
+    from flipwatch.engine.skill.target import ToRun
+    from flipwatch.model.errors import UsageError
+    from flipwatch.report.skill_listing import listing, print_listing
+    from flipwatch.suite.evals import read_evals
+
+    if not isinstance(target, ToRun) or target.evals is None:
+        raise UsageError("`--list` found no evals/evals.json there; give the evals file itself")
+    file = read_evals(target.evals)
+    if as_json:
+        common.print_json(listing(file))
+    else:
+        print_listing(file)
+
+
+def _save_summary(summary: "Benchmark", path: Path, *, replace: bool) -> None:
+    """A benchmark that is there may hold a person's notes, so only `--write` replaces it."""
+    import os
+
+    from flipwatch.report.skill import save_benchmark
+    from flipwatch.report.templates import Templates
+
+    if not path.is_dir() or not summary.runs:
+        return
+    is_free = not any(path.glob("benchmark.*")) and os.access(path, os.W_OK)
+    if replace or is_free:
+        save_benchmark(summary, path, Templates())
+        note(f"Wrote benchmark.json and benchmark.md in {path}")
+
+
+def _save_run(result: "Benchmark | Triggers", run: "Run", suite: "Suite") -> None:
+    from flipwatch.engine.skill.results import Triggers
+    from flipwatch.engine.skill.writing import write_json
+    from flipwatch.report.markdown import write_markdown
+    from flipwatch.report.skill import as_json, save_benchmark
+    from flipwatch.report.templates import Templates
+
+    if isinstance(result, Triggers):
+        write_json(run.folder / "triggers.json", as_json(result))
+    elif result.iteration:
+        save_benchmark(result, Path(result.iteration), Templates.of(suite))
+    write_markdown(run, suite)
+    for notice in run.report.notices:
+        note(notice)
+
+
+def _finish(result: "Benchmark | Triggers", run: "Run | None", as_json: bool) -> None:
+    from flipwatch.report import skill as report
+
+    if as_json:
+        common.print_json(report.as_json(result))
+    else:
+        report.print_result(result)
+        if iteration := getattr(result, "iteration", None):
+            say(f"Workspace: {iteration}")
+        if run:
+            run_id = run.manifest.id
+            say(f"Evidence: flipwatch show --run {run_id}, or flipwatch report --html {run_id}")
+    raise typer.Exit(result.exit_code)

@@ -1,0 +1,170 @@
+"""Reads skill-creator's workspace, with or without `run-N` folders."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from flipwatch.engine.skill.grading import read_grading, read_object
+from flipwatch.engine.skill.results import EvalId, GradedRun, RunKey, UnjudgedRun
+from flipwatch.model.errors import UsageError
+from flipwatch.suite.evals_json import Fields
+
+CANDIDATES = ("new_skill", "with_skill")
+CONTROLS = ("old_skill", "without_skill", "no_skill", "baseline", "control")
+GRADING, TIMING, METADATA, ERROR = "grading.json", "timing.json", "eval_metadata.json", "error.json"
+DEEPEST_RUN = 4
+_NEVER_RUNS = ("node_modules", "skill", "skill-snapshot", "inputs", "outputs")
+
+
+@dataclass
+class Iteration:
+    folder: Path | None = None
+    runs: list[GradedRun] = field(default_factory=list)
+    unjudged: list[UnjudgedRun] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    feedback: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def configurations(self) -> list[str]:
+        """The candidate, then what it is compared with."""
+        return sorted({run.configuration for run in [*self.runs, *self.unjudged]}, key=_rank)
+
+
+def _plain(configuration: str) -> str:
+    return configuration.lower().replace("-", "_")
+
+
+def is_control(configuration: str) -> bool:
+    return _plain(configuration) in CONTROLS
+
+
+def _is_configuration(name: str) -> bool:
+    return _plain(name) in CANDIDATES + CONTROLS
+
+
+def _rank(configuration: str) -> tuple[int, str]:
+    order = (*CANDIDATES, None, *CONTROLS)
+    name = _plain(configuration)
+    return order.index(name if name in order else None), configuration
+
+
+def _natural(path: Path) -> list[tuple[int, str]]:
+    parts = re.findall(r"[0-9]+|[^0-9]+", path.name)
+    return [(int(part), "") if part.isascii() and part.isdigit() else (-1, part) for part in parts]
+
+
+def iterations_in(workspace: Path) -> list[Path]:
+    """Oldest first, so `iteration-10` comes after `iteration-9`."""
+    found = (each for each in workspace.glob("iteration-[0-9]*") if each.is_dir())
+    return sorted(found, key=_natural)
+
+
+def holds_runs(folder: Path) -> bool:
+    return any(True for _ in _gradings(folder, DEEPEST_RUN))
+
+
+def _gradings(folder: Path, depth: int) -> Iterator[Path]:
+    """Where each run's grading is, or should be."""
+    children = sorted(folder.iterdir(), key=_natural)
+    if _is_configuration(folder.name):  # with_skill/eval-1-grading.json
+        yield from (each for each in children if each.name.endswith(f"-{GRADING}"))
+    folders = [each for each in children if each.is_dir() and not each.name.startswith(".")]
+    inner = [
+        found
+        for each in folders
+        if depth and each.name not in _NEVER_RUNS
+        for found in _gradings(each, depth - 1)
+    ]
+    yield from inner
+    marked = {GRADING, TIMING, ERROR, "outputs"} & {each.name for each in children}
+    if marked and not inner and depth < DEEPEST_RUN - 1:
+        yield folder / GRADING
+
+
+def read_iteration(folder: Path) -> Iteration:
+    iteration = Iteration(folder)
+    owners: dict[EvalId, str] = {}
+    for path in _gradings(folder, DEEPEST_RUN):
+        name, key = _identify(iteration, path, folder)
+        if owners.setdefault(key.eval_id, name) != name:  # two skills' evals may both be `1`
+            key.eval_id = name
+        _add_run(iteration, key, path, folder)
+    iteration.feedback = _feedback(_optional(iteration, folder / "feedback.json", folder))
+    return iteration
+
+
+def read_lone_run(path: Path) -> Iteration:
+    iteration, fields = Iteration(), read_object(path)
+    configuration = fields.text("configuration", "mode") or CANDIDATES[1]
+    key = RunKey(eval_id=_eval_id(fields, path.stem), configuration=configuration)
+    _add_run(iteration, key, path, path.parent)
+    return iteration
+
+
+def _identify(iteration: Iteration, path: Path, top: Path) -> tuple[str, RunKey]:
+    """The eval's folder, and which run this is."""
+    names, number = list(path.parent.relative_to(top).parts), 1
+    if path.name != GRADING:
+        names.append(path.name.removesuffix(f"-{GRADING}"))
+    if found := re.fullmatch(r"run[-_]?([0-9]{1,9})", names[-1]):
+        names, number = names[:-1], int(found[1])
+    name, configuration = [top.name, top.name, *names][-2:]
+    if _is_configuration(name) and not _is_configuration(configuration):
+        name, configuration = configuration, name
+    near = (each / METADATA for each in path.parents[: len(names) + 1] if each.is_relative_to(top))
+    metadata = next(filter(None, (_optional(iteration, each, top) for each in near)), None)
+    return name, RunKey(
+        eval_id=_eval_id(metadata, name),
+        eval_name=(metadata.text("eval_name") if metadata else "") or name,
+        configuration=configuration,
+        run_number=number,
+    )
+
+
+def _eval_id(metadata: Fields | None, folder: str) -> EvalId:
+    written = metadata.get("eval_id") if metadata else None
+    if isinstance(written, int | str):
+        return written
+    found = re.match(r"eval-([0-9]{1,9})(-|$)", folder)
+    return int(found[1]) if found else folder.removeprefix("eval-")
+
+
+def _add_run(iteration: Iteration, key: RunKey, path: Path, top: Path) -> None:
+    name = path.relative_to(top).as_posix()
+    if not path.exists():
+        error = _optional(iteration, path.with_name(ERROR), top)
+        cause = (error.text("error") if error else "") or f"{name} is missing"
+        iteration.unjudged.append(UnjudgedRun(**dict(key), cause=cause))
+        return
+    timing = _optional(iteration, path.with_name(path.name.replace(GRADING, TIMING)), top)
+    try:
+        result, expectations = read_grading(read_object(path, name), timing)
+    except UsageError as error:
+        iteration.unjudged.append(UnjudgedRun(**dict(key), cause=str(error)))
+        return
+    if expectations and abs((result.passed or 0) / len(expectations) - result.pass_rate) > 0.011:
+        counts = f"{result.passed} of {result.total} checks passed"
+        iteration.notes.append(f"{name} gives a pass rate of {result.pass_rate:g}, but {counts}")
+    iteration.runs.append(GradedRun(**dict(key), result=result, expectations=expectations))
+
+
+def _optional(iteration: Iteration, path: Path, top: Path) -> Fields | None:
+    """A broken file that decides no verdict is named, and passed over."""
+    try:
+        return read_object(path, path.relative_to(top).as_posix()) if path.exists() else None
+    except UsageError as error:
+        if str(error) not in iteration.notes:
+            iteration.notes.append(str(error))
+        return None
+
+
+def _feedback(fields: Fields | None) -> dict[str, str]:
+    """Empty feedback means that the run was fine."""
+    if fields is None:
+        return {}
+    notes = {key: text for key, text in fields.document.data.items() if key != "status"}
+    if fields.present("reviews"):
+        reviews = (item for _, item in fields.items("reviews") if isinstance(item, dict))
+        notes = {str(review.get("run_id")): review.get("feedback") for review in reviews}
+    return {key: text for key, text in notes.items() if isinstance(text, str) and text.strip()}
