@@ -1,0 +1,1 @@
+"""What flipwatch itself costs in time, memory and requests."""
