@@ -129,10 +129,14 @@ def _list(target: "ToRun | ToSummarise", as_json: bool) -> None:
     from flipwatch.model.errors import UsageError
     from flipwatch.report.skill_listing import listing, print_listing
     from flipwatch.suite.evals import read_evals
+    from flipwatch.suite.skills_folder import evals_file
 
-    if not isinstance(target, ToRun) or target.evals is None:
+    path = None
+    if isinstance(target, ToRun):
+        path = target.evals or (target.skill and evals_file(target.skill))
+    if path is None:
         raise UsageError("`--list` found no evals/evals.json there; give the evals file itself")
-    file = read_evals(target.evals)
+    file = read_evals(path)
     if as_json:
         common.print_json(listing(file))
     else:

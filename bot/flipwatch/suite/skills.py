@@ -21,7 +21,7 @@ from flipwatch.suite.skills_cases import (
 from flipwatch.suite.skills_folder import Skill, evals_file
 from flipwatch.suite.sources import locate, source_fault
 from flipwatch.suite.suite import Suite, SuiteCase
-from flipwatch.suite.triggers import trigger_grader
+from flipwatch.suite.triggers import UNSEEN, reports_tools, trigger_grader
 from flipwatch.suite.yamldata import Location
 
 
@@ -112,11 +112,15 @@ class ListedSkills:
         if not graders:
             self.warnings.append(file.document.problem(item.at, f"`{item.id}`: {NOTHING_TO_GRADE}"))
             return case.model_copy(update={"skip": NOTHING_TO_GRADE})
-        if item.should_trigger is not None and not compared and settings.agents is None:
-            # Only an agent that reports its tool calls can be seen to load a skill.
-            seeing = [name for name, spec in self.suite.agents.items() if spec.cli or spec.events]
-            return case.model_copy(update={"agents": seeing or None})
-        return case
+        if item.should_trigger is None or compared:
+            return case
+        columns = self.suite.agents_for(SuiteCase("", case))
+        if seeing := [name for name in columns if reports_tools(self.suite.agents[name])]:
+            return case.model_copy(update={"agents": seeing})
+        self.warnings.append(file.document.problem(item.at, f"`{item.id}`: {UNSEEN}"))
+        return case.model_copy(
+            update={"graders": graders[:-1]} if graders[1:] else {"skip": UNSEEN}
+        )
 
     def _check_settings(self, at: Location, settings: EvalSettings) -> None:
         document, setup = self.config.document, settings.setup

@@ -2,7 +2,14 @@
 
 import re
 
+from flipwatch.model.agent import AgentSpec
 from flipwatch.model.grade import GraderEntry
+
+UNSEEN = "the agent reports no tool calls, so it cannot be seen to load a skill"
+
+
+def reports_tools(spec: AgentSpec) -> bool:
+    return bool(spec.cli or spec.events or spec.team)
 
 
 def loads(name: str) -> GraderEntry:

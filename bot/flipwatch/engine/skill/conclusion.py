@@ -13,6 +13,7 @@ from flipwatch.engine.skill.workspace import Iteration, read_iteration
 from flipwatch.engine.skill.writing import iteration_for, write_run
 from flipwatch.engine.store import Run
 from flipwatch.suite.skills_cases import OLD, WITH, WITHOUT
+from flipwatch.suite.triggers import UNSEEN
 
 
 def result_of(study: Study, run: Run, workspace: Path, *, sees_tools: bool) -> Benchmark | Triggers:
@@ -25,9 +26,8 @@ def result_of(study: Study, run: Run, workspace: Path, *, sees_tools: bool) -> B
         if item.eval.should_trigger is not None and sees_tools
     ]
     if not sees_tools:
-        reason = "the agent reports no tool calls, so its trigger cannot be judged"
         asking = (item for item in ran if item.eval.should_trigger is not None)
-        skipped += [Skipped(eval_id=item.eval.id, reason=reason) for item in asking]
+        skipped += [Skipped(eval_id=item.eval.id, reason=UNSEEN) for item in asking]
     triggers = Triggers(
         skill_name=skill.name,
         description=skill.description,

@@ -1,7 +1,7 @@
 """Runs a skill's evals on the engine."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from flipwatch.engine.observer import Observer
@@ -22,6 +22,7 @@ from flipwatch.sandbox import Stop
 from flipwatch.sandbox.files import remove
 from flipwatch.suite import Suite
 from flipwatch.suite.evals import NOTHING_TO_GRADE
+from flipwatch.suite.triggers import UNSEEN, reports_tools
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,8 @@ def run_skill(
     suite, selector = agents.with_agent(suite, asked, study.spec.agents)
     options = run.manifest.options if run else _options(request, selector, wanted)
     column, spec = agents.column_of(suite, options)
-    if all(item.is_query for item in wanted) and not _reports_tools(spec):
-        raise UsageError(f"`{column}` reports no tool calls, which a trigger set is judged by")
+    if all(item.is_query for item in wanted) and not reports_tools(spec):
+        raise UsageError(f"`{column}`: {UNSEEN}")
     if run is None and any(item.settings.script is None for item in wanted):
         agents.check_login(suite, spec)
     graders = (parse_grader(entry) for item in wanted for entry in item.graders)
@@ -68,19 +69,16 @@ def run_skill(
     workspace = (request.workspace or study.skill.workspace).resolve()
     if any(item.graders for item in wanted):
         _check_writable(workspace)
+    study = replace(study, answers=[*study.answers, workspace])
 
     run = run or _staged_run(suite, study, options, request.against)
-    suite = study.as_suite(suite, run.folder / STAGE, column, spec, workspace)
+    suite = study.as_suite(suite, run.folder / STAGE, column, spec)
     if request.regrade:
         regrade(suite, run, workers=request.jobs, stop=stop)
     else:
         continue_run(suite, run, observer=observer, stop=stop)
     _close(run, spec)
-    return result_of(study, run, workspace, sees_tools=_reports_tools(spec)), run
-
-
-def _reports_tools(spec: AgentSpec) -> bool:
-    return bool(spec.cli or spec.events or spec.team)
+    return result_of(study, run, workspace, sees_tools=reports_tools(spec)), run
 
 
 def _options(request: Request, selector: str, wanted: list[Item]) -> RunOptions:

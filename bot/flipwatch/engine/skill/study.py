@@ -53,6 +53,7 @@ class Study:
     spec: SkillSpec
     """The skill's entry in flipwatch.yaml, or an empty one."""
     answers: list[Path]
+    """Files and folders that no agent may see."""
     items: list[Item]
 
     @classmethod
@@ -75,6 +76,9 @@ class Study:
             for each in skill.own_evals(file):
                 name = lasting_id(each)
                 settings = settings_for(spec, *([str(each.id)] if name == each.slug else []), name)
+                if name in items:
+                    twice = f"`{name}` is there twice; give it another `id`"
+                    raise UsageError(file.document.problem(each.at, twice))
                 items[name] = Item(file, each, f"skill/{skill.name}/{name}", settings)
         return cls(skill, spec, [*own, *paths], _chosen(list(items.values()), only))
 
@@ -94,9 +98,7 @@ class Study:
         for case_id, paths in inputs.items():
             staging.copy(boundary, paths, folder / staging.INPUTS / case_id.rpartition("/")[2])
 
-    def as_suite(
-        self, suite: Suite, stage: Path, column: str, spec: AgentSpec, workspace: Path
-    ) -> Suite:
+    def as_suite(self, suite: Suite, stage: Path, column: str, spec: AgentSpec) -> Suite:
         """`suite`'s agents and settings, with these evals as its only cases."""
 
         def staged(*names: str) -> str:
@@ -128,7 +130,7 @@ class Study:
             if graders:
                 cases.append(SuiteCase(item.case_id, case.model_copy(update=update)))
         private = hiding_places(suite.root, self.skill, self.skill.parts(self.answers))
-        private += [self.skill.workspace, workspace, *(each.resolve() for each in self.answers)]
+        private += [self.skill.workspace, *(each.resolve() for each in self.answers)]
         hidden = (*suite.hidden, *(each for each in private if not suite.root.is_relative_to(each)))
         return replace(suite, cases={}, baselines={}, hidden=hidden).with_cases(cases)
 

@@ -22,7 +22,7 @@ BENCHMARK = "benchmark.json"
 class ToRun:
     skill: Path | None
     evals: Path | None
-    """None where only flipwatch.yaml could say."""
+    """None for the skill's own."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def find_target(path: Path, evals: Path | None = None) -> ToRun | ToSummarise:
     if path.is_file():
         return ToSummarise(path) if is_grading(path) else ToRun(_skill_near(path), evals or path)
     if skill_file(path):
-        return ToRun(path, evals or evals_file(path))
+        return ToRun(path, evals)
     if iterations := iterations_in(path.resolve()):
         return ToSummarise(next(filter(holds_runs, reversed(iterations)), iterations[-1]))
     if found := evals or evals_file(path):
