@@ -30,7 +30,8 @@ def read_cases(suite: Suite, config: ConfigFile) -> list[CaseFile]:
         for source in file.sources
         if source not in _with_parents(file.document.name)
     }
-    files = [file for file in files if used.isdisjoint(_with_parents(file.document.name))]
+    if used:
+        files = [file for file in files if used.isdisjoint(_with_parents(file.document.name))]
     _check_ids(files)
     return files
 
@@ -42,9 +43,10 @@ def _with_parents(path: str) -> list[str]:
 
 def read_inside(root: Path, path: str, newest_format: int) -> Document:
     """A link must not bring a file of the runner into a message."""
-    if (root / path).is_symlink() and escapes(root, path):
+    file = root / path
+    if file.is_symlink() and escapes(root, path):
         raise UsageError(Problem("is a link that leads out of the suite's folder", path))
-    return read_yaml(root / path, path, newest_format=newest_format)
+    return read_yaml(file, path, newest_format=newest_format)
 
 
 def _read_case(suite: Suite, config: ConfigFile, path: str) -> CaseFile:

@@ -35,6 +35,8 @@ def check_graders(document: Document, at: Location) -> list[tuple[Location, Grad
 
 def _spell_nulls(document: Document, at: Location) -> None:
     """`output_contains: null` looks for that word."""
+    if not document.nulls:
+        return
     entry = value_at(document.data, at)
     nulls = {place: text for place, text in document.nulls.items() if place[: len(at)] == at}
     if any(nulls.values()) and isinstance(entry, dict) and _parsed(entry) is None:

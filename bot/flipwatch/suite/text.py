@@ -3,6 +3,7 @@
 import codecs
 import stat
 from dataclasses import dataclass
+from io import FileIO
 from pathlib import Path
 
 from flipwatch.model.errors import Problem, UsageError
@@ -72,7 +73,8 @@ def read_file(
         if status.st_size > limit:
             size = f"has {status.st_size:,} bytes, and the limit is {limit:,}"
             raise UsageError(Problem(size, name))
-        return decode(path.read_bytes(), name, lenient=lenient)
+        with FileIO(path) as file:
+            return decode(file.readall(), name, lenient=lenient)
     except OSError as error:
         raise UsageError(Problem(f"cannot be read: {error.strerror}", name)) from None
 

@@ -151,7 +151,8 @@ class _Builder:
 
     def count(self, event: Any, values: int, depth: int) -> None:
         self.values += values
-        self.deepest = max(self.deepest, depth)
+        if depth > self.deepest:
+            self.deepest = depth
         if depth > MAX_DEPTH:
             raise self.refuse(event, TOO_DEEP)
         if self.values > MAX_VALUES:
@@ -161,26 +162,32 @@ class _Builder:
             raise self.refuse(event, f"aliases expand to more than {limit} characters")
 
     def value(self, event: Any, at: Location) -> Any:
-        self.document.lines.setdefault(at, _line(event))
+        if at not in self.document.lines:
+            self.document.lines[at] = _line(event)
         if isinstance(event, yaml.AliasEvent):
             return self.alias(event, at)
         if event.tag not in (None, "!", "tag:yaml.org,2002:str"):
             raise self.refuse(event, f"`{event.tag}` reads as a YAML tag; put the text in quotes")
-        values, characters = self.values, self.characters
+        return self.anchored(event, at) if event.anchor else self.node(event, at)
+
+    def node(self, event: Any, at: Location) -> Any:
         self.count(event, 1, len(at))
-        outer_deepest, self.deepest = self.deepest, len(at)
-        value: Any
         if isinstance(event, yaml.ScalarEvent):
-            value = self.scalar(event, at)
-        elif isinstance(event, yaml.MappingStartEvent):
-            value = self.mapping(at)
-        else:
-            value = []
-            while not isinstance(item := self.next_event(), yaml.SequenceEndEvent):
-                value.append(self.value(item, (*at, len(value))))
-        if event.anchor:
-            size = self.values - values, self.characters - characters, self.deepest - len(at)
-            self.anchors[event.anchor] = (value, *size)
+            return self.scalar(event, at)
+        if isinstance(event, yaml.MappingStartEvent):
+            return self.mapping(at)
+        items: list[Any] = []
+        while not isinstance(item := self.next_event(), yaml.SequenceEndEvent):
+            items.append(self.value(item, (*at, len(items))))
+        return items
+
+    def anchored(self, event: Any, at: Location) -> Any:
+        """Measured, since each alias of it counts against the limits."""
+        values, characters = self.values, self.characters
+        outer_deepest, self.deepest = self.deepest, len(at)
+        value = self.node(event, at)
+        size = self.values - values, self.characters - characters, self.deepest - len(at)
+        self.anchors[event.anchor] = (value, *size)
         self.deepest = max(self.deepest, outer_deepest)
         return value
 
@@ -209,19 +216,19 @@ class _Builder:
     def mapping(self, at: Location) -> dict[str, Any]:
         own: dict[str, Any] = {}
         merged: dict[str, Any] = {}
+        lines = self.document.lines
         while not isinstance(event := self.next_event(), yaml.MappingEndEvent):
             if not isinstance(event, yaml.ScalarEvent):
                 raise self.refuse(event, "a key must be text; quote text that starts with { or [")
             key, line = event.value, _line(event)
+            place = (*at, key)
             if key.startswith(NO_BREAK_SPACE):
                 raise self.refuse(event, ODD_SPACE)
             if key in own:
-                message = (
-                    f"`{key}` is given twice; it is also on line {self.document.line((*at, key))}"
-                )
+                message = f"`{key}` is given twice; it is also on line {self.document.line(place)}"
                 self.document.problems.append(Problem(message, self.document.name, line))
-            self.document.lines[*at, key] = line
-            value = self.value(self.next_event(), (*at, key))
+            lines[place] = line
+            value = self.value(self.next_event(), place)
             if key != "<<" or event.style:
                 own[key] = value
                 continue
@@ -229,4 +236,4 @@ class _Builder:
                 if not isinstance(source, dict):
                     raise self.refuse(event, "`<<` takes a mapping, or a list of them")
                 merged = source | merged
-        return merged | own
+        return merged | own if merged else own
