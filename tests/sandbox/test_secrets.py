@@ -40,7 +40,7 @@ def test_a_secret_split_across_reads_is_masked(sizes):
         splitter.feed(data[:size])
         data = data[size:]
     splitter.close()
-    assert (capture.masked(), lines) == (b"a ***\r\n*** b", ["a ***", "*** b"])
+    assert (capture.take(), lines) == (b"a ***\r\n*** b", ["a ***", "*** b"])
 
 
 @pytest.mark.parametrize("shift", [1, 30, 100, 250, 300])
@@ -48,7 +48,7 @@ def test_no_half_of_a_secret_survives_a_cut(shift):
     capture = output.Capture(Secrets([KEY]))
     filler = b"." * (output.KEPT_BYTES - shift)
     capture.feed(filler + KEY.encode() + b"." * 5000 + KEY.encode() + filler)
-    head, _, tail = capture.masked().split(b"\n")
+    head, _, tail = capture.take().split(b"\n")
     assert set(head + tail) <= set(b".*")
 
 

@@ -31,15 +31,19 @@ class Capture:
         self._tail += chunk[room:]
         del self._tail[:-KEPT_BYTES]
 
-    def masked(self) -> bytes:
+    def take(self) -> bytes:
+        """What was kept, masked. It is given only once, so that its memory can go."""
+        head, self._head = bytes(self._head), bytearray()
+        tail, self._tail = bytes(self._tail), bytearray()
         if not self.truncated:
-            return self._secrets.mask_bytes(bytes(self._head + self._tail))
+            return self._secrets.mask_bytes(head + tail)
         # Half of a secret cannot be recognised, so the edges of the cut go too.
         reach = self._secrets.reach
-        head = self._secrets.mask_start(bytes(self._head), KEPT_BYTES - reach)
-        tail = self._secrets.mask_bytes(bytes(self._tail))[reach:]
+        head = self._secrets.mask_start(head, KEPT_BYTES - reach)
+        tail = self._secrets.mask_bytes(tail)[reach:]
         left_out = self.size - len(head) - len(tail)
-        return head + f"\n[flipwatch: truncated, {left_out:,} bytes left out]\n".encode() + tail
+        marker = f"\n[flipwatch: truncated, {left_out:,} bytes left out]\n".encode()
+        return b"".join((head, marker, tail))
 
 
 class Lines:

@@ -49,7 +49,7 @@ def run_process(command: Command, launch: Launch, stop: Stop, secrets: Secrets) 
             end_tree(process.pid, launch.env[MARK], started_at)
         seconds = time.monotonic() - started
         watch.drain()
-    stdout, stderr = watch.stdout.masked(), watch.stderr.masked()
+    stdout, stderr = watch.stdout.take(), watch.stderr.take()
     if command.log:
         _append(command.log, stdout)
         _append(command.log.with_suffix(".stderr"), stderr)
