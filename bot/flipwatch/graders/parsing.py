@@ -9,6 +9,7 @@ from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 
 from flipwatch.graders.base import Grader
 from flipwatch.graders.logic import ENTRY_ANCHOR, Not
+from flipwatch.graders.schema_descriptions import WithDescriptions
 from flipwatch.graders.table import GRADERS
 from flipwatch.model.base import as_data
 from flipwatch.model.errors import suggestion
@@ -41,7 +42,7 @@ def parse_grader(entry: GraderEntry | str) -> Grader:
 
 def _options(kind: type[Grader], value: Any) -> tuple[dict[str, Any], bool]:
     """The options as a mapping, and whether they were written as a shorthand."""
-    field = kind.model_fields.get(kind.shorthand or "")
+    field = kind.model_fields.get(kind.shorthand) if kind.shorthand else None
     # `git_clean: true` asks for the grader, but `run: true` names a command.
     flag = as_data(value) if field is None or not field.is_required() else value
     if value is None or flag is None or flag is True:
@@ -88,7 +89,9 @@ def _refusal(location: Location, message: str) -> ValidationError:
 
 def graders_schema() -> dict[str, Any]:
     """One entry's schema. Its `$defs` belong at the root of a document that embeds it."""
-    _, document = models_json_schema([(kind, "validation") for kind in GRADERS.values()])
+    _, document = models_json_schema(
+        [(kind, "validation") for kind in GRADERS.values()], schema_generator=WithDescriptions
+    )
     definitions = document["$defs"]
     choices: dict[str, Any] = {"label": {"type": "string"}}
     bare = []

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from flipwatch.graders import graders_schema
+from flipwatch.graders.schema_descriptions import WithDescriptions
 from flipwatch.model.baseline import BASELINE_FORMAT, VERDICTS, BaselineFile
 from flipwatch.model.case import Case
 from flipwatch.model.config import Config
@@ -22,7 +23,7 @@ GRADER_LISTS = ("graders", "gate")
 def schema(name: str) -> dict[str, Any]:
     if name not in MODELS:
         raise UsageError(f"unknown format `{name}`{suggestion(name, NAMES)}")
-    document = MODELS[name].model_json_schema()
+    document = MODELS[name].model_json_schema(schema_generator=WithDescriptions)
     newest = BASELINE_FORMAT if name == "baseline" else SUITE_FORMAT
     document["properties"]["format"] = {"type": "integer", "minimum": 1, "maximum": newest}
     definitions = document["$defs"]
