@@ -1,7 +1,7 @@
 """The rolling pull request, which carries changed baselines to the base branch."""
 
 import re
-from collections.abc import Callable
+from dataclasses import dataclass, field
 from urllib.parse import quote
 
 from flipwatch.github import markers
@@ -27,21 +27,45 @@ def has_proposals(ledger: Ledger) -> bool:
     return any(each.cell.status != "same" for each in ledger.proposals.findings())
 
 
+@dataclass(frozen=True)
+class Proposal:
+    """What the pull request should hold."""
+
+    findings: list[Finding] = field(default_factory=list)
+    commit: str | None = None
+    stamp: str = ""
+    """The trailer that names the base which it was built on."""
+
+
+def propose(ledger: Ledger, base: Suite, tree: Tree | None) -> Proposal:
+    """Commit the ledger's proposals, but for those that the base has overtaken by an edit."""
+    findings = list(ledger.proposals.findings())
+    cells = [each.cell for each in findings]
+    stamp = f"Flipwatch-Base: {tree and tree.commit}"
+    if tree:
+        cells = commit_cells(tree, base, cells, stamp, seal=True)
+    else:
+        cells = prepare(base, cells)[0].cells
+    taken = {(cell.case, cell.agent) for cell in cells}
+    findings = [each for each in findings if each.item.cell in taken]
+    return Proposal(findings, tree.commit if tree else None, stamp)
+
+
 class Rolling:
     def __init__(
-        self, desk: Desk, ledger: Ledger, remote: Remote | None, base: Callable[[], Suite]
+        self, desk: Desk, ledger: Ledger, remote: Remote | None, proposal: Proposal
     ) -> None:
         self._desk = desk
         self._client = desk.client
         self._ledger = ledger
         self._remote = remote
-        self._base = base
-        self._findings = _acceptable(ledger, base()) if has_proposals(ledger) else []
+        self._proposal = proposal
+        self._findings = proposal.findings
         self._items = [each.item for each in self._findings if each.cell.status != "same"]
         folder = "-".join(re.findall(r"\w+", desk.prefix))
         self._branch = f"{desk.settings.branch}-{folder}" if folder else desk.settings.branch
 
-    def sync(self, base: Callable[[], Tree]) -> None:
+    def sync(self) -> None:
         threads = self._ledger.threads
         if not self._items and ROLLING not in threads:
             return
@@ -53,7 +77,7 @@ class Rolling:
             threads[ROLLING] = Thread(number=pull.number, items=thread.shown(pull), closed=True)
         elif self._remote is None:
             self._open()
-        elif self._push(self._remote, base(), pull):
+        elif self._push(self._remote, pull):
             if pull and not pull.closed:
                 self._update(pull, thread)
             else:
@@ -69,7 +93,7 @@ class Rolling:
             pulls = self._client.pulls_from(self._branch, "closed")
         return pulls[-1] if pulls else known
 
-    def _push(self, remote: Remote, base: Tree, pull: Pull | None) -> bool:
+    def _push(self, remote: Remote, pull: Pull | None) -> bool:
         """Whether the branch now holds the proposals."""
         tip = remote.fetch(self._branch)
         # A closed pull request keeps its commits, so a person's work there is not lost.
@@ -78,10 +102,8 @@ class Rolling:
             notice = f"somebody has pushed to `{self._branch}`, so it is left alone"
             self._desk.outcome.notices.append(f"{notice}; delete it to have it rebuilt")
             return False
-        stamp = f"Flipwatch-Base: {base.commit}"
-        commit_cells(base, self._base(), [each.cell for each in self._findings], stamp, seal=True)
-        if tip is None or not _same(remote, tip, str(base.commit), stamp):
-            remote.push(base.commit, self._branch, over=tip)
+        if tip is None or not _same(remote, tip, self._proposal):
+            remote.push(self._proposal.commit, self._branch, over=tip)
             self._desk.outcome.did("push", f"the branch {self._branch}")
         return True
 
@@ -159,15 +181,8 @@ class Rolling:
         )
 
 
-def _acceptable(ledger: Ledger, base: Suite) -> list[Finding]:
-    """Without the proposals that the base branch has overtaken, by editing a case for one."""
-    findings = list(ledger.proposals.findings())
-    accepted, _ = prepare(base, [each.cell for each in findings])
-    cells = {(cell.case, cell.agent) for cell in accepted.cells}
-    return [each for each in findings if each.item.cell in cells]
-
-
-def _same(remote: Remote, pushed: str, built: str, stamp: str) -> bool:
+def _same(remote: Remote, pushed: str, proposal: Proposal) -> bool:
     """The same files on the same base. The commits' ids differ, as they hold the time."""
-    old, new = (remote.git("cat-file", "commit", each).splitlines() for each in (pushed, built))
-    return old[0] == new[0] and stamp in old
+    commits = (pushed, str(proposal.commit))
+    old, new = (remote.git("cat-file", "commit", each).splitlines() for each in commits)
+    return old[0] == new[0] and proposal.stamp in old

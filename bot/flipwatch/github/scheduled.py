@@ -12,7 +12,7 @@ from flipwatch.github.desk import Desk
 from flipwatch.github.issues import Issues
 from flipwatch.github.ledger import Ledger, Thread
 from flipwatch.github.remote import Remote, Tree
-from flipwatch.github.rolling import ROLLING, Rolling, has_proposals
+from flipwatch.github.rolling import ROLLING, Proposal, Rolling, has_proposals, propose
 from flipwatch.github.topics import DRIFT, topic_of, wanted_topics
 from flipwatch.github.webhook import announce
 from flipwatch.model.errors import UsageError
@@ -96,13 +96,19 @@ class Scheduled:
                         issues.sync(name, topic)
 
     def _sync_rolling(self) -> None:
-        wanted = has_proposals(self.ledger)
-        if self._desk.settings.pull_request and (not wanted or self._base_suite):
+        if not self._desk.settings.pull_request:
+            return
+        proposal = Proposal()
+        if has_proposals(self.ledger):
+            if self._base_suite is None:
+                return
+            tree = self._base_tree if self._remote else None
             try:
-                rolling = Rolling(self._desk, self.ledger, self._remote, self.base_suite)
-                rolling.sync(lambda: self._base_tree)
+                proposal = propose(self.ledger, self._base_suite, tree)
             except UsageError as error:
                 self._desk.outcome.failures.append(f"no baseline is proposed: {error.problems[0]}")
+                return
+        Rolling(self._desk, self.ledger, self._remote, proposal).sync()
 
     def _announce(self, issues: Issues) -> None:
         urls = {name.removeprefix(DRIFT): url for name, url in issues.urls.items()}
