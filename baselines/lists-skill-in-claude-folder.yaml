@@ -6,10 +6,10 @@ agents:
     trials: 2
     since: 2026-12-25
     version: 2.1.358
-    fingerprint: f6cad662a3b2
+    fingerprint: 0e15c7ebc592
     run: "20261225-133412-540161-60af"
     model: claude-opus-5-6
-    graders: {ending: 2, "request_matches (- |<name>)marker-skill": 2, canary: 2}
+    graders: {ending: 2, "request_matches (- |<name>\\s*)marker-skill": 2, canary: 2}
     figures: {turns: 1, seconds: 2.09}
   codex:
     expected: fail
@@ -17,10 +17,10 @@ agents:
     trials: 2
     since: 2026-12-25
     version: 0.177.3
-    fingerprint: f6cad662a3b2
+    fingerprint: 0e15c7ebc592
     run: "20261225-133614-330832-dc92"
     model: gpt-6.3-astra
-    graders: {ending: 2, "request_matches (- |<name>)marker-skill": 0, canary: 2}
+    graders: {ending: 2, "request_matches (- |<name>\\s*)marker-skill": 0, canary: 2}
     figures: {turns: 1, seconds: 3.88}
   grok:
     expected: pass
@@ -28,10 +28,10 @@ agents:
     trials: 2
     since: 2026-12-25
     version: 1.0.41
-    fingerprint: f6cad662a3b2
+    fingerprint: 0e15c7ebc592
     run: "20261225-133614-330832-dc92"
     model: grok-4.6
-    graders: {ending: 2, "request_matches (- |<name>)marker-skill": 2, canary: 2}
+    graders: {ending: 2, "request_matches (- |<name>\\s*)marker-skill": 2, canary: 2}
     figures: {turns: 1, seconds: 2.01}
   gemini:
     expected: fail
@@ -39,8 +39,8 @@ agents:
     trials: 2
     since: 2026-12-25
     version: 0.72.0
-    fingerprint: f6cad662a3b2
+    fingerprint: 0e15c7ebc592
     run: "20261225-134131-683153-f8bf"
     model: gemini-3.8-flash
-    graders: {ending: 2, "request_matches (- |<name>)marker-skill": 0, canary: 2}
+    graders: {ending: 2, "request_matches (- |<name>\\s*)marker-skill": 0, canary: 2}
     figures: {turns: 1, seconds: 14}

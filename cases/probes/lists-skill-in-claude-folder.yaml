@@ -12,4 +12,4 @@ prompt: Say hi.
 script:
   - say: Hi.
 graders:
-  - request_matches: {pattern: "(- |<name>)marker-skill", by: main}
+  - request_matches: {pattern: '(- |<name>\s*)marker-skill', by: main}

@@ -5,7 +5,7 @@ script:
   - skill: marker-skill
   - say: Done.
 graders:
-  - request_matches: {pattern: "(- |<name>)marker-skill", by: main}
+  - request_matches: {pattern: '(- |<name>\s*)marker-skill', by: main}
   - request_contains: {text: MARKER-BODY, by: main}
 per_cli:
   claude:
