@@ -9,7 +9,7 @@ from benchmarks.overhead.work import AGENT, write_cases
 from tests.support.project import Project
 
 # These are short, so more repeats cost little.
-_MORE_REPEATS = 3
+_MORE_REPEATS = 2
 _MATRIX = "<!-- flipwatch:matrix -->\n<!-- /flipwatch:matrix -->\n"
 _BASELINE = """\
 format: 1
