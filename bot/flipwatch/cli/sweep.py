@@ -80,7 +80,7 @@ def command(
             nothing = f"no {'such case' if named else 'probe'} runs on `{name}`"
             common.note("\n".join(unmatched_selectors(suite, options) or [nothing]))
             raise typer.Exit(ExitCode.NOTHING_RAN)
-        releases = lab.line.between(old, new)[-(last or 0) :]
+        releases = lab.between(old, new)[-(last or 0) :]
         timeline = sweep(lab, releases, every=every, narrow=narrow)
         _deliver([timeline], Templates.of(suite), out, markdown, html, as_json)
         raise typer.Exit(timeline.exit_code)

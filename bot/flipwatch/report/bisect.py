@@ -58,6 +58,8 @@ def _rows(found: CaseBisection) -> Iterator[list[str | Styled]]:
 def save_lead(run: "Run", suite: "Suite", lead: "Lead") -> None:
     """Put what was found in report.json and report.md. `lead.cell` is one of the report's own."""
     cell, found = lead.cell, lead.found
+    if cell.culprit and cell.culprit.first_changed and not lead.recordings:
+        return  # An earlier search learned at least as much.
     if found.last_unchanged:
         cell.culprit = Culprit(
             last_unchanged=found.last_unchanged,

@@ -19,9 +19,9 @@ def print_diff(diff: ReleaseDiff, *, brief: bool = False) -> None:
         return
     rows = [["", _name(old), _name(new)], ["model", old.model or "", new.model or ""]]
     rows.append(["tools", str(len(old.tools)), str(len(new.tools))])
-    for (part, was), (_, now) in zip(old.estimated_tokens, new.estimated_tokens, strict=True):
+    for (share, was), (_, now) in zip(old.estimated_tokens, new.estimated_tokens, strict=True):
         change = f" ({now - was:+,})" if now != was else ""
-        rows.append([f"tokens: {part}", f"{was:,}", f"{now:,}{change}"])
+        rows.append([f"tokens: {share}", f"{was:,}", f"{now:,}{change}"])
     show_table(rows)
     show(Styled("Tokens are an estimate for the first request, at four characters each.", "dim"))
     show()

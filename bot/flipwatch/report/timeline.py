@@ -73,7 +73,7 @@ def print_timeline(timeline: Timeline) -> None:
     show(Styled(timeline.title, "bold"), f": {scope(timeline)}")
     if earlier := sum(point.earlier for point in timeline.points):
         show(f"{earlier} of the trials are earlier measurements; `--fresh` runs all anew.")
-    colours = {sign: STYLES[verdict or "error"] for verdict, sign in MARKS.items()}
+    colours = {sign: STYLES.get(verdict or "error", "yellow") for verdict, sign in MARKS.items()}
     show()
     for line in chart(timeline).split("\n"):
         show(*(Styled(sign, colours[sign]) if sign in colours else sign for sign in line))

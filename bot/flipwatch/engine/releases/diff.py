@@ -70,7 +70,7 @@ class Capture:
 
     def parts(self) -> dict[str, str]:
         """A sender's first request shows what it is given, and its last how the talk went."""
-        parts = {}
+        parts: dict[str, str] = {}
         for child in [None, *sorted({r.subagent for r in self.requests if r.subagent})]:
             requests, prefix = self.sent_by(child), f"{child}: " if child else ""
             first, last = requests[0], requests[-1]

@@ -72,7 +72,7 @@ def _bisect_cells(lab: Lab, cells: dict[str, CellResult], *, live: bool) -> Bise
             if why := _reason_to_leave(lab, cell, old, live=live):
                 left.append(_unsearched(cell, old, why))
             else:
-                searches.append(Search(case, lab.line.between(old, cell.version)))
+                searches.append(Search(case, lab.between(old, cell.version)))
         except UsageError as reason:
             left.append(_unsearched(cell, old, str(reason)))
         except NotJudged as reason:

@@ -102,6 +102,14 @@ class Lab:
             raise UsageError(f"`{self.agent}` has no releases; give it a `build` to try commits")
         return ReleaseLine(spec, self._releases)
 
+    def between(self, old: str | None, new: str | None) -> list[str]:
+        try:
+            return self.line.between(old, new)
+        except Cancelled:
+            if self._is_late():
+                raise NotJudged(ErrorKind.NOT_RUN, OUT_OF_TIME) from None
+            raise
+
     def measure(self, version: str, wants: Mapping[str, Want]) -> dict[str, Measurement]:
         """Run what these cases still lack on a version. It is installed only if they lack any."""
         jobs = []

@@ -64,7 +64,7 @@ def searches_for(lab: Lab, old: str | None, new: str | None) -> list[Search]:
         first = old or default_old(lab.suite, case, lab.agent)
         if not first:
             raise UsageError(f"no baseline of `{case}` records a release; give `--old`")
-        versions = lab.line.between(first, new or default_new(lab.suite, case, lab.agent))
+        versions = lab.between(first, new or default_new(lab.suite, case, lab.agent))
         if len(versions) == 1:
             raise UsageError(f"both ends are {versions[0]} for `{case}`; give `--old` and `--new`")
         searches.append(Search(case, versions))
