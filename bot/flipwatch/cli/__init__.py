@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from flipwatch.cli.memory import tune_memory
 from flipwatch.version import VERSION
 
 COMMANDS = {
@@ -69,6 +70,7 @@ def build_app(load: set[str]) -> typer.Typer:
 
 
 def main() -> None:
+    tune_memory()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # an ASCII locale must not make an accent fatal
             stream.reconfigure(errors="backslashreplace")

@@ -13,7 +13,6 @@ class Spec(BaseModel):
         frozen=True,
         defer_build=True,
         coerce_numbers_to_str=True,
-        use_attribute_docstrings=True,
         allow_inf_nan=False,
     )
 

@@ -30,9 +30,7 @@ RESERVED_PREFIXES = ("skill/", "rubric/", "agent/")
 class _Open(Record):
     """Keys that a subclass does not name are people's own, and are kept."""
 
-    model_config = ConfigDict(
-        extra="allow", coerce_numbers_to_str=True, use_attribute_docstrings=True
-    )
+    model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)
 
     @model_validator(mode="before")
     @classmethod

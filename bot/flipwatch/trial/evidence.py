@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from pydantic import ValidationError
+from pydantic_core import to_json
 
 from flipwatch.model.errors import Problem, UsageError
 from flipwatch.model.evidence import EVIDENCE_FORMAT, Evidence
@@ -27,8 +28,8 @@ def _folder_name(name: str) -> str:
 
 def write_evidence(folder: Path, evidence: Evidence, secrets: Secrets) -> None:
     # Masked once more, since an adapter may have joined a secret from several events.
-    text = evidence.model_dump_json(exclude={"requests"}, exclude_none=True)
-    (folder / "evidence.json").write_text(secrets.mask(text), encoding="utf-8")
+    data = to_json(evidence, by_alias=False, exclude={"requests"}, exclude_none=True)
+    (folder / "evidence.json").write_bytes(secrets.mask_bytes(data))
     if evidence.requests is not None:
         with (folder / "requests.jsonl").open("w", encoding="utf-8") as file:
             file.writelines(secrets.mask(r.model_dump_json()) + "\n" for r in evidence.requests)
