@@ -16,6 +16,7 @@ def test_each_cli_finds_the_skill_and_is_seen_to_load_it(shop, cli):
     shop.skill({"id": 1, "prompt": "Greet", "should_trigger": True})
     entry = {
         "path": "skills/greet",
+        "setup": {"stubs": {"rg": {"exit": 1}}} if cli == "opencode" else {},  # or it downloads one
         "script": [{"skill": "greet"}, {"say": "Done."}],
         "graders": [{"request_contains": "Say AHOY."}],
     }
@@ -30,10 +31,14 @@ def test_with_no_suite_a_cli_on_path_is_agent_and_judge_once_it_is_logged_in(sho
     verdict = json.dumps({"verdicts": [{"id": 1, "holds": True, "absent": True}]})
     with (
         Releases(Path(CACHE), cap_gb=1000).install(CLIS["claude"].package, CLAUDE) as release,
-        served([{"say": verdict}] * 8, toolless=True) as (url, model),
+        served([]) as (url, model),
+        served([{"say": verdict}] * 2, toolless=True) as (judge_url, judge),
     ):
         launcher = shop.bin / "claude"
-        launcher.write_text(f'#!/bin/sh\nANTHROPIC_BASE_URL={url} exec {release.program} "$@"\n')
+        launcher.write_text(
+            f'#!/bin/sh\ncase "$*" in *haiku*) url={url};; *) url={judge_url};; esac\n'
+            f'ANTHROPIC_BASE_URL=$url exec {release.program} "$@"\n'
+        )
         launcher.chmod(0o755)
         env = {"PATH": f"{shop.bin}:{release.program.parent}"}
         refusal = shop.evaluate(env=env, code=4).stderr
@@ -46,6 +51,5 @@ def test_with_no_suite_a_cli_on_path_is_agent_and_judge_once_it_is_logged_in(sho
     assert [run["result"]["pass_rate"] for run in result["runs"]] == [1, 1]
     assert result["metadata"]["version"] == CLAUDE
     assert result["run_summary"]["with_skill"]["tokens"]["mean"] > 0
-    sent = [request.model_dump_json() for request in model.requests]
-    assert sum("Greets people." in each for each in sent) == 1
-    assert sum("Does not swear" in each for each in sent) == 2
+    assert sum("Greets people." in each.model_dump_json() for each in model.requests) == 1
+    assert sum("Does not swear" in each.model_dump_json() for each in judge.requests) == 2
