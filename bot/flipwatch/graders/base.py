@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Union, get_args, get_origin
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from flipwatch.graders.wording import encodable, one_line
 from flipwatch.model.base import Spec
@@ -20,12 +20,7 @@ class Finding(NamedTuple):
     """What was found. It has to make sense either way, since `not` shows it for a pass."""
 
 
-class GraderSpec(Spec):
-    # Reading docstrings parses each class's source, which for all the graders slows start-up.
-    model_config = ConfigDict(use_attribute_docstrings=False)
-
-
-class Grader(GraderSpec):
+class Grader(Spec):
     """A subclass's fields are its options, and `check` judges one trial."""
 
     key: ClassVar[str]

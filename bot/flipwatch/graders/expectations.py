@@ -5,16 +5,17 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from flipwatch.graders.base import Finding, GraderSpec
+from flipwatch.graders.base import Finding
 from flipwatch.graders.patterns import Pattern, Text, search
 from flipwatch.graders.wording import around, clip, instead, quoted
+from flipwatch.model.base import Spec
 
 
 def _tidy(text: str) -> str:
     return text.replace("\r\n", "\n").rstrip("\n")
 
 
-class TextTest(GraderSpec):
+class TextTest(Spec):
     """One test of a text. Written as a plain string, it means `contains`."""
 
     contains: Text | None = None
@@ -74,7 +75,7 @@ def _first_difference(wanted: str, text: str) -> str:
     return f"ends before line {len(found) + 1}: expected {quoted(expected[len(found)])}"
 
 
-class Bounds(GraderSpec):
+class Bounds(Spec):
     """A range of numbers, both ends included."""
 
     min: float | None = Field(default=None, ge=0)
@@ -107,7 +108,7 @@ def count_finding(count: Bounds | None, found: int, phrase: str) -> Finding:
 
 
 def _under(key: str) -> Any:
-    return lambda value: value if isinstance(value, dict | GraderSpec | None) else {key: value}
+    return lambda value: value if isinstance(value, dict | Spec | None) else {key: value}
 
 
 TextMatch = Annotated[

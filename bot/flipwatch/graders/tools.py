@@ -5,12 +5,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from flipwatch.graders.base import Finding, Grader, GraderSpec, cannot_tell
+from flipwatch.graders.base import Finding, Grader, cannot_tell
 from flipwatch.graders.expectations import Count, TextMatch, as_text, count_finding
 from flipwatch.graders.output import PromptIndex
 from flipwatch.graders.patterns import Text
 from flipwatch.graders.scene import Scene
 from flipwatch.graders.wording import counted, listed, quoted
+from flipwatch.model.base import Spec
 from flipwatch.model.transcript import ToolCall
 
 
@@ -18,7 +19,7 @@ def _described(call: ToolCall) -> str:
     return f"{call.name} {quoted(call.target or as_text(call.arguments), 60)}"
 
 
-class CallFilter(GraderSpec):
+class CallFilter(Spec):
     tool: Text | None = None
     """The CLI's own name, or one of shell, write, read, skill and spawn. By default, any."""
     target: TextMatch | None = None
