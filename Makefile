@@ -29,7 +29,7 @@ test:
 	@$(MAKE) --no-print-directory -j4 tools lint
 	"$(VENV)/python" scripts/offline.py pytest $(PYTEST_ARGS)
 
-bench: $(DONE)/dev containment releases
+bench: $(DONE)/dev $(DONE)/openapi browser containment releases
 	"$(VENV)/python" -m benchmarks $(BENCH_ARGS)
 
 lint: $(DONE)/dev $(DONE)/programs

@@ -85,13 +85,23 @@ def test_another_workflow_calls_the_shards_and_one_job_publishes(greeter):
     assert len(greeter.repo.pulls()) == 1
 
 
-def test_the_documented_command_prints_what_it_would_publish(greeter):
+def test_the_documented_commands_print_what_they_would_publish(greeter):
+    page = (REPOSITORY / "docs/action.md").read_text()
+    nightly, options = re.search(r"^(act schedule .*)\\\n(.*)", page, re.MULTILINE).groups()
+    commands = [nightly, *re.findall(r"\| `(act .*)` \|", page)]
+    greeter.project.write("comment.json", re.search(r'^\{"action".*', page, re.MULTILINE)[0])
     greeter.project.write("agent.sh", "echo bye > out.txt")
-    page = (REPOSITORY / "docs/action.md").read_text().replace("\\\n", "")
+    expected = [
+        ("flipped", "Would open an issue"),
+        ("flipped", "Would comment"),
+        ("flipped", "Would answer"),
+        ("idle", "nothing to watch"),
+        ("ok", "No run is overdue"),
+    ]
 
-    job = greeter.run(shlex.split(re.search(r"^act schedule .*", page, re.MULTILINE)[0]))
+    for command, (status, words) in zip(commands, expected, strict=True):
+        job = greeter.run(shlex.split(f"{command} {options}"))
+        assert job.outputs.get("status") == status, job.log
+        assert words in job.log
 
-    assert job.outputs["status"] == "flipped", job.log
-    assert "Would open an issue" in job.log
-    assert "Would open a pull request" in job.log
     assert (greeter.repo.issues(), greeter.repo.pulls()) == ([], [])

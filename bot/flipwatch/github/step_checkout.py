@@ -5,6 +5,7 @@ from pathlib import Path
 
 from flipwatch.engine.store import STATE
 from flipwatch.github.context import Context
+from flipwatch.github.errors import GitHubError
 from flipwatch.github.remote import Remote
 from flipwatch.model.config import Config
 from flipwatch.model.errors import UsageError
@@ -32,11 +33,14 @@ def within(top: Path, suite: Path) -> Path:
 
 def trusted_config(root: Path, context: Context, folder: Path) -> Path:
     """The default branch's flipwatch.yaml. Until it has one, the defaults are what is trusted."""
-    with Remote(root, context) as remote:
-        if not remote.url and is_rehearsal(context):
-            return find_config(root)
-        ref = f"refs/heads/{remote.default_branch}"
-    suite, _ = check_out(root, context, ref, folder / "trusted")
+    try:
+        with Remote(root, context) as remote:
+            ref = f"refs/heads/{remote.default_branch}"
+        suite, _ = check_out(root, context, ref, folder / "trusted")
+    except GitHubError:
+        if not is_rehearsal(context):
+            raise
+        return find_config(root)
     if any((suite / f"flipwatch{suffix}").exists() for suffix in SUFFIXES):
         return find_config(suite)
     (defaults := folder / "defaults.yaml").write_text("agents: {}\n")
