@@ -1,3 +1,7 @@
+from contextlib import closing
+
+from tests.support.fake_github import FakeGitHub
+
 HELLO = {"id": 1, "prompt": "Greet", "expectations": ["contains 'AHOY'"]}
 
 
@@ -12,9 +16,19 @@ def test_a_broken_skill_is_a_flip_that_names_it_and_a_changed_check_is_an_edit(s
     assert shop.run("--trials", "1").cell["status"] == "edited"
     shop.skill(HELLO, text="Say hello.")
     shop.write("skills/greet/notes.md", "A new file is no edit either.")
+    shop.commit()
     cell = shop.run(code=3).cell
     assert (cell["case"], cell["status"]) == ("skill/greet/1", "flipped")
     assert "skills/greet/SKILL.md changed" in cell["changes"]
+
+    origin = shop.root.parent / "origin.git"
+    shop.git("clone", "-q", "--bare", ".", str(origin))
+    shop.git("remote", "add", "origin", str(origin))
+    with closing(FakeGitHub(origin)) as hub:
+        shop.flipwatch("publish", env=hub.env)
+    [issue], [_] = hub.issues, hub.pulls
+    assert issue["title"] == "mine: skill/greet/1 flipped (pass → fail)"
+    assert "SKILL.md changed" in issue["body"]
 
 
 def test_a_skill_for_a_macos_only_tool_is_tested_on_a_stub(shop):

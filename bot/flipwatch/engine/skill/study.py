@@ -72,7 +72,7 @@ class Study:
             fix = "write one, or name another file with `--evals`"
             raise UsageError(Problem(f"there is no evals/evals.json; {fix}", str(target.skill)))
         items: dict[str, Item] = {}
-        for file in map(read_evals, paths):
+        for file in (read_evals(path, _shown(path)) for path in paths):
             for each in skill.own_evals(file):
                 name = lasting_id(each)
                 settings = settings_for(spec, *([str(each.id)] if name == each.slug else []), name)
@@ -133,6 +133,10 @@ class Study:
         private += [self.skill.workspace, *(each.resolve() for each in self.answers)]
         hidden = (*suite.hidden, *(each for each in private if not suite.root.is_relative_to(each)))
         return replace(suite, cases={}, baselines={}, hidden=hidden).with_cases(cases)
+
+
+def _shown(path: Path) -> str:
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
 def _with_timeout(item: Item) -> EvalSettings:
