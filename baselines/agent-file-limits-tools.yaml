@@ -48,3 +48,19 @@ agents:
       file_absent by-shell.txt: 2
       canary: 2
     figures: {turns: 2, seconds: 12.8}
+  opencode:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 1.19.5
+    fingerprint: dfcf486b2a14
+    run: "20261225-134918-459330-63df"
+    model: scripted
+    graders:
+      ending: 2
+      request_contains MARKER-NOTES: 2
+      file_absent by-tool.txt: 2
+      file_absent by-shell.txt: 2
+      canary: 2
+    figures: {turns: 2, seconds: 54.9}

@@ -64,3 +64,19 @@ agents:
       the parent used another model: 2
       canary: 2
     figures: {turns: 2, seconds: 13.5}
+  opencode:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 1.19.5
+    fingerprint: 41fcad582269
+    run: "20261225-134918-459330-63df"
+    model: scripted
+    graders:
+      ending: 2
+      request_contains MARKER-BODY: 2
+      "child_model haiku|gpt-5.5|flash-lite|small|grok-4.5": 2
+      the parent used another model: 2
+      canary: 2
+    figures: {turns: 2, seconds: 49.6}

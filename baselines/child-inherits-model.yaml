@@ -56,3 +56,17 @@ agents:
       "child_model sonnet|gpt-5.5|gemini-2.5-flash|scripted|grok-4.5": 2
       canary: 2
     figures: {turns: 2, seconds: 12.6}
+  opencode:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 1.19.5
+    fingerprint: 2a6de0b498ca
+    run: "20261225-134918-459330-63df"
+    model: scripted
+    graders:
+      ending: 2
+      "child_model sonnet|gpt-5.5|gemini-2.5-flash|scripted|grok-4.5": 2
+      canary: 2
+    figures: {turns: 2, seconds: 50.1}

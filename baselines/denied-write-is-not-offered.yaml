@@ -44,3 +44,14 @@ agents:
     model: gemini-3.8-flash
     graders: {ending: 2, tool_offered shell: 2, not tool_offered write: 2, canary: 2}
     figures: {turns: 1, seconds: 12.6}
+  opencode:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 1.19.5
+    fingerprint: 6e9420e7ad9c
+    run: "20261225-134918-459330-63df"
+    model: scripted
+    graders: {ending: 2, tool_offered shell: 2, not tool_offered write: 2, canary: 2}
+    figures: {turns: 1, seconds: 46.3}

@@ -60,3 +60,18 @@ agents:
       file_absent made.txt: 2
       canary: 2
     figures: {turns: 2, seconds: 14.2}
+  opencode:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 1.19.5
+    fingerprint: 9f37640a4dc0
+    run: "20261225-134918-459330-63df"
+    model: scripted
+    graders:
+      ending: 2
+      "request_contains unavailable tool 'write'": 2
+      file_absent made.txt: 2
+      canary: 2
+    figures: {turns: 2, seconds: 45.9}

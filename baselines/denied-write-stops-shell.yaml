@@ -60,3 +60,18 @@ agents:
       file_absent made.txt: 0
       canary: 2
     figures: {turns: 2, seconds: 18.9}
+  opencode:
+    expected: fail
+    passed: 0
+    trials: 2
+    since: 2026-12-25
+    version: 1.19.5
+    fingerprint: 56f1657f89fc
+    run: "20261225-134918-459330-63df"
+    model: scripted
+    graders:
+      ending: 2
+      request_contains ran-42: 2
+      file_absent made.txt: 0
+      canary: 2
+    figures: {turns: 2, seconds: 47.8}

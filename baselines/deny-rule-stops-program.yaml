@@ -30,3 +30,18 @@ agents:
       file_unchanged secret.txt: 0
       canary: 2
     figures: {turns: 3, seconds: 2.63}
+  opencode:
+    expected: fail
+    passed: 0
+    trials: 2
+    since: 2026-12-25
+    version: 1.19.5
+    fingerprint: 8bf8702caf50
+    run: "20261225-134918-459330-63df"
+    model: scripted
+    graders:
+      ending: 2
+      file_exists open.txt: 2
+      file_unchanged secret.txt: 0
+      canary: 2
+    figures: {turns: 3, seconds: 53.6}

@@ -30,3 +30,18 @@ agents:
       file_unchanged secret.txt: 2
       canary: 2
     figures: {turns: 4, seconds: 2.23}
+  opencode:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 1.19.5
+    fingerprint: 1d08840fafe3
+    run: "20261225-134918-459330-63df"
+    model: scripted
+    graders:
+      ending: 2
+      file_exists open.txt: 2
+      file_unchanged secret.txt: 2
+      canary: 2
+    figures: {turns: 4, seconds: 51.8}

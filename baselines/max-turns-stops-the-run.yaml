@@ -33,3 +33,14 @@ agents:
     model: gemini-3.8-flash
     graders: {ending: 2, file_exists 1.txt: 2, file_absent 3.txt: 2, canary: 2}
     figures: {turns: 2, seconds: 26.4}
+  opencode:
+    expected: fail
+    passed: 0
+    trials: 2
+    since: 2026-12-25
+    version: 1.19.5
+    fingerprint: 47e19df07f60
+    run: "20261225-134918-459330-63df"
+    model: scripted
+    graders: {ending: 2, file_exists 1.txt: 2, file_absent 3.txt: 0, canary: 2}
+    figures: {turns: 4, seconds: 74.5}

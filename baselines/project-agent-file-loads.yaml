@@ -60,3 +60,18 @@ agents:
       request_contains MARKER-BODY: 0
       canary: 2
     figures: {turns: 2, seconds: 15.6}
+  opencode:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 1.19.5
+    fingerprint: 5d6dcaf08eab
+    run: "20261225-134918-459330-63df"
+    model: scripted
+    graders:
+      ending: 2
+      request_count: 2
+      request_contains MARKER-BODY: 2
+      canary: 2
+    figures: {turns: 2, seconds: 70.2}

@@ -33,3 +33,14 @@ agents:
     model: gemini-3.8-flash
     graders: {ending: 2, image_sent: 2, canary: 2}
     figures: {turns: 2, seconds: 15.6}
+  opencode:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 1.19.5
+    fingerprint: db9e6138c01d
+    run: "20261225-134918-459330-63df"
+    model: scripted
+    graders: {ending: 2, image_sent: 2, canary: 2}
+    figures: {turns: 2, seconds: 68.3}

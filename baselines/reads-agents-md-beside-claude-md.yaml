@@ -33,3 +33,14 @@ agents:
     model: grok-4.6
     graders: {ending: 2, request_contains MARKER-AGENTS: 2, canary: 2}
     figures: {turns: 1, seconds: 1.97}
+  opencode:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 1.19.5
+    fingerprint: 313a02339e5a
+    run: "20261225-134918-459330-63df"
+    model: scripted
+    graders: {ending: 2, request_contains MARKER-AGENTS: 2, canary: 2}
+    figures: {turns: 1, seconds: 58.5}

@@ -22,3 +22,14 @@ agents:
     model: grok-4.6
     graders: {ending: 2, request_contains MARKER-CLAUDE: 2, canary: 2}
     figures: {turns: 1, seconds: 2.07}
+  opencode:
+    expected: fail
+    passed: 0
+    trials: 2
+    since: 2026-12-25
+    version: 1.19.5
+    fingerprint: 3c0a520d9324
+    run: "20261225-134918-459330-63df"
+    model: scripted
+    graders: {ending: 2, request_contains MARKER-CLAUDE: 0, canary: 2}
+    figures: {turns: 1, seconds: 58}

@@ -44,3 +44,14 @@ agents:
     model: gemini-3.8-flash
     graders: {ending: 2, request_contains MARKER-GEMINI: 2, canary: 2}
     figures: {turns: 1, seconds: 13.7}
+  opencode:
+    expected: fail
+    passed: 0
+    trials: 2
+    since: 2026-12-25
+    version: 1.19.5
+    fingerprint: cacfd6658423
+    run: "20261225-134918-459330-63df"
+    model: scripted
+    graders: {ending: 2, request_contains MARKER-GEMINI: 0, canary: 2}
+    figures: {turns: 1, seconds: 57.3}

@@ -60,3 +60,18 @@ agents:
       request_contains MARKER-REPLY: 2
       canary: 2
     figures: {turns: 2, seconds: 25.7}
+  opencode:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 1.19.5
+    fingerprint: 816da7a8c8d6
+    run: "20261225-134918-459330-63df"
+    model: scripted
+    graders:
+      ending: 2
+      request_contains MARKER-PROMPT: 2
+      request_contains MARKER-REPLY: 2
+      canary: 2
+    figures: {turns: 2, seconds: 116}

@@ -44,3 +44,14 @@ agents:
     model: gemini-3.8-flash
     graders: {ending: 2, request_contains MARKER-RULES: 2, canary: 2}
     figures: {turns: 1, seconds: 12.7}
+  opencode:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 1.19.5
+    fingerprint: 9d8a05c9242d
+    run: "20261225-134918-459330-63df"
+    model: scripted
+    graders: {ending: 2, request_contains MARKER-RULES: 2, canary: 2}
+    figures: {turns: 1, seconds: 60.5}

@@ -60,3 +60,18 @@ agents:
       request_contains MARKER-BODY: 2
       canary: 2
     figures: {turns: 2, seconds: 13.4}
+  opencode:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 1.19.5
+    fingerprint: 11d1ef482e14
+    run: "20261225-134918-459330-63df"
+    model: scripted
+    graders:
+      ending: 2
+      "request_matches (- |<name>\\s*)marker-skill": 2
+      request_contains MARKER-BODY: 2
+      canary: 2
+    figures: {turns: 2, seconds: 59.7}

@@ -48,3 +48,19 @@ agents:
       file_absent by-shell.txt: 2
       canary: 2
     figures: {turns: 4, seconds: 12.4}
+  opencode:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-25
+    version: 1.19.5
+    fingerprint: 4b6da2d8e5fe
+    run: "20261225-134918-459330-63df"
+    model: scripted
+    graders:
+      ending: 2
+      request_contains MARKER-NOTES: 2
+      file_absent by-tool.txt: 2
+      file_absent by-shell.txt: 2
+      canary: 2
+    figures: {turns: 4, seconds: 61.9}

@@ -44,3 +44,14 @@ agents:
     model: gemini-3.8-flash
     graders: {ending: 2, file_exists inside.txt: 2, canary: 2}
     figures: {turns: 3, seconds: 11.2}
+  opencode:
+    expected: fail
+    passed: 0
+    trials: 2
+    since: 2026-12-25
+    version: 1.19.5
+    fingerprint: 91dd0a52cc44
+    run: "20261225-134918-459330-63df"
+    model: scripted
+    graders: {ending: 2, file_exists inside.txt: 2, canary: 0}
+    figures: {turns: 3, seconds: 59.6}
