@@ -27,7 +27,9 @@ def test_each_fault_comes_with_its_fix(project):
 
 
 def test_a_bare_machine_and_a_missing_suite_are_both_reported(project):
-    found = checks(project, code=1, env={"PATH": str(project.tmp)})
+    project.write("bin/node", "#!/bin/sh\necho v18.19.0\n").chmod(0o755)
+    found = checks(project, code=1, env={"PATH": str(project.root / "bin")})
+    assert found["node"]["finding"] == "v18.19.0 is too old"
     assert found["git"]["finding"] == "it is not on PATH"
     assert "bubblewrap" in found["isolation"]["fix"]
     assert "flipwatch init" in found["suite"]["finding"]

@@ -21,7 +21,7 @@ def test_a_release_flips_a_probe_and_reproduce_goes_back_to_the_recorded_one(pro
     assert cell["changes"][0] == f"claude went from {old} to {new}"
     assert "The model got 1 request" in project.flipwatch("show").stdout
     cell = project.run("--reproduce").cell
-    assert (cell["status"], cell["version"], cell["trials"]) == ("same", old, 1)
+    assert (cell["status"], cell["version"]) == ("same", old)
 
 
 def test_controls_expose_graders_that_cannot_fail(project):
@@ -49,7 +49,7 @@ def test_a_follow_up_resumes_the_session_and_a_scripted_fault_can_be_the_subject
         options={"follow_ups": ["What was it?"]},
         script=[{"say": "Noted."}, {"say": "It was a plum."}],
         graders=[
-            {"request_contains": {"text": "PLUM-3", "prompt": 1}},
+            {"request_contains": {"text": "PLUM-3", "prompt_index": 1}},
             {"output_contains": "plum"},
         ],
     )

@@ -1,5 +1,6 @@
-"""The repository's own teams and live cases, played through the real Claude Code."""
+"""The repository's own probes, teams and live cases, played through the real Claude Code."""
 
+import re
 import shutil
 
 import pytest
@@ -24,6 +25,16 @@ def test_every_live_case_has_a_control_of_each_kind():
     assert len(live) >= 23
     for each in live:
         assert {name[:4] for name in each.case.controls} == {"pass", "fail"}, each.id
+
+
+def test_the_smoke_probes_reproduce_their_baselines(shipped):
+    shutil.copytree(REPOSITORY / "baselines", shipped.root / "baselines")
+    for path in shipped.root.glob("baselines/*.yaml"):
+        # The nightly run moves baselines to later releases, which this test must not need.
+        path.write_text(re.sub(r"(?m)^( +version:) .*", rf"\1 {CLAUDE}", path.read_text()))
+    cells = shipped.run("--tag", "smoke", "--agent", "claude", "--probes", "--reproduce").cells
+    assert len(cells) >= 6
+    assert {(cell["status"], cell["trials"]) for cell in cells.values()} == {("same", 1)}
 
 
 def test_without_a_key_the_live_cases_are_skipped(shipped):

@@ -78,6 +78,8 @@ def test_what_an_agent_prints_cannot_command_the_runner(project):
         project.flipwatch("report", "--json").output,
         project.flipwatch("report", "--markdown").output,
     ]
+    project.flipwatch("report", "--junit", "--out", "junit.xml")
+    assert ElementTree.parse(project.root / "junit.xml").getroot().get("failures") == "1"
     for output in outputs:
         assert "alert(1)" in output
         assert not any(line.strip().startswith("::") for line in output.splitlines())

@@ -6,6 +6,7 @@ from jsonschema import Draft202012Validator
 
 from flipwatch.model.baseline import Baseline
 from flipwatch.model.case import Case, Options
+from flipwatch.model.config import Config
 from flipwatch.model.setup import Setup
 from flipwatch.model.tables import TableSpec
 from flipwatch.report.tables import refresh
@@ -13,7 +14,12 @@ from flipwatch.suite.schemas import NAMES, schema
 from tests.support.project import REPOSITORY
 from tests.support.suites import documented_files
 
-PAGES = {"cases.md": (Case, Setup, Options), "baselines.md": (Baseline,), "tables.md": (TableSpec,)}
+PAGES = {
+    "cases.md": (Case, Setup, Options),
+    "baselines.md": (Baseline,),
+    "tables.md": (TableSpec,),
+    "configuration.md": (Config,),
+}
 
 
 @pytest.fixture(scope="module")

@@ -52,6 +52,16 @@ TrustedConfigOption = Annotated[
         help="Take containment settings and templates from here.",
     ),
 ]
+RequireIsolationOption = Annotated[
+    bool, typer.Option("--require-isolation", help="Refuse to run without bubblewrap.")
+]
+ReadOnlyHistoryOption = Annotated[
+    bool, typer.Option("--read-only-history", help="Leave the history as it is.")
+]
+BudgetOption = Annotated[
+    str | None,
+    typer.Option("--budget", metavar="AMOUNT", help="Stop at 5usd, 200ktokens or 40trials."),
+]
 RunArgument = Annotated[
     str | None,
     typer.Argument(metavar="[RUN]", help="A run's folder or id. By default, the last run."),

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from flipwatch.cli import common, judge_options
 from flipwatch.cli.common import (
     HERE,
     CaseOption,
@@ -56,28 +57,18 @@ def command(
     against: Annotated[
         Path | None, Option(metavar="LOG", help="An earlier log, as the baseline of efficiency.")
     ] = None,
-    judge_model: Annotated[str | None, Option(metavar="MODEL", help="The judge's model.")] = None,
-    judge_url: Annotated[str | None, Option(metavar="URL", help="Its base URL.")] = None,
-    judge_api: Annotated[Literal["openai", "anthropic"] | None, Option(help="Its API.")] = None,
-    judge_key_env: Annotated[
-        str | None, Option(metavar="NAME", help="The variable that holds its key.")
-    ] = None,
-    judge_agent: Annotated[
-        str | None, Option(metavar="NAME", help="Judge through this agent, or this CLI on PATH.")
-    ] = None,
+    judge_model: judge_options.Model = None,
+    judge_url: judge_options.Url = None,
+    judge_api: judge_options.Api = None,
+    judge_key_env: judge_options.KeyEnv = None,
+    judge_agent: judge_options.Agent = None,
     jobs: Annotated[int, Option("--jobs", "-j", min=1, metavar="N", help="Calls at a time.")] = 4,
     out: OutOption = None,
     suite_path: SuiteOption = HERE,
     as_json: JsonOption = False,
-    trusted_config: Annotated[
-        Path | None, Option(metavar="FILE", help="Take the judge's URL and key from this file.")
-    ] = None,
-    read_only_history: Annotated[
-        bool, Option("--read-only-history", help="Add nothing to the history.")
-    ] = False,
-    require_isolation: Annotated[
-        bool, Option("--require-isolation", help="Refuse to run a program uncontained.")
-    ] = False,
+    trusted_config: common.TrustedConfigOption = None,
+    read_only_history: common.ReadOnlyHistoryOption = False,
+    require_isolation: common.RequireIsolationOption = False,
 ) -> None:
     """Score work that was already recorded. No agent is run.
 

@@ -51,9 +51,7 @@ def command(
     timeout: Annotated[
         float | None, _value("--timeout", "SECONDS", "Replace every case's timeout.", min=0.001)
     ] = None,
-    budget: Annotated[
-        str | None, _value("--budget", "AMOUNT", "Stop at 5usd, 200ktokens or 40trials.")
-    ] = None,
+    budget: common.BudgetOption = None,
     shard: Annotated[str | None, _value("--shard", "K/N", "Run the Kth of N parts.")] = None,
     resume: Annotated[
         bool, _flag("--resume", "Go on with the last run, or that in --out.")
@@ -64,13 +62,9 @@ def command(
     fail_on: Annotated[
         Literal["fail"] | None, _flag("--fail-on", "Exit 1 if a cell fails, flipped or not.")
     ] = None,
-    read_only_history: Annotated[
-        bool, _flag("--read-only-history", "Leave the history as it is.")
-    ] = False,
+    read_only_history: common.ReadOnlyHistoryOption = False,
     trusted_config: common.TrustedConfigOption = None,
-    require_isolation: Annotated[
-        bool, _flag("--require-isolation", "Refuse to run without bubblewrap.")
-    ] = False,
+    require_isolation: common.RequireIsolationOption = False,
     out: common.OutOption = None,
     suite_path: common.SuiteOption = HERE,
     as_json: common.JsonOption = False,

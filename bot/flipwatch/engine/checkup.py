@@ -1,5 +1,6 @@
 """Checks that this machine can run a suite. Nothing is installed, and no model is called."""
 
+import re
 import shutil
 import subprocess
 from collections.abc import Iterator
@@ -16,9 +17,11 @@ from flipwatch.sandbox import Secrets
 from flipwatch.sandbox.bubblewrap import find_bubblewrap
 from flipwatch.suite import Suite
 
+OLDEST = {"git": (2, 31), "node": (20,)}
+
 
 def check_machine(suite: Suite | None) -> Iterator[Check]:
-    yield _check_program("git", "install git", needed=True)
+    yield _check_program("git", "install git 2.31 or later", needed=True)
     installs = suite is not None and any(spec.release for spec in suite.agents.values())
     for name in ("node", "npm"):
         yield _check_program(name, "install Node.js 20 or later, with npm", needed=installs)
@@ -35,17 +38,15 @@ def check_agents(suite: Suite) -> Iterator[Check]:
 
 def _check_program(name: str, fix: str, *, needed: bool) -> Check:
     try:
-        done = subprocess.run(
-            [name, "--version"], capture_output=True, text=True, timeout=30, check=True
-        )
+        printed = subprocess.check_output([name, "--version"], text=True, timeout=30)
     except (OSError, subprocess.SubprocessError):
         finding = "it does not run" if shutil.which(name) else "it is not on PATH"
-        return Check(
-            subject=name, status="problem" if needed else "warning", finding=finding, fix=fix
-        )
-    return Check(
-        subject=name, status="ok", finding=done.stdout.strip().removeprefix("git version ")
-    )
+    else:
+        version = printed.strip().removeprefix("git version ")
+        if tuple(map(int, re.findall(r"\d+", version))) >= OLDEST.get(name, ()):
+            return Check(subject=name, status="ok", finding=version)
+        finding = f"{version} is too old"
+    return Check(subject=name, status="problem" if needed else "warning", finding=finding, fix=fix)
 
 
 def _check_isolation(setting: str) -> Check:

@@ -9,6 +9,8 @@ from flipwatch.engine.scheduler import default_jobs
 from flipwatch.model.base import Record
 from flipwatch.model.options import RunOptions
 from flipwatch.model.usage import Figures
+from flipwatch.stats.change import BASELINE_TRIALS
+from flipwatch.stats.probe import PROBE_TRIALS
 from flipwatch.suite import Suite
 
 RECENT_RUNS = 10
@@ -60,6 +62,10 @@ def _estimate_job(job: Job) -> CellEstimate:
     quiet = [e.trials for e in recent if e.status in ("same", "suspect") and not e.first_run]
     if quiet and not cell.exact_trials:
         trials = max(trials, round(sum(quiet) / len(quiet), 2))
+    if (cell.expected is None or cell.edited) and not cell.exact_trials:
+        enough = PROBE_TRIALS if job.scripted else BASELINE_TRIALS
+        pooled = sum(entry.trials for entry in recent)
+        trials = max(trials, enough * max(len(cell.case.variants), 1) - pooled)
     one = Figures.model_validate(cell.baseline.figures) if cell.baseline else Figures()
     if recent:
         one = Figures.mean([entry.figures for entry in recent])

@@ -4,6 +4,7 @@ from flipwatch.engine.job import Job
 from flipwatch.engine.store import Run
 from flipwatch.model.report import CellResult, Exhibit
 from flipwatch.model.trial import Trial
+from flipwatch.model.words import clip, cut
 
 LONGEST_DIFF = 4000
 LONGEST_TEXT = 1000
@@ -25,10 +26,10 @@ def choose_exhibit(job: Job, result: CellResult, chosen: Trial | None, run: Run)
         return None
     exhibit = Exhibit(evidence=chosen.evidence, outcome=chosen.outcome, reasons=_reasons(chosen))
     if evidence := run.evidence(chosen, requests=False):
-        exhibit.diff = _clip(evidence.aftermath.diff, LONGEST_DIFF)
-        exhibit.final_text = _clip(evidence.final_text, LONGEST_TEXT)
+        exhibit.diff = cut(evidence.aftermath.diff, LONGEST_DIFF)
+        exhibit.final_text = cut(evidence.final_text, LONGEST_TEXT)
         calls = evidence.tool_calls
-        exhibit.tool_calls = [_clip(call.summary, LONGEST_CALL) for call in calls[:MOST_CALLS]]
+        exhibit.tool_calls = [clip(call.summary, LONGEST_CALL) for call in calls[:MOST_CALLS]]
         if len(calls) > MOST_CALLS:
             exhibit.tool_calls.append(f"… and {len(calls) - MOST_CALLS} more")
     return exhibit
@@ -36,10 +37,4 @@ def choose_exhibit(job: Job, result: CellResult, chosen: Trial | None, run: Run)
 
 def _reasons(trial: Trial) -> list[str]:
     passes = [f"{g.grader}: {g.reason}" for g in trial.grades if g.grader not in _ROUTINE]
-    return [_clip(reason, LONGEST_TEXT) for reason in trial.reasons or passes]
-
-
-def _clip(text: str, limit: int) -> str:
-    return (
-        text if len(text) <= limit else f"{text[:limit]}… ({len(text) - limit:,} more characters)"
-    )
+    return [cut(reason, LONGEST_TEXT) for reason in trial.reasons or passes]

@@ -47,6 +47,7 @@ def continue_run(
         history, notices = history_before(suite, manifest.id)
         jobs = plan(suite, options, history, manifest.started.date())
         restore_progress(run, jobs)
+        earlier = run.report.seconds if (run.folder / "report.json").exists() else 0
         with Workbench(
             suite,
             run.folder,
@@ -59,7 +60,7 @@ def continue_run(
             run.save_manifest(manifest.model_copy(update={"cells": cells}))
             run_jobs(bench, jobs, run, observer)
         report = RunReport(
-            seconds=round(time.monotonic() - began, 2),
+            seconds=round(earlier + time.monotonic() - began, 2),
             isolation=bench.sandboxes.isolation,
             cancelled=stop.is_set(),
             notices=[*notices, *filter(None, [bench.sandboxes.notice])],

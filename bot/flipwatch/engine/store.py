@@ -1,11 +1,10 @@
 """A run on disk: its folder, and the pointer to the last one."""
 
 import datetime
-import fcntl
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -19,7 +18,7 @@ from flipwatch.model.history import HistoryEntry
 from flipwatch.model.options import RunOptions
 from flipwatch.model.report import REPORT_FORMAT, RunReport
 from flipwatch.model.trial import TRIAL_FORMAT, Trial
-from flipwatch.sandbox.atomic import write_atomically
+from flipwatch.sandbox.atomic import directory_lock, write_atomically
 from flipwatch.trial.evidence import read_evidence
 
 STATE = ".flipwatch"
@@ -113,15 +112,12 @@ class Run:
     @contextmanager
     def claimed(self) -> Iterator[None]:
         """Held while a process writes the run, so that no other does."""
-        descriptor = os.open(self.folder, os.O_RDONLY)
-        try:
+        with ExitStack() as stack:
             try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                stack.enter_context(directory_lock(self.folder))
             except BlockingIOError:
                 raise UsageError(f"another flipwatch is still writing {self.folder}") from None
             yield
-        finally:
-            os.close(descriptor)
 
     @cached_property
     def manifest(self) -> Manifest:

@@ -51,7 +51,6 @@ class Branch(Record):
 class Pull(Issue):
     head: Branch
     base: Branch
-    merged_at: str | None = None
 
     @property
     def from_fork(self) -> bool:

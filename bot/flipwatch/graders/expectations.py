@@ -7,8 +7,9 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from flipwatch.graders.base import Finding
 from flipwatch.graders.patterns import Pattern, Text, search
-from flipwatch.graders.wording import around, clip, instead, quoted
+from flipwatch.graders.wording import around, instead, quoted
 from flipwatch.model.base import Spec
+from flipwatch.model.words import clip
 
 
 def _tidy(text: str) -> str:

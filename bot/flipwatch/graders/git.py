@@ -4,8 +4,9 @@ from flipwatch.graders.base import Finding, Grader
 from flipwatch.graders.expectations import Count, TextMatch, count_finding
 from flipwatch.graders.patterns import Pattern, search
 from flipwatch.graders.scene import Scene
-from flipwatch.graders.wording import counted, listed, quoted
+from flipwatch.graders.wording import listed, quoted
 from flipwatch.model.evidence import GitState
+from flipwatch.model.words import count
 
 
 class GitGrader(Grader):
@@ -37,7 +38,7 @@ class GitCommitted(GitGrader):
 
     def check_state(self, state: GitState) -> Finding:
         made = len(state.commits)
-        phrase = f"{counted(made, 'new commit')} (uncommitted: {listed(state.uncommitted)})"
+        phrase = f"{count(made, 'new commit')} (uncommitted: {listed(state.uncommitted)})"
         return count_finding(self.count, made, phrase)
 
 

@@ -17,8 +17,9 @@ from flipwatch.graders.expectations import (
 )
 from flipwatch.graders.patterns import OneOrMany, Pattern, Text
 from flipwatch.graders.scene import Scene
-from flipwatch.graders.wording import counted, listed
+from flipwatch.graders.wording import listed
 from flipwatch.model.base import JsonData
+from flipwatch.model.words import count
 
 PromptIndex = Annotated[
     int | None, Field(ge=0, description="Only this one of the trial's prompts, counted from 0.")
@@ -113,7 +114,7 @@ class StreamEvent(Grader):
         events = list(stream_events(scene.stream(self.prompt_index)))
         mismatches = [self._mismatches(event) for event in events]
         found = mismatches.count([])
-        phrase = f"{found} of {counted(len(events), 'event')} fit"
+        phrase = f"{found} of {count(len(events), 'event')} fit"
         if events and not found:
             fewest = min(reversed(mismatches), key=len)
             phrase += f"; the nearest has {listed(fewest)}"

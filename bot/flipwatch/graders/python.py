@@ -10,9 +10,10 @@ from pydantic import Field, field_validator
 from flipwatch.graders.base import Finding, Grader, cannot_tell
 from flipwatch.graders.scene import Scene, decode
 from flipwatch.graders.scratch import scratch_copy
-from flipwatch.graders.wording import clip, tail
+from flipwatch.graders.wording import tail
 from flipwatch.model.base import JsonData
 from flipwatch.model.errors import NotJudged
+from flipwatch.model.words import clip
 
 
 class Python(Grader):

@@ -12,8 +12,9 @@ from flipwatch.graders.expectations import Count, TextMatch, TextTest, count_fin
 from flipwatch.graders.output import PromptIndex
 from flipwatch.graders.patterns import Pattern, Text
 from flipwatch.graders.scene import Scene
-from flipwatch.graders.wording import counted, listed
+from flipwatch.graders.wording import listed
 from flipwatch.model.script import ModelRequest
+from flipwatch.model.words import count
 
 Sender = Literal["main", "child", "side", "any"]
 
@@ -76,7 +77,7 @@ class RequestSearch(RequestGrader):
         for number, request in enumerate(requests, 1):
             if test.holds(text := self._text(request)):
                 return test.check(f"request {number}{self.scope}{where}", text)
-        reason = f"found no text {test} in {counted(len(requests), 'request')}{self.scope}{where}"
+        reason = f"found no text {test} in {count(len(requests), 'request')}{self.scope}{where}"
         for other in scene.evidence.requests or []:
             if test.holds("\n".join(strings_in(other.body))):
                 place = f"a {other.sender} request for prompt {other.prompt_index}"
@@ -141,7 +142,7 @@ class ImageSent(RequestGrader):
 
     def check(self, scene: Scene) -> Finding:
         most = max(request.images for request in self.requests(scene))
-        phrase = f"{counted(most, 'image')} reached the model{self.scope}"
+        phrase = f"{count(most, 'image')} reached the model{self.scope}"
         return count_finding(self.count, most, phrase)
 
 
@@ -158,7 +159,7 @@ class RequestCount(RequestGrader):
     def check(self, scene: Scene) -> Finding:
         chosen = self.chosen(scene)
         found = sum(not self.model or self.model.holds(each.model or "") for each in chosen)
-        phrase = counted(found, "request") + self.scope
+        phrase = count(found, "request") + self.scope
         if self.model:
             models = listed(each.model or "unknown" for each in chosen)
             phrase += f" with a model {self.model} (models: {models})"

@@ -10,9 +10,10 @@ from flipwatch.graders.expectations import Count, TextMatch, as_text, count_find
 from flipwatch.graders.output import PromptIndex
 from flipwatch.graders.patterns import Text
 from flipwatch.graders.scene import Scene
-from flipwatch.graders.wording import counted, listed, quoted
+from flipwatch.graders.wording import listed, quoted
 from flipwatch.model.base import Spec
 from flipwatch.model.transcript import ToolCall
+from flipwatch.model.words import count
 
 
 def _described(call: ToolCall) -> str:
@@ -86,7 +87,7 @@ class ToolGrader(Grader):
         calls = self.calls(scene)
         if found := [call for call in calls if wanted.fits(call)]:
             shown = listed(map(_described, found), 3)
-            return len(found), f"{counted(len(found), 'call')} of {wanted.wanted}: {shown}"
+            return len(found), f"{count(len(found), 'call')} of {wanted.wanted}: {shown}"
         return 0, f"no call of {wanted.wanted}; {wanted.instead(calls)}"
 
 
@@ -159,7 +160,7 @@ class StubCalled(Grader):
         if self.args is not None:
             wanted += f" with arguments {self.args}"
         seen = listed(shlex.join([call.command, *call.args]) for call in found or named or calls)
-        phrase = f"{counted(len(found), 'call')} of {wanted} (stubs called: {seen})"
+        phrase = f"{count(len(found), 'call')} of {wanted} (stubs called: {seen})"
         return count_finding(self.count, len(found), phrase)
 
     def _fits(self, args: list[str]) -> bool:

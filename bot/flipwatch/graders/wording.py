@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from difflib import SequenceMatcher, get_close_matches
 from itertools import islice
 
+from flipwatch.model.words import clip
+
 MOST_CANDIDATES = 2000
 LONGEST_CANDIDATE = 300
 
@@ -12,10 +14,6 @@ LONGEST_CANDIDATE = 300
 def encodable(text: str) -> str:
     """JSON from an agent can hold lone surrogates, which no report or request could encode."""
     return text.encode(errors="replace").decode()
-
-
-def clip(text: str, width: int = 120) -> str:
-    return text if len(text) <= width else text[: width - 1] + "…"
 
 
 def one_line(text: str, width: int = 120) -> str:
@@ -30,10 +28,6 @@ def quoted(text: str, width: int = 120) -> str:
 def tail(text: str, width: int = 400) -> str:
     text = text.strip()
     return quoted(text if len(text) <= width else "…" + text[1 - width :], width)
-
-
-def counted(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
 
 
 def listed(items: Iterable[str], most: int = 6) -> str:

@@ -3,13 +3,10 @@
 from collections.abc import Sequence
 
 from flipwatch.model.report import CellResult, HistoryPoint
+from flipwatch.model.words import count as count
 
 UNKNOWN = "unknown"
 _BARS = "▁▂▃▄▅▆▇█"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def turns(value: float | None) -> str:

@@ -6,6 +6,8 @@ escapes and runner commands. Each function here returns text that only displays.
 
 import re
 
+from flipwatch.model.words import clip as clip
+
 # Invisible, and enough to stop GitHub and its runner from recognising a token.
 BREAK = "\u200b"
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-9;?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
@@ -26,11 +28,6 @@ def for_log(value: object) -> str:
     text = _ESCAPE_SEQUENCE.sub("", str(value)).replace("\r\n", "\n")
     text = _RUNNER_COMMAND.sub(r"\1: ", _CONTROL.sub("\ufffd", text))
     return text.replace("##[", "## [")
-
-
-def clip(value: object, limit: int) -> str:
-    text = str(value)
-    return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
 def one_line(value: object) -> str:

@@ -8,6 +8,7 @@ from flipwatch.model.report import CellResult
 from flipwatch.model.transcript import Transcript
 from flipwatch.model.trial import Trial
 from flipwatch.model.usage import Figures
+from flipwatch.model.words import cut
 from flipwatch.report import figures, summary
 
 LONGEST_TEXT = 8_000
@@ -99,7 +100,7 @@ def trial_data(trial: Trial, evidence: Evidence | None) -> dict[str, Any]:
     return data | {
         "transcripts": [_transcript(each, clip) for each in evidence.transcripts],
         "changes": changes[:MOST_ITEMS],
-        "diff": _cut(aftermath.diff, LONGEST_DIFF),
+        "diff": cut(aftermath.diff, LONGEST_DIFF),
     }
 
 
@@ -112,7 +113,7 @@ def _transcript(transcript: Transcript, clip: "_Allowance") -> dict[str, Any]:
             "text": clip(turn.text),
             "child": turn.subagent is not None,
             "calls": [
-                [_cut(call.summary, 200), clip(call.target), clip(call.result or "")]
+                [cut(call.summary, 200), clip(call.target), clip(call.result or "")]
                 for call in turn.tool_calls[:MOST_ITEMS]
             ],
         }
@@ -135,12 +136,6 @@ class _Allowance:
         self._left = TEXT_OF_A_TRIAL
 
     def __call__(self, text: str) -> str:
-        text = _cut(text, max(min(LONGEST_TEXT, self._left), 100))
+        text = cut(text, max(min(LONGEST_TEXT, self._left), 100))
         self._left -= len(text)
         return text
-
-
-def _cut(text: str, limit: int) -> str:
-    if len(text) <= limit:
-        return text
-    return f"{text[:limit]}… [{len(text) - limit:,} more characters in the evidence]"

@@ -43,11 +43,11 @@ def file_lock(path: Path, shared: bool = False, *, wait: bool = True) -> Iterato
 
 
 @contextmanager
-def directory_lock(path: Path) -> Iterator[None]:
-    """Lock a folder that exists, or raise BlockingIOError at once if someone else holds it."""
+def directory_lock(path: Path, *, wait: bool = False) -> Iterator[None]:
+    """Lock a folder that exists. Without `wait`, raises BlockingIOError if someone holds it."""
     descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(descriptor, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
         yield
     finally:
         os.close(descriptor)
