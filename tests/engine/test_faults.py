@@ -63,9 +63,16 @@ def test_after_kill_9_resume_repeats_only_the_trial_in_flight(project):
     assert list(project.tmp.rglob("canary")) == []
 
 
-def test_a_case_edited_since_cannot_be_resumed(project):
-    greeting_suite(project).run("--trials", 1)
-    greeting_suite(project, prompt="Do something else.")
+def test_a_finished_run_is_not_replayed_and_a_changed_one_is_not_resumed(project):
+    greeting_suite(project).write("version", "1.0")
+    mine = {"command": ["sh", "{root}/agent.sh"], "version_command": ["cat", "version"]}
+    project.config(agents={"mine": mine}, isolation="none")
+    project.run("--budget", "4trials")
+    assert "already finished" in project.run("--resume").json["notices"][-1]
+
+    project.write("version", "2.0")
+    assert "version of `mine`" in project.run("--resume", "--budget", "9trials", code=2).stderr
+    project.case("greet", prompt="Do something else.", graders=[{"file_exists": "x"}])
     assert "has changed" in project.run("--resume", code=2).stderr
 
 

@@ -176,12 +176,54 @@ def test_keep_leaves_the_sandbox_until_clean(project):
 def test_a_contained_agent_cannot_read_its_graders_or_their_answers(project):
     project.write("answers/key.txt", "sesame\n")
     project.write("notes.txt", "public\n")
-    script = f'cd "{project.root}"; cat notes.txt answers/key.txt cases/greet.yaml 2>&1; true'
+    script = f'cd "{project.root}"; cat notes.txt answers/key.txt cases/greet.yaml results/*.json* 2>&1; true'
     project.shell_agent(script, isolation="bwrap")
     project.case("greet", graders=[{"file_equals": {"path": "x", "same_as": "answers/key.txt"}}])
+    project.run("--trials", 1, "--out", "results")
     project.run("--trials", 1)
 
     said = project.flipwatch("show", "--json").json["evidence"]["transcripts"][0]["final_text"]
     assert "public" in said
     assert "sesame" not in said
     assert "same_as" not in said
+
+
+def test_a_history_that_cannot_be_written_does_not_hide_a_flip(project):
+    greeting_suite(project, BAD, expected="pass", strict=True)
+    (project.root / ".flipwatch/history.jsonl").mkdir(parents=True)
+    assert "cannot add this run to the history" in project.run(code=3).json["notices"][-1]
+
+
+def test_a_closed_pipe_changes_neither_the_run_nor_its_exit_code(project):
+    greeting_suite(project, BAD, expected="pass", strict=True)
+    process = project.start("run")
+    process.stdout.close()
+    process.stderr.close()
+    assert process.wait(timeout=300) == 3
+    assert (project.last_run / "report.md").exists()
+
+
+def test_accept_keeps_a_persons_edit_and_takes_no_timeout_experiment(project):
+    with_baselines(project)
+    edited = project.read("baselines/greet.yaml").replace("expected: pass", "expected: flaky")
+    project.write("baselines/greet.yaml", edited)
+    assert "newer than this run" in project.flipwatch("accept", code=2).output
+    assert project.read("baselines/greet.yaml") == edited
+
+    greeting_suite(project, "sleep 600", cases=["slow"])
+    cell = project.run("--case", "slow", "--timeout", 0.05).cell
+    assert (cell["observed"], cell["trials"], cell["proposed"]) == ("fail", 10, None)
+
+
+def test_the_command_that_reproduces_a_new_models_cell_works(project):
+    cell = greeting_suite(project).run("--model", "big", "--trials", 1).cell
+    assert project.run(*cell["reproduce"].split()[2:], "--trials", 1).cell["agent"] == "mine:big"
+
+
+def test_a_suite_in_a_subfolder_is_reproduced_from_the_top(project):
+    project.write("the évals/flipwatch.yaml", {"agents": {"mine": {"command": ["true"]}}})
+    project.write("the évals/cases/a.yaml", {"prompt": "Hi.", "graders": GRADERS})
+    commit = project.commit()
+    report = project.run("--suite", "the évals", "--trials", 1)
+    assert report.cell["reproduce"].endswith("--agent mine --suite 'the évals'")
+    assert report.json["commit"] == commit

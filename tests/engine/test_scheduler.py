@@ -64,6 +64,7 @@ def test_what_a_budget_left_out_is_named_and_not_called_the_same(project):
     cells = project.run("--budget", "2trials").cells
     assert [cell["status"] for cell in cells.values()] == ["same", "same", "skipped"]
     assert cells["c", "mine"]["explanation"] == "not run: the budget of 2 trials was spent"
+    assert project.run("--budget", "2trials", "--no-skips", code=4).cells["c", "mine"]["error"]
 
 
 @pytest.mark.parametrize("text", ["5", "five dollars", "$5 trials", "0usd", "-1usd", "1,5usd"])

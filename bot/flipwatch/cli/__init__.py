@@ -1,6 +1,5 @@
 """The command line. Only the command that was asked for is imported, so that it starts quickly."""
 
-import io
 import os
 import sys
 from importlib import import_module
@@ -9,6 +8,7 @@ from typing import Annotated
 import typer
 
 from flipwatch.cli.memory import tune_memory
+from flipwatch.cli.streams import harden_streams
 from flipwatch.version import VERSION
 
 COMMANDS = {
@@ -71,9 +71,7 @@ def build_app(load: set[str]) -> typer.Typer:
 
 def main() -> None:
     tune_memory()
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # an ASCII locale must not make an accent fatal
-            stream.reconfigure(errors="backslashreplace")
+    harden_streams()
     completing = "_FLIPWATCH_COMPLETE" in os.environ
     try:
         build_app(set(COMMANDS) if completing else set(sys.argv[1:2]))(prog_name="flipwatch")

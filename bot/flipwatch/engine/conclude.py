@@ -9,12 +9,16 @@ from flipwatch.engine.cell import Cell, Decision
 from flipwatch.engine.circumstances import describe_changes
 from flipwatch.engine.exhibit import choose_exhibit
 from flipwatch.engine.job import Job
+from flipwatch.engine.select import family
 from flipwatch.engine.store import Run
 from flipwatch.model.baseline import Baseline
+from flipwatch.model.errors import ErrorKind, TrialError
 from flipwatch.model.history import HistoryEntry
+from flipwatch.model.options import RunOptions
 from flipwatch.model.report import CellResult, HistoryPoint, RoleResult
 from flipwatch.model.trial import Trial
 from flipwatch.model.usage import Figures
+from flipwatch.trial.ending import timed_out
 
 CHARTED_RUNS = 60
 MOST_NOTES = 10
@@ -27,8 +31,16 @@ def conclude(job: Job, run: Run) -> tuple[CellResult, HistoryEntry | None]:
     if decision:
         _apply(decision, result)
     _account_for_what_is_missing(job, result)
+    options = run.manifest.options
+    if options.no_skips and result.status == "skipped":
+        result.status = "error"
+        result.error = TrialError(kind=ErrorKind.NOT_RUN, message=job.cut_short or "")
     if result.status == "error":
         result.proposed = None
+    if result.proposed and options.timeout and any(map(timed_out, judged)):
+        result.proposed = None
+        result.notes.append("it timed out under `--timeout`, so it cannot be accepted")
+    result.reproduce = _reproduce_command(job, options)
     if result.status in ("flipped", "suspect"):
         result.changes = describe_changes(cell, result.model)
     if result.status not in ("same", "skipped"):
@@ -68,7 +80,6 @@ def _facts(job: Job) -> CellResult:
         mean=Figures.mean([trial.figures for trial in judged]),
         total=Figures.sum(spent),
         roles=_roles(judged),
-        reproduce=_reproduce_command(job),
         notes=list(notes)[:MOST_NOTES],
     )
 
@@ -161,11 +172,14 @@ def _roles(judged: list[Trial]) -> dict[str, RoleResult]:
     return results
 
 
-def _reproduce_command(job: Job) -> str:
+def _reproduce_command(job: Job, options: RunOptions) -> str:
     cell = job.cell
+    words = ["--case", cell.id]
+    if job.control is not None:
+        words = ["--controls", "--case", cell.id.rpartition("#")[0]]
+    # A column that `--model` made has no name of its own to select it by.
+    model = cell.spec.model if options.models else None
+    agent = family(cell.agent) if model else cell.agent
     pinned = cell.spec.cli and cell.version and cell.spec.version
-    agent = f"{cell.agent}@{cell.version}" if pinned else cell.agent
-    if job.control is None:
-        return shlex.join(["flipwatch", "run", "--case", cell.id, "--agent", agent])
-    case = cell.id.rpartition("#")[0]
-    return shlex.join(["flipwatch", "run", "--controls", "--case", case, "--agent", agent])
+    words += ["--agent", f"{agent}@{cell.version}" if pinned else agent]
+    return shlex.join(["flipwatch", "run", *words, *(["--model", model] if model else [])])

@@ -1,5 +1,7 @@
 """Turns decided cells into a run's report and history."""
 
+import shlex
+
 from flipwatch.engine.conclude import conclude
 from flipwatch.engine.history import History, append_history, read_history
 from flipwatch.engine.job import Job
@@ -29,7 +31,10 @@ def finish(suite: Suite, run: Run, jobs: list[Job], history: History, report: Ru
     """Decide each job, fill in `report`, and save it."""
     decided = [conclude(job, run) for job in jobs]
     report.cells = [result for result, _ in decided]
-    report.commit = report.commit or _commit(suite)
+    folder, commit = _place_in_repository(suite)
+    report.commit = report.commit or commit
+    for cell in report.cells if folder else []:  # whoever reads an issue starts at the top
+        cell.reproduce += f" --suite {shlex.quote(folder)}"
     if not jobs:
         report.notices += unmatched_selectors(suite, run.manifest.options)
     if not history and any(_had_history(job) for job in jobs):
@@ -61,10 +66,13 @@ def save(
             entries = [*entries, entry]
     kept = [e for e in entries if e.agent in suite.agents] if options.writes_history else []
     run.save_history_entries(kept)
+    try:
+        if kept:
+            state_folder(suite.root)
+            append_history(history_path(suite.root), kept)
+    except OSError as error:
+        report.notices.append(f"cannot add this run to the history: {error.strerror}")
     run.save_report(report)
-    if kept:
-        state_folder(suite.root)
-        append_history(history_path(suite.root), kept)
 
 
 def _had_history(job: Job) -> bool:
@@ -72,5 +80,8 @@ def _had_history(job: Job) -> bool:
     return bool(baseline and baseline.run and job.trials and not job.scripted)
 
 
-def _commit(suite: Suite) -> str | None:
-    return git("rev-parse", "--verify", "--quiet", "HEAD", cwd=suite.root, check=False) or None
+def _place_in_repository(suite: Suite) -> tuple[str, str | None]:
+    """The suite's folder from the top of its repository, and the commit."""
+    asked = ("--show-prefix", "--verify", "--quiet", "HEAD")
+    folder, _, commit = git("rev-parse", *asked, cwd=suite.root, check=False).rpartition("\n")
+    return folder.rstrip("/"), commit or None

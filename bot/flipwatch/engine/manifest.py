@@ -45,10 +45,19 @@ def restore_progress(run: Run, jobs: list[Job]) -> None:
         job.trials = finished.get((cell.id, cell.agent), [])
         now = (cell.fingerprint, cell.settings, cell.subject)
         if job.trials and now != (before.fingerprint, before.settings, before.subject):
-            raise UsageError(
-                f"`{cell.id}` on `{cell.agent}` has changed since the run began, "
-                "so it cannot be resumed; start a new run"
-            )
+            raise _changed(f"`{cell.id}` on `{cell.agent}`")
         cell.version = before.version
         if before.version and cell.spec.version:  # `latest` may have moved on
             cell.spec = at_version(cell.spec, before.version)
+
+
+def refuse_other_versions(run: Run, jobs: list[Job]) -> None:
+    """An agent that flipwatch does not install may have been upgraded in the meantime."""
+    planned = planned_cells(run)
+    for job in jobs:
+        if job.trials and job.cell.version != planned[job.cell.id, job.cell.agent].version:
+            raise _changed(f"the version of `{job.cell.agent}`")
+
+
+def _changed(what: str) -> UsageError:
+    return UsageError(f"{what} has changed since the run began; start a new run")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from flipwatch.engine.finish import finish, history_before
 from flipwatch.engine.job import Job
-from flipwatch.engine.manifest import describe_job, restore_progress
+from flipwatch.engine.manifest import describe_job, refuse_other_versions, restore_progress
 from flipwatch.engine.observer import Observer
 from flipwatch.engine.plan import plan
 from flipwatch.engine.records import Journal
@@ -47,7 +47,11 @@ def continue_run(
         history, notices = history_before(suite, manifest.id)
         jobs = plan(suite, options, history, manifest.started.date())
         restore_progress(run, jobs)
-        earlier = run.report.seconds if (run.folder / "report.json").exists() else 0
+        earlier = run.report if (run.folder / "report.json").exists() else RunReport(cancelled=True)
+        if not earlier.cancelled and earlier.options.budget == options.budget:
+            notice = "this run had already finished, so nothing ran; these are its results"
+            run.report = earlier.model_copy(update={"notices": [*earlier.notices, notice]})
+            return run
         with Workbench(
             suite,
             run.folder,
@@ -56,11 +60,12 @@ def continue_run(
             observer=observer,
         ) as bench:
             bench.ready(jobs)
+            refuse_other_versions(run, jobs)
             cells = [describe_job(suite, job) for job in jobs]
             run.save_manifest(manifest.model_copy(update={"cells": cells}))
             run_jobs(bench, jobs, run, observer)
         report = RunReport(
-            seconds=round(earlier + time.monotonic() - began, 2),
+            seconds=round(earlier.seconds + time.monotonic() - began, 2),
             isolation=bench.sandboxes.isolation,
             cancelled=stop.is_set(),
             notices=[*notices, *filter(None, [bench.sandboxes.notice])],

@@ -4,7 +4,7 @@ import datetime
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -82,8 +82,13 @@ class Run:
         run = cls(out.resolve() if out else state_folder(root) / "runs" / manifest.id)
         if run.folder.is_file():
             raise UsageError(f"`--out` needs a folder, and {out} is a file")
+        if root.is_relative_to(run.folder):
+            raise UsageError(f"`--out` needs a folder of its own, and `{out}` holds the suite")
         run._make_room(root)
         run.folder.mkdir(parents=True, exist_ok=True)
+        if out and run.folder.is_relative_to(root) and not any(run.folder.iterdir()):
+            # Evidence holds the graders' answers, and agents are not shown what git ignores.
+            (run.folder / ".gitignore").write_text("*\n")
         run.save_manifest(manifest)
         if last:
             run.make_last(root)
@@ -92,7 +97,8 @@ class Run:
     def make_last(self, root: Path) -> None:
         inside = self.folder.is_relative_to(root)
         pointer = self.folder.relative_to(root) if inside else self.folder
-        write_atomically(state_folder(root) / "last-run", os.fsencode(pointer))
+        with suppress(OSError):  # a read-only suite can still be run, with `--out`
+            write_atomically(state_folder(root) / "last-run", os.fsencode(pointer))
 
     def _make_room(self, root: Path) -> None:
         """An earlier run in the same folder is moved aside: finished trials are never lost."""

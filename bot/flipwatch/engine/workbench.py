@@ -56,7 +56,7 @@ class Workbench:
                 keep=options.keep,
                 stop=stop,
                 secrets=self.secrets,
-                hidden=[run_folder, *hidden, *suite.hidden, *_grader_files(suite)],
+                hidden=[run_folder, *hidden, *suite.hidden, *_answers(suite)],
             )
         )
         self._runner = TrialRunner(
@@ -198,7 +198,7 @@ class Workbench:
             return self._notebooks[name]
 
 
-def _grader_files(suite: Suite) -> list[Path]:
+def _answers(suite: Suite) -> list[Path]:
     """Graders and their answers may live anywhere in the repository, and no agent may read them."""
     cases = [
         each.for_cli(cli) for each in suite.cases.values() for cli in [None, *each.case.per_cli]
@@ -206,4 +206,7 @@ def _grader_files(suite: Suite) -> list[Path]:
     paths = {path for case in cases for path in grader_files(suite.root, case)}
     gates = [parse_grader(entry) for spec in suite.agents.values() for entry in gates_of(spec)]
     paths.update(path for gate in gates for path in gate.source_files())
-    return [suite.root / path for path in sorted(paths)]
+    # Earlier runs quote them, and outside a git repository nothing else would hide those.
+    runs = [*suite.root.glob("*/trials.jsonl"), *suite.root.glob("*/*/trials.jsonl")]
+    folders = [path.parent for path in runs if path.with_name("run.json").exists()]
+    return [*(suite.root / path for path in sorted(paths)), *folders]

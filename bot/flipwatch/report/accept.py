@@ -54,12 +54,22 @@ def prepare(
             old = suite.baselines.get(cell.case, {}).get(cell.agent)
             if old and measurement(old) == measurement(cell.proposed):
                 accepted.unchanged.append(cell)
+            elif old and _is_later(old, cell.proposed):
+                accepted.refused.append((cell, "its baseline is newer than this run; run it again"))
             else:
                 accepted.cells.append(cell)
                 changes[cell.case, cell.agent] = replacing(old, cell.proposed)
     contents = prepare_baselines(suite.root, changes) | stale_files(suite.with_baselines(changes))
     accepted.files = list(contents)
     return accepted, contents
+
+
+def _is_later(old: Baseline, proposed: Baseline) -> bool:
+    """It comes from a later run, or from this one and a person has edited it since."""
+    if not old.run or not proposed.run:
+        return False
+    regraded = old.fingerprint != proposed.fingerprint
+    return old.run > proposed.run or (old.run == proposed.run and not regraded)
 
 
 def _with_current_baselines(suite: Suite) -> Suite:

@@ -5,8 +5,10 @@ from flipwatch.model.errors import ErrorKind, NotJudged
 from flipwatch.model.evidence import Evidence
 from flipwatch.model.grade import Grade
 from flipwatch.model.transcript import Ending
+from flipwatch.model.trial import Trial
 
 LABEL = "ending"
+_TIMED_OUT = "timed out after"
 
 
 def grade_ending(case: Case, evidence: Evidence) -> Grade:
@@ -23,6 +25,10 @@ def grade_ending(case: Case, evidence: Evidence) -> Grade:
     if case.ends:
         happened += f", where the case expects {_describe_declared(case.ends)}"
     return Grade(grader=LABEL, outcome="fail", reason=happened)
+
+
+def timed_out(trial: Trial) -> bool:
+    return any(grade.grader == LABEL and _TIMED_OUT in grade.reason for grade in trial.grades)
 
 
 def _refuse_if_unjudgeable(case: Case, ending: Ending, scripted_fault: bool) -> None:
@@ -53,7 +59,7 @@ def _describe(ending: Ending, timeout: float) -> str:
     if ending.kind == "finished":
         return "finished normally"
     if ending.kind == "timeout":
-        return f"timed out after {timeout:g} s"
+        return f"{_TIMED_OUT} {timeout:g} s"
     if ending.kind == "max_turns":
         return "ran out of turns"
     code = ending.exit_code
