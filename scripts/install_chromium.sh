@@ -6,7 +6,7 @@ if ! command -v apt-get >/dev/null; then
   echo "the tests need a browser: install Chromium, as \`chromium\` on PATH" >&2
   exit 1
 fi
-[ "$(id -u)" = 0 ] && set -- env || set -- sudo env
+if [ "$(id -u)" = 0 ]; then set -- env; else set -- sudo env; fi
 "$@" apt-get update -qq
 "$@" DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends \
   chromium fonts-dejavu-core >/dev/null
