@@ -6,6 +6,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
+from tests.support import toy_cli
 from tests.support.project import wait_until
 
 GOOD, BAD = "echo hello > out.txt\n", "echo goodbye > out.txt\n"
@@ -43,6 +44,16 @@ def test_a_live_case_is_bisected_over_commits_without_touching_the_checkout(team
     assert after == before
     assert not (team.root / "dist").exists()
     assert not list(team.tmp.glob("flipwatch-build-*"))
+
+
+def test_a_probe_is_bisected_over_the_commits_of_a_cli(team):
+    build = "mkdir dist; cp src.sh dist/cli; chmod +x dist/cli"
+    team.config(agents={"fork": {"cli": "claude", "path": "dist/cli", "build": build}})
+    toy_cli.reading_probe(team, "agents", "AGENTS.md")
+    reads = (["AGENTS.md"], [], [])
+    commits = commit(team, *(toy_cli.program("1.0.0", reads=each) for each in reads))
+    result = team.flipwatch("bisect", "agents", "--old", commits[0], "--json").json
+    assert (result["first_changed"], result["installs"]) == (commits[1], 3)
 
 
 def test_a_commit_that_will_not_build_leaves_a_range(team):

@@ -6,6 +6,7 @@ PACKAGE = "toy"
 _PROGRAM = """#!/usr/bin/env node
 const fs = require('fs'), release = RELEASE;
 if (release.crashes) process.exit(9);
+if (process.argv.includes('--version')) return console.log(release.version);
 const notes = release.reads.filter(fs.existsSync).map(file => fs.readFileSync(file)).join('');
 const body = JSON.stringify({
   model: release.model,
@@ -26,12 +27,15 @@ require('http').request(url, {method: 'POST'}, reply => {
 """
 
 
-def publish(registry, version, *, name=PACKAGE, reads=(), crashes=False, broken=False, **more):
+def program(version, *, reads=(), crashes=False, **more):
     """`reads` are the instruction files that the release sends to the model."""
     release = {"version": version, "reads": reads, "crashes": crashes}
     release |= {"model": "small", "tools": ["Bash"], **more}
-    program = _PROGRAM.replace("RELEASE", json.dumps(release))
-    registry.publish(name, version, program, broken=broken, bin={"claude": "cli"})
+    return _PROGRAM.replace("RELEASE", json.dumps(release))
+
+
+def publish(registry, version, *, name=PACKAGE, broken=False, **keys):
+    registry.publish(name, version, program(version, **keys), broken=broken, bin={"claude": "cli"})
 
 
 def reading_probe(project, name, file, **keys):

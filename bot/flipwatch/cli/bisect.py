@@ -31,11 +31,11 @@ def command(
     minutes: Annotated[
         float | None, typer.Option(metavar="N", min=0.001, help="Stop after this long.")
     ] = None,
-    budget: release_options.Budget = None,
+    budget: common.BudgetOption = None,
     fresh: release_options.Fresh = False,
     jobs: common.JobsOption = None,
-    trusted_config: release_options.TrustedConfig = None,
-    require_isolation: release_options.RequireIsolation = False,
+    trusted_config: common.TrustedConfigOption = None,
+    require_isolation: common.RequireIsolationOption = False,
     read_only_history: Annotated[bool, typer.Option("--read-only-history", hidden=True)] = False,
     suite_path: common.SuiteOption = HERE,
     as_json: common.JsonOption = False,

@@ -12,21 +12,7 @@ if TYPE_CHECKING:
 OneAgent = Annotated[
     str | None, typer.Option("--agent", metavar="NAME", help="The agent whose releases to try.")
 ]
-Budget = Annotated[
-    str | None,
-    typer.Option("--budget", metavar="AMOUNT", help="Stop at 5usd, 200ktokens or 40trials."),
-]
 Fresh = Annotated[bool, typer.Option("--fresh", help="Use no earlier measurement.")]
-TrustedConfig = Annotated[
-    Path | None,
-    typer.Option("--trusted-config", metavar="FILE", help="Take containment settings from here."),
-]
-RequireIsolation = Annotated[
-    bool, typer.Option("--require-isolation", help="Refuse to run without bubblewrap.")
-]
-ReadOnlyHistory = Annotated[
-    bool, typer.Option("--read-only-history", help="Leave the history as it is.")
-]
 
 
 def load(

@@ -29,7 +29,7 @@ def command(
     narrow: Annotated[
         bool, typer.Option("--narrow", help="Bisect each change down to its release.")
     ] = False,
-    budget: release_options.Budget = None,
+    budget: common.BudgetOption = None,
     fresh: release_options.Fresh = False,
     jobs: common.JobsOption = None,
     out: Annotated[Path | None, _value("--out", "FILE", "Store the timeline, as JSON.")] = None,

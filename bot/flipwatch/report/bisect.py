@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 
 # An issue shows no more of a script than this, and part of one would not run.
 LONGEST_REPRODUCTION = 16_000
-_SHORTEST_CLUE = 5
+# One line, long enough to mean something, and no regular expression.
+_CLUE = re.compile(r"[^\n|\\*]{5,}")
 _GRADER_WORDS = {"child", "system", "tools", "shell", "write"}
 
 
@@ -87,7 +88,7 @@ def _save_reproduction(run: "Run", suite: "Suite", lead: "Lead") -> str:
 def clues(case: Case) -> list[str]:
     """The texts that the case's graders look for."""
     found = (text.strip() for entry in case.graders for text in _texts(entry))
-    usable = (text for text in found if len(text) >= _SHORTEST_CLUE and "\n" not in text)
+    usable = (text for text in found if _CLUE.fullmatch(text))
     return [text for text in dict.fromkeys(usable) if text not in _GRADER_WORDS]
 
 
