@@ -1,12 +1,12 @@
 """flipwatch skill"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
-from flipwatch.cli import common
+from flipwatch.cli import common, judge_options
 from flipwatch.cli.common import HERE, note, say, split_commas
 
 if TYPE_CHECKING:
@@ -51,15 +51,11 @@ def command(
     min_delta: Annotated[
         float | None, Option(min=-1, max=1, metavar="X", help="Exit 1 if the skill adds less.")
     ] = None,
-    judge_agent: Annotated[
-        str | None, Option(metavar="NAME", help="Judge through this agent, or this CLI on PATH.")
-    ] = None,
-    judge_model: Annotated[str | None, Option(metavar="MODEL", help="The judge's model.")] = None,
-    judge_url: Annotated[str | None, Option(metavar="URL", help="Its base URL.")] = None,
-    judge_api: Annotated[Literal["openai", "anthropic"] | None, Option(help="Its API.")] = None,
-    judge_key_env: Annotated[
-        str | None, Option(metavar="NAME", help="The variable that holds its key.")
-    ] = None,
+    judge_agent: judge_options.Agent = None,
+    judge_model: judge_options.Model = None,
+    judge_url: judge_options.Url = None,
+    judge_api: judge_options.Api = None,
+    judge_key_env: judge_options.KeyEnv = None,
     workspace: Annotated[
         Path | None,
         Option("--workspace", "--out", metavar="DIR", help="[default: SKILL-workspace, beside it]"),

@@ -12,6 +12,7 @@ from flipwatch.model.case import Case, CliOverride, Variant
 from flipwatch.model.grade import GraderEntry
 from flipwatch.model.setup import Setup, Source
 from flipwatch.model.skills import EvalSettings, SkillSpec
+from flipwatch.model.words import clip
 from flipwatch.suite.evals import Eval, EvalsFile
 from flipwatch.suite.overlays import overlay
 
@@ -75,8 +76,7 @@ def case_of(
 ) -> Case:
     """With one arm, a plain case. With two, an experiment whose control is the last."""
     about = " ".join((item.expected_output or item.name or item.prompt).split())
-    summary = about if len(about) <= 200 else f"{about[:199]}…"
-    case = overlay(Case(prompt=item.prompt, hypothesis=summary), settings)
+    case = overlay(Case(prompt=item.prompt, hypothesis=clip(about, 200)), settings)
     setup = case.setup.model_copy(
         update={"files": {**files, **case.setup.files}, "copies": [*inputs, *case.setup.copies]}
     )
