@@ -176,7 +176,8 @@ def test_keep_leaves_the_sandbox_until_clean(project):
 def test_a_contained_agent_cannot_read_its_graders_or_their_answers(project):
     project.write("answers/key.txt", "sesame\n")
     project.write("notes.txt", "public\n")
-    script = f'cd "{project.root}"; cat notes.txt answers/key.txt cases/greet.yaml results/*.json* 2>&1; true'
+    wanted = "notes.txt answers/key.txt cases/greet.yaml results/*.json*"
+    script = f'cd "{project.root}"; cat {wanted} 2>&1; true'
     project.shell_agent(script, isolation="bwrap")
     project.case("greet", graders=[{"file_equals": {"path": "x", "same_as": "answers/key.txt"}}])
     project.run("--trials", 1, "--out", "results")

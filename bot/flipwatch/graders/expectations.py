@@ -123,7 +123,7 @@ def as_text(value: Any) -> str:
 
 
 def shown(value: Any) -> str:
-    return clip(json.dumps(value, ensure_ascii=False, default=str))
+    return clip(json.dumps(value, ensure_ascii=False, default=str), 120)
 
 
 def same_value(left: Any, right: Any) -> bool:

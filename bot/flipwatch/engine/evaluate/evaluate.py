@@ -74,7 +74,7 @@ class _Evaluator:
 
     def _with_judge(self, use: Callable[[Judge | None], None], result: Evaluation) -> None:
         spec, state = self.suite.config.judge, self.suite.root / ".flipwatch"
-        result.judge = spec and (spec.model or spec.agent)
+        result.judge = (spec.model or spec.agent) if spec else None
         options = RunOptions(require_isolation=self.request.require_isolation)
         with Workbench(self.suite, state, self.stop, options=options) as bench:
             use(bench.judge())
@@ -131,7 +131,7 @@ class _Evaluator:
         if done.exit_code == 127 and any(programs_in(command)):
             work.verified, work.verification = None, f"`{command}` names a missing program"
 
-    def _gate(self, verdicts: list[tuple[str, str]], gate: str, result: Evaluation) -> None:
+    def _gate(self, verdicts: Sequence[tuple[str, str]], gate: str, result: Evaluation) -> None:
         if gate == "none" or self.request.dry_run:
             return
         allowed = BANDS[[each.lower() for each in BANDS].index(gate) :]
