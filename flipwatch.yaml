@@ -86,7 +86,7 @@ tables:
   tool-permissions: {tags: tool-permissions, file: docs/findings.md}
   write-boundary: {tags: write-boundary, file: docs/findings.md}
   child-agents: {tags: child-agents, file: docs/findings.md}
-  sessions: {tags: sessions, file: docs/findings.md}
+  session-options: {tags: session-options, file: docs/findings.md}
   live: {tags: live, file: docs/findings.md}
   teams: {kind: results, tags: team, file: docs/findings.md}
   experiments: {kind: findings, tags: experiment, file: docs/findings.md}

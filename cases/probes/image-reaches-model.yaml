@@ -1,5 +1,5 @@
 hypothesis: An image that is attached to the prompt reaches the model.
-tags: [probe, sessions]
+tags: [probe, session-options]
 setup:
   copy: [{from: cases/probes/files/square.png, to: square.png}]
 prompt: What is in the picture?

@@ -1,5 +1,5 @@
 hypothesis: A limit on turns stops the run.
-tags: [probe, sessions]
+tags: [probe, session-options]
 clis: [claude, gemini, grok, opencode]
 prompt: Make three files.
 options: {max_turns: 2}

@@ -1,5 +1,5 @@
 hypothesis: An image that the read tool opens reaches the model.
-tags: [probe, sessions]
+tags: [probe, session-options]
 clis: [claude, gemini, opencode, grok]
 setup:
   copy: [{from: cases/probes/files/square.png, to: square.png}]

@@ -1,5 +1,5 @@
 hypothesis: A session that a new process resumes still holds the earlier prompt and reply.
-tags: [probe, sessions]
+tags: [probe, session-options]
 prompt: Remember MARKER-PROMPT.
 options:
   follow_ups: [What was it?]
