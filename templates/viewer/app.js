@@ -9,7 +9,9 @@ function drawMatrix() {
     if (!cases.has(cell.case)) cases.set(cell.case, new Map());
     const text = cell.status === "same" ? cell.text : `${cell.word} ${cell.text}`;
     const label = `${cell.case} on ${cell.agent}: ${cell.word} ${cell.text}`;
-    links[position] = el("a", { href: `#${position}`, class: cell.status, tabindex: -1, "aria-label": label }, text);
+    // A steady failure is no news, but it is not green either.
+    const style = cell.status === "same" && ["fail", "flaky"].includes(cell.verdict) ? "steady" : cell.status;
+    links[position] = el("a", { href: `#${position}`, class: style, tabindex: -1, "aria-label": label }, text);
     cases.get(cell.case).set(cell.agent, position);
   });
   for (const [name, positions] of cases) {

@@ -53,7 +53,7 @@ function cellView(cell, position, index) {
     cell.notes.map((text) => el("p", { class: "suspect" }, text)),
     cell.reproduce && el("pre", {}, cell.reproduce),
     cell.history.some((point) => point.trials) && [el("h3", {}, cell.experiment ? "History, of all arms together" : "History"), historyChart(cell.history)],
-    cell.experiment ? experimentView(cell.experiment) : cell.figures && [el("h3", {}, "Mean of a trial"), table(FIGURES, [cell.figures])],
+    cell.experiment ? experimentView(cell.experiment) : cell.figures && [el("h3", {}, cell.probe ? "Mean of a trial (scripted tokens, not billed)" : "Mean of a trial"), table(FIGURES, [cell.figures])],
     cell.roles.length > 0 && [el("h3", {}, "Roles"), table(["role", ...FIGURES, "failures begun"], cell.roles)],
     armsView(cell, position, index),
   );

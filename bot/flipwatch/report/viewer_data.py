@@ -24,7 +24,7 @@ def cell_data(cell: CellResult, trials: list[tuple[int, Trial]]) -> dict[str, An
         **cell.model_dump(
             mode="json",
             include={"case", "agent", "status", "hypothesis", "explanation", "changes", "notes"}
-            | {"history", "reproduce", "version", "culprit"},
+            | {"history", "reproduce", "version", "culprit", "probe", "verdict"},
         ),
         "word": summary.STATUS_WORDS[cell.status],
         "text": summary.cell_text(cell),
