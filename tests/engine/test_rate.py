@@ -33,6 +33,17 @@ def test_a_waiting_cell_proposes_what_it_does_now(keys, enough):
     assert counts(cell.play("F").proposed) == ("fail", 0, enough + 1)
 
 
+@pytest.mark.parametrize(
+    ("name", "value"), [("version", "2.0"), ("settings", "other"), ("subject", {"AGENTS.md": "b"})]
+)
+def test_a_waiting_cell_pools_only_trials_of_what_is_under_test_now(name, value):
+    cell = Dictated()
+    cell.play("P")
+    setattr(cell.cell, name, value)
+    assert cell.play("P", trials=1).needs == 9
+    assert (cell.play("P").proposed.trials, cell.trials) == (10, 9)
+
+
 def test_too_few_trials_are_never_proposed():
     cell = Dictated()
     decision = cell.play("P", trials=1)

@@ -1,11 +1,13 @@
 """What a rate cell's baseline and history hold, as the question that the decision answers."""
 
 import datetime
+import json
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from hashlib import sha256
 from typing import Any, TypeVar
 
 from pydantic import Field, NonNegativeInt, ValidationError
@@ -41,6 +43,8 @@ class RateData(Record):
     """Whether the first trial passed, where the trials disagree."""
     expected: str | None = None
     """The typed verdict that the run was held to."""
+    circumstances: str | None = None
+    """A digest of the release, model, settings and subject, where nothing was expected."""
     flip: StandingFlip | None = None
     recovered: bool = False
     forget: tuple[str, str | None] | None = None
@@ -130,6 +134,8 @@ class Memory:
             data.first = first_passed
         if not self.question.recorded:
             data.expected = self.question.expected
+        if self.question.expected is None:
+            data.circumstances = _circumstances(cell)
         if ruling.forget:
             data.forget = (self.entries[ruling.forget.start].run, self._run(ruling.forget.stop))
         if ruling.flip:
@@ -157,6 +163,11 @@ def _recorded(baseline: Baseline, pass_rate: float) -> Night | None:
     return Night(tally, {label: count for label, count in failures.items() if count})
 
 
+def _circumstances(cell: Cell) -> str:
+    facts = [cell.version, cell.spec.model, cell.settings, cell.subject]
+    return sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:12]
+
+
 def _replay(
     cell: Cell, expected: str | None
 ) -> tuple[list[HistoryEntry], list[Night], StandingFlip | None]:
@@ -165,8 +176,13 @@ def _replay(
     entries: list[HistoryEntry] = []
     nights: list[Night] = []
     standing = None
+    circumstances = None if expected else _circumstances(cell)
     for entry in entries_since(cell.history, cell.baseline, cell.fingerprint):
         night = _plain_night(entry.passed, entry.trials)
+        if circumstances and entry.data.get("circumstances") != circumstances:
+            # A first baseline records one release and subject, so all its trials are of those.
+            entries, nights = [], []
+            continue
         if entry.data and (data := read_data(RateData, entry)):
             if data.expected not in (None, expected) and not is_accepted:
                 # Typing another verdict says that the runs before it are out of date.

@@ -3,6 +3,7 @@
 import datetime
 
 from flipwatch.engine.kinds.rate_memory import Memory
+from flipwatch.model.words import count
 from flipwatch.stats.nights import Night, Ruling, pool
 from flipwatch.stats.rates import Tally
 
@@ -60,7 +61,7 @@ def _passes(tally: Tally) -> str:
 
 
 def _lacking(needs: int) -> str:
-    return f"; a baseline needs {needs} more trial{'s' * (needs > 1)}" if needs else ""
+    return f"; a baseline needs {count(needs, 'more trial')}" if needs else ""
 
 
 def _names(graders: tuple[str, ...]) -> str:
