@@ -1,14 +1,11 @@
 """flipwatch compare"""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from flipwatch.cli import common
 from flipwatch.cli.common import HERE, say, split_commas
-
-if TYPE_CHECKING:
-    from flipwatch.model.experiment import AgentComparison
 
 
 def command(
@@ -43,6 +40,7 @@ def command(
     from flipwatch.engine.budget import parse_budget
     from flipwatch.engine.compare import compare_agents
     from flipwatch.model.options import RunOptions
+    from flipwatch.report.comparison import print_comparison
     from flipwatch.report.markdown import write_markdown
     from flipwatch.report.progress import progress
     from flipwatch.suite import load_suite
@@ -74,31 +72,6 @@ def command(
         if as_json:
             common.print_json(result)
         else:
-            _print(result, treatment)
+            print_comparison(result)
             say(f"\nEvidence: {run.folder}")
         raise typer.Exit(result.exit_code)
-
-
-def _print(result: "AgentComparison", treatment: str) -> None:
-    from flipwatch.engine.kinds.ab_figures import differences_in_words, verdict_in_words
-    from flipwatch.report.console import show_table
-
-    if not result.cases:
-        say("NO_FIXTURES: no case runs on either agent")
-        return
-    rows = [["case", result.control, treatment, ""]]
-    for case in result.cases:
-        passes = (case.control_passed, case.treatment_passed)
-        remark = f"error: {case.error}" if case.error else ""
-        remark = remark or (f"skipped: {case.skipped}" if case.skipped else "")
-        rows.append(
-            [case.case, *(f"{n}/{case.pairs}" if case.pairs else "-" for n in passes), remark]
-        )
-    show_table(rows)
-    say(
-        f"\n{treatment} against {result.control}: {verdict_in_words(result.verdict, result.margin)}"
-    )
-    for comparison in result.comparisons:
-        for words in differences_in_words(comparison):
-            say(f"  {words}")
-        say(f"  from {comparison.pairs} pairs, with 95% intervals")
