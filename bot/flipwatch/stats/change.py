@@ -24,7 +24,7 @@ MOST_TRIALS_A_RUN = 16
 RECENT_TRIALS = 40
 SUSPECT_SCORE = 1.2
 # A change must keep this score without any one of its runs, or be too stark for a bad night.
-SECOND_RUN_SCORE = 2.5
+SECOND_RUN_SCORE = 3.2
 BAD_NIGHT_SHIFT = 0.2
 STARK_SCORE = 5.5
 # The alarm's score for 100 cells and 2 false alarms a year.
@@ -55,8 +55,12 @@ def watch(
     pass_rate: float,
     alarm: float,
     suspect: float = SUSPECT_SCORE,
+    handicap: float = 0,
 ) -> Watch:
-    """`known` came before any change. The last of `runs` is tonight's, so far."""
+    """`known` came before any change. The last of `runs` is tonight's, so far.
+
+    `handicap` raises every bar to an alarm, for one of several series that share an allowance.
+    """
     since, tonight = total(runs), runs[-1]
     if not _contrary(since, expected):
         return Watch("calm")
@@ -76,10 +80,11 @@ def watch(
             recent = best
 
     has_room = tonight.trials < MOST_TRIALS_A_RUN
-    if best >= alarm:
+    if best >= alarm + handicap:
         unsettled = after.trials < BASELINE_TRIALS
-        if _too_stark_for_a_bad_night(everything.minus(after), tonight) or all(
-            _score(everything.minus(run), after.minus(run), expected, pass_rate) > SECOND_RUN_SCORE
+        second_run = SECOND_RUN_SCORE + handicap
+        if _starkness(everything.minus(after), tonight) > STARK_SCORE + handicap or all(
+            _score(everything.minus(run), after.minus(run), expected, pass_rate) > second_run
             for run in runs[start:]
         ):
             return Watch("changed", unsettled, start, best)
@@ -114,9 +119,10 @@ def _other_rates(expected: str, pass_rate: float) -> tuple[float, ...]:
     return (0.02, 0.98)
 
 
-def _too_stark_for_a_bad_night(before: Tally, tonight: Tally) -> bool:
+def _starkness(before: Tally, tonight: Tally) -> float:
+    """How much better tonight's own rate explains tonight than a mere bad night does."""
     gap = tonight.rate - before.smoothed
     if abs(gap) <= BAD_NIGHT_SHIFT:
-        return False
+        return 0
     bad_night = before.smoothed + (BAD_NIGHT_SHIFT if gap > 0 else -BAD_NIGHT_SHIFT)
-    return log_chance(tonight, tonight.rate) - log_chance(tonight, bad_night) > STARK_SCORE
+    return log_chance(tonight, tonight.rate) - log_chance(tonight, bad_night)

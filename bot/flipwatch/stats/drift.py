@@ -17,7 +17,7 @@ FEWEST_FAILING_CELLS = 3
 # The alarm's score for one agent and 2 false alarms a year.
 ALARM_SCORE = 4.2
 # No single run can raise the alarm, however bad it is.
-MOST_OF_ONE_RUN = 0.62
+MOST_OF_ONE_RUN = 0.5
 RECOVERY_SCORE = 4.0
 
 

@@ -91,9 +91,17 @@ def _watch_graders(question: Question) -> Iterator[tuple[str, Watch]]:
     watched = [each for each in sorted(labels) if known.of(each).rate >= question.pass_rate]
     for label in watched:
         # The graders share one cell's allowance of false alarms.
-        alarm = question.alarm + log(1 + len(watched))
+        handicap = log(1 + len(watched))
         runs = [night.of(label) for night in nights[skipped:]]
-        seen = watch(known.of(label), runs, "pass", question.pass_rate, alarm, GRADER_SUSPECT_SCORE)
+        seen = watch(
+            known.of(label),
+            runs,
+            "pass",
+            question.pass_rate,
+            question.alarm,
+            GRADER_SUSPECT_SCORE,
+            handicap,
+        )
         yield label, seen._replace(start=seen.start + skipped)
 
 

@@ -15,7 +15,6 @@ from flipwatch.stats import drift
 from flipwatch.stats.drift import Cusum
 from flipwatch.stats.rates import Tally, interval, total
 
-SUSPECT_SHARE = 0.6
 NAMED_CASES = 10
 
 
@@ -181,7 +180,7 @@ def _result(
 ) -> CellResult:
     expected = baseline.expected if baseline else "steady"
     lead = max(data.worse, data.better, key=lambda each: each.cusum.score)
-    status: Status = "suspect" if lead.cusum.score >= SUSPECT_SHARE * alarm else "same"
+    status: Status = "suspect" if lead.cusum.score >= drift.MOST_OF_ONE_RUN * alarm else "same"
     status = "flipped" if data.flipped else status
     tally = sample.tally if status == "same" else lead.cusum.tally
     low, high = interval(tally)
