@@ -16,9 +16,9 @@ _CONTROL = re.compile(
 )
 _RUNNER_COMMAND = re.compile(r"^([^\S\n]*):(?=:)", re.MULTILINE)
 _CLOSING_KEYWORD = re.compile(
-    r"\b(clo|fi|resol)(?=(?:se[sd]?|x|xe[sd]|ve[sd]?):?\s+\S*(?:#|GH-|/issues/)\d)", re.IGNORECASE
+    r"(clo|fi|resol)(?=(?:se[sd]?|x|xe[sd]|ve[sd]?):?\s+\S*(?:#|GH-|/issues/)\d)", re.IGNORECASE
 )
-_LINKING = re.compile(r"@(?=\w)|#(?=\d)|\bGH-(?=\d)|:(?=//)|\bwww(?=\.)", re.IGNORECASE)
+_LINKING = re.compile(r"@(?=\w)|#(?=\d)|GH-(?=\d)|:(?=//)|www(?=\.)", re.IGNORECASE)
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]")
 _CODE_SPAN = re.compile(r"(?<!`)`([^`]+)`(?!`)")
 
