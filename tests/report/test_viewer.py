@@ -17,7 +17,6 @@ from flipwatch.report.viewer import render_html, render_timeline
 from tests.support.greeting import GRADERS
 from tests.support.project import Project
 
-pytestmark = pytest.mark.xdist_group("viewer")
 HOSTILE = "</script><!--<script><img src=x onerror=\"document.title='owned'\"><b id=bold>"
 AGENT = """
 case "$1" in
