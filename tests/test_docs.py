@@ -1,0 +1,107 @@
+"""The manual and the generated files stay true to the code."""
+
+import re
+
+import pytest
+import yaml
+from jsonschema import Draft202012Validator
+
+from flipwatch.cli import COMMANDS
+from flipwatch.model.case import Case
+from flipwatch.model.config import Config
+from flipwatch.report.tables import stale_problems
+from flipwatch.suite import load_suite
+from flipwatch.suite.schemas import NAMES, schema, schema_text
+from tests.support.project import REPOSITORY
+
+PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+
+
+def examples(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (REPOSITORY / page).read_text(), re.DOTALL)
+
+
+def prose(page):
+    return re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    assert not re.search("@@[A-Z]+@@", page.read_text())
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_every_page_and_command_can_be_found():
+    readme, running = PAGES[0].read_text(), (REPOSITORY / "docs/running.md").read_text()
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    assert [name for name, shown in COMMANDS.items() if shown and f"`{name}`" not in running] == []
+
+
+def test_the_repositorys_own_suite_is_valid_and_its_tables_are_fresh():
+    suite = load_suite(REPOSITORY)
+    assert (suite.warnings, stale_problems(suite)) == ([], [])
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_committed_schemas_are_fresh(name):
+    committed = (REPOSITORY / f"schemas/{name}.schema.json").read_text()
+    assert committed == schema_text(name), "run `flipwatch schema --out schemas`"
+
+
+def test_the_readmes_case_and_the_manuals_team_load(project):
+    config, controls = examples("docs/teams.md", "yaml")
+    project.write("flipwatch.yaml", config)
+    project.write("cases/probe.yaml", examples("README.md", "yaml")[0])
+    project.write("cases/job.yaml", f"prompt: Go.\nagents: pair\ngraders: [git_clean]\n{controls}")
+    suite = load_suite(project.root)
+    assert [suite.agents_for(case) for case in ("job", "probe")] == [["pair"], ["claude"]]
+
+
+def test_every_example_of_a_configuration_or_a_case_fits_its_schema():
+    checked = set()
+    for page in PAGES:
+        for text in examples(page, "yaml"):
+            # An editor reads YAML 1.2, which has no dates.
+            data = yaml.safe_load(re.sub(r"(?<=: )\d{4}-\d\d-\d\d", r'"\g<0>"', text))
+            for name, model in (("config", Config), ("case", Case)):
+                is_baseline = "format" in data
+                if (
+                    isinstance(data, dict)
+                    and set(data) <= set(model.model_fields)
+                    and not is_baseline
+                ):
+                    Draft202012Validator(schema(name)).validate(data)
+                    checked.add(page.stem)
+                    break
+    assert checked >= {
+        "agents",
+        "bisect",
+        "bot",
+        "cases",
+        "costs",
+        "experiments",
+        "probes",
+        "skills",
+    }
+
+
+def test_the_manuals_adapter_runs_a_program(project):
+    [adapter] = examples("docs/agents.md", "python")[-1:]
+    project.write("site/acme_flipwatch.py", adapter)
+    project.write("site/acme-1.dist-info/METADATA", "Name: acme\nVersion: 1\n")
+    entry = "[flipwatch.adapters]\nacme = acme_flipwatch:ADAPTER\n"
+    project.write("site/acme-1.dist-info/entry_points.txt", entry)
+    answer = """#!/bin/sh\necho '{"type": "answer", "text": "Hello 1.0.0"}'\n"""
+    project.write("bin/acme", answer).chmod(0o755)
+    project.config(agents={"acme": {"cli": "acme", "path": "bin/acme"}}, isolation="none")
+    project.case("greet", graders=[{"output_contains": "Hello"}])
+    env = {"PYTHONPATH": str(project.root / "site"), "ACME_API_KEY": "dummy-key"}
+    assert project.run("--trials", 1, env=env).cell["observed"] == "pass"
