@@ -30,7 +30,7 @@ class Edition:
     """Paths from the suite's root, each with its place inside the skill."""
 
     def sources(self, cli: str | None) -> list[Source]:
-        own = CLIS[cli].layout.skill_folders[:1] if cli in CLIS else ()
+        own = CLIS[cli].layout.skill_folders[:1] if cli and cli in CLIS else ()
         return [
             source(path, posixpath.join(folder, self.name, inner))
             for folder in own or SHARED_FOLDERS
@@ -53,7 +53,7 @@ def settings_for(spec: SkillSpec, *ids: str) -> EvalSettings:
 
 def inline_files(file: EvalsFile, item: Eval) -> dict[str, str]:
     """Faults go to the file's document."""
-    files = {}
+    files: dict[str, str] = {}
     for each in item.files:
         if each.content is not None:
             try:
