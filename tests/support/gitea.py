@@ -26,6 +26,9 @@ ROOT_URL = {url}/
 LOCAL_ROOT_URL = http://127.0.0.1:{port}/
 DISABLE_SSH = true
 OFFLINE_MODE = true
+; In the background, a first push leaves the repository "empty", and closed to pulls, for a while.
+[queue.push_update]
+TYPE = immediate
 [database]
 DB_TYPE = sqlite3
 SQLITE_JOURNAL_MODE = WAL
