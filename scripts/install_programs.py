@@ -42,3 +42,5 @@ def main() -> None:
 
 if __name__ == "__main__":
     main()
+    # rattler's worker threads can outlive the interpreter's shutdown, and then crash the process.
+    os._exit(0)
