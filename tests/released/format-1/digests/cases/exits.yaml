@@ -1,0 +1,4 @@
+skip: Only its digests matter.
+agents: [bare]
+prompt: Do it.
+ends: {exit: 2}

@@ -1,0 +1,4 @@
+agents: [mine]
+skip: Not yet.
+prompt: Wait.
+graders: [git_clean]

@@ -1,0 +1,3 @@
+agents: [crew]
+prompt: Work together.
+graders: [git_clean]

@@ -1,0 +1,4 @@
+agents: [mine]
+setup: {subject: [AGENTS.md]}
+prompt: Survive.
+graders: [output_contains: Done]
