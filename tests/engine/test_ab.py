@@ -59,6 +59,16 @@ def test_a_known_verdict_is_cheap_to_watch_and_flips_and_recovers():
     assert cell.play(**HELPS).status == "flipped"
 
 
+def test_a_flip_that_is_accepted_late_is_not_measured_again():
+    cell = accepted(arms=HELPS, **TWO)
+    before = cell.cell.baseline
+    cell.accept(cell.play(control="F", skill="F"))
+    merged_later, cell.cell.baseline = cell.cell.baseline, before
+    assert cell.play(control="F", skill="F").standing
+    cell.cell.baseline = merged_later
+    assert (cell.play(control="F", skill="F").status, cell.trials) == ("same", 2)
+
+
 def test_a_lost_effect_is_a_flip_before_its_new_verdict_is_known():
     cell = accepted(arms=HELPS, **TWO)
     decision = cell.play(control="PF" * 30, skill="FP" * 30)

@@ -91,6 +91,14 @@ def test_accepted_drift_is_the_new_normal_and_going_back_is_a_flip():
     assert agent.play(0, nights=5).status == "same"
 
 
+def test_drift_that_is_accepted_late_is_over():
+    agent = Agent()
+    merged_later = agent.play(6, nights=2)
+    assert agent.play(6, nights=3).standing
+    agent.accept(merged_later)
+    assert agent.play(6).status == "same"
+
+
 def test_drift_exits_3_and_is_accepted_like_any_flip(project):
     stumbles = project.tmp / "stumbles"
     project.shell_agent(f'rm "{stumbles}/$1" 2>/dev/null || echo done')

@@ -59,6 +59,15 @@ def test_an_edited_case_is_not_drift():
     assert (decision.status, counts(decision.proposed)) == ("edited", ("fail", 0, 10))
 
 
+def test_editing_a_case_with_a_typed_verdict_leaves_its_flip_behind():
+    cell = Dictated(expected="pass")
+    assert cell.play("F").status == "flipped"
+    cell.cell.fingerprint = "edited"
+    decision = cell.play("P")
+    assert (decision.status, cell.trials) == ("same", 1)
+    assert "recovered" not in decision.explanation
+
+
 @pytest.mark.parametrize("live_cells", [1, 1000])
 @pytest.mark.parametrize("typed", [False, True])
 @pytest.mark.parametrize(("was", "now", "verdict"), [("P", "F", "fail"), ("F", "P", "pass")])
@@ -79,6 +88,11 @@ def test_exact_trials_flip_only_when_they_suffice(trials, status):
     cell = accepted("P")
     decision = cell.play("F", trials=trials)
     assert (decision.status, decision.proposed, cell.trials) == (status, None, trials)
+
+
+def test_a_large_suite_needs_more_evidence_for_an_alarm():
+    assert accepted("P", live_cells=30).play("F", trials=4).status == "flipped"
+    assert accepted("P", live_cells=1000).play("F", trials=4).status == "suspect"
 
 
 def test_a_flip_from_few_trials_pools_until_it_can_be_accepted():
@@ -141,6 +155,18 @@ def test_a_flip_that_is_accepted_late_is_over():
     assert cell.play("F").status == "same"
 
 
+def test_a_flip_that_is_accepted_late_has_nothing_to_recover_from():
+    cell = accepted("P")
+    before = cell.cell.baseline
+    cell.accept(cell.play("F"))
+    merged_later, cell.cell.baseline = cell.cell.baseline, before
+    assert cell.play("F", nights=3).standing
+    cell.cell.baseline = merged_later
+    decision = cell.play("F")
+    assert (decision.status, cell.trials) == ("same", 1)
+    assert "recovered" not in decision.explanation
+
+
 def test_the_baselines_own_trials_count_once():
     cell = accepted("P")
     cell.play("P", nights=4)
@@ -155,6 +181,22 @@ def test_typing_the_new_verdict_ends_a_flip():
     cell.cell.case = cell.cell.case.model_copy(update={"expected": "fail"})
     decision = cell.play("F")
     assert (decision.status, decision.rate) == ("same", 0)
+
+
+def test_runs_from_before_a_typed_date_do_not_count():
+    cell = Dictated()
+    cell.play("F", nights=10)
+    cell.play("P", write=False)  # A day passes.
+    cell.cell.baseline = Baseline(expected="pass", since=cell.cell.today)
+    decision = cell.play("P")
+    assert (decision.status, decision.rate, cell.trials) == ("same", 1, 1)
+
+
+def test_a_verdict_typed_over_the_counts_of_its_opposite_outranks_them():
+    cell = accepted("P")
+    cell.cell.baseline.expected = "fail"
+    decision = cell.play("P")
+    assert (decision.status, decision.verdict) == ("flipped", "pass")
 
 
 def test_a_typed_verdict_gets_a_quiet_proposal_once_trials_have_pooled():
@@ -182,6 +224,19 @@ def test_a_failing_cell_does_not_hide_a_regression(keys):
     assert cell.play("F").status == "same"
     cell.accept(cell.play("X"))
     assert cell.play("X").status == "same"
+
+
+def test_graders_share_their_cells_allowance_so_each_needs_more_evidence():
+    assert accepted("P").play("X", trials=4).status == "flipped"
+    assert accepted("F").play("X", trials=4).status == "suspect"
+
+
+def test_going_back_to_fail_with_more_graders_failing_is_no_recovery():
+    cell = accepted("F")
+    assert cell.play("P").status == "flipped"
+    decision = cell.play("X")
+    assert (decision.status, decision.verdict) == ("flipped", "fail")
+    assert decision.detail["regressed_graders"] == ["grader 2", "grader 3"]
 
 
 def test_graders_are_watched_under_a_typed_verdict_too():

@@ -1,6 +1,6 @@
 import json
 
-from tests.support.greeting import GOOD, counting, greeting_suite, trials_begun
+from tests.support.greeting import BAD, GOOD, counting, greeting_suite, trials_begun
 
 
 def test_stored_evidence_is_graded_again_with_no_agent_run(project):
@@ -18,6 +18,14 @@ def test_stored_evidence_is_graded_again_with_no_agent_run(project):
     project.flipwatch("accept")
     quiet = project.run().cell
     assert (quiet["status"], [point["passed"] for point in quiet["history"]]) == ("same", [10, 1])
+
+
+def test_a_new_flip_is_still_new_when_its_run_is_graded_again(project):
+    greeting_suite(project, BAD, expected="pass")
+    first = project.run(code=3).cell
+    again = project.flipwatch("regrade", "--json", code=3).cell
+    assert (again["status"], again["standing"]) == ("flipped", False)
+    assert again["explanation"] == first["explanation"]
 
 
 def test_evidence_of_another_prompt_is_not_regraded(project):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.support.greeting import BAD, GOOD, GRADERS, greeting_suite, with_baselines
+from tests.support.greeting import BAD, GOOD, GRADERS, counting, greeting_suite, with_baselines
 
 
 def test_a_cell_goes_from_new_to_same_to_flipped_and_back_to_same(project):
@@ -90,6 +90,20 @@ def test_a_flip_outranks_an_error_and_an_error_a_gate(project):
     project.run("--trials", 1, "--fail-on", "fail", code=4)
     project.case("flipping", graders=GRADERS, expected="pass", strict=True)
     project.run("--trials", 1, "--fail-on", "fail", code=3)
+
+
+def test_a_flip_that_was_shown_outlasts_the_crashes_that_follow(project):
+    greeting_suite(project, counting(project, f"[ $n -lt 6 ] || exit 1; {BAD}"), expected="pass")
+    cell = project.run("--jobs", 1, code=3).cell
+    assert (cell["status"], cell["trials"], cell["error"]["kind"]) == ("flipped", 6, "crashed")
+
+
+def test_a_recovery_that_the_budget_cuts_short_is_only_suspect(project):
+    greeting_suite(project, BAD, expected="pass").run(code=3)
+    project.write("agent.sh", GOOD)
+    cell = project.run("--budget", "6trials", code=None).cell
+    assert (cell["status"], cell["passed"], cell["trials"]) == ("suspect", 6, 6)
+    assert "cut short" in cell["explanation"]
 
 
 def test_unmet_requirements_skip_a_cell_unless_skips_are_errors(project):
