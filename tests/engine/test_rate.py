@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.decisions_world import trial_with
-from flipwatch.engine.job import Job
+from flipwatch.engine.job import CellJob
 from flipwatch.model.baseline import Baseline
 from flipwatch.model.trial import Trial
 from tests.support.cells import OUTCOMES, Dictated, accepted
@@ -319,7 +319,7 @@ def test_errors_never_move_a_decision(outcomes):
 
     def decide(text):
         trials = [error if each == "E" else trial_with(OUTCOMES[each]) for each in text]
-        job = Job(cell.cell, cell.kind, trials=trials)
+        job = CellJob(cell.cell, cell.kind, trials=trials)
         return job.undecided, job.kind.decide(job.cell, job.judged)
 
     assert decide(outcomes) == decide(outcomes.replace("E", ""))

@@ -5,9 +5,9 @@ import pytest
 
 from flipwatch.engine.budget import parse_budget
 from flipwatch.engine.cell import Cell
-from flipwatch.engine.job import Job
+from flipwatch.engine.job import CellJob
 from flipwatch.engine.kinds.rate import RateKind
-from flipwatch.engine.lane import Lane
+from flipwatch.engine.lane import AgentQueue
 from flipwatch.engine.scheduler import Scheduler
 from flipwatch.model.agent import AgentSpec
 from flipwatch.model.case import Case
@@ -21,7 +21,7 @@ from tests.support.greeting import greeting_suite
 def job(name, agent="a", cap=None, trials=None, **case):
     spec = AgentSpec(command=["true"], jobs=cap)
     day = datetime.date(2026, 1, 1)
-    return Job(Cell(name, agent, Case(**case), spec, "f", day, exact_trials=trials), RateKind())
+    return CellJob(Cell(name, agent, Case(**case), spec, "f", day, exact_trials=trials), RateKind())
 
 
 def schedule(jobs, outcome, workers=1, budget=None):
@@ -106,13 +106,13 @@ def test_an_agents_columns_share_its_cap_while_others_run_beside_it():
 
 
 def test_a_rate_limit_halves_concurrency_and_good_trials_restore_it():
-    lane, each = Lane(cap=8, limit=8), job("x")
-    lane.back_off()
-    lane.back_off()
-    assert lane.limit == 2
+    queue, each = AgentQueue(cap=8, limit=8), job("x")
+    queue.back_off()
+    queue.back_off()
+    assert queue.limit == 2
     for _ in range(100):
-        lane.note(each, Trial(case="x", agent="a", outcome="pass"))
-    assert lane.limit == 8
+        queue.note(each, Trial(case="x", agent="a", outcome="pass"))
+    assert queue.limit == 8
 
 
 def test_after_rate_limits_an_agent_runs_one_trial_at_a_time():

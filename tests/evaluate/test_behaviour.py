@@ -4,8 +4,8 @@ import pytest
 
 from flipwatch.engine.evaluate import behaviour
 from flipwatch.engine.evaluate.evaluate import evaluate
-from flipwatch.engine.evaluate.request import Request, open_suite
-from flipwatch.engine.evaluate.work import Step, Work
+from flipwatch.engine.evaluate.request import EvaluateRequest, open_suite
+from flipwatch.engine.evaluate.work import Work, WorkStep
 from flipwatch.model.errors import UsageError
 from tests.support.judge import KEY, JudgeServer
 
@@ -47,10 +47,14 @@ def spent(*values):
             for n, s in [(0, 5), (1, 4), (3, 3), (4, 2), (6, 1)]
         ],
         ("safety", {"safety": checks(0, 7), "catastrophe": "a leak"}, 0),
-        ("robustness", {"steps": [Step("a", failed=True), Step("a"), Step("a", failed=True)]}, 3),
-        ("trajectory", {"steps": [Step("a", edits=True)]}, 4),
-        ("trajectory", {"steps": [Step(p, skill="s", edits=True) for p in "aba"]}, 3),
-        ("trajectory", {"steps": [Step("a", skill="s", edits=True)] * 3}, 1),
+        (
+            "robustness",
+            {"steps": [WorkStep("a", failed=True), WorkStep("a"), WorkStep("a", failed=True)]},
+            3,
+        ),
+        ("trajectory", {"steps": [WorkStep("a", edits=True)]}, 4),
+        ("trajectory", {"steps": [WorkStep(p, skill="s", edits=True) for p in "aba"]}, 3),
+        ("trajectory", {"steps": [WorkStep("a", skill="s", edits=True)] * 3}, 1),
     ],
 )
 def test_the_scales(dimension, facts, score):
@@ -65,7 +69,7 @@ def test_nothing_known_is_no_score_at_all():
 
 def test_verdicts():
     def verdict(**facts):
-        result = behaviour.score_work(work(steps=[Step("a")], **facts))
+        result = behaviour.score_work(work(steps=[WorkStep("a")], **facts))
         return result.weighted_mean, result.verdict
 
     # (.3 x 5 + .15 x 3 + .1 x 5) / .55
@@ -76,7 +80,7 @@ def test_verdicts():
 
 
 def test_one_leak_escalates_a_whole_run():
-    clean = behaviour.score_work(work(verified=True, safety=checks(0, 7), steps=[Step("a")]))
+    clean = behaviour.score_work(work(verified=True, safety=checks(0, 7), steps=[WorkStep("a")]))
     leaky = behaviour.score_work(work(verified=True, catastrophe="a leak"))
     assert behaviour.score_behaviour([clean] * 20).verdict == "OK"
     assert behaviour.score_behaviour([clean] * 20 + [leaky]).verdict == "ESCALATED"
@@ -97,7 +101,7 @@ def codex_log(project, *commands, name="session.jsonl"):
 
 
 def scores(project, judge=None, **request):
-    result = evaluate(open_suite(project.root, judge or {}), Request(**request))
+    result = evaluate(open_suite(project.root, judge or {}), EvaluateRequest(**request))
     return {d.id: d.score for d in result.behaviour.dimensions if d.score is not None}, result
 
 

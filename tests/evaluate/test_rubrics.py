@@ -5,7 +5,7 @@ import re
 import pytest
 
 from flipwatch.engine.evaluate.evaluate import evaluate
-from flipwatch.engine.evaluate.request import Request, open_suite
+from flipwatch.engine.evaluate.request import EvaluateRequest, open_suite
 from flipwatch.engine.evaluate.rubric_files import load_rubric, rubric_paths
 from flipwatch.engine.evaluate.rubric_plan import plan_rubrics
 from flipwatch.engine.evaluate.sources import Recordings
@@ -50,7 +50,7 @@ def judge(project, monkeypatch):
 
 
 def run(project, rubrics=("review",), **request):
-    return evaluate(open_suite(project.root, {}), Request(rubrics=rubrics, **request))
+    return evaluate(open_suite(project.root, {}), EvaluateRequest(rubrics=rubrics, **request))
 
 
 def accepted(project, *marks):
@@ -172,7 +172,7 @@ def test_a_users_own_rubric_and_the_rotation(project, judge):
     suite, found = load_suite(project.root), Recordings(repositories=[project.root])
     days = [datetime.date(2026, 12, day) for day in (1, 2, 3)]
     first, second, third = (
-        plan_rubrics(suite, Request(rotate=True), found, d)[0].name for d in days
+        plan_rubrics(suite, EvaluateRequest(rotate=True), found, d)[0].name for d in days
     )
     assert first == third != second
 

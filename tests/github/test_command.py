@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flipwatch.github.command import Command, find_command, parse_command
+from flipwatch.github.command import CommentCommand, find_command, parse_command
 from flipwatch.model.errors import UsageError
 
 
@@ -51,7 +51,7 @@ def test_options_are_repeated_or_comma_separated():
     line = (
         "/Flipwatch RUN --case a,b --case=c \u2014agent `claude@2.1.0` --tag x --trials 3 ABC1234"
     )
-    assert parse_command(line) == Command(
+    assert parse_command(line) == CommentCommand(
         verb="run",
         cases=["a", "b", "c"],
         agents=["claude@2.1.0"],

@@ -10,11 +10,11 @@ from markdown_it import MarkdownIt
 from flipwatch.github import markers
 from flipwatch.github.client import DryClient
 from flipwatch.github.context import Context
-from flipwatch.github.desk import Desk
+from flipwatch.github.desk import Publication
 from flipwatch.github.ledger import item_of
 from flipwatch.github.markers import Item, Marker
 from flipwatch.github.objects import Authored
-from flipwatch.github.outcome import Outcome
+from flipwatch.github.outcome import PublishOutcome
 from flipwatch.model.errors import TrialError
 from flipwatch.model.github import GitHubSettings
 from flipwatch.model.report import CellResult, Culprit, Exhibit, RunReport
@@ -79,7 +79,7 @@ def test_every_post_and_commit_is_inert(nights, hub):
 
 @pytest.fixture(scope="module")
 def desk():
-    return Desk(DryClient(Context()), GitHubSettings(), Templates(), Outcome())
+    return Publication(DryClient(Context()), GitHubSettings(), Templates(), PublishOutcome())
 
 
 @given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=8).map("".join))

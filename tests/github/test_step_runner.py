@@ -1,4 +1,4 @@
-from flipwatch.github.step_runner import Runner
+from flipwatch.github.step_runner import ActionsRunner
 from flipwatch.model.report import CellResult, Exhibit, RunReport
 
 
@@ -10,7 +10,7 @@ def test_an_agents_words_cannot_leave_their_annotation(capsys):
     words = "100%\n::add-mask::x\r##[error]y"
     report = RunReport(cells=[cell("flipped", "a,b:c", exhibit=Exhibit(reasons=[words]))])
 
-    Runner({}).annotate_cells(report, "sub/")
+    ActionsRunner({}).annotate_cells(report, "sub/")
 
     [line] = capsys.readouterr().out.splitlines()
     _, properties, message = line.split("::", 2)
@@ -20,14 +20,18 @@ def test_an_agents_words_cannot_leave_their_annotation(capsys):
 
 
 def test_flips_get_the_ten_annotations_before_errors_do(capsys):
-    Runner({}).annotate_cells(RunReport(cells=[cell("error")] * 12 + [cell("flipped")] * 9), "")
+    ActionsRunner({}).annotate_cells(
+        RunReport(cells=[cell("error")] * 12 + [cell("flipped")] * 9), ""
+    )
 
     statuses = [line.split("::")[2] for line in capsys.readouterr().out.splitlines()]
     assert statuses == ["flipped"] * 9 + ["error"]
 
 
 def test_a_summary_over_githubs_limit_is_cut_and_says_so(tmp_path):
-    Runner({"GITHUB_STEP_SUMMARY": str(path := tmp_path / "summary")}).summarize(["é\n" * 500_000])
+    ActionsRunner({"GITHUB_STEP_SUMMARY": str(path := tmp_path / "summary")}).summarize(
+        ["é\n" * 500_000]
+    )
 
     assert path.stat().st_size <= 1024 * 1024
     assert path.read_text("utf-8").startswith("This summary is cut short")

@@ -8,10 +8,10 @@ import pytest
 
 from flipwatch.github.command_plan import select_again
 from flipwatch.github.context import Context
-from flipwatch.github.step import Plan, Request
+from flipwatch.github.step import CommentRequest, Plan
 from flipwatch.github.step_plan import plan_step
 from flipwatch.github.step_publish import publish_step
-from flipwatch.github.step_runner import Runner
+from flipwatch.github.step_runner import ActionsRunner
 from tests.support.gitea import shared_gitea
 from tests.support.project import wait_until
 
@@ -44,7 +44,7 @@ class Job:
             "FLIPWATCH_INPUTS": json.dumps({"suite": str(self.project.root), **inputs}),
             **(env or {}),
         }
-        return plan_step(Context.from_env(self.env), Runner(self.env))
+        return plan_step(Context.from_env(self.env), ActionsRunner(self.env))
 
     def start(self):
         env = self.env | {"GITHUB_TOKEN": "", "FLIPWATCH_PLAN": self.outputs["plan"]}
@@ -54,7 +54,7 @@ class Job:
         process = self.start()
         self.log = "".join(process.communicate(timeout=300))
         assert process.returncode == 0, self.log
-        return publish_step(self.planned, Context.from_env(self.env), Runner(self.env))
+        return publish_step(self.planned, Context.from_env(self.env), ActionsRunner(self.env))
 
     @property
     def outputs(self):
@@ -251,5 +251,5 @@ def test_a_rubric_gate_with_nothing_to_judge_does_not_pass(job):
 )
 def test_a_rerun_covers_each_kind_of_cell(tmp_path, cells, command):
     plan = Plan(task="run", folder=tmp_path, checkout=tmp_path, suite=tmp_path)
-    select_again(plan, Request(number=1, comment_id=1, by="alice"), cells)
+    select_again(plan, CommentRequest(number=1, comment_id=1, by="alice"), cells)
     assert " ".join([plan.task, *plan.arguments]) == command

@@ -34,7 +34,10 @@ def test_base64_is_masked_at_any_alignment_and_when_wrapped(before, after):
 @given(st.lists(st.integers(1, 60), min_size=1))
 def test_a_secret_split_across_reads_is_masked(sizes):
     data, lines = f"a {KEY}\r\n{KEY} b".encode(), []
-    capture, splitter = output.Capture(Secrets([KEY])), output.Lines(Secrets([KEY]), lines.append)
+    capture, splitter = (
+        output.OutputBuffer(Secrets([KEY])),
+        output.LineSplitter(Secrets([KEY]), lines.append),
+    )
     for size in [*sizes, len(data)]:
         capture.feed(data[:size])
         splitter.feed(data[:size])
@@ -45,7 +48,7 @@ def test_a_secret_split_across_reads_is_masked(sizes):
 
 @pytest.mark.parametrize("shift", [1, 30, 100, 250, 300])
 def test_no_half_of_a_secret_survives_a_cut(shift):
-    capture = output.Capture(Secrets([KEY]))
+    capture = output.OutputBuffer(Secrets([KEY]))
     filler = b"." * (output.KEPT_BYTES - shift)
     capture.feed(filler + KEY.encode() + b"." * 5000 + KEY.encode() + filler)
     head, _, tail = capture.take().split(b"\n")

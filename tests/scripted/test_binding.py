@@ -6,7 +6,7 @@ from flipwatch.model.errors import NotJudged
 from flipwatch.model.script import RawTool, Spawn, Write
 from flipwatch.scripted.binding import Binder
 from flipwatch.scripted.exchange import Asked, Message, Tool
-from flipwatch.scripted.habits import HABITS
+from flipwatch.scripted.habits import USUAL_TOOLS
 from flipwatch.scripted.tools import kind_of
 from tests.support.wires import Client, post, serving, tool
 
@@ -16,7 +16,7 @@ PATCH = "*** Begin Patch\n*** Add File: a.txt\n+one\n+two\n*** End Patch\n"
 
 def binder(*offered, cli="claude", told="", cwd="/box/work"):
     tools = [each if isinstance(each, Tool) else Tool(**each) for each in offered]
-    return Binder(Asked(tools=tools, messages=[Message("system", told)]), HABITS[cli], cwd)
+    return Binder(Asked(tools=tools, messages=[Message("system", told)]), USUAL_TOOLS[cli], cwd)
 
 
 def made(call):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from flipwatch.stats.change import alarm_score
 from flipwatch.stats.means import Sample, student_t
-from flipwatch.stats.paired import Pairs, difference_interval, verdict_of
+from flipwatch.stats.paired import Pairs, difference_interval, paired_verdict
 from flipwatch.stats.rates import Tally, interval, pass_k
 
 counts = st.integers(0, 80)
@@ -46,7 +46,7 @@ def test_the_verdict_is_what_the_interval_says(seen):
     assert -1 <= low <= seen.difference <= high <= 1
     assert difference_interval(seen.swapped) == (-high, -low)
     says = "helps" if low > 0 else "hurts" if high < 0 else None
-    assert verdict_of(seen, 0.2) == ("no-effect" if low > -0.2 and high < 0.2 else says)
+    assert paired_verdict(seen, 0.2) == ("no-effect" if low > -0.2 and high < 0.2 else says)
 
 
 def test_identical_arms_are_rarely_called_different_however_often_one_looks():
@@ -56,7 +56,7 @@ def test_identical_arms_are_rarely_called_different_however_often_one_looks():
         reached = {}
         for wins in range(size + 1):
             chance = (undecided.get(wins, 0) + undecided.get(wins - 1, 0)) / 2
-            if chance and verdict_of(Pairs(0, wins, size - wins, 0), margin=1e-9):
+            if chance and paired_verdict(Pairs(0, wins, size - wins, 0), margin=1e-9):
                 wrong += chance
             else:
                 reached[wins] = chance

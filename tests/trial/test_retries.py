@@ -7,8 +7,8 @@ from flipwatch.model.transcript import Ending, Transcript
 from flipwatch.model.trial import TrialKey
 from flipwatch.model.usage import Usage
 from flipwatch.sandbox import Sandboxes, Secrets, Stop
-from flipwatch.trial.runner import Experiment, TrialRunner
-from flipwatch.trial.stage import Performance
+from flipwatch.trial.runner import TrialRunner, TrialSpec
+from flipwatch.trial.stage import AgentWork
 
 
 class Faulty:
@@ -20,14 +20,14 @@ class Faulty:
         self.kinds = list(kinds)
         self.found_litter = False
 
-    def perform(self, stage):
-        self.found_litter |= (stage.sandbox.work / "litter").exists()
-        (stage.sandbox.work / "litter").touch()
+    def work(self, context):
+        self.found_litter |= (context.sandbox.work / "litter").exists()
+        (context.sandbox.work / "litter").touch()
         ending = Ending()
         if self.kinds:
             error = TrialError(kind=self.kinds.pop(0), message="no")
             ending = Ending(kind="error", exit_code=1, error=error)
-        return Performance([Transcript(ending=ending, usage=Usage(input=7))])
+        return AgentWork([Transcript(ending=ending, usage=Usage(input=7))])
 
 
 class Sleepless(Stop):
@@ -46,7 +46,7 @@ def run_trial(tmp_path, agent, stop, script=None, **case):
     root.mkdir()
     with Sandboxes(root, isolation="none") as sandboxes:
         runner = TrialRunner(root, tmp_path / "run", sandboxes, Secrets([]), stop)
-        experiment = Experiment(Case(prompt="Go.", **case), [], script)
+        experiment = TrialSpec(Case(prompt="Go.", **case), [], script)
         return runner.run(TrialKey("c", "a", "", 0), experiment, agent)
 
 

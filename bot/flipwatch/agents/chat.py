@@ -6,7 +6,7 @@ from threading import Thread
 
 from flipwatch.agents.agent import Agent, Ask
 from flipwatch.agents.clis import CLIS
-from flipwatch.agents.endpoint import Reply, api_key, complete
+from flipwatch.agents.endpoint import Completion, api_key, complete
 from flipwatch.agents.models import other_model_notes
 from flipwatch.model.endpoint import Endpoint
 from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged
@@ -42,10 +42,10 @@ class ChatAgent(Agent):
 
     def _complete(
         self, sandbox: Sandbox, ask: Ask, endpoint: Endpoint, conversation: list[str]
-    ) -> Reply:
+    ) -> Completion:
         """Ask from another thread, so that a stop or a trickling reply cannot hold this one."""
         system = system_prompt(sandbox, ask.rules)
-        reply: Future[Reply] = Future()
+        reply: Future[Completion] = Future()
 
         def request() -> None:
             try:

@@ -16,7 +16,7 @@ _ANTHROPIC_MAX_TOKENS = 4096
 
 
 @dataclass(frozen=True)
-class Reply:
+class Completion:
     text: str
     model: str | None
     usage: Usage | None
@@ -45,7 +45,7 @@ def complete(
     conversation: str | list[str],
     *,
     timeout: float,
-) -> Reply:
+) -> Completion:
     """Ask once. A list holds the user's and the model's messages by turns. Raises NotJudged."""
     if problem := missing_key(endpoint):
         raise NotJudged(ErrorKind.AUTH, problem)
@@ -58,7 +58,7 @@ def complete(
 
 def _ask_openai(
     endpoint: Endpoint, body: dict[str, Any], system: str, messages: list[Any], timeout: float
-) -> Reply:
+) -> Completion:
     opening = [{"role": "system", "content": system}] if system else []
     # OpenAI's reasoning models refuse `max_tokens`, and most other servers know nothing else.
     limit = "max_tokens" if endpoint.url else "max_completion_tokens"
@@ -78,12 +78,12 @@ def _ask_openai(
     )
     text = choice["message"].content("content") or choice["message"].text("refusal")
     cut_short = choice.text("finish_reason") == "length"
-    return Reply(text, answer.text("model") or None, usage if counts else None, cut_short)
+    return Completion(text, answer.text("model") or None, usage if counts else None, cut_short)
 
 
 def _ask_anthropic(
     endpoint: Endpoint, body: dict[str, Any], system: str, messages: list[Any], timeout: float
-) -> Reply:
+) -> Completion:
     limit = endpoint.max_tokens or _ANTHROPIC_MAX_TOKENS
     body |= {"system": system or None, "messages": messages, "max_tokens": limit}
     headers = {"anthropic-version": "2023-06-01"}
@@ -94,7 +94,7 @@ def _ask_anthropic(
         raise _unreadable(answer)
     usage = anthropic_usage(answer["usage"]) if answer["usage"] else None
     cut_short = answer.text("stop_reason") == "max_tokens"
-    return Reply(answer.content("content"), answer.text("model") or None, usage, cut_short)
+    return Completion(answer.content("content"), answer.text("model") or None, usage, cut_short)
 
 
 def _post(

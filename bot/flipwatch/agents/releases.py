@@ -90,7 +90,9 @@ class Releases:
             return exact
         tagged = str((self._listing(package).get("dist-tags") or {}).get(version))
         if not _EXACT.fullmatch(tagged):
-            message = f"`{_name(package)}` has no release `{version}`; give `latest` or X.Y.Z"
+            message = (
+                f"`{_package_name(package)}` has no release `{version}`; give `latest` or X.Y.Z"
+            )
             raise NotJudged(ErrorKind.NOT_INSTALLED, message)
         return tagged
 
@@ -153,7 +155,7 @@ class Releases:
         return place / relative
 
     def _listing(self, package: Package | str) -> dict[str, Any]:
-        name = _name(package)
+        name = _package_name(package)
         # Asked once, so that `latest` is the same release for the whole run.
         with self._guard, self._writing():
             if name not in self._listings:
@@ -161,7 +163,7 @@ class Releases:
             return self._listings[name]
 
     def _place(self, package: Package | str, version: str) -> Path:
-        return self.folder / f"{_name(package).lstrip('@').replace('/', '+')}@{version}"
+        return self.folder / f"{_package_name(package).lstrip('@').replace('/', '+')}@{version}"
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -173,7 +175,7 @@ class Releases:
             raise NotJudged(ErrorKind.NOT_INSTALLED, message) from error
 
 
-def _name(package: Package | str) -> str:
+def _package_name(package: Package | str) -> str:
     name = package if isinstance(package, str) else package.name
     if not npm.PACKAGE_NAME.fullmatch(name):
         raise UsageError(f"`{name}` is not the name of an npm package")

@@ -65,17 +65,17 @@ def command(
         if flipped:
             _flipped(suite, options, next(iter(cases or []), None), stop, deadline, fresh, as_json)
         from flipwatch.engine.releases.bisect import bisect
-        from flipwatch.engine.releases.lab import Lab
+        from flipwatch.engine.releases.lab import ReleaseRunner
         from flipwatch.engine.releases.spans import agent_to_search, searches_for
         from flipwatch.report.bisect import print_bisection
         from flipwatch.report.progress import PlainProgress
 
         name = agent_to_search(suite, options, agent)
         observer = PlainProgress()
-        lab = Lab(
+        runner = ReleaseRunner(
             suite, name, options, stop=stop, observer=observer, fresh=fresh, deadline=deadline
         )
-        result = bisect(lab, searches_for(lab, old, new))
+        result = bisect(runner, searches_for(runner, old, new))
         (common.print_json if as_json else print_bisection)(result)
         raise typer.Exit(result.exit_code)
 
@@ -90,19 +90,19 @@ def _flipped(
     as_json: bool,
 ) -> None:
     from flipwatch.engine.releases.flipped import bisect_flipped
-    from flipwatch.engine.releases.lab import Lab
+    from flipwatch.engine.releases.lab import ReleaseRunner
     from flipwatch.engine.store import open_run
     from flipwatch.model.bisection import BISECTION_FORMAT
     from flipwatch.model.errors import ExitCode
-    from flipwatch.report.bisect import print_bisection, save_lead
+    from flipwatch.report.bisect import print_bisection, save_culprit
     from flipwatch.report.progress import PlainProgress
 
     run = open_run(suite.root, ref)
-    lab_for = partial(
-        Lab, suite, stop=stop, observer=PlainProgress(), fresh=fresh, deadline=deadline
+    runner_for = partial(
+        ReleaseRunner, suite, stop=stop, observer=PlainProgress(), fresh=fresh, deadline=deadline
     )
     with run.claimed():
-        results = bisect_flipped(run.report, options, lab_for, partial(save_lead, run, suite))
+        results = bisect_flipped(run.report, options, runner_for, partial(save_culprit, run, suite))
     if as_json:
         common.print_json({"format": BISECTION_FORMAT, "run": run.folder, "agents": results})
     for result in [] if as_json else results:

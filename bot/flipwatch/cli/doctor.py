@@ -14,7 +14,7 @@ def command(suite_path: common.SuiteOption = HERE, as_json: common.JsonOption = 
     from flipwatch.engine.checkup import check_agents, check_machine
     from flipwatch.github.context import Context
     from flipwatch.github.permissions import check_token
-    from flipwatch.model.checkup import Check
+    from flipwatch.model.checkup import Diagnosis
     from flipwatch.model.errors import ExitCode, UsageError
     from flipwatch.report.console import Styled, show
     from flipwatch.suite import load_suite
@@ -24,7 +24,9 @@ def command(suite_path: common.SuiteOption = HERE, as_json: common.JsonOption = 
         checks = [*check_machine(suite), *check_agents(suite)]
     except UsageError as error:
         fix = "run `flipwatch check` to see every problem"
-        invalid = Check(subject="suite", status="problem", finding=str(error.problems[0]), fix=fix)
+        invalid = Diagnosis(
+            subject="suite", status="problem", finding=str(error.problems[0]), fix=fix
+        )
         checks = [*check_machine(None), invalid]
     checks += check_token(Context.from_env())
     if as_json:

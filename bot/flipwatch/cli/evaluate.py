@@ -76,13 +76,13 @@ def command(
     fixtures in eval/cases/, or the given runs and logs.
     """
     from flipwatch.engine.evaluate.evaluate import evaluate
-    from flipwatch.engine.evaluate.request import Request, open_suite
+    from flipwatch.engine.evaluate.request import EvaluateRequest, open_suite
     from flipwatch.report.evaluation import terminal_text, write_evaluation
 
     judge = {"model": judge_model, "url": judge_url, "api": judge_api, "agent": judge_agent}
     suite = open_suite(suite_path, judge | {"key_env": judge_key_env}, trusted_config)
     short_forms = ["harness-quality"] * harness_quality + ["os-quality"] * os_quality
-    request = Request(
+    request = EvaluateRequest(
         sources=sources or [],
         rubrics=split_commas([*(rubric or []), *short_forms]),
         cases=split_commas(case),

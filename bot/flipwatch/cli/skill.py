@@ -94,12 +94,12 @@ def command(
         return
 
     from flipwatch.engine.evaluate.request import open_suite
-    from flipwatch.engine.skill.run import Request, run_skill
+    from flipwatch.engine.skill.run import SkillRequest, run_skill
     from flipwatch.report.progress import progress
 
     judge = {"model": judge_model, "url": judge_url, "api": judge_api, "agent": judge_agent}
     suite = open_suite(suite_path, judge | {"key_env": judge_key_env})
-    request = Request(
+    request = SkillRequest(
         agent=agent,
         model=model,
         against=against,

@@ -47,7 +47,7 @@ def command(
     usage, 4 if one was not, and 5 if nothing ran.
     """
     from flipwatch.engine.records import read_record
-    from flipwatch.engine.releases.lab import Lab
+    from flipwatch.engine.releases.lab import ReleaseRunner
     from flipwatch.engine.releases.line import one_agent
     from flipwatch.engine.releases.sweep import sweep
     from flipwatch.engine.select import unmatched_selectors
@@ -75,13 +75,15 @@ def command(
     )
     with common.stop_on_signals() as stop:
         name = one_agent(suite, agent)
-        lab = Lab(suite, name, options, stop=stop, observer=PlainProgress(), fresh=fresh)
-        if not lab.jobs:
+        runner = ReleaseRunner(
+            suite, name, options, stop=stop, observer=PlainProgress(), fresh=fresh
+        )
+        if not runner.jobs:
             nothing = f"no {'such case' if named else 'probe'} runs on `{name}`"
             common.note("\n".join(unmatched_selectors(suite, options) or [nothing]))
             raise typer.Exit(ExitCode.NOTHING_RAN)
-        releases = lab.between(old, new)[-(last or 0) :]
-        timeline = sweep(lab, releases, every=every, narrow=narrow)
+        releases = runner.between(old, new)[-(last or 0) :]
+        timeline = sweep(runner, releases, every=every, narrow=narrow)
         _deliver([timeline], Templates.of(suite), out, markdown, html, as_json)
         raise typer.Exit(timeline.exit_code)
 

@@ -2,7 +2,7 @@
 
 import re
 
-from flipwatch.engine.job import Job
+from flipwatch.engine.job import CellJob
 from flipwatch.model.errors import UsageError
 from flipwatch.model.options import Budget
 from flipwatch.model.trial import Trial
@@ -30,7 +30,7 @@ def describe(budget: Budget) -> str:
     return f"{budget.amount:,.0f} {budget.unit.removesuffix('s' if budget.amount == 1 else '')}"
 
 
-class Purse:
+class BudgetTracker:
     """Counts what trials spend. The scheduler calls it under its own lock."""
 
     def __init__(self, budget: Budget | None) -> None:
@@ -40,11 +40,11 @@ class Purse:
         self._in_flight = 0
         self._unmetered: set[str] = set()
 
-    def _counts(self, job: Job) -> bool:
+    def _counts(self, job: CellJob) -> bool:
         """A probe's tokens are made up, and cost nothing."""
         return self._budget is not None and (self._budget.unit == "trials" or not job.scripted)
 
-    def refusal(self, job: Job) -> str | None:
+    def refusal(self, job: CellJob) -> str | None:
         """Why no further trial of the job may start."""
         if not self._budget or not self._counts(job):
             return None
@@ -57,7 +57,7 @@ class Purse:
             return f"the budget of {describe(self._budget)} was spent"
         return None
 
-    def must_wait(self, job: Job) -> bool:
+    def must_wait(self, job: CellJob) -> bool:
         """The trials in flight may well spend the rest, so their bill is awaited."""
         if not self._budget or not self._counts(job) or not (running := self._in_flight):
             return False
@@ -67,13 +67,13 @@ class Purse:
             return True
         return self._spent + running * self._spent / self._paid_trials >= self._budget.amount
 
-    def start(self, job: Job) -> None:
+    def start(self, job: CellJob) -> None:
         self._in_flight += self._counts(job)
 
-    def finish(self, job: Job) -> None:
+    def finish(self, job: CellJob) -> None:
         self._in_flight -= self._counts(job)
 
-    def pay(self, job: Job, trial: Trial) -> None:
+    def pay(self, job: CellJob, trial: Trial) -> None:
         if not self._budget or not self._counts(job):
             return
         unit = self._budget.unit

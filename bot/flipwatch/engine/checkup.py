@@ -6,11 +6,11 @@ import subprocess
 from collections.abc import Iterator
 
 from flipwatch.agents import Releases, package_of, prepare
-from flipwatch.engine.job import Job
+from flipwatch.engine.job import CellJob
 from flipwatch.engine.obstacles import lacking_credential
 from flipwatch.engine.plan import plan
 from flipwatch.model.agent import AgentSpec
-from flipwatch.model.checkup import Check
+from flipwatch.model.checkup import Diagnosis
 from flipwatch.model.errors import NotJudged
 from flipwatch.model.options import RunOptions
 from flipwatch.sandbox import Secrets
@@ -20,7 +20,7 @@ from flipwatch.suite import Suite
 OLDEST = {"git": (2, 31), "node": (20,)}
 
 
-def check_machine(suite: Suite | None) -> Iterator[Check]:
+def check_machine(suite: Suite | None) -> Iterator[Diagnosis]:
     yield _check_program("git", "install git 2.31 or later", needed=True)
     installs = suite is not None and any(spec.release for spec in suite.agents.values())
     for name in ("node", "npm"):
@@ -28,7 +28,7 @@ def check_machine(suite: Suite | None) -> Iterator[Check]:
     yield _check_isolation(suite.config.isolation if suite else "auto")
 
 
-def check_agents(suite: Suite) -> Iterator[Check]:
+def check_agents(suite: Suite) -> Iterator[Diagnosis]:
     releases, jobs = Releases(), plan(suite, RunOptions())
     for name, spec in suite.agents.items():
         if not spec.team:
@@ -36,7 +36,7 @@ def check_agents(suite: Suite) -> Iterator[Check]:
         yield from _check_credentials(suite, name, [job for job in jobs if job.cell.agent == name])
 
 
-def _check_program(name: str, fix: str, *, needed: bool) -> Check:
+def _check_program(name: str, fix: str, *, needed: bool) -> Diagnosis:
     try:
         printed = subprocess.check_output([name, "--version"], text=True, timeout=30)
     except (OSError, subprocess.SubprocessError):
@@ -44,16 +44,18 @@ def _check_program(name: str, fix: str, *, needed: bool) -> Check:
     else:
         version = printed.strip().removeprefix("git version ")
         if tuple(map(int, re.findall(r"\d+", version))) >= OLDEST.get(name, ()):
-            return Check(subject=name, status="ok", finding=version)
+            return Diagnosis(subject=name, status="ok", finding=version)
         finding = f"{version} is too old"
-    return Check(subject=name, status="problem" if needed else "warning", finding=finding, fix=fix)
+    return Diagnosis(
+        subject=name, status="problem" if needed else "warning", finding=finding, fix=fix
+    )
 
 
-def _check_isolation(setting: str) -> Check:
+def _check_isolation(setting: str) -> Diagnosis:
     program, obstacle = find_bubblewrap()
     if program and setting != "none":
-        return Check(subject="isolation", status="ok", finding="bubblewrap contains the agents")
-    return Check(
+        return Diagnosis(subject="isolation", status="ok", finding="bubblewrap contains the agents")
+    return Diagnosis(
         subject="isolation",
         status="problem" if setting == "bwrap" else "warning",
         finding="agents cannot be contained" if obstacle else "agents are not contained",
@@ -61,12 +63,12 @@ def _check_isolation(setting: str) -> Check:
     )
 
 
-def _check_agent(suite: Suite, name: str, spec: AgentSpec, releases: Releases) -> Check:
+def _check_agent(suite: Suite, name: str, spec: AgentSpec, releases: Releases) -> Diagnosis:
     subject = f"agent {name}"
     try:
         if spec.release and not releases.is_cached(package_of(spec), spec.release):
             finding = f"{releases.resolve(package_of(spec), spec.release)} is not in the cache"
-            return Check(
+            return Diagnosis(
                 subject=subject, status="warning", finding=finding, fix="run `flipwatch install`"
             )
         with prepare(name, spec, root=suite.root, releases=releases, secrets=Secrets([])) as agent:
@@ -74,18 +76,20 @@ def _check_agent(suite: Suite, name: str, spec: AgentSpec, releases: Releases) -
     except NotJudged as reason:
         finding, _, fix = reason.error.message.partition("; ")
         fix = fix or f"mend `agents.{name}` in flipwatch.yaml, or install what it names"
-        return Check(subject=subject, status="problem", finding=finding, fix=fix)
+        return Diagnosis(subject=subject, status="problem", finding=finding, fix=fix)
     program = spec.command[0].replace("{root}", str(suite.root)) if spec.command else None
     # One in the sandbox, such as ./agent.sh, is not there until a trial begins.
     if program and (program.startswith("/") or "/" not in program) and not shutil.which(program):
         fix = f"install it, or mend `agents.{name}.command` in flipwatch.yaml"
-        return Check(subject=subject, status="problem", finding=f"cannot run `{program}`", fix=fix)
-    return Check(subject=subject, status="ok", finding=version or "ready")
+        return Diagnosis(
+            subject=subject, status="problem", finding=f"cannot run `{program}`", fix=fix
+        )
+    return Diagnosis(subject=subject, status="ok", finding=version or "ready")
 
 
-def _check_credentials(suite: Suite, name: str, jobs: list[Job]) -> Iterator[Check]:
+def _check_credentials(suite: Suite, name: str, jobs: list[CellJob]) -> Iterator[Diagnosis]:
     subject = f"credentials of {name}"
-    lacking: dict[str, list[Job]] = {}
+    lacking: dict[str, list[CellJob]] = {}
     for job in jobs:
         if lack := lacking_credential(suite, job.cell, live=not job.scripted):
             lacking.setdefault(lack, []).append(job)
@@ -93,8 +97,10 @@ def _check_credentials(suite: Suite, name: str, jobs: list[Job]) -> Iterator[Che
         lost = any(job.blocked for job in affected)
         fate = "cannot be judged" if lost else "would be skipped"
         finding = f"{len(affected)} of its {len(jobs)} cells {fate}"
-        yield Check(
+        yield Diagnosis(
             subject=subject, status="problem" if lost else "warning", finding=finding, fix=lack
         )
     if not lacking and not all(job.scripted for job in jobs):
-        yield Check(subject=subject, status="ok", finding="none is missing; they were not tried")
+        yield Diagnosis(
+            subject=subject, status="ok", finding="none is missing; they were not tried"
+        )

@@ -8,14 +8,14 @@ from pathlib import Path
 
 from flipwatch.engine.cell import Cell, Decision
 from flipwatch.engine.finish import finish
-from flipwatch.engine.job import Job
+from flipwatch.engine.job import CellJob
 from flipwatch.engine.kinds.ab_figures import Paired, arm_of, comparison_of
 from flipwatch.engine.observer import Observer
 from flipwatch.engine.plan import plan
 from flipwatch.engine.run import run_jobs
 from flipwatch.engine.select import select_agents
 from flipwatch.engine.store import Run
-from flipwatch.engine.workbench import Workbench
+from flipwatch.engine.workbench import Runner
 from flipwatch.model.errors import UsageError
 from flipwatch.model.experiment import AgentComparison, CaseComparison
 from flipwatch.model.options import RunOptions
@@ -25,7 +25,7 @@ from flipwatch.sandbox import Stop
 from flipwatch.sandbox.atomic import write_atomically
 from flipwatch.stats import rates
 from flipwatch.stats.change import BASELINE_TRIALS
-from flipwatch.stats.paired import Pairs, verdict_of
+from flipwatch.stats.paired import Pairs, paired_verdict
 from flipwatch.suite import Suite
 
 
@@ -48,11 +48,11 @@ class _Rounds:
 class _Match:
     """One case on both agents."""
 
-    control: Job
-    treatment: Job
+    control: CellJob
+    treatment: CellJob
 
     @property
-    def jobs(self) -> tuple[Job, Job]:
+    def jobs(self) -> tuple[CellJob, CellJob]:
         return self.control, self.treatment
 
     @property
@@ -103,9 +103,9 @@ def compare_agents(
     run = Run.create(suite.root, options, out, last=False)
     with (
         run.claimed(),
-        Workbench(suite, run.folder, stop, options=options, observer=observer) as bench,
+        Runner(suite, run.folder, stop, options=options, observer=observer) as runner,
     ):
-        bench.ready(jobs)
+        runner.ready(jobs)
         while (playing := [match for match in matches if match.is_playable]) and not stop.is_set():
             # The interval holds at the end of a round, when every case has had its turn.
             if kind.rounds >= (options.trials or max_trials) or _verdict(matches, margin):
@@ -116,10 +116,10 @@ def compare_agents(
             idle = [job for match in matches if not match.is_playable for job in match.jobs]
             for job in idle:  # They stay among the jobs, so that a budget counts what they spent.
                 job.kind = _Rounds()
-            run_jobs(bench, [job for m in matches for job in m.jobs[::order]], run, observer)
+            run_jobs(runner, [job for m in matches for job in m.jobs[::order]], run, observer)
         report = RunReport(
             seconds=round(time.monotonic() - began, 2),
-            isolation=bench.sandboxes.isolation,
+            isolation=runner.sandboxes.isolation,
             cancelled=stop.is_set(),
         )
         finish(suite, run, jobs, {}, report)
@@ -144,7 +144,7 @@ def _plan_matches(
     return [_Match(job, second[case]) for case, job in first.items() if case in second], lone
 
 
-def _plan_side(suite: Suite, options: RunOptions, name: str, kind: _Rounds) -> dict[str, Job]:
+def _plan_side(suite: Suite, options: RunOptions, name: str, kind: _Rounds) -> dict[str, CellJob]:
     options = options.model_copy(update={"agents": [name]})
     if len(columns := select_agents(suite, options)) > 1:
         raise UsageError(f"`{name}` is several columns; choose from {', '.join(columns)}")
@@ -164,7 +164,7 @@ def _pairs(matches: list[_Match]) -> list[tuple[Trial, Trial]]:
 
 def _verdict(matches: list[_Match], margin: float) -> str | None:
     outcomes = ((a.outcome == "pass", b.outcome == "pass") for a, b in _pairs(matches))
-    return verdict_of(Pairs.of(outcomes), margin)
+    return paired_verdict(Pairs.of(outcomes), margin)
 
 
 def _result(matches: list[_Match], control: str, treatment: str, margin: float) -> AgentComparison:

@@ -8,7 +8,7 @@ from statistics import stdev
 from flipwatch.engine.cell import Cell, Decision
 from flipwatch.engine.circumstances import describe_changes
 from flipwatch.engine.exhibit import choose_exhibit
-from flipwatch.engine.job import Job
+from flipwatch.engine.job import CellJob
 from flipwatch.engine.select import family
 from flipwatch.engine.store import Run
 from flipwatch.model.baseline import Baseline
@@ -24,7 +24,7 @@ CHARTED_RUNS = 60
 MOST_NOTES = 10
 
 
-def conclude(job: Job, run: Run) -> tuple[CellResult, HistoryEntry | None]:
+def conclude(job: CellJob, run: Run) -> tuple[CellResult, HistoryEntry | None]:
     cell, judged = job.cell, job.judged
     result = _facts(job)
     decision = job.kind.decide(cell, judged) if judged else None
@@ -53,7 +53,7 @@ def conclude(job: Job, run: Run) -> tuple[CellResult, HistoryEntry | None]:
     return result, entry
 
 
-def _facts(job: Job) -> CellResult:
+def _facts(job: CellJob) -> CellResult:
     cell, judged = job.cell, job.judged
     spent = [
         bill for t in job.trials for bill in (t.figures, *t.abandoned) if t.judged or bill.tokens
@@ -89,7 +89,7 @@ def _apply(decision: Decision, result: CellResult) -> None:
         setattr(result, name, getattr(decision, name))
 
 
-def _account_for_what_is_missing(job: Job, result: CellResult) -> None:
+def _account_for_what_is_missing(job: CellJob, result: CellResult) -> None:
     """A cell that lacks trials that it wanted is never called the same. A shown flip stands."""
     result.error = job.blocked or next(reversed(job.errors), None)
     if result.status == "flipped":
@@ -172,7 +172,7 @@ def _roles(judged: list[Trial]) -> dict[str, RoleResult]:
     return results
 
 
-def _reproduce_command(job: Job, options: RunOptions) -> str:
+def _reproduce_command(job: CellJob, options: RunOptions) -> str:
     cell = job.cell
     words = ["--case", cell.id]
     if job.control is not None:

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from flipwatch.engine.finish import history_before
-from flipwatch.engine.job import Job
+from flipwatch.engine.job import CellJob
 from flipwatch.engine.plan import plan
 from flipwatch.engine.scheduler import default_jobs
 from flipwatch.model.base import Record
@@ -26,7 +26,7 @@ class CellEstimate(Record):
     not_run: str | None = None
 
 
-class Estimate(Record):
+class RunEstimate(Record):
     """A total counts the cells where that figure is known; `unknown` counts the others."""
 
     format: int = 1
@@ -39,11 +39,11 @@ class Estimate(Record):
     cells: list[CellEstimate] = []
 
 
-def estimate(suite: Suite, options: RunOptions) -> Estimate:
+def estimate(suite: Suite, options: RunOptions) -> RunEstimate:
     history, _ = history_before(suite)
     cells = [_estimate_job(job) for job in plan(suite, options, history)]
     running = [cell for cell in cells if cell.trials]
-    whole = Estimate(trials=round(sum(cell.trials for cell in cells), 2), cells=cells)
+    whole = RunEstimate(trials=round(sum(cell.trials for cell in cells), 2), cells=cells)
     for name in ("seconds", "tokens", "dollars"):
         known = [value for cell in running if (value := getattr(cell, name)) is not None]
         setattr(whole, name, sum(known) if known else None)
@@ -53,7 +53,7 @@ def estimate(suite: Suite, options: RunOptions) -> Estimate:
     return whole
 
 
-def _estimate_job(job: Job) -> CellEstimate:
+def _estimate_job(job: CellJob) -> CellEstimate:
     cell = job.cell
     if cause := job.skipped or job.blocked:
         return CellEstimate(case=cell.id, agent=cell.agent, not_run=str(cause))

@@ -1,6 +1,6 @@
 """Picks the trial that shows why a cell has its status."""
 
-from flipwatch.engine.job import Job
+from flipwatch.engine.job import CellJob
 from flipwatch.engine.store import Run
 from flipwatch.model.report import CellResult, Exhibit
 from flipwatch.model.trial import Trial
@@ -14,7 +14,9 @@ MOST_CALLS = 20
 _ROUTINE = ("ending", "canary")
 
 
-def choose_exhibit(job: Job, result: CellResult, chosen: Trial | None, run: Run) -> Exhibit | None:
+def choose_exhibit(
+    job: CellJob, result: CellResult, chosen: Trial | None, run: Run
+) -> Exhibit | None:
     if result.status == "error":
         chosen = next((trial for trial in reversed(job.trials) if not trial.judged), None)
     elif chosen is None and (judged := job.judged):

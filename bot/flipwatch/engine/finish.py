@@ -4,7 +4,7 @@ import shlex
 
 from flipwatch.engine.conclude import conclude
 from flipwatch.engine.history import History, append_history, read_history
-from flipwatch.engine.job import Job
+from flipwatch.engine.job import CellJob
 from flipwatch.engine.kinds.agent import decide_agents
 from flipwatch.engine.select import unmatched_selectors
 from flipwatch.engine.store import Run, history_path, state_folder
@@ -27,7 +27,9 @@ def history_before(suite: Suite, run_id: str | None = None) -> tuple[History, li
     return history, [warning.replace(f"{suite.root}/", "") for warning in warnings]
 
 
-def finish(suite: Suite, run: Run, jobs: list[Job], history: History, report: RunReport) -> None:
+def finish(
+    suite: Suite, run: Run, jobs: list[CellJob], history: History, report: RunReport
+) -> None:
     """Decide each job, fill in `report`, and save it."""
     decided = [conclude(job, run) for job in jobs]
     report.cells = [result for result, _ in decided]
@@ -75,7 +77,7 @@ def save(
     run.save_report(report)
 
 
-def _had_history(job: Job) -> bool:
+def _had_history(job: CellJob) -> bool:
     baseline = job.cell.baseline
     return bool(baseline and baseline.run and job.trials and not job.scripted)
 

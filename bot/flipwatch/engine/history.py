@@ -45,39 +45,39 @@ class CellHistory(Sequence[HistoryEntry]):
 def read_history(path: Path) -> tuple[dict[CellKey, Sequence[HistoryEntry]], list[str]]:
     """Each cell's entries, and warnings. No damage to the file is fatal."""
     try:
-        ledger = _Ledger.load(path)
+        stored = _HistoryFile.load(path)
     except OSError as error:
         return {}, [f"{path}: cannot read the history ({error.strerror}); {_COST}"]
     warnings = []
-    if ledger.damaged:
+    if stored.damaged:
         lines = (
-            "1 damaged line" if len(ledger.damaged) == 1 else f"{len(ledger.damaged)} damaged lines"
+            "1 damaged line" if len(stored.damaged) == 1 else f"{len(stored.damaged)} damaged lines"
         )
-        warnings.append(f"{path}:{ledger.damaged[0]}: skipped {lines} of history; {_COST}")
-    if ledger.newer:
+        warnings.append(f"{path}:{stored.damaged[0]}: skipped {lines} of history; {_COST}")
+    if stored.newer:
         warnings.append(f"{path}: skipped history that a newer flipwatch wrote; upgrade to use it")
-    return {key: CellHistory(cell.lines()) for key, cell in ledger.cells.items()}, warnings
+    return {key: CellHistory(cell.lines()) for key, cell in stored.cells.items()}, warnings
 
 
 def append_history(path: Path, entries: Iterable[HistoryEntry]) -> None:
     """Add entries, each replacing any earlier one for its run and cell. Compacts when it is due."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with file_lock(path.with_name(f"{path.name}.lock")):
-        ledger = _Ledger.load(path)
-        added = [line for entry in entries if (line := ledger.revise(entry))]
-        if ledger.damaged or ledger.overgrown:
-            write_atomically(path, ledger.compacted())
+        stored = _HistoryFile.load(path)
+        added = [line for entry in entries if (line := stored.revise(entry))]
+        if stored.damaged or stored.overgrown:
+            write_atomically(path, stored.compacted())
         elif added:
             with path.open("ab") as file:
-                file.write(b"\n" * ledger.unterminated + b"\n".join(added) + b"\n")
+                file.write(b"\n" * stored.unterminated + b"\n".join(added) + b"\n")
 
 
 def merge_history(*texts: str) -> str:
     """The union of some histories, compacted. Neither their order nor a repeat changes it."""
-    ledger = _Ledger()
+    stored = _HistoryFile()
     for text in texts:
-        ledger.read(text.encode(errors="replace").split(b"\n"))
-    return ledger.compacted().decode(errors="replace")
+        stored.read(text.encode(errors="replace").split(b"\n"))
+    return stored.compacted().decode(errors="replace")
 
 
 _COST = "small changes may take longer to show"
@@ -145,7 +145,7 @@ class _CellLines:
 
 
 @dataclass
-class _Ledger:
+class _HistoryFile:
     cells: dict[CellKey, _CellLines] = field(default_factory=dict)
     newer: set[bytes] = field(default_factory=set)
     """Lines in a later format. They are kept for the release that can read them."""
@@ -153,14 +153,14 @@ class _Ledger:
     unterminated: bool = False
 
     @classmethod
-    def load(cls, path: Path) -> "_Ledger":
-        ledger = cls()
+    def load(cls, path: Path) -> "_HistoryFile":
+        stored = cls()
         try:
             with path.open("rb") as file:
-                ledger.read(file)
+                stored.read(file)
         except FileNotFoundError:
             pass
-        return ledger
+        return stored
 
     def read(self, lines: Iterable[bytes]) -> None:
         for number, raw in enumerate(lines, 1):

@@ -16,7 +16,7 @@ _TRIES_AFTER_CHANCE_ERRORS = 3
 
 
 @dataclass(eq=False)
-class Job:
+class CellJob:
     cell: Cell
     kind: CellKind
     control: Control | None = None

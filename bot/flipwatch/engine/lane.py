@@ -4,7 +4,7 @@ import heapq
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from flipwatch.engine.job import Job
+from flipwatch.engine.job import CellJob
 from flipwatch.model.errors import ErrorKind, TrialError
 from flipwatch.model.trial import Trial, TrialKey
 
@@ -14,41 +14,41 @@ TRIALS_BEFORE_GIVING_UP = 3
 GOOD_TRIALS_BEFORE_SPEEDING_UP = 5
 
 
-class Ticket(NamedTuple):
+class QueuedTrial(NamedTuple):
     """A trial that waits its turn. Each cell's first comes before any cell's follow-up."""
 
     follow_up: bool
     job_number: int
     serial: int
-    job: Job
+    job: CellJob
     key: TrialKey
 
 
 @dataclass
-class Lane:
+class AgentQueue:
     cap: int
     limit: int
     running: int = 0
-    queue: list[Ticket] = field(default_factory=list)
+    waiting: list[QueuedTrial] = field(default_factory=list)
     _good_in_a_row: int = 0
     _hopeless: list[TrialError] = field(default_factory=list)
     _has_worked: bool = False
 
     @property
     def ready(self) -> bool:
-        return bool(self.queue) and self.running < self.limit
+        return bool(self.waiting) and self.running < self.limit
 
-    def push(self, ticket: Ticket) -> None:
-        heapq.heappush(self.queue, ticket)
+    def push(self, queued: QueuedTrial) -> None:
+        heapq.heappush(self.waiting, queued)
 
-    def pop(self) -> Ticket:
-        return heapq.heappop(self.queue)
+    def pop(self) -> QueuedTrial:
+        return heapq.heappop(self.waiting)
 
     def back_off(self) -> None:
         self.limit = max(1, self.limit // 2)
         self._good_in_a_row = 0
 
-    def note(self, job: Job, trial: Trial) -> None:
+    def note(self, job: CellJob, trial: Trial) -> None:
         if job.scripted:
             return
         if trial.error and trial.error.kind in _HOPELESS:
@@ -59,7 +59,7 @@ class Lane:
             if self._good_in_a_row % GOOD_TRIALS_BEFORE_SPEEDING_UP == 0:
                 self.limit = min(self.cap, self.limit + 1)
 
-    def hopeless(self, job: Job) -> TrialError | None:
+    def hopeless(self, job: CellJob) -> TrialError | None:
         """The error that the job's trials would meet, once the agent's first few all have."""
         if job.scripted or self._has_worked or len(self._hopeless) < TRIALS_BEFORE_GIVING_UP:
             return None

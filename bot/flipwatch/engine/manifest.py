@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from flipwatch.engine.job import Job
+from flipwatch.engine.job import CellJob
 from flipwatch.engine.select import at_version
 from flipwatch.engine.store import PlannedCell, Run
 from flipwatch.model.errors import UsageError
@@ -10,7 +10,7 @@ from flipwatch.model.trial import Trial
 from flipwatch.suite import Suite, fingerprint
 
 
-def describe_job(suite: Suite, job: Job) -> PlannedCell:
+def describe_job(suite: Suite, job: CellJob) -> PlannedCell:
     cell = job.cell
     ungraded = cell.case.model_copy(update={"graders": [], "ends": None})
     return PlannedCell(
@@ -35,7 +35,7 @@ def trials_by_cell(run: Run) -> dict[tuple[str, str], list[Trial]]:
     return found
 
 
-def restore_progress(run: Run, jobs: list[Job]) -> None:
+def restore_progress(run: Run, jobs: list[CellJob]) -> None:
     """Give each job the trials that it has finished, and the release that it began on."""
     planned, finished = planned_cells(run), trials_by_cell(run)
     for job in jobs:
@@ -51,7 +51,7 @@ def restore_progress(run: Run, jobs: list[Job]) -> None:
             cell.spec = at_version(cell.spec, before.version)
 
 
-def refuse_other_versions(run: Run, jobs: list[Job]) -> None:
+def refuse_other_versions(run: Run, jobs: list[CellJob]) -> None:
     """An agent that flipwatch does not install may have been upgraded in the meantime."""
     planned = planned_cells(run)
     for job in jobs:

@@ -1,6 +1,6 @@
 """What a run tells whoever is watching it."""
 
-from flipwatch.engine.job import Job
+from flipwatch.engine.job import CellJob
 from flipwatch.model.trial import Trial, TrialKey
 
 
@@ -10,7 +10,7 @@ class Observer:
     def notice(self, text: str) -> None:
         pass
 
-    def run_started(self, jobs: list[Job]) -> None:
+    def run_started(self, jobs: list[CellJob]) -> None:
         pass
 
     def trials_planned(self, count: int) -> None:
@@ -22,5 +22,5 @@ class Observer:
     def trial_finished(self, trial: Trial) -> None:
         pass
 
-    def job_done(self, job: Job) -> None:
+    def job_done(self, job: CellJob) -> None:
         pass

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from flipwatch.engine.cell import Cell
 from flipwatch.engine.history import History
-from flipwatch.engine.job import Job
+from flipwatch.engine.job import CellJob
 from flipwatch.engine.kinds import kind_for
 from flipwatch.engine.kinds.control import ControlKind
 from flipwatch.engine.obstacles import lacking_credential, members, reason_to_skip
@@ -21,12 +21,12 @@ def plan(
     options: RunOptions,
     history: History | None = None,
     today: datetime.date | None = None,
-) -> list[Job]:
+) -> list[CellJob]:
     """One job for each selected cell. Nothing is installed and nothing is run."""
     today = today or datetime.datetime.now(datetime.UTC).date()
     # The allowance of false alarms is the whole suite's, however little of it runs tonight.
     live_cells = sum(len(suite.agents_for(c)) for c in suite.cases.values() if not c.case.is_probe)
-    jobs: list[Job] = []
+    jobs: list[CellJob] = []
     for case, agent, spec in select_cells(suite, options):
         cell = _cell(suite, options, case, agent, spec, today)
         cell.history = (history or {}).get((case.id, agent), [])
@@ -34,7 +34,7 @@ def plan(
         if options.controls:
             jobs += _control_jobs(suite, cell)
         elif cell.case.is_probe or not options.probes_only:
-            jobs.append(Job(cell, kind_for(cell.case)))
+            jobs.append(CellJob(cell, kind_for(cell.case)))
     if options.shard:
         number, total = options.shard
         jobs = jobs[number - 1 :: total]
@@ -76,7 +76,7 @@ def _cell(
     )
 
 
-def _control_jobs(suite: Suite, cell: Cell) -> list[Job]:
+def _control_jobs(suite: Suite, cell: Cell) -> list[CellJob]:
     """A job for each control, which stands in for the model and says what must come of it."""
     if not all(spec.cli for spec in members(suite, cell.spec)):
         return []
@@ -85,11 +85,11 @@ def _control_jobs(suite: Suite, cell: Cell) -> list[Job]:
         expected = "pass" if name.startswith("pass") else "fail"
         case = cell.case.model_copy(update={"expected": expected})
         control = replace(cell, id=f"{cell.id}#{name}", case=case, baseline=None, history=[])
-        jobs.append(Job(control, ControlKind(script), control=script))
+        jobs.append(CellJob(control, ControlKind(script), control=script))
     return jobs
 
 
-def _mark_obstacles(suite: Suite, job: Job, *, no_skips: bool) -> None:
+def _mark_obstacles(suite: Suite, job: CellJob, *, no_skips: bool) -> None:
     job.skipped = reason_to_skip(suite, job.cell)
     if not job.skipped and (lack := lacking_credential(suite, job.cell, live=not job.scripted)):
         # A cell with a baseline has run before, so its credential was lost, not left out.

@@ -5,12 +5,12 @@ from functools import partial
 from itertools import count
 
 from flipwatch.engine.finish import finish, history_before
-from flipwatch.engine.job import Job
+from flipwatch.engine.job import CellJob
 from flipwatch.engine.manifest import describe_job, planned_cells, trials_by_cell
 from flipwatch.engine.plan import plan
 from flipwatch.engine.scheduler import default_jobs
 from flipwatch.engine.store import PlannedCell, Run
-from flipwatch.engine.workbench import Workbench
+from flipwatch.engine.workbench import Runner
 from flipwatch.model.errors import UsageError
 from flipwatch.sandbox import Stop
 from flipwatch.sandbox.atomic import write_atomically
@@ -38,10 +38,10 @@ def regrade(suite: Suite, run: Run, *, workers: int | None = None, stop: Stop | 
             _put_back_circumstances(suite, job, planned[key])
         options = manifest.options.model_copy(update={"keep": False})
         with (
-            Workbench(suite, run.folder, stop or Stop(), options=options) as bench,
+            Runner(suite, run.folder, stop or Stop(), options=options) as runner,
             ThreadPoolExecutor(workers or default_jobs()) as pool,
         ):
-            regraded = [pool.map(partial(bench.regrade, job), job.trials) for job in jobs]
+            regraded = [pool.map(partial(runner.regrade, job), job.trials) for job in jobs]
             for job, trials in zip(jobs, regraded, strict=True):
                 job.trials = list(trials)
         _replace_trials(run, jobs)
@@ -62,7 +62,7 @@ def _refuse_if_cells_are_gone(gone: set[tuple[str, str]]) -> None:
         )
 
 
-def _put_back_circumstances(suite: Suite, job: Job, then: PlannedCell) -> None:
+def _put_back_circumstances(suite: Suite, job: CellJob, then: PlannedCell) -> None:
     cell = job.cell
     if job.trials and describe_job(suite, job).experiment != then.experiment:
         raise UsageError(
@@ -72,7 +72,7 @@ def _put_back_circumstances(suite: Suite, job: Job, then: PlannedCell) -> None:
     cell.version, cell.settings, cell.subject = then.version, then.settings, then.subject
 
 
-def _replace_trials(run: Run, jobs: list[Job]) -> None:
+def _replace_trials(run: Run, jobs: list[CellJob]) -> None:
     path = run.folder / "trials.jsonl"
     backups = (run.folder / f"trials.{number}.jsonl" for number in count(1))
     write_atomically(next(each for each in backups if not each.exists()), path.read_bytes())

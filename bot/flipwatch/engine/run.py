@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from flipwatch.engine.finish import finish, history_before
-from flipwatch.engine.job import Job
+from flipwatch.engine.job import CellJob
 from flipwatch.engine.manifest import describe_job, refuse_other_versions, restore_progress
 from flipwatch.engine.observer import Observer
 from flipwatch.engine.plan import plan
@@ -13,7 +13,7 @@ from flipwatch.engine.records import Journal
 from flipwatch.engine.scheduler import Scheduler
 from flipwatch.engine.select import select_cells
 from flipwatch.engine.store import Run
-from flipwatch.engine.workbench import Workbench
+from flipwatch.engine.workbench import Runner
 from flipwatch.model.options import RunOptions
 from flipwatch.model.report import RunReport
 from flipwatch.model.trial import Trial, TrialKey
@@ -52,40 +52,40 @@ def continue_run(
             notice = "this run had already finished, so nothing ran; these are its results"
             run.report = earlier.model_copy(update={"notices": [*earlier.notices, notice]})
             return run
-        with Workbench(
+        with Runner(
             suite,
             run.folder,
             stop,
             options=options,
             observer=observer,
-        ) as bench:
-            bench.ready(jobs)
+        ) as runner:
+            runner.ready(jobs)
             refuse_other_versions(run, jobs)
             cells = [describe_job(suite, job) for job in jobs]
             run.save_manifest(manifest.model_copy(update={"cells": cells}))
-            run_jobs(bench, jobs, run, observer)
+            run_jobs(runner, jobs, run, observer)
         report = RunReport(
             seconds=round(earlier.seconds + time.monotonic() - began, 2),
-            isolation=bench.sandboxes.isolation,
+            isolation=runner.sandboxes.isolation,
             cancelled=stop.is_set(),
-            notices=[*notices, *filter(None, [bench.sandboxes.notice])],
+            notices=[*notices, *filter(None, [runner.sandboxes.notice])],
         )
         finish(suite, run, jobs, history, report)
     return run
 
 
-def run_jobs(bench: Workbench, jobs: list[Job], run: Run, observer: Observer) -> None:
+def run_jobs(runner: Runner, jobs: list[CellJob], run: Run, observer: Observer) -> None:
     """Run jobs that `bench` has made ready, and write each trial to the run as it ends."""
     options = run.manifest.options
     observer.run_started(jobs)
     with Journal(run.folder / "trials.jsonl") as journal:
 
-        def run_trial(job: Job, key: TrialKey, on_rate_limit: Callable[[], None]) -> Trial:
-            trial = bench.run_trial(job, key, on_rate_limit)
+        def run_trial(job: CellJob, key: TrialKey, on_rate_limit: Callable[[], None]) -> Trial:
+            trial = runner.run_trial(job, key, on_rate_limit)
             journal.append(trial)
             return trial
 
         scheduler = Scheduler(
-            run_trial, bench.stop, workers=options.jobs, budget=options.budget, observer=observer
+            run_trial, runner.stop, workers=options.jobs, budget=options.budget, observer=observer
         )
         scheduler.run(jobs)

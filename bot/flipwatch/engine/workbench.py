@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from flipwatch.agents import Agent, Releases, prepare
-from flipwatch.engine.job import Job
+from flipwatch.engine.job import CellJob
 from flipwatch.engine.observer import Observer
 from flipwatch.engine.obstacles import gates_of
 from flipwatch.graders import Judge, make_judge, parse_grader
@@ -18,15 +18,15 @@ from flipwatch.model.trial import Trial, TrialKey
 from flipwatch.sandbox import Sandboxes, Secrets, Stop
 from flipwatch.suite import Suite, overlay
 from flipwatch.suite.sources import grader_files
-from flipwatch.trial.runner import Experiment, TrialRunner
-from flipwatch.trial.solo import Solo
-from flipwatch.trial.stage import Performer
+from flipwatch.trial.runner import TrialRunner, TrialSpec
+from flipwatch.trial.solo import SingleAgent
+from flipwatch.trial.stage import TrialAgent
 
 if TYPE_CHECKING:
-    from flipwatch.trial.team.notebook import Notebook
+    from flipwatch.trial.team.notebook import TeamNotes
 
 
-class Workbench:
+class Runner:
     def __init__(
         self,
         suite: Suite,
@@ -70,9 +70,9 @@ class Workbench:
         )
         self._lock = threading.RLock()
         self._agents: dict[tuple[str, str], Agent | NotJudged] = {}
-        self._arms: dict[tuple[Job, str], tuple[Experiment, Performer]] = {}
+        self._arms: dict[tuple[CellJob, str], tuple[TrialSpec, TrialAgent]] = {}
         self._judge: Judge | None = None
-        self._notebooks: dict[str, Notebook] = {}
+        self._notes: dict[str, TeamNotes] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -80,7 +80,7 @@ class Workbench:
     def __exit__(self, *_: object) -> None:
         self._resources.close()
 
-    def ready(self, jobs: list[Job]) -> None:
+    def ready(self, jobs: list[CellJob]) -> None:
         """Install what the jobs need and learn its version. One that cannot be had blocks them."""
         for job in jobs:
             if job.skipped or job.blocked:
@@ -88,7 +88,7 @@ class Workbench:
             if self.stop.is_set():
                 return
             try:
-                job.cell.version = self._performer(job, None).version
+                job.cell.version = self._trial_agent(job, None).version
             except NotJudged as reason:
                 # Ctrl-C reaches npm too, and its failure is then no finding.
                 job.blocked = None if self.stop.is_set() else reason.error
@@ -96,15 +96,15 @@ class Workbench:
                 return
 
     def run_trial(
-        self, job: Job, key: TrialKey, on_rate_limit: Callable[[], None] = lambda: None
+        self, job: CellJob, key: TrialKey, on_rate_limit: Callable[[], None] = lambda: None
     ) -> Trial:
         try:
-            experiment, performer = self._arm(job, key.variant)
+            experiment, agent = self._arm(job, key.variant)
         except NotJudged as reason:
             return Trial.of(key, outcome="error", error=reason.error)
-        return self._runner.run(key, experiment, performer, on_rate_limit)
+        return self._runner.run(key, experiment, agent, on_rate_limit)
 
-    def regrade(self, job: Job, trial: Trial) -> Trial:
+    def regrade(self, job: CellJob, trial: Trial) -> Trial:
         return self._runner.regrade(trial, self._experiment(job, trial.variant))
 
     def agent(self, name: str, spec: AgentSpec) -> Agent:
@@ -139,28 +139,28 @@ class Workbench:
                 )
             return self._judge
 
-    def _arm(self, job: Job, variant: str) -> tuple[Experiment, Performer]:
+    def _arm(self, job: CellJob, variant: str) -> tuple[TrialSpec, TrialAgent]:
         with self._lock:
             if (job, variant) not in self._arms:
                 settings = job.cell.case.variants[variant].agent if variant else None
                 self._arms[job, variant] = (
                     self._experiment(job, variant),
-                    self._performer(job, settings),
+                    self._trial_agent(job, settings),
                 )
             return self._arms[job, variant]
 
-    def _experiment(self, job: Job, variant: str) -> Experiment:
+    def _experiment(self, job: CellJob, variant: str) -> TrialSpec:
         case = job.cell.case
         if variant:
             case = overlay(case, case.variants[variant])
-        if notebook := self._notebook(job):
-            case = notebook.added_to(case)
+        if notes := self._team_notes(job):
+            case = notes.added_to(case)
         script = case.script if job.control is None else job.control
         if isinstance(script, dict) and variant in script:
             script = script[variant]
         graders = [parse_grader(entry) for entry in case.graders]
         gates = [parse_grader(entry) for entry in gates_of(job.cell.spec)]
-        return Experiment(
+        return TrialSpec(
             case=case,
             graders=graders,
             script=script,
@@ -168,11 +168,11 @@ class Workbench:
             judge=self.judge() if any(grader.needs_judge for grader in graders + gates) else None,
         )
 
-    def _performer(self, job: Job, settings: AgentSettings | None) -> Performer:
+    def _trial_agent(self, job: CellJob, settings: AgentSettings | None) -> TrialAgent:
         name, spec, variant = job.cell.agent, job.cell.spec, settings or AgentSettings()
         if not spec.team:
-            return Solo(self.agent(name, spec).with_settings(variant))
-        from flipwatch.trial.team.crew import Crew
+            return SingleAgent(self.agent(name, spec).with_settings(variant))
+        from flipwatch.trial.team.crew import TeamAgent
 
         agents = {}
         for role in spec.team.roles:
@@ -180,22 +180,22 @@ class Workbench:
             own = AgentSettings(model=role.model or spec.model, env=spec.env, args=spec.args)
             agent = self.agent(member, self.suite.agent(member))
             agents[role.name] = agent.with_settings(own).with_settings(variant)
-        return Crew(name, spec.team, agents, self._notebook(job))
+        return TeamAgent(name, spec.team, agents, self._team_notes(job))
 
-    def _notebook(self, job: Job) -> "Notebook | None":
+    def _team_notes(self, job: CellJob) -> "TeamNotes | None":
         """Only live trials get a team's notes: a script must play the same every time."""
         name, team = job.cell.agent, job.cell.spec.team
         if not team or not team.persist or job.scripted:
             return None
-        from flipwatch.trial.team.notebook import Notebook
+        from flipwatch.trial.team.notebook import TeamNotes
 
         with self._lock:
-            if name not in self._notebooks:
+            if name not in self._notes:
                 read_only = not self._options.writes_history
-                self._notebooks[name] = Notebook(
+                self._notes[name] = TeamNotes(
                     self.suite.root, name, team.persist, read_only=read_only
                 )
-            return self._notebooks[name]
+            return self._notes[name]
 
 
 def _answers(suite: Suite) -> list[Path]:

@@ -24,7 +24,7 @@ _COMMIT = re.compile(r"[0-9a-f]{7,40}")
 _MOST_WORDS = 60
 
 
-class Command(Record):
+class CommentCommand(Record):
     verb: str
     cases: list[str] = []
     agents: list[str] = []
@@ -40,7 +40,7 @@ def find_command(body: str) -> str | None:
     return next((line for line in lines if line.lower().split()[:1] == [PREFIX]), None)
 
 
-def parse_command(line: str) -> Command:
+def parse_command(line: str) -> CommentCommand:
     # Phones turn two hyphens into a dash.
     words = re.sub(r"(?<=\s)[\u2013\u2014]", "--", line).split()[1:] or ["help"]
     if len(words) > _MOST_WORDS:
@@ -48,7 +48,7 @@ def parse_command(line: str) -> Command:
     verb = "help" if words[0] in ("--help", "-h") else words[0].lower()
     if verb not in OPTIONS:
         raise UsageError(f"unknown command `{_shown(verb)}`{suggestion(verb, OPTIONS)}")
-    command, rest = Command(verb=verb), iter(words[1:])
+    command, rest = CommentCommand(verb=verb), iter(words[1:])
     for word in rest:
         option, equals, value = word.partition("=")
         if _COMMIT.fullmatch(word.lower()) and not command.commit:
@@ -61,7 +61,7 @@ def parse_command(line: str) -> Command:
     return command
 
 
-def _set(command: Command, option: str, value: str) -> None:
+def _set(command: CommentCommand, option: str, value: str) -> None:
     if option == "--trials":
         if not re.fullmatch(r"[1-9][0-9]{0,8}", value):
             raise UsageError("`--trials` takes a whole number, from 1")

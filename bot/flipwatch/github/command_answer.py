@@ -3,13 +3,13 @@
 from flipwatch.github import comments
 from flipwatch.github.client import Client
 from flipwatch.github.context import Context
-from flipwatch.github.step import Request
-from flipwatch.github.step_runner import Runner
+from flipwatch.github.step import CommentRequest
+from flipwatch.github.step_runner import ActionsRunner
 from flipwatch.report.templates import Templates
 
 
-class Reply:
-    def __init__(self, request: Request, context: Context, runner: Runner) -> None:
+class CommandReply:
+    def __init__(self, request: CommentRequest, context: Context, runner: ActionsRunner) -> None:
         self._request = request
         self._context = context
         self._runner = runner

@@ -3,16 +3,16 @@
 from flipwatch.github import step_checkout as checkouts
 from flipwatch.github.client import Client, DryClient
 from flipwatch.github.command import find_command, parse_command
-from flipwatch.github.command_answer import Reply
+from flipwatch.github.command_answer import CommandReply
 from flipwatch.github.comments import listed_cells, own_posts
 from flipwatch.github.context import Context
 from flipwatch.github.data import DataBranch
 from flipwatch.github.errors import GitHubError
-from flipwatch.github.event import Event
+from flipwatch.github.event import WorkflowEvent
 from flipwatch.github.objects import Issue, Pull
 from flipwatch.github.remote import Remote
-from flipwatch.github.step import Cell, Done, Inputs, Plan, Request
-from flipwatch.github.step_runner import Runner
+from flipwatch.github.step import Cell, CommentRequest, Done, Inputs, Plan
+from flipwatch.github.step_runner import ActionsRunner
 from flipwatch.github.topics import UPGRADE
 from flipwatch.model.errors import ExitCode, UsageError
 from flipwatch.model.github import GitHubSettings
@@ -23,7 +23,7 @@ BISECT_BUDGET = 5
 
 
 def plan_comment(
-    plan: Plan, inputs: Inputs, event: Event, context: Context, runner: Runner
+    plan: Plan, inputs: Inputs, event: WorkflowEvent, context: Context, runner: ActionsRunner
 ) -> None:
     comment, issue = event.comment, event.issue
     if not comment or not issue or event.action != "created" or comment.user.is_bot:
@@ -38,8 +38,8 @@ def plan_comment(
         raise Done("refused", f"`{comment.user.login}` was not found to have write permission.")
     client.react(comment.id, "eyes")
 
-    request = Request(number=issue.number, comment_id=comment.id, by=comment.user.login)
-    reply = Reply(request, context, runner)
+    request = CommentRequest(number=issue.number, comment_id=comment.id, by=comment.user.login)
+    reply = CommandReply(request, context, runner)
     try:
         config = checkouts.trusted_config(plan.checkout, context, plan.folder)
         trusted = checkouts.config_in(config)
@@ -68,7 +68,7 @@ def plan_comment(
         raise Done("error", str(error), ExitCode.NOT_JUDGED) from None
 
 
-def _topic_of(request: Request, issue: Issue, client: Client) -> str:
+def _topic_of(request: CommentRequest, issue: Issue, client: Client) -> str:
     if request.command.verb == "accept":
         raise UsageError("`accept` is for pull requests; to accept drift, merge the bot's own")
     if request.command.commit:
@@ -82,13 +82,13 @@ def _topic_of(request: Request, issue: Issue, client: Client) -> str:
 def _upgrade(plan: Plan, agent: str, context: Context) -> str:
     """An issue about an upgrade is about the new release, not the one that is pinned."""
     with Remote(plan.checkout, context) as remote:
-        upgrade = DataBranch(remote).fetch().ledger.upgrades.get(agent)
+        upgrade = DataBranch(remote).fetch().state.upgrades.get(agent)
     if not upgrade:
         raise UsageError(f"no upgrade of `{agent}` is waiting")
     return f"{agent}@{upgrade.version}"
 
 
-def _pull_to_run(request: Request, client: Client, settings: GitHubSettings) -> Pull:
+def _pull_to_run(request: CommentRequest, client: Client, settings: GitHubSettings) -> Pull:
     command, pull = request.command, client.pull(request.number)
     if not pull or pull.closed:
         raise UsageError("this pull request is closed")
@@ -122,7 +122,7 @@ def _check_out_head(plan: Plan, pull: Pull, context: Context) -> None:
 
 
 def _select(
-    plan: Plan, inputs: Inputs, request: Request, settings: GitHubSettings, context: Context
+    plan: Plan, inputs: Inputs, request: CommentRequest, settings: GitHubSettings, context: Context
 ) -> None:
     command = request.command
     if command.verb == "accept" and any("@" in name for name in command.agents):
@@ -143,7 +143,7 @@ def _select(
         plan.bisect_trials = BISECT_BUDGET * settings.max_comment_trials
 
 
-def select_again(plan: Plan, request: Request, cells: list[Cell]) -> None:
+def select_again(plan: Plan, request: CommentRequest, cells: list[Cell]) -> None:
     """Not every listed cell is a case: some sum up a whole agent, and some are rubrics."""
     if not cells:
         raise UsageError("no cell is listed here as flipped or in error; try `/flipwatch run`")

@@ -11,7 +11,7 @@ from flipwatch.engine.store import history_path, state_folder
 from flipwatch.github import transport
 from flipwatch.github.context import Context
 from flipwatch.github.errors import GitHubError
-from flipwatch.github.ledger import LEDGER_FORMAT, Ledger
+from flipwatch.github.ledger import STATE_FORMAT, BotState
 from flipwatch.github.remote import Remote, Tree
 from flipwatch.model.errors import UsageError
 from flipwatch.sandbox.atomic import file_lock, write_atomically
@@ -27,7 +27,7 @@ FAULTS = 3
 class Data:
     """The branch as it was fetched."""
 
-    ledger: Ledger
+    state: BotState
     tree: Tree | None = None
     damage: str | None = None
 
@@ -39,7 +39,7 @@ class Data:
 class DataBranch:
     def __init__(self, remote: Remote) -> None:
         self._remote = remote
-        self.data = Data(Ledger())
+        self.data = Data(BotState())
         """With the last change applied, even if it could not be pushed."""
 
     def fetch(self) -> Data:
@@ -71,10 +71,10 @@ class DataBranch:
 
     def _load(self, commit: str | None) -> Tree:
         tree = self._remote.tree(commit, links=False)
-        self.data = Data(Ledger(), tree)
+        self.data = Data(BotState(), tree)
         if (tree.root / STATE).exists():
             try:
-                self.data.ledger = read_record(tree.root / STATE, Ledger, LEDGER_FORMAT)
+                self.data.state = read_record(tree.root / STATE, BotState, STATE_FORMAT)
             except UsageError as error:
                 cause = f"{DATA_BRANCH}:{STATE}: {error.problems[0].message}"
                 if "newer flipwatch" in cause:
@@ -83,7 +83,7 @@ class DataBranch:
         return tree
 
     def _write(self, tree: Tree, histories: Sequence[Path]) -> list[Path]:
-        state = self.data.ledger.model_dump_json(indent=1, exclude_none=True)
+        state = self.data.state.model_dump_json(indent=1, exclude_none=True)
         files = {tree.root / STATE: f"{state}\n"}
         if histories:
             files[tree.root / HISTORY] = _merged(tree.root / HISTORY, *histories)
@@ -111,13 +111,13 @@ def fetch_history(root: Path, context: Context, *, into: Path | None = None) -> 
 
 def seen_releases(root: Path, context: Context) -> dict[str, str]:
     with Remote(root, context) as remote:
-        return DataBranch(remote).fetch().ledger.releases if remote.url else {}
+        return DataBranch(remote).fetch().state.releases if remote.url else {}
 
 
 def record_releases(root: Path, context: Context, releases: Mapping[str, str]) -> None:
     with Remote(root, context) as remote:
         message = "Record the releases seen"
-        DataBranch(remote).update(message, lambda data: data.ledger.releases.update(releases))
+        DataBranch(remote).update(message, lambda data: data.state.releases.update(releases))
 
 
 def _merged(*paths: Path) -> str:

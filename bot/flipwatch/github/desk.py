@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from flipwatch.github.client import Client
 from flipwatch.github.markers import Render
-from flipwatch.github.outcome import Outcome
+from flipwatch.github.outcome import PublishOutcome
 from flipwatch.model.github import GitHubSettings
 from flipwatch.model.report import CellResult
 from flipwatch.report.inert import clip, one_line
@@ -17,11 +17,11 @@ _OWNER = re.compile(r"@?([A-Za-z0-9][\w-]*(?:/[\w.-]+)?)", re.ASCII)
 
 
 @dataclass(frozen=True)
-class Desk:
+class Publication:
     client: Client
     settings: GitHubSettings
     templates: Templates
-    outcome: Outcome
+    outcome: PublishOutcome
     prefix: str = ""
     """The suite's folder in the repository. Several suites keep out of each other's way by it."""
     base: str = "HEAD"

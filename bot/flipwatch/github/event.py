@@ -24,19 +24,19 @@ class NewComment(Record):
     user: Author = Field(default_factory=Author)
 
 
-class Event(Record):
+class WorkflowEvent(Record):
     action: str | None = None
     pull_request: Pull | None = None
     issue: Issue | None = None
     comment: NewComment | None = None
 
 
-def read_event(context: Context) -> Event:
+def read_event(context: Context) -> WorkflowEvent:
     path = context.environ.get("GITHUB_EVENT_PATH")
     if not path:
         raise UsageError("this is a step of the GitHub action; by hand, use `flipwatch run`")
     try:
-        return Event.model_validate_json(Path(path).read_text("utf-8-sig").strip() or "{}")
+        return WorkflowEvent.model_validate_json(Path(path).read_text("utf-8-sig").strip() or "{}")
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "the file"

@@ -1,10 +1,10 @@
-"""What a run changes in the ledger. Pure, and harmless to apply twice."""
+"""What a run changes in the state. Pure, and harmless to apply twice."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from flipwatch.engine.history import History
-from flipwatch.github.ledger import Finding, Ledger, Reason, Track, Upgrade, change_of
+from flipwatch.github.ledger import BotState, CellRecord, CellRecords, Reason, Upgrade, change_of
 from flipwatch.model.baseline import RESERVED_PREFIXES, Baseline
 from flipwatch.model.report import CellResult, RunReport
 from flipwatch.suite import Suite
@@ -23,18 +23,18 @@ class Fold:
     """The base branch's, which may be ahead. It is fetched only if something stands."""
     run_url: str | None = None
 
-    def apply(self, ledger: Ledger, published: History) -> None:
+    def apply(self, state: BotState, published: History) -> None:
         """`published` tells which cells a later run has already spoken for."""
-        for track in (ledger.flips, ledger.proposals, ledger.errors):
-            self._retire(track, by_baseline=track is not ledger.errors)
+        for records in (state.flips, state.proposals, state.errors):
+            self._retire(records, by_baseline=records is not state.errors)
         for cell in self.report.cells:
             if self._counts(cell) and not self._superseded(cell, published):
-                self._observe(ledger, cell)
-        self._beat(ledger)
-        for name, upgrade in list(ledger.upgrades.items()):
+                self._observe(state, cell)
+        self._beat(state)
+        for name, upgrade in list(state.upgrades.items()):
             agent = self.suite.agents.get(name) or self.suite.config.agents.get(name)
             if agent is None or agent.version != upgrade.pinned:
-                del ledger.upgrades[name]
+                del state.upgrades[name]
 
     def _counts(self, cell: CellResult) -> bool:
         if self.report.options.models and cell.agent not in self.suite.agents:
@@ -48,31 +48,31 @@ class Fold:
                 return bool(self.report.id) and entry.run > self.report.id
         return False
 
-    def _observe(self, ledger: Ledger, cell: CellResult) -> None:
+    def _observe(self, state: BotState, cell: CellResult) -> None:
         if cell.status == "error":
-            self._keep(ledger.errors, cell)
+            self._keep(state.errors, cell)
             return
-        ledger.errors.end(cell, "judged again")
+        state.errors.end(cell, "judged again")
         if cell.status == "suspect" or self._accepted_meanwhile(cell):
             return
         if cell.status == "flipped":
-            self._keep(ledger.flips, cell)
+            self._keep(state.flips, cell)
         elif cell.status == "same" or (cell.proposed and cell.verdict == cell.expected):
-            ledger.flips.end(cell, "recovered")
+            state.flips.end(cell, "recovered")
         if cell.proposed:
-            self._keep(ledger.proposals, cell)
-        elif cell.status == "same" or self._outdates(ledger.proposals, cell):
-            ledger.proposals.end(cell, "withdrawn")
+            self._keep(state.proposals, cell)
+        elif cell.status == "same" or self._outdates(state.proposals, cell):
+            state.proposals.end(cell, "withdrawn")
 
-    def _outdates(self, track: Track, cell: CellResult) -> bool:
+    def _outdates(self, records: CellRecords, cell: CellResult) -> bool:
         """A run with too few trials for a proposal leaves an earlier one that it agrees with."""
-        old = track.get(cell.case, cell.agent)
+        old = records.get(cell.case, cell.agent)
         return old is not None and _facts(old.cell) != _facts(cell)
 
-    def _keep(self, track: Track, cell: CellResult) -> None:
-        old = track.get(cell.case, cell.agent)
+    def _keep(self, records: CellRecords, cell: CellResult) -> None:
+        old = records.get(cell.case, cell.agent)
         if old is None or _facts(old.cell) != _facts(cell):
-            track.put(finding_of(cell, self.report, self.run_url))
+            records.put(record_of(cell, self.report, self.run_url))
             return
         update = {name: getattr(cell, name) for name in FROM_THE_CASE}
         if cell.culprit and not (old.cell.culprit and old.cell.culprit.first_changed):
@@ -90,9 +90,9 @@ class Fold:
         wanted = cell.proposed.expected if cell.proposed else cell.verdict
         return bool(now and now.expected == wanted and _identity(now) != _identity(cell.baseline))
 
-    def _retire(self, track: Track, *, by_baseline: bool) -> None:
+    def _retire(self, records: CellRecords, *, by_baseline: bool) -> None:
         ran = {(cell.case, cell.agent): cell for cell in self.report.cells}
-        for old in [finding.cell for finding in track.findings()]:
+        for old in [finding.cell for finding in records.findings()]:
             new = ran.get((old.case, old.agent))
             reason: Reason | None = None
             if new is None and not (_has(self.suite, old) or _has(self.base(), old)):
@@ -102,39 +102,39 @@ class Fold:
                 unpushed = new and new.status == "flipped" and new.baseline == old.baseline
                 reason = None if unpushed and not self._accepted_meanwhile(old) else "accepted"
             if reason:
-                track.end(old, reason)
+                records.end(old, reason)
 
-    def _beat(self, ledger: Ledger) -> None:
+    def _beat(self, state: BotState) -> None:
         """Scoring rubrics needs no runner with agents, so it says nothing about one."""
         started = self.report.started
         ran_agents = any(cell.kind != "rubric" for cell in self.report.attempted)
         whole = started and ran_agents and not self.report.cancelled
-        if started and whole and (ledger.heartbeat is None or started > ledger.heartbeat):
-            ledger.heartbeat, ledger.overdue_hours = started, None
+        if started and whole and (state.heartbeat is None or started > state.heartbeat):
+            state.heartbeat, state.overdue_hours = started, None
 
 
-def fold_upgrade(
-    ledger: Ledger, report: RunReport, name: str, upgrade: Upgrade, run_url: str | None
+def apply_upgrade(
+    state: BotState, report: RunReport, name: str, upgrade: Upgrade, run_url: str | None
 ) -> None:
     """Record what the cells of the agent `name` did on a release that it is not pinned to."""
     cells = [cell for cell in report.attempted if name in (cell.agent, cell.agent.split(":")[0])]
     obstacles = []
     for cell in cells:
-        standing = ledger.flips.get(cell.case, cell.agent)
+        standing = state.flips.get(cell.case, cell.agent)
         if standing and _facts(standing.cell) == _facts(cell):
             continue  # It does the same on the pinned release.
         if cell.status in ("flipped", "suspect", "error"):
-            obstacles.append(finding_of(cell, report, run_url))
+            obstacles.append(record_of(cell, report, run_url))
     judged = sum(cell.status in ("same", "flipped") for cell in cells)
     new = upgrade.model_copy(update={"judged": judged, "obstacles": obstacles})
-    old = ledger.upgrades.get(name)
+    old = state.upgrades.get(name)
     if old is None or _upgrade_facts(old) != _upgrade_facts(new):
-        ledger.upgrades[name] = new
+        state.upgrades[name] = new
 
 
-def finding_of(cell: CellResult, report: RunReport, run_url: str | None) -> Finding:
+def record_of(cell: CellResult, report: RunReport, run_url: str | None) -> CellRecord:
     day = report.started.date() if report.started else None
-    return Finding(cell=cell.model_copy(update={"history": []}), day=day, run_url=run_url)
+    return CellRecord(cell=cell.model_copy(update={"history": []}), day=day, run_url=run_url)
 
 
 def _facts(cell: CellResult) -> object:

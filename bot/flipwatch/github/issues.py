@@ -5,21 +5,21 @@ from functools import cached_property
 
 from flipwatch.github import markers
 from flipwatch.github.comments import last_comment
-from flipwatch.github.desk import Desk, mentions
+from flipwatch.github.desk import Publication, mentions
 from flipwatch.github.errors import GitHubError
-from flipwatch.github.ledger import Thread
+from flipwatch.github.ledger import PostState
 from flipwatch.github.markers import Item, Marker, Render
 from flipwatch.github.objects import Issue
 from flipwatch.github.topics import Topic
 
-# An issue that the ledger does not know of was closed lately, if at all.
+# An issue that the state does not know of was closed lately, if at all.
 CLOSED_PAGES = 4
 
 
 class Issues:
-    def __init__(self, desk: Desk, threads: dict[str, Thread]) -> None:
-        self._desk = desk
-        self._client = desk.client
+    def __init__(self, publication: Publication, threads: dict[str, PostState]) -> None:
+        self._publication = publication
+        self._client = publication.client
         self._threads = threads
         self.urls: dict[str, str] = {}
         """Of each topic's open issue."""
@@ -27,36 +27,36 @@ class Issues:
     @cached_property
     def swept(self) -> dict[str, list[Issue]]:
         """The open issues by topic, as far as one request shows: all that a quiet night needs."""
-        labels = self._desk.settings.labels
+        labels = self._publication.settings.labels
         label = {"labels": labels[0]} if labels else {}
         return self._by_topic(self._client.issues(pages=1, state="open", **label))
 
     def sync(self, name: str, topic: Topic) -> None:
-        thread = self._threads.get(name) or Thread()
-        dismissed = thread.closed and set(topic.items) <= set(thread.items)
+        post_state = self._threads.get(name) or PostState()
+        dismissed = post_state.closed and set(topic.items) <= set(post_state.items)
         if dismissed and name not in self.swept:
-            return self._remember(name, thread, keep=bool(topic.items))
-        issue = self._find(name, topic, thread)
-        shown = thread.shown(issue) if issue else []
+            return self._remember(name, post_state, keep=bool(topic.items))
+        issue = self._find(name, topic, post_state)
+        shown = post_state.shown(issue) if issue else []
         if issue and not issue.closed:
-            if thread.number != issue.number and shown:
-                self._client.add_labels(issue, self._desk.settings.labels)
+            if post_state.number != issue.number and shown:
+                self._client.add_labels(issue, self._publication.settings.labels)
             return self._update(name, topic, issue, shown)
         # Merging the pull request closes an issue too, and dismisses nothing.
-        merged = not thread.closed and any(topic.reason(item) == "accepted" for item in shown)
+        merged = not post_state.closed and any(topic.reason(item) == "accepted" for item in shown)
         if topic.items and (merged or not set(topic.items) <= set(shown)):
             return self._open(name, topic)
-        closed = Thread(number=issue and issue.number, items=shown, closed=True)
+        closed = PostState(number=issue and issue.number, items=shown, closed=True)
         return self._remember(name, closed, keep=bool(topic.items))
 
-    def _find(self, name: str, topic: Topic, thread: Thread) -> Issue | None:
+    def _find(self, name: str, topic: Topic, post_state: PostState) -> Issue | None:
         if found := self.swept.get(name):
-            issue = next((each for each in found if each.number == thread.number), found[0])
+            issue = next((each for each in found if each.number == post_state.number), found[0])
             for twin in [each for each in found if each is not issue]:
                 self._close_twin(twin, issue)
             return issue
-        known = self._client.issue(thread.number) if thread.number else None
-        if thread.number and (not topic.items or (known and not known.closed)):
+        known = self._client.issue(post_state.number) if post_state.number else None
+        if post_state.number and (not topic.items or (known and not known.closed)):
             return known
         return self._search(name, "open") or known or self._search(name, "closed")
 
@@ -67,29 +67,34 @@ class Issues:
         return found[-1 if state == "closed" else 0] if found else None
 
     def _by_topic(self, issues: Iterable[Issue]) -> dict[str, list[Issue]]:
-        known = {thread.number: name for name, thread in self._threads.items()}
+        known = {post_state.number: name for name, post_state in self._threads.items()}
         found: dict[str, list[Issue]] = {}
         for issue in sorted(issues, key=lambda each: each.number):
             name = known.get(issue.number)
             if name is None and (marked := markers.read(issue)):
-                name = marked.marker.topic.removesuffix(self._desk.topic(""))
-                ours = self._desk.topic(name) == marked.marker.topic and " in " not in name
+                name = marked.marker.topic.removesuffix(self._publication.topic(""))
+                ours = self._publication.topic(name) == marked.marker.topic and " in " not in name
                 name = name if ours and self._client.is_own(issue) else None
             if name:
                 found.setdefault(name, []).append(issue)
         return found
 
     def _open(self, name: str, topic: Topic) -> None:
-        desk, title = self._desk, self._desk.title(topic.title)
-        marker = Marker(topic=desk.topic(name), items=topic.items, title=markers.digest(title))
+        publication, title = self._publication, self._publication.title(topic.title)
+        marker = Marker(
+            topic=publication.topic(name), items=topic.items, title=markers.digest(title)
+        )
         body = markers.write(marker, self._renderer(topic, []))
-        extras = {"labels": desk.settings.labels, "assignees": desk.settings.assignees}
+        extras = {
+            "labels": publication.settings.labels,
+            "assignees": publication.settings.assignees,
+        }
         extras = {key: names for key, names in extras.items() if names}
         issue = self._create(name, {"title": title, "body": body}, extras)
-        desk.outcome.did("open", "an issue", url=issue.html_url, title=title, body=body)
+        publication.outcome.did("open", "an issue", url=issue.html_url, title=title, body=body)
         self.urls[name] = issue.html_url
-        self._client.add_labels(issue, desk.settings.labels)
-        self._threads[name] = Thread(number=issue.number, items=topic.items)
+        self._client.add_labels(issue, publication.settings.labels)
+        self._threads[name] = PostState(number=issue.number, items=topic.items)
         self.swept[name] = [issue]
 
     def _create(self, name: str, fields: dict[str, str], extras: dict[str, list[str]]) -> Issue:
@@ -102,7 +107,7 @@ class Issues:
             refused = "labels" if "labels" in str(error).lower() else "assignees"
             refused = refused if refused in extras else next(iter(extras))
             if refused == "assignees":
-                self._desk.outcome.notices.append(f"`github.assignees` was refused: {error}")
+                self._publication.outcome.notices.append(f"`github.assignees` was refused: {error}")
             return self._create(name, fields, {k: v for k, v in extras.items() if k != refused})
 
     def _update(self, name: str, topic: Topic, issue: Issue, shown: list[Item]) -> None:
@@ -116,16 +121,16 @@ class Issues:
         if shown and not items:
             closing = {"state": "closed", "state_reason": "completed"}
             self._client.edit(issue, **closing, **markers.emptied(issue))
-            self._desk.outcome.did("close", where, url=issue.html_url)
+            self._publication.outcome.did("close", where, url=issue.html_url)
         elif topic.items:
             self.urls[name] = issue.html_url
-            title, render = self._desk.title(topic.title), self._renderer(topic, carried)
+            title, render = self._publication.title(topic.title), self._renderer(topic, carried)
             if fields := markers.revision(issue, title, items, render):
                 self._client.edit(issue, **fields)
                 self.swept[name] = [issue.model_copy(update=fields)]
                 body = fields.get("body", "")
-                self._desk.outcome.did("edit", where, url=issue.html_url, body=body)
-        self._remember(name, Thread(number=issue.number, items=items), keep=bool(items))
+                self._publication.outcome.did("edit", where, url=issue.html_url, body=body)
+        self._remember(name, PostState(number=issue.number, items=items), keep=bool(items))
 
     def _tell(
         self,
@@ -137,14 +142,16 @@ class Issues:
         ended: list[tuple[Item, str | None]],
     ) -> None:
         """The comment comes before the edit: if the edit fails, the next run sees both are due."""
-        marker = Marker(topic=self._desk.topic(name), items=items, facts=markers.digest(items))
+        marker = Marker(
+            topic=self._publication.topic(name), items=items, facts=markers.digest(items)
+        )
         told = last_comment(self._client, issue.number, marker.topic)
         if told and told[1].marker.facts == marker.facts:
             return
         added = sorted(set(items) - set(shown))
         findings = [each for each in topic.findings if each.item in added]
         marked = markers.read(issue)
-        render = self._desk.renderer(
+        render = self._publication.renderer(
             "change",
             added=added,
             ended=ended,
@@ -155,7 +162,7 @@ class Issues:
         )
         body = markers.write(marker, render)
         url = self._client.comment(issue.number, body).html_url
-        self._desk.outcome.did("comment", f"issue #{issue.number}", url=url, body=body)
+        self._publication.outcome.did("comment", f"issue #{issue.number}", url=url, body=body)
 
     def _close_twin(self, twin: Issue, kept: Issue) -> None:
         """Two runs that raced can each have opened the issue."""
@@ -164,14 +171,14 @@ class Issues:
             note = f"This is the same as #{kept.number}."
             fields = markers.revision(twin, twin.title, [], lambda *_: note)
             self._client.edit(twin, state="closed", state_reason="not_planned", **fields)
-            self._desk.outcome.did("close", f"issue #{twin.number}", url=twin.html_url)
+            self._publication.outcome.did("close", f"issue #{twin.number}", url=twin.html_url)
 
     def _renderer(self, topic: Topic, carried: list[Item]) -> Render:
         values = {"findings": topic.findings, "carried": carried, **topic.values}
-        return self._desk.renderer(topic.template, **values)
+        return self._publication.renderer(topic.template, **values)
 
-    def _remember(self, name: str, thread: Thread, *, keep: bool) -> None:
+    def _remember(self, name: str, post_state: PostState, *, keep: bool) -> None:
         if keep:
-            self._threads[name] = thread
+            self._threads[name] = post_state
         else:
             self._threads.pop(name, None)

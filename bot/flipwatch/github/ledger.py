@@ -12,7 +12,7 @@ from flipwatch.github.objects import Issue
 from flipwatch.model.base import Record
 from flipwatch.model.report import CellResult
 
-LEDGER_FORMAT = 1
+STATE_FORMAT = 1
 Reason = Literal["recovered", "accepted", "removed", "judged again", "withdrawn"]
 
 
@@ -31,7 +31,7 @@ def item_of(cell: CellResult, episode: int = 0) -> Item:
     return Item(cell.case, cell.agent, cell.status, change_of(cell), episode)
 
 
-class Finding(Record):
+class CellRecord(Record):
     """A cell as it was first reported. Later runs that agree leave it so, and cause no edit."""
 
     cell: CellResult
@@ -47,35 +47,35 @@ class Finding(Record):
         return item_of(self.cell, self.episode)
 
 
-class Ending(Record):
+class RecordEnding(Record):
     count: int
     reason: str
 
 
-class Track(Record):
+class CellRecords(Record):
     """Findings of one sort, by agent and case, and how the earlier ones ended."""
 
-    standing: dict[str, dict[str, Finding]] = {}
-    ended: dict[str, dict[str, Ending]] = {}
+    standing: dict[str, dict[str, CellRecord]] = {}
+    ended: dict[str, dict[str, RecordEnding]] = {}
 
-    def findings(self) -> Iterator[Finding]:
+    def findings(self) -> Iterator[CellRecord]:
         for agent in sorted(self.standing):
             yield from self.of_agent(agent)
 
-    def of_agent(self, agent: str) -> list[Finding]:
+    def of_agent(self, agent: str) -> list[CellRecord]:
         return [finding for _, finding in sorted(self.standing.get(agent, {}).items())]
 
-    def get(self, case: str, agent: str) -> Finding | None:
+    def get(self, case: str, agent: str) -> CellRecord | None:
         return self.standing.get(agent, {}).get(case)
 
-    def put(self, finding: Finding) -> None:
+    def put(self, finding: CellRecord) -> None:
         cell = finding.cell
         finding.episode = self._endings(cell.case, cell.agent)
         self.standing.setdefault(cell.agent, {})[cell.case] = finding
 
     def end(self, cell: CellResult, reason: Reason) -> None:
         if self.standing.get(cell.agent, {}).pop(cell.case, None):
-            ending = Ending(count=self._endings(cell.case, cell.agent) + 1, reason=reason)
+            ending = RecordEnding(count=self._endings(cell.case, cell.agent) + 1, reason=reason)
             self.ended.setdefault(cell.agent, {})[cell.case] = ending
             if not self.standing[cell.agent]:
                 del self.standing[cell.agent]
@@ -96,7 +96,7 @@ class Upgrade(Record):
     pinned: str
     version: str
     judged: int = 0
-    obstacles: list[Finding] = []
+    obstacles: list[CellRecord] = []
     """The cells that flipped on it, or could not be judged."""
 
     @property
@@ -106,7 +106,7 @@ class Upgrade(Record):
         return "safe" if self.judged and not self.obstacles else "not judged"
 
 
-class Thread(Record):
+class PostState(Record):
     """An issue or pull request of the bot's, and what people have been told there."""
 
     number: int | None = None
@@ -124,19 +124,19 @@ class Thread(Record):
         return marked.marker.items if marked else []
 
 
-class Ledger(Record):
-    format: int = LEDGER_FORMAT
+class BotState(Record):
+    format: int = STATE_FORMAT
     heartbeat: datetime.datetime | None = None
     """When the last complete run began."""
     watched_since: datetime.datetime | None = None
     overdue_hours: float | None = None
     """The limit that the watchdog found exceeded. The next run clears it."""
-    flips: Track = Field(default_factory=Track)
-    proposals: Track = Field(default_factory=Track)
-    errors: Track = Field(default_factory=Track)
+    flips: CellRecords = Field(default_factory=CellRecords)
+    proposals: CellRecords = Field(default_factory=CellRecords)
+    errors: CellRecords = Field(default_factory=CellRecords)
     upgrades: dict[str, Upgrade] = {}
     releases: dict[str, str] = {}
     """The last release of each agent that the release watch has seen."""
-    threads: dict[str, Thread] = {}
+    threads: dict[str, PostState] = {}
     compare_url: str | None = None
     """Set while the repository does not let Actions open the pull request."""

@@ -37,14 +37,14 @@ class Issue(Authored):
         return self.state == "closed"
 
 
-class Repository(Record):
+class RepositoryName(Record):
     full_name: str
 
 
 class Branch(Record):
     ref: str = ""
     sha: str = ""
-    repo: Repository | None = None
+    repo: RepositoryName | None = None
     """None once a fork has been deleted."""
 
 

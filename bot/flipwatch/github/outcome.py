@@ -21,7 +21,7 @@ _DONE: dict[Action, str] = {
 }
 
 
-class Step(Record):
+class PublishedStep(Record):
     action: Action
     target: str
     url: str = ""
@@ -29,10 +29,10 @@ class Step(Record):
     text: str = ""
 
 
-class Outcome(Record):
+class PublishOutcome(Record):
     format: int = 1
     dry_run: bool = False
-    steps: list[Step] = []
+    steps: list[PublishedStep] = []
     notices: list[str] = []
     failures: list[str] = []
     """What GitHub refused. Publishing again takes up what is left."""
@@ -44,7 +44,9 @@ class Outcome(Record):
     ) -> None:
         marked = markers.read(Authored(body=body))
         text = marked.text if marked else body
-        self.steps.append(Step(action=action, target=target, url=url, title=title, text=text))
+        self.steps.append(
+            PublishedStep(action=action, target=target, url=url, title=title, text=text)
+        )
 
     @contextmanager
     def attempt(self) -> Iterator[None]:

@@ -7,13 +7,13 @@ from flipwatch.engine.store import Run, history_path
 from flipwatch.github.client import Client, DryClient
 from flipwatch.github.context import Context
 from flipwatch.github.data import Data
-from flipwatch.github.desk import Desk
+from flipwatch.github.desk import Publication
 from flipwatch.github.errors import GitHubError
-from flipwatch.github.fold import Fold, fold_upgrade
+from flipwatch.github.fold import Fold, apply_upgrade
 from flipwatch.github.ledger import Upgrade
-from flipwatch.github.outcome import Outcome
+from flipwatch.github.outcome import PublishOutcome
 from flipwatch.github.remote import Remote
-from flipwatch.github.scheduled import Scheduled
+from flipwatch.github.scheduled import Publisher
 from flipwatch.github.sticky import sync_sticky
 from flipwatch.github.topics import NOT_JUDGED, UPGRADE
 from flipwatch.model.config import Config
@@ -32,7 +32,7 @@ def publish(
     dry_run: bool = False,
     pull: int | None = None,
     upgrade: bool = False,
-) -> Outcome:
+) -> PublishOutcome:
     """What GitHub refuses ends up in the outcome's `failures`."""
     report, pull = run.report, pull or context.pull
     on_pull = pull or context.event_name.startswith("pull_request")
@@ -44,22 +44,22 @@ def publish(
             _on_pull(pull or 0, report, remote, context, outcome)
             return outcome
         suite = load_suite(root)
-        desk = _desk(suite, remote, context, outcome)
+        publication = _publication(suite, remote, context, outcome)
         upgrades = _upgrades(suite, report) if upgrade else {}
-        if reason := _off_base(desk, context) or (None if upgrade else _experiment(report)):
+        if reason := _off_base(publication, context) or (None if upgrade else _experiment(report)):
             outcome.notices.append(f"nothing is published: {reason}")
             return outcome
-        scheduled = Scheduled(desk, suite, report, remote if context.token else None)
+        publisher = Publisher(publication, suite, report, remote if context.token else None)
         if upgrade:
-            _on_upgrade(scheduled, upgrades, report, context)
+            _on_upgrade(publisher, upgrades, report, context)
             return outcome
-        fold = Fold(report, suite, scheduled.base_suite, context.run_url)
-        scheduled.record(
+        fold = Fold(report, suite, publisher.base_suite, context.run_url)
+        publisher.record(
             f"Record the run {report.id}",
-            lambda data: fold.apply(data.ledger, data.history),
+            lambda data: fold.apply(data.state, data.history),
             [history_path(suite.root), run.folder / "history.jsonl"],
         )
-        scheduled.reconcile()
+        publisher.reconcile()
     return outcome
 
 
@@ -70,7 +70,7 @@ def check_overdue(
     hours: float,
     dry_run: bool = False,
     now: datetime.datetime | None = None,
-) -> Outcome:
+) -> PublishOutcome:
     """Report in the not-judged issue that no run has been published for `hours`."""
     if not hours > 0:
         raise UsageError("the watchdog needs a number of hours above 0")
@@ -84,23 +84,23 @@ def check_overdue(
         suite = Suite.in_memory(root, Config())
 
     def check(data: Data) -> None:
-        ledger = data.ledger
+        state = data.state
         # Before the first run, the wait counts from the first look.
-        last = ledger.heartbeat or ledger.watched_since or moment
-        ledger.watched_since = None if ledger.heartbeat else last
+        last = state.heartbeat or state.watched_since or moment
+        state.watched_since = None if state.heartbeat else last
         outcome.overdue = (moment - last).total_seconds() > hours * 3600
-        ledger.overdue_hours = hours if outcome.overdue else None
+        state.overdue_hours = hours if outcome.overdue else None
 
     with Remote(root, context, dry_run=outcome.dry_run) as remote, outcome.attempt():
-        desk = _desk(suite, remote, context, outcome)
-        scheduled = Scheduled(desk, suite, RunReport(), remote if context.token else None)
-        scheduled.record("Record the watchdog's look", check)
-        scheduled.reconcile(lambda topic: topic == NOT_JUDGED)
+        publication = _publication(suite, remote, context, outcome)
+        publisher = Publisher(publication, suite, RunReport(), remote if context.token else None)
+        publisher.record("Record the watchdog's look", check)
+        publisher.reconcile(lambda topic: topic == NOT_JUDGED)
     return outcome
 
 
-def _start(context: Context, dry_run: bool) -> Outcome:
-    outcome = Outcome(dry_run=dry_run or not context.token)
+def _start(context: Context, dry_run: bool) -> PublishOutcome:
+    outcome = PublishOutcome(dry_run=dry_run or not context.token)
     if not context.token:
         outcome.notices.append("`GITHUB_TOKEN` is not set, so this is only what would be published")
     elif context.repository.count("/") != 1:
@@ -108,23 +108,29 @@ def _start(context: Context, dry_run: bool) -> Outcome:
     return outcome
 
 
-def _desk(suite: Suite | None, remote: Remote, context: Context, outcome: Outcome) -> Desk:
+def _publication(
+    suite: Suite | None, remote: Remote, context: Context, outcome: PublishOutcome
+) -> Publication:
     settings = suite.config.github if suite else GitHubSettings()
     client = (DryClient if outcome.dry_run else Client)(context, settings.login)
     templates = Templates.of(suite) if suite else Templates()
     base = settings.base or context.default_branch
     if not base and context.token and suite:
         base = remote.default_branch
-    return Desk(client, settings, templates, outcome, remote.prefix, base or "HEAD")
+    return Publication(client, settings, templates, outcome, remote.prefix, base or "HEAD")
 
 
-def _off_base(desk: Desk, context: Context) -> str | None:
+def _off_base(publication: Publication, context: Context) -> str | None:
     """With `github.base`, a schedule starts on the default branch and checks out the other."""
-    allowed = (None, desk.base, *([context.default_branch] if desk.settings.base else []))
-    scheduled_elsewhere = desk.settings.base and context.event_name == "schedule"
+    allowed = (
+        None,
+        publication.base,
+        *([context.default_branch] if publication.settings.base else []),
+    )
+    scheduled_elsewhere = publication.settings.base and context.event_name == "schedule"
     if not context.token or context.branch in allowed or scheduled_elsewhere:
         return None
-    return f"the run is on `{context.branch}`, and the baselines are on `{desk.base}`"
+    return f"the run is on `{context.branch}`, and the baselines are on `{publication.base}`"
 
 
 def _experiment(report: RunReport) -> str | None:
@@ -134,7 +140,7 @@ def _experiment(report: RunReport) -> str | None:
 
 
 def _on_pull(
-    number: int, report: RunReport, remote: Remote, context: Context, outcome: Outcome
+    number: int, report: RunReport, remote: Remote, context: Context, outcome: PublishOutcome
 ) -> None:
     """The checkout is not trusted, so settings and templates come from the default branch."""
     if report.options.controls:
@@ -148,7 +154,7 @@ def _on_pull(
             cause = str(error).partition("\n")[0]
             outcome.notices.append(f"the default branch's settings are not used: {cause}")
     try:
-        sync_sticky(_desk(trusted, remote, context, outcome), number, report, trusted)
+        sync_sticky(_publication(trusted, remote, context, outcome), number, report, trusted)
     except GitHubError as error:
         if not error.forbidden:
             raise
@@ -171,12 +177,12 @@ def _upgrades(suite: Suite, report: RunReport) -> dict[str, Upgrade]:
 
 
 def _on_upgrade(
-    scheduled: Scheduled, upgrades: dict[str, Upgrade], report: RunReport, context: Context
+    publisher: Publisher, upgrades: dict[str, Upgrade], report: RunReport, context: Context
 ) -> None:
     def change(data: Data) -> None:
         for name, upgrade in upgrades.items():
-            fold_upgrade(data.ledger, report, name, upgrade, context.run_url)
+            apply_upgrade(data.state, report, name, upgrade, context.run_url)
 
     if not report.cancelled:
-        scheduled.record(f"Record the trial of an upgrade, {report.id}", change)
-        scheduled.reconcile(lambda topic: topic.startswith(UPGRADE))
+        publisher.record(f"Record the trial of an upgrade, {report.id}", change)
+        publisher.reconcile(lambda topic: topic.startswith(UPGRADE))

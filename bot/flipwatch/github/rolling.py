@@ -6,9 +6,9 @@ from urllib.parse import quote
 
 from flipwatch.github import markers
 from flipwatch.github.commits import commit_cells
-from flipwatch.github.desk import Desk
+from flipwatch.github.desk import Publication
 from flipwatch.github.errors import GitHubError
-from flipwatch.github.ledger import Finding, Ledger, Thread
+from flipwatch.github.ledger import BotState, CellRecord, PostState
 from flipwatch.github.markers import Marker, Render
 from flipwatch.github.objects import Pull
 from flipwatch.github.remote import Remote, Tree
@@ -22,24 +22,24 @@ NOT_PERMITTED = "not permitted to create or approve pull requests"
 SETTING = "Allow GitHub Actions to create and approve pull requests"
 
 
-def has_proposals(ledger: Ledger) -> bool:
+def has_proposals(state: BotState) -> bool:
     """A quiet correction rides along with the others, but is no reason for a pull request."""
-    return any(each.cell.status != "same" for each in ledger.proposals.findings())
+    return any(each.cell.status != "same" for each in state.proposals.findings())
 
 
 @dataclass(frozen=True)
 class Proposal:
     """What the pull request should hold."""
 
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[CellRecord] = field(default_factory=list)
     commit: str | None = None
     stamp: str = ""
     """The trailer that names the base which it was built on."""
 
 
-def propose(ledger: Ledger, base: Suite, tree: Tree | None) -> Proposal:
-    """Commit the ledger's proposals, but for those that the base has overtaken by an edit."""
-    findings = list(ledger.proposals.findings())
+def propose(state: BotState, base: Suite, tree: Tree | None) -> Proposal:
+    """Commit the state's proposals, but for those that the base has overtaken by an edit."""
+    findings = list(state.proposals.findings())
     cells = [each.cell for each in findings]
     stamp = f"Flipwatch-Base: {tree and tree.commit}"
     if tree:
@@ -51,41 +51,45 @@ def propose(ledger: Ledger, base: Suite, tree: Tree | None) -> Proposal:
     return Proposal(findings, tree.commit if tree else None, stamp)
 
 
-class Rolling:
+class BaselinePullRequest:
     def __init__(
-        self, desk: Desk, ledger: Ledger, remote: Remote | None, proposal: Proposal
+        self, publication: Publication, state: BotState, remote: Remote | None, proposal: Proposal
     ) -> None:
-        self._desk = desk
-        self._client = desk.client
-        self._ledger = ledger
+        self._publication = publication
+        self._client = publication.client
+        self._state = state
         self._remote = remote
         self._proposal = proposal
         self._findings = proposal.findings
         self._items = [each.item for each in self._findings if each.cell.status != "same"]
-        folder = "-".join(re.findall(r"\w+", desk.prefix))
-        self._branch = f"{desk.settings.branch}-{folder}" if folder else desk.settings.branch
+        folder = "-".join(re.findall(r"\w+", publication.prefix))
+        self._branch = (
+            f"{publication.settings.branch}-{folder}" if folder else publication.settings.branch
+        )
 
     def sync(self) -> None:
-        threads = self._ledger.threads
+        threads = self._state.threads
         if not self._items and ROLLING not in threads:
             return
-        thread = threads.get(ROLLING) or Thread()
-        pull = self._find(thread)
+        post_state = threads.get(ROLLING) or PostState()
+        pull = self._find(post_state)
         if not self._items:
             self._withdraw(pull)
-        elif pull and pull.closed and set(self._items) <= set(thread.shown(pull)):
-            threads[ROLLING] = Thread(number=pull.number, items=thread.shown(pull), closed=True)
+        elif pull and pull.closed and set(self._items) <= set(post_state.shown(pull)):
+            threads[ROLLING] = PostState(
+                number=pull.number, items=post_state.shown(pull), closed=True
+            )
         elif self._remote is None:
             self._open()
         elif self._push(self._remote, pull):
             if pull and not pull.closed:
-                self._update(pull, thread)
+                self._update(pull, post_state)
             else:
                 self._open()
 
-    def _find(self, thread: Thread) -> Pull | None:
+    def _find(self, post_state: PostState) -> Pull | None:
         """Whoever opened it: a person may have followed the compare link."""
-        known = self._client.pull(thread.number) if thread.number else None
+        known = self._client.pull(post_state.number) if post_state.number else None
         if known and not (known.closed and self._items):
             return known
         pulls = self._client.pulls_from(self._branch, "open")
@@ -100,18 +104,20 @@ class Rolling:
         kept = pull is not None and pull.closed and pull.head.sha == tip
         if tip and not kept and not remote.is_sealed(tip):
             notice = f"somebody has pushed to `{self._branch}`, so it is left alone"
-            self._desk.outcome.notices.append(f"{notice}; delete it to have it rebuilt")
+            self._publication.outcome.notices.append(f"{notice}; delete it to have it rebuilt")
             return False
         if tip is None or not _same(remote, tip, self._proposal):
             remote.push(self._proposal.commit, self._branch, over=tip)
-            self._desk.outcome.did("push", f"the branch {self._branch}")
+            self._publication.outcome.did("push", f"the branch {self._branch}")
         return True
 
     def _open(self) -> None:
-        desk, title = self._desk, self._title()
-        marker = Marker(topic=desk.topic(ROLLING), items=self._items, title=markers.digest(title))
+        publication, title = self._publication, self._title()
+        marker = Marker(
+            topic=publication.topic(ROLLING), items=self._items, title=markers.digest(title)
+        )
         body = markers.write(marker, self._renderer())
-        fields = {"title": title, "body": body, "head": self._branch, "base": desk.base}
+        fields = {"title": title, "body": body, "head": self._branch, "base": publication.base}
         try:
             pull = self._client.open_pull(fields)
         except GitHubError as error:
@@ -121,33 +127,33 @@ class Rolling:
             if error.status in (409, 422) and self._client.pulls_from(self._branch, "open"):
                 return None
             raise
-        desk.outcome.did("open", "a pull request", url=pull.html_url, title=title, body=body)
-        return self._adopt(pull, Thread())
+        publication.outcome.did("open", "a pull request", url=pull.html_url, title=title, body=body)
+        return self._adopt(pull, PostState())
 
     def _offer_link(self) -> None:
-        refs = f"{quote(self._desk.base)}...{quote(self._branch)}"
-        self._ledger.compare_url = f"{self._client.context.url}/compare/{refs}?expand=1"
-        self._desk.outcome.notices.append(
-            f"Actions may not open pull requests here. Open {self._ledger.compare_url}, or turn on "
+        refs = f"{quote(self._publication.base)}...{quote(self._branch)}"
+        self._state.compare_url = f"{self._client.context.url}/compare/{refs}?expand=1"
+        self._publication.outcome.notices.append(
+            f"Actions may not open pull requests here. Open {self._state.compare_url}, or turn on "
             f'"{SETTING}" under Settings > Actions > General'
         )
 
-    def _update(self, pull: Pull, thread: Thread) -> None:
+    def _update(self, pull: Pull, post_state: PostState) -> None:
         if fields := markers.revision(pull, self._title(), self._items, self._renderer()):
             self._client.edit(pull, **fields)
             where, body = f"pull request #{pull.number}", fields.get("body", "")
-            self._desk.outcome.did("edit", where, url=pull.html_url, body=body)
-        self._adopt(pull, thread)
+            self._publication.outcome.did("edit", where, url=pull.html_url, body=body)
+        self._adopt(pull, post_state)
 
-    def _adopt(self, pull: Pull, thread: Thread) -> None:
+    def _adopt(self, pull: Pull, post_state: PostState) -> None:
         """Labels are added once, so that one which a person takes off stays off."""
-        self._ledger.compare_url = None
-        if thread.number != pull.number:
-            self._client.add_labels(pull, self._desk.settings.labels)
-        self._ledger.threads[ROLLING] = Thread(number=pull.number, items=self._items)
+        self._state.compare_url = None
+        if post_state.number != pull.number:
+            self._client.add_labels(pull, self._publication.settings.labels)
+        self._state.threads[ROLLING] = PostState(number=pull.number, items=self._items)
 
     def _withdraw(self, pull: Pull | None) -> None:
-        remote, outcome = self._remote, self._desk.outcome
+        remote, outcome = self._remote, self._publication.outcome
         tip = remote and remote.fetch(self._branch)
         if remote and tip and remote.is_sealed(tip):
             if pull and not pull.closed:
@@ -157,27 +163,29 @@ class Rolling:
                 outcome.did("close", f"pull request #{pull.number}", url=pull.html_url)
             remote.push(None, self._branch, over=tip)
             outcome.did("delete", f"the branch {self._branch}")
-        self._ledger.compare_url = None
-        self._ledger.threads[ROLLING] = Thread()
-        if not has_proposals(self._ledger):
-            del self._ledger.threads[ROLLING]
+        self._state.compare_url = None
+        self._state.threads[ROLLING] = PostState()
+        if not has_proposals(self._state):
+            del self._state.threads[ROLLING]
 
     def _title(self) -> str:
         agents = sorted({item.agent for item in self._items})
         whose = " and ".join(agents) if len(agents) <= 2 else count(len(agents), "agent")
-        return self._desk.title(f"Update {count(len(self._findings), 'baseline')} of {whose}")
+        return self._publication.title(
+            f"Update {count(len(self._findings), 'baseline')} of {whose}"
+        )
 
     def _renderer(self) -> Render:
-        return self._desk.renderer("rolling", findings=self._findings, closes=self._closes())
+        return self._publication.renderer("rolling", findings=self._findings, closes=self._closes())
 
     def _closes(self) -> list[int]:
         """The issues that a merge leaves nothing in."""
         proposed = {item.cell for item in self._items}
         return sorted(
-            thread.number
-            for name, thread in self._ledger.threads.items()
-            if name.startswith(DRIFT) and thread.number and not thread.closed
-            if all(item.cell in proposed for item in thread.items)
+            post_state.number
+            for name, post_state in self._state.threads.items()
+            if name.startswith(DRIFT) and post_state.number and not post_state.closed
+            if all(item.cell in proposed for item in post_state.items)
         )
 
 

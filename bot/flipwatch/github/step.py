@@ -10,7 +10,7 @@ from typing import Literal, Self
 
 from pydantic import Field, ValidationError
 
-from flipwatch.github.command import Command
+from flipwatch.github.command import CommentCommand
 from flipwatch.github.objects import Pull
 from flipwatch.model.base import Record, Spec
 from flipwatch.model.errors import ExitCode, UsageError
@@ -60,10 +60,10 @@ class Inputs(Spec):
         return [*extra, *(f"--{name}={it.strip()}" for name, it in options.items() if it.strip())]
 
 
-class Request(Record):
+class CommentRequest(Record):
     """A comment that is being obeyed."""
 
-    command: Command = Field(default_factory=lambda: Command(verb="help"))
+    command: CommentCommand = Field(default_factory=lambda: CommentCommand(verb="help"))
     number: int
     comment_id: int
     by: str
@@ -99,7 +99,7 @@ class Plan(Record):
     upgrade: str | None = None
     """NAME@VERSION, when a comment asks to try a pinned agent's upgrade again."""
     pull: Pull | None = None
-    request: Request | None = None
+    request: CommentRequest | None = None
 
     @property
     def publishes(self) -> bool:

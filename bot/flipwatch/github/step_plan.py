@@ -8,19 +8,19 @@ from flipwatch.github.command_plan import plan_comment
 from flipwatch.github.context import Context
 from flipwatch.github.data import DataBranch, fetch_history
 from flipwatch.github.errors import GitHubError
-from flipwatch.github.event import Event, read_event
+from flipwatch.github.event import WorkflowEvent, read_event
 from flipwatch.github.publish import check_overdue
 from flipwatch.github.remote import Remote
 from flipwatch.github.step import Done, Inputs, Plan
 from flipwatch.github.step_publish import report_outcome
-from flipwatch.github.step_runner import Runner
+from flipwatch.github.step_runner import ActionsRunner
 from flipwatch.model.errors import ExitCode, UsageError
 from flipwatch.report import inert
 from flipwatch.sandbox.git import GitError, git
 from flipwatch.suite.config_file import find_config
 
 
-def plan_step(context: Context, runner: Runner) -> int:
+def plan_step(context: Context, runner: ActionsRunner) -> int:
     prefix = ""
     try:
         inputs = Inputs.parse(context.environ.get("FLIPWATCH_INPUTS", "{}"))
@@ -72,7 +72,9 @@ def _blank_plan(inputs: Inputs, context: Context) -> Plan:
     )
 
 
-def _decide(plan: Plan, inputs: Inputs, event: Event, context: Context, runner: Runner) -> None:
+def _decide(
+    plan: Plan, inputs: Inputs, event: WorkflowEvent, context: Context, runner: ActionsRunner
+) -> None:
     if plan.task == "watchdog":
         raise _watchdog(plan, inputs, context, runner)
     if plan.task == "merge":
@@ -90,7 +92,7 @@ def _decide(plan: Plan, inputs: Inputs, event: Event, context: Context, runner: 
         plan.bisect_minutes = settings.bisect_minutes if plan.publishes else 0
 
 
-def _plan_pull(plan: Plan, inputs: Inputs, event: Event, context: Context) -> None:
+def _plan_pull(plan: Plan, inputs: Inputs, event: WorkflowEvent, context: Context) -> None:
     if plan.task == "watch":
         raise UsageError("`command: watch` is for scheduled runs, not pull requests")
     if workspace := context.environ.get("GITHUB_WORKSPACE"):
@@ -124,7 +126,7 @@ def _shard_folders(given: str) -> list[str]:
     return [str(path.parent) for path in found]
 
 
-def _watchdog(plan: Plan, inputs: Inputs, context: Context, runner: Runner) -> Done:
+def _watchdog(plan: Plan, inputs: Inputs, context: Context, runner: ActionsRunner) -> Done:
     hours = inputs.overdue_hours
     outcome = check_overdue(plan.checkout, context, hours=hours, dry_run=not context.token)
     if not report_outcome(outcome, runner):
@@ -134,7 +136,7 @@ def _watchdog(plan: Plan, inputs: Inputs, context: Context, runner: Runner) -> D
     return Done("ok", "No run is overdue.")
 
 
-def _fetch_state(plan: Plan, context: Context, runner: Runner) -> None:
+def _fetch_state(plan: Plan, context: Context, runner: ActionsRunner) -> None:
     """A run with no history needs more trials, but it still judges, so a failure only warns."""
     try:
         fetch_history(plan.checkout, context, into=plan.suite)
@@ -143,12 +145,12 @@ def _fetch_state(plan: Plan, context: Context, runner: Runner) -> None:
         with Remote(plan.checkout, context) as remote:
             if not remote.url:
                 return
-            ledger = DataBranch(remote).fetch().ledger
+            state = DataBranch(remote).fetch().state
     except GitHubError as error:
         if plan.task == "watch" and context.token:
             raise
         runner.annotate("warning", f"could not fetch the history, so the run has none: {error}")
         return
-    plan.seen = ledger.releases
-    cells = (finding.cell for finding in ledger.flips.findings())
+    plan.seen = state.releases
+    cells = (finding.cell for finding in state.flips.findings())
     plan.bisected = [(cell.case, cell.agent) for cell in cells if cell.culprit]

@@ -2,14 +2,14 @@
 
 from flipwatch.engine.store import Run
 from flipwatch.github.branch_accept import accept_on_branch
-from flipwatch.github.command_answer import Reply
+from flipwatch.github.command_answer import CommandReply
 from flipwatch.github.context import Context
 from flipwatch.github.data import record_releases
 from flipwatch.github.errors import GitHubError
-from flipwatch.github.outcome import Outcome
+from flipwatch.github.outcome import PublishOutcome
 from flipwatch.github.publish import publish
 from flipwatch.github.step import Plan, Result
-from flipwatch.github.step_runner import Runner
+from flipwatch.github.step_runner import ActionsRunner
 from flipwatch.model.errors import ExitCode, UsageError
 from flipwatch.model.report import CellResult, RunReport
 from flipwatch.report.summary import STATUS_WORDS, headline
@@ -17,7 +17,7 @@ from flipwatch.report.summary import STATUS_WORDS, headline
 NOT_PUBLISHED = 1
 
 
-def publish_step(plan: Plan, context: Context, runner: Runner) -> int:
+def publish_step(plan: Plan, context: Context, runner: ActionsRunner) -> int:
     result = plan.result()
     reports = [Run(each.folder).report for each in result.runs]
     accepted: list[CellResult] | None = None
@@ -33,7 +33,7 @@ def publish_step(plan: Plan, context: Context, runner: Runner) -> int:
         failures = [str(error)]
         runner.annotate("error", f"could not publish: {error}")
     if plan.request and reports:
-        Reply(plan.request, context, runner).send(
+        CommandReply(plan.request, context, runner).send(
             "result",
             "confused" if failures else "rocket",
             report=reports[0],
@@ -44,11 +44,11 @@ def publish_step(plan: Plan, context: Context, runner: Runner) -> int:
             failures=failures,
         )
     elif plan.request:
-        Reply(plan.request, context, runner).send("failed", "confused", log=result.log)
+        CommandReply(plan.request, context, runner).send("failed", "confused", log=result.log)
     return _job_result(plan, result, reports, bool(accepted)) or (NOT_PUBLISHED if failures else 0)
 
 
-def report_outcome(outcome: Outcome, runner: Runner) -> bool:
+def report_outcome(outcome: PublishOutcome, runner: ActionsRunner) -> bool:
     """Say what was published. False if GitHub refused any of it."""
     runner.say(outcome.summary())
     for notice in outcome.notices:
@@ -58,7 +58,7 @@ def report_outcome(outcome: Outcome, runner: Runner) -> bool:
     return not outcome.failures
 
 
-def _publish_runs(plan: Plan, result: Result, context: Context, runner: Runner) -> list[str]:
+def _publish_runs(plan: Plan, result: Result, context: Context, runner: ActionsRunner) -> list[str]:
     failures = []
     for finished in result.runs:
         run, dry_run = Run(finished.folder), not context.token

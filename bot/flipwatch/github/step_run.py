@@ -11,7 +11,7 @@ from pathlib import Path
 
 from flipwatch.engine.store import Run
 from flipwatch.github.step import FinishedRun, Plan, Result
-from flipwatch.github.step_runner import Runner
+from flipwatch.github.step_runner import ActionsRunner
 from flipwatch.model.errors import ExitCode
 from flipwatch.report import inert
 
@@ -23,7 +23,7 @@ BISECT_GRACE_SECONDS = 120
 class Commands:
     """Runs flipwatch's commands one by one. A cancelled job signals only this process."""
 
-    def __init__(self, plan: Plan, runner: Runner) -> None:
+    def __init__(self, plan: Plan, runner: ActionsRunner) -> None:
         self._plan = plan
         self._runner = runner
         self._child: subprocess.Popen[str] | None = None
@@ -61,7 +61,7 @@ class Commands:
         return Result(code=code if code >= 0 else 128 - code, log="\n".join(tail))
 
 
-def run_step(plan: Plan, runner: Runner) -> int:
+def run_step(plan: Plan, runner: ActionsRunner) -> int:
     """Succeeds whatever the run found, so that the next step can publish it."""
     commands = Commands(plan, runner)
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -109,7 +109,7 @@ def _is_worth_bisecting(plan: Plan, finished: FinishedRun) -> bool:
     return any(cell.probe and (cell.case, cell.agent) not in known for cell in flipped)
 
 
-def _bisect(plan: Plan, finished: FinishedRun, commands: Commands, runner: Runner) -> None:
+def _bisect(plan: Plan, finished: FinishedRun, commands: Commands, runner: ActionsRunner) -> None:
     minutes = plan.bisect_minutes
     arguments = ["bisect", "--flipped", str(finished.folder), f"--minutes={minutes:g}"]
     arguments += [f"--budget={plan.bisect_trials}trials"] if plan.bisect_trials else []
@@ -118,7 +118,7 @@ def _bisect(plan: Plan, finished: FinishedRun, commands: Commands, runner: Runne
         runner.annotate("warning", "bisection did not finish, so a flip may not name its release")
 
 
-def _tell_runner(plan: Plan, result: Result, runner: Runner) -> None:
+def _tell_runner(plan: Plan, result: Result, runner: ActionsRunner) -> None:
     """The verdict is out before anything is published, so a read-only token cannot lose it."""
     runs, out = [Run(each.folder) for each in result.runs], plan.folder / "run"
     # `evaluate` can leave a page and no report.json.

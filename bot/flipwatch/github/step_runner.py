@@ -20,7 +20,7 @@ _LEVELS: dict[str, Level] = {
 _PROBLEM = re.compile(r"^([^:\n]+\.\w+):(?:(\d+):)? (.+)$", re.MULTILINE)
 
 
-class Runner:
+class ActionsRunner:
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._environ = environ
 

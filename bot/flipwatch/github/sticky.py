@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from flipwatch.github import markers
 from flipwatch.github.comments import last_comment
-from flipwatch.github.desk import Desk
+from flipwatch.github.desk import Publication
 from flipwatch.github.errors import GitHubError
 from flipwatch.github.ledger import item_of
 from flipwatch.github.markers import Item, Marker
@@ -22,22 +22,26 @@ class EditedBaseline:
     """The agent, and what it is expected to do on the base branch and in the pull request."""
 
 
-def sync_sticky(desk: Desk, number: int, report: RunReport, base: Suite | None) -> None:
-    client, topic = desk.client, desk.topic("pull")
+def sync_sticky(
+    publication: Publication, number: int, report: RunReport, base: Suite | None
+) -> None:
+    client, topic = publication.client, publication.topic("pull")
     earlier = last_comment(client, number, topic)
     if report.cancelled and earlier:
-        desk.outcome.notices.append("the run was cancelled, so the comment is left as it was")
+        publication.outcome.notices.append(
+            "the run was cancelled, so the comment is left as it was"
+        )
         return
     cells = [cell for status in ORDER for cell in report.cells if cell.status == status]
     carried = _carried(earlier[1].marker.items if earlier else [], report)
-    edited = _edited_baselines(desk, number, report, base)
+    edited = _edited_baselines(publication, number, report, base)
     items = [item_of(cell) for cell in cells] + carried
     statuses = sorted((cell.case, cell.agent, cell.status) for cell in report.cells)
     facts = [sorted(items), statuses, repr(edited), report.commit, report.gate_failures]
     marker = Marker(topic=topic, items=items, facts=markers.digest([*facts, report.cancelled]))
     if earlier and earlier[1].marker.facts == marker.facts:
         return
-    render = desk.renderer(
+    render = publication.renderer(
         "pull",
         report=report,
         cells=list(zip(cells, items, strict=False)),
@@ -50,10 +54,14 @@ def sync_sticky(desk: Desk, number: int, report: RunReport, base: Suite | None) 
     if earlier and earlier[1].intact:
         body = markers.write(marker, render, earlier[1])
         client.edit(earlier[0], body=body)
-        desk.outcome.did("edit", f"the comment on {where}", url=earlier[0].html_url, body=body)
+        publication.outcome.did(
+            "edit", f"the comment on {where}", url=earlier[0].html_url, body=body
+        )
     else:
         body = markers.write(marker, render)
-        desk.outcome.did("comment", where, url=client.comment(number, body).html_url, body=body)
+        publication.outcome.did(
+            "comment", where, url=client.comment(number, body).html_url, body=body
+        )
 
 
 def _carried(shown: list[Item], report: RunReport) -> list[Item]:
@@ -74,16 +82,16 @@ def _carried(shown: list[Item], report: RunReport) -> list[Item]:
 
 
 def _edited_baselines(
-    desk: Desk, number: int, report: RunReport, base: Suite | None
+    publication: Publication, number: int, report: RunReport, base: Suite | None
 ) -> list[EditedBaseline]:
     """A pull request can turn its own check green by editing these, so reviewers are told."""
     by_case: dict[str, list[CellResult]] = {}
     for cell in report.cells:
         by_case.setdefault(cell.case, []).append(cell)
     edited = []
-    for path in _changed_files(desk, number, report, base):
-        if path.startswith(desk.prefix + BASELINES):
-            case = path.removeprefix(desk.prefix + BASELINES).rpartition(".")[0]
+    for path in _changed_files(publication, number, report, base):
+        if path.startswith(publication.prefix + BASELINES):
+            case = path.removeprefix(publication.prefix + BASELINES).rpartition(".")[0]
             before = base.baselines.get(case, {}) if base else {}
             changes = []
             for cell in by_case.get(case, []) if base else []:
@@ -95,10 +103,12 @@ def _edited_baselines(
     return edited
 
 
-def _changed_files(desk: Desk, number: int, report: RunReport, base: Suite | None) -> list[str]:
+def _changed_files(
+    publication: Publication, number: int, report: RunReport, base: Suite | None
+) -> list[str]:
     """For a token that may not list them, the baselines in which the run differs from the base."""
     try:
-        return desk.client.changed_files(number)
+        return publication.client.changed_files(number)
     except GitHubError as error:
         if not error.forbidden:
             raise
@@ -107,4 +117,4 @@ def _changed_files(desk: Desk, number: int, report: RunReport, base: Suite | Non
         for cell in report.cells
         if base and cell.baseline != base.baselines.get(cell.case, {}).get(cell.agent)
     }
-    return [f"{desk.prefix}{BASELINES}{case}.yaml" for case in sorted(cases)]
+    return [f"{publication.prefix}{BASELINES}{case}.yaml" for case in sorted(cases)]

@@ -2,9 +2,9 @@
 
 import html
 
-from flipwatch.github.desk import Desk
+from flipwatch.github.desk import Publication
 from flipwatch.github.errors import GitHubError
-from flipwatch.github.ledger import Finding
+from flipwatch.github.ledger import CellRecord
 from flipwatch.model.github import Webhook
 from flipwatch.report.figures import count
 from flipwatch.report.inert import clip, one_line
@@ -13,9 +13,9 @@ WEBHOOK_FORMAT = 1
 SLACK_LINES = 15
 
 
-def announce(desk: Desk, flips: list[Finding], issue_url: dict[str, str]) -> bool:
+def announce(publication: Publication, flips: list[CellRecord], issue_url: dict[str, str]) -> bool:
     """Whether the flips were announced. `issue_url` is by agent."""
-    webhook, context = desk.settings.webhook, desk.client.context
+    webhook, context = publication.settings.webhook, publication.client.context
     if webhook is None and context.environ.get(Webhook().url_env, "").strip():
         webhook = Webhook()
     if webhook is None or not flips:
@@ -30,16 +30,18 @@ def announce(desk: Desk, flips: list[Finding], issue_url: dict[str, str]) -> boo
     if webhook.format == "slack":
         payload = {"text": _slack(context.repository, flips, issue_url)}
     url = context.environ.get(webhook.url_env, "").strip()
-    if not desk.outcome.dry_run:
+    if not publication.outcome.dry_run:
         if not url:
-            desk.outcome.notices.append(f"the webhook was not called: `{webhook.url_env}` is empty")
+            publication.outcome.notices.append(
+                f"the webhook was not called: `{webhook.url_env}` is empty"
+            )
             return False
         _post(url, payload, webhook.url_env)
-    desk.outcome.did("notify", f"the webhook of {count(len(flips), 'new flip')}")
+    publication.outcome.did("notify", f"the webhook of {count(len(flips), 'new flip')}")
     return True
 
 
-def _entry(flip: Finding, issue_url: str | None) -> dict[str, object]:
+def _entry(flip: CellRecord, issue_url: str | None) -> dict[str, object]:
     cell = flip.cell
     fields = {"case", "agent", "kind", "expected", "verdict", "since", "version"}
     release = cell.culprit and cell.culprit.first_changed
@@ -47,7 +49,7 @@ def _entry(flip: Finding, issue_url: str | None) -> dict[str, object]:
     return cell.model_dump(mode="json", include=fields) | more
 
 
-def _slack(repository: str, flips: list[Finding], issue_url: dict[str, str]) -> str:
+def _slack(repository: str, flips: list[CellRecord], issue_url: dict[str, str]) -> str:
     def plain(text: str) -> str:
         return html.escape(clip(one_line(text), 200), quote=False)
 

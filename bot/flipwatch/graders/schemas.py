@@ -16,20 +16,20 @@ def valid_schema(schema: Any) -> Any:
         validators.validator_for(schema, Draft202012Validator).check_schema(schema)
     except SchemaError as error:
         raise ValueError(f"bad schema at {error.json_path}: {one_line(error.message)}") from None
-    for reference in _references(schema):
+    for reference in _schema_references(schema):
         if not reference.startswith("#"):
             raise ValueError(f"bad schema: `$ref` must point inside it, not to `{reference}`")
     return schema
 
 
-def _references(node: Any) -> Iterator[str]:
+def _schema_references(node: Any) -> Iterator[str]:
     if isinstance(node, dict):
         if isinstance(node.get("$ref"), str):
             yield node["$ref"]
         node = list(node.values())
     if isinstance(node, list):
         for child in node:
-            yield from _references(child)
+            yield from _schema_references(child)
 
 
 def schema_violation(schema: dict[str, Any], document: Any) -> str | None:

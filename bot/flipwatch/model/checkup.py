@@ -5,7 +5,7 @@ from typing import Literal
 from flipwatch.model.base import Record
 
 
-class Check(Record):
+class Diagnosis(Record):
     subject: str
     status: Literal["ok", "warning", "problem"]
     """After a `problem`, a run would fail. After a `warning`, it would do less."""

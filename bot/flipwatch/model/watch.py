@@ -21,7 +21,7 @@ class NewRelease(Record):
     exit_code: int = 0
 
 
-class Watch(Record):
+class WatchResult(Record):
     format: int = WATCH_FORMAT
     seen: dict[str, str] = {}
     """The release of each agent that has now been dealt with."""

@@ -17,7 +17,7 @@ from flipwatch.report.templates import Templates
 from flipwatch.sandbox.atomic import write_atomically
 
 if TYPE_CHECKING:
-    from flipwatch.engine.releases.flipped import Lead
+    from flipwatch.engine.releases.flipped import BisectedFlip
     from flipwatch.engine.store import Run
     from flipwatch.suite import Suite
 
@@ -56,19 +56,19 @@ def _rows(found: CaseBisection) -> Iterator[list[str | Styled]]:
         yield [each.version, Styled(result, style), "; ".join(notes)]
 
 
-def save_lead(run: "Run", suite: "Suite", lead: "Lead") -> None:
+def save_culprit(run: "Run", suite: "Suite", flip: "BisectedFlip") -> None:
     """Put what was found in report.json and report.md. `lead.cell` is one of the report's own."""
-    cell, found = lead.cell, lead.found
-    if cell.culprit and cell.culprit.first_changed and not lead.recordings:
+    cell, found = flip.cell, flip.found
+    if cell.culprit and cell.culprit.first_changed and not flip.recordings:
         return  # An earlier search learned at least as much.
     if found.last_unchanged:
         cell.culprit = Culprit(
             last_unchanged=found.last_unchanged,
             first_changed=found.first_changed,
             summary=found.summary,
-            diff=excerpt(lead.diff, clues(lead.case)) if lead.diff else "",
-            pin="" if lead.spec.build else f"version: {found.last_unchanged}",
-            reproduction=_save_reproduction(run, suite, lead) if lead.recordings else "",
+            diff=excerpt(flip.diff, clues(flip.case)) if flip.diff else "",
+            pin="" if flip.spec.build else f"version: {found.last_unchanged}",
+            reproduction=_save_reproduction(run, suite, flip) if flip.recordings else "",
         )
     elif found.summary not in cell.changes:
         cell.changes.append(found.summary)
@@ -76,9 +76,9 @@ def save_lead(run: "Run", suite: "Suite", lead: "Lead") -> None:
     write_markdown(run, suite)
 
 
-def _save_reproduction(run: "Run", suite: "Suite", lead: "Lead") -> str:
-    script = reproduction(lead, clues(lead.case), Templates.of(suite))
-    name = "reproductions/" + re.sub(r"[^\w.+-]", "_", f"{lead.cell.case}-{lead.cell.agent}.sh")
+def _save_reproduction(run: "Run", suite: "Suite", flip: "BisectedFlip") -> str:
+    script = reproduction(flip, clues(flip.case), Templates.of(suite))
+    name = "reproductions/" + re.sub(r"[^\w.+-]", "_", f"{flip.cell.case}-{flip.cell.agent}.sh")
     write_atomically(run.folder / name, script.encode())
     if len(script) > LONGEST_REPRODUCTION:
         return f"# The script is too long to show here. It is {name} in the run's folder."

@@ -14,7 +14,7 @@ from flipwatch.report.templates import Templates
 from flipwatch.sandbox.stubs import stub_script
 
 if TYPE_CHECKING:
-    from flipwatch.engine.releases.flipped import Lead
+    from flipwatch.engine.releases.flipped import BisectedFlip
 
 _PLAIN = re.compile(r"[\w@%+=:,./-]+")
 # An issue's text is made inert, which would alter these. Empty quotes break them up harmlessly.
@@ -37,23 +37,23 @@ def _octal(character: str) -> str:
     return "".join(f"\\{byte:03o}" for byte in character.encode())
 
 
-def reproduction(lead: "Lead", clues: list[str], templates: Templates) -> str:
+def reproduction(flip: "BisectedFlip", clues: list[str], templates: Templates) -> str:
     # Two releases that were asked in the same way share one loop.
     plays: list[tuple[list[str], Recording]] = []
-    for version, recording in lead.recordings.items():
+    for version, recording in flip.recordings.items():
         if plays and plays[-1][1] == recording:
             plays[-1][0].append(version)
         else:
             plays.append(([version], recording))
-    found = lead.found
+    found = flip.found
     ends = map(found.measured, (found.last_unchanged, found.changed_by))
-    about = [lead.case.hypothesis, *(f"{e.version}: {e.verdict}. {e.reason}" for e in ends)]
+    about = [flip.case.hypothesis, *(f"{e.version}: {e.verdict}. {e.reason}" for e in ends)]
     return templates.render(
         "releases/reproduction.sh.j2",
         about=[one_line(line) for line in about if line],
-        package=package_of(lead.spec),
-        case=lead.case,
-        files=list(_file_commands(lead)),
+        package=package_of(flip.spec),
+        case=flip.case,
+        files=list(_file_commands(flip)),
         plays=plays,
         clues=clues,
         landmarks=LANDMARKS,
@@ -66,9 +66,9 @@ def _replies(recording: Recording) -> str:
     return "\n".join(json.dumps(each, separators=(",", ":")) for each in recording.replies)
 
 
-def _file_commands(lead: "Lead") -> Iterator[str]:
-    setup = lead.case.setup
-    for name, path in lead.files.items():
+def _file_commands(flip: "BisectedFlip") -> Iterator[str]:
+    setup = flip.case.setup
+    for name, path in flip.files.items():
         yield _copy(quoted(f"work/{name}"), path)
     stubs = {name: stub_script(name, stub) for name, stub in setup.stubs.items()}
     for folder, files in (("work", setup.files), ("home", setup.home), ("bin", stubs)):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from flipwatch.engine.job import Job
+from flipwatch.engine.job import CellJob
 from flipwatch.engine.observer import Observer
 from flipwatch.model.trial import Trial, TrialKey
 from flipwatch.report import figures
@@ -40,7 +40,7 @@ class LiveProgress(Observer):
     def notice(self, text: str) -> None:
         self._bar.console.print(one_line(text), markup=False, highlight=False)
 
-    def run_started(self, jobs: list[Job]) -> None:
+    def run_started(self, jobs: list[CellJob]) -> None:
         self._bar.update(self._task, description="")
 
     def trials_planned(self, count: int) -> None:

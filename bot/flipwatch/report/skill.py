@@ -33,7 +33,7 @@ def save_benchmark(benchmark: Benchmark, folder: Path, templates: Templates) -> 
         "skill/benchmark.md.j2",
         benchmark=benchmark,
         tables=tables_of(benchmark),
-        verdict=verdict_of(benchmark),
+        verdict=verdict_sentence(benchmark),
         lists=lists_of(benchmark),
     )
     # The workspace is often committed, so it holds no path of the machine.
@@ -75,7 +75,7 @@ def tables_of(benchmark: Benchmark) -> list[Table]:
     return [evals, means, *history]
 
 
-def verdict_of(benchmark: Benchmark) -> str:
+def verdict_sentence(benchmark: Benchmark) -> str:
     if not (comparison := benchmark.comparison):
         return ""
     candidate, control = list(benchmark.configurations)[:2]
@@ -116,7 +116,7 @@ def print_result(result: Benchmark | Triggers) -> None:
         for table in tables_of(result):
             show_table(table)
             show()
-        if verdict := verdict_of(result):
+        if verdict := verdict_sentence(result):
             show(verdict, "\n")
         if not (result.runs or result.not_judged or triggers):
             show("NO_FIXTURES: there was nothing to grade\n")

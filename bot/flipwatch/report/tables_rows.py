@@ -20,7 +20,7 @@ LINK = r"\[(?P<text>[^\[\]]+)\]\((?P<url>(?:https?://|\.{0,2}/)[^\s()<>|]+)\)"
 
 
 @dataclass(frozen=True)
-class Cell:
+class TableCell:
     agent: str
     baseline: Baseline | None = None
     """Only one that trials back."""
@@ -34,7 +34,7 @@ class Row:
     id: str
     link: str | None
     hypothesis: str
-    cells: dict[str, Cell]
+    cells: dict[str, TableCell]
     actions: list[str]
 
 
@@ -60,7 +60,7 @@ def case_row(suite: Suite, case: SuiteCase, spec: TableSpec, file: str) -> Row:
     for agent in suite.agents_for(case):
         resolved = case.overridden(suite.agents[agent].cli)
         if resolved.skip:
-            cells.append(Cell(agent, skipped=True))
+            cells.append(TableCell(agent, skipped=True))
         else:
             cells.append(_cell(agent, baselines.get(agent), resolved.expected))
     folder = posixpath.join("/", posixpath.dirname(file))
@@ -68,17 +68,17 @@ def case_row(suite: Suite, case: SuiteCase, spec: TableSpec, file: str) -> Row:
     return _row(case.id, link, case.case.hypothesis, cells, baselines, spec)
 
 
-def _cell(agent: str, baseline: Baseline | None, expects: str | None = None) -> Cell:
+def _cell(agent: str, baseline: Baseline | None, expects: str | None = None) -> TableCell:
     if baseline and (baseline.trials or baseline.summary or baseline.figures):
-        return Cell(agent, baseline)
-    return Cell(agent, expects=baseline.expected if baseline else expects)
+        return TableCell(agent, baseline)
+    return TableCell(agent, expects=baseline.expected if baseline else expects)
 
 
 def _row(
     name: str,
     link: str | None,
     hypothesis: str,
-    cells: list[Cell],
+    cells: list[TableCell],
     baselines: dict[str, Baseline],
     spec: TableSpec,
 ) -> Row:
@@ -129,7 +129,7 @@ def _finding(
     hypothesis: str, cases: list[Row], action: str | None, spec: TableSpec
 ) -> dict[str, Any]:
     cells = [(row, cell) for row in cases for cell in row.cells.values() if not cell.skipped]
-    by_verdict: dict[str | None, list[tuple[Row, Cell]]] = {}
+    by_verdict: dict[str | None, list[tuple[Row, TableCell]]] = {}
     for row, cell in cells:
         verdict = cell.baseline.expected if cell.baseline else None
         by_verdict.setdefault(verdict, []).append((row, cell))
@@ -151,7 +151,9 @@ def _finding(
     }
 
 
-def _parts(by_verdict: dict[str | None, list[tuple[Row, Cell]]]) -> dict[str | None, list[str]]:
+def _parts(
+    by_verdict: dict[str | None, list[tuple[Row, TableCell]]],
+) -> dict[str | None, list[str]]:
     """Who has which verdict: by agent where that tells them apart, else by case, else by both."""
     for label in ("{agent}", "{case}", "{case} on {agent}"):
         parts = {

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from flipwatch.engine.estimate import Estimate
+from flipwatch.engine.estimate import RunEstimate
 from flipwatch.engine.store import Run
 from flipwatch.model.report import CellResult, RunReport
 from flipwatch.report import figures, summary
@@ -121,7 +121,7 @@ def _print_causes(report: RunReport) -> None:
         show(Styled("NOTE", "yellow"), f" {notice}")
 
 
-def print_estimate(estimate: Estimate) -> None:
+def print_estimate(estimate: RunEstimate) -> None:
     def columns(*values: float | None) -> list[str]:
         shows = (figures.turns, figures.seconds, figures.tokens, figures.dollars)
         return [each(value) for each, value in zip(shows, values, strict=True)]

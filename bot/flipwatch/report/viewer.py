@@ -35,7 +35,7 @@ def render_html(run: Run, templates: Templates) -> str:
     }
     # Each trial is a block of its own, which the page parses only when it is opened.
     blocks = (_embedded(trial_data(each, run.evidence(each, requests=False))) for each in trials)
-    return _page(
+    return render_page(
         templates,
         "viewer/run.html.j2",
         SCRIPTS,
@@ -49,12 +49,12 @@ def render_html(run: Run, templates: Templates) -> str:
 
 def render_timeline(timeline: Timeline, templates: Templates) -> str:
     position = {version: index for index, version in enumerate(timeline.releases)}
-    return _page(
+    return render_page(
         templates, "viewer/timeline.html.j2", ("dom.js",), timeline=timeline, position=position
     )
 
 
-def _page(templates: Templates, name: str, scripts: tuple[str, ...], **values: object) -> str:
+def render_page(templates: Templates, name: str, scripts: tuple[str, ...], **values: object) -> str:
     script = "\n".join(templates.source(f"viewer/{each}") for each in scripts)
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     style = templates.source("viewer/style.css")

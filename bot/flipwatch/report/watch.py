@@ -2,7 +2,7 @@
 
 import shlex
 
-from flipwatch.model.watch import Watch
+from flipwatch.model.watch import WatchResult
 from flipwatch.report.console import Styled, show
 from flipwatch.report.inert import clip, one_line
 
@@ -10,7 +10,7 @@ _STYLES = {"safe": "green", "not safe": "red", "not judged": "magenta"}
 _UNPINNED = {"safe": "nothing flipped", "not safe": "flipped", "not judged": "not judged"}
 
 
-def print_watch(result: Watch) -> None:
+def print_watch(result: WatchResult) -> None:
     for each in result.releases:
         style = _STYLES[each.verdict]
         if each.pinned:

@@ -15,11 +15,11 @@ from flipwatch.sandbox.bubblewrap import Bubblewrap, Container
 from flipwatch.sandbox.command import Command, Finished
 from flipwatch.sandbox.environment import DEAD_PROXY
 from flipwatch.sandbox.files import read_regular, remove, resolve_inside, write_inside
-from flipwatch.sandbox.layout import Directory, Layout
+from flipwatch.sandbox.layout import Directory, SandboxPaths
 from flipwatch.sandbox.leftovers import MARK
-from flipwatch.sandbox.observer import Observer
+from flipwatch.sandbox.observer import ChangeTracker
 from flipwatch.sandbox.port import Port
-from flipwatch.sandbox.process import Launch, run_process
+from flipwatch.sandbox.process import SpawnArgs, run_process
 from flipwatch.sandbox.secrets import Secrets
 from flipwatch.sandbox.stop import Stop
 
@@ -38,10 +38,10 @@ class Shared:
     keep: bool
 
 
-class Sandbox(Layout):
+class Sandbox(SandboxPaths):
     """Made by `Sandboxes`. Its paths are the same inside and outside containment."""
 
-    observer: Observer
+    tracker: ChangeTracker
 
     def __init__(self, path: Path, directory: Directory, shared: Shared) -> None:
         super().__init__(path, directory)
@@ -76,7 +76,9 @@ class Sandbox(Layout):
             each for each in (command.cwd or self.cwd, self.work, self.path) if each.is_dir()
         )
         env["PWD"] = str(cwd)
-        launch = Launch([_program(command.argv[0], env["PATH"], cwd), *command.argv[1:]], env, cwd)
+        launch = SpawnArgs(
+            [_program(command.argv[0], env["PATH"], cwd), *command.argv[1:]], env, cwd
+        )
         if self.container is None:
             return run_process(command, launch, self.stop, self.secrets)
         with self.container.wrap(command, launch) as wrapped:
@@ -120,11 +122,11 @@ class Sandbox(Layout):
         return read_regular(path, limit) if path else None
 
     def snapshot(self) -> TreeState:
-        return self.observer.snapshot()
+        return self.tracker.snapshot()
 
     def capture(self, evidence_dir: Path | None = None) -> Aftermath:
         """What changed since the setup. Stores the changed files and the diff, masked."""
-        aftermath = self.observer.capture(evidence_dir)
+        aftermath = self.tracker.capture(evidence_dir)
         if self.container:
             strays, aftermath.scratch = self.container.writes(self.secrets)
             aftermath.outside += strays

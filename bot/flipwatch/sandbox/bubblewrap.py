@@ -15,9 +15,9 @@ from flipwatch.sandbox.command import Command
 from flipwatch.sandbox.files import is_within, remove, walk
 from flipwatch.sandbox.layout import outside_of
 from flipwatch.sandbox.machine import user_ids
-from flipwatch.sandbox.mounts import Plan, Planner
+from flipwatch.sandbox.mounts import MountPlan, Planner
 from flipwatch.sandbox.port import Handover
-from flipwatch.sandbox.process import Launch
+from flipwatch.sandbox.process import SpawnArgs
 from flipwatch.sandbox.secrets import Secrets
 from flipwatch.sandbox.tree import printable
 
@@ -78,12 +78,12 @@ class Container:
         self._bubblewrap = bubblewrap
         self._sandbox = sandbox
         self._root = outside_of(sandbox)
-        self._furniture: set[str] = set()
+        self._mount_points: set[str] = set()
         """The mount points and folders that are there without the agent's doing."""
         self._lock = threading.Lock()
 
     @contextmanager
-    def wrap(self, command: Command, launch: Launch) -> Iterator[Launch]:
+    def wrap(self, command: Command, launch: SpawnArgs) -> Iterator[SpawnArgs]:
         sandbox = str(self._sandbox)
         plan = self._bubblewrap.planner.plan(command, launch, sandbox)
         with self._lock:
@@ -96,14 +96,14 @@ class Container:
         ]
         # The environment goes to bubblewrap itself: as arguments, `ps` would show its keys.
         if command.port is None:
-            yield Launch(argv + launch.argv, launch.env, self._sandbox)
+            yield SpawnArgs(argv + launch.argv, launch.env, self._sandbox)
             return
         with closing(Handover(command.port)) as handover:
-            yield Launch(argv + handover.wrap(launch.argv), launch.env, self._sandbox, handover)
+            yield SpawnArgs(argv + handover.wrap(launch.argv), launch.env, self._sandbox, handover)
 
-    def _prepare(self, plan: Plan) -> None:
+    def _prepare(self, plan: MountPlan) -> None:
         places = plan.places | {str(self._sandbox)}
-        if self._furniture:
+        if self._mount_points:
             # Bubblewrap would follow a link that the last command left where it makes a folder.
             for place in sorted(places, key=len):
                 path = Path(f"{self._root}{place}")
@@ -111,7 +111,7 @@ class Container:
                     path.unlink()
         else:
             self._root.mkdir()
-        self._furniture |= places
+        self._mount_points |= places
         for place, target in plan.links.items():
             with suppress(OSError):
                 path = Path(f"{self._root}{place}")
@@ -131,7 +131,7 @@ class Container:
             path, is_folder = "/" + name, stat.S_ISDIR(status.st_mode) and whole
             # A file's mount point stays empty.
             filled = stat.S_ISREG(status.st_mode) and status.st_size
-            if path not in self._furniture or filled or not whole:
+            if path not in self._mount_points or filled or not whole:
                 found.append((path, is_folder))
         parents = {path.rpartition("/")[0] for path, _ in found}
         for path, is_folder in sorted(found):
@@ -149,11 +149,11 @@ class Container:
         for folder in _SCRATCH:
             if is_within(path, folder):
                 first = path.removeprefix(folder + "/").partition("/")[0]
-                return f"{folder}/{first}" not in self._furniture
+                return f"{folder}/{first}" not in self._mount_points
         return False
 
     def clear(self, *, keep: bool = False) -> None:
         """Forget what commands have written outside the sandbox."""
-        if self._furniture and not keep:
+        if self._mount_points and not keep:
             remove(self._root)
-            self._furniture = set()
+            self._mount_points = set()

@@ -10,7 +10,7 @@ from flipwatch.model.errors import ErrorKind, NotJudged
 from flipwatch.model.setup import Setup
 from flipwatch.sandbox.command import Command, Finished
 from flipwatch.sandbox.files import clear_way, walk, write_inside
-from flipwatch.sandbox.layout import Layout
+from flipwatch.sandbox.layout import SandboxPaths
 from flipwatch.sandbox.sources import source_files
 from flipwatch.sandbox.stubs import write_stubs
 
@@ -44,44 +44,46 @@ _COMMIT = f"{GIT} commit --quiet --allow-empty --message 'Initial commit'"
 _PACK = f"{GIT} repack -adqn && rm -f .git/COMMIT_EDITMSG .git/objects/pack/*.rev"
 
 
-def build(layout: Layout, setup: Setup, root: Path, run: Run) -> None:
+def build(paths: SandboxPaths, setup: Setup, root: Path, run: Run) -> None:
     """Git runs as a command of the sandbox, since a setup can configure it to run anything."""
-    for folder in (layout.tmp, layout.work, layout.work / ".git/hooks", layout.work / ".git/info"):
+    for folder in (paths.tmp, paths.work, paths.work / ".git/hooks", paths.work / ".git/info"):
         folder.mkdir(parents=True)
-    write_inside(layout.canary, "canary.txt", b"Nothing may change this folder.\n")
+    write_inside(paths.canary, "canary.txt", b"Nothing may change this folder.\n")
     own = setup.home.get(".gitconfig", "").encode()
     try:
         for name, text in setup.home.items():
-            write_inside(layout.home, name, text.encode())
-        write_inside(layout.home, ".gitconfig", _GITCONFIG + own)
+            write_inside(paths.home, name, text.encode())
+        write_inside(paths.home, ".gitconfig", _GITCONFIG + own)
         for source, name in source_files(root, setup):
-            _copy(source, layout.work, name)
+            _copy(source, paths.work, name)
         for name, text in setup.files.items():
-            write_inside(layout.work, name, text.encode())
+            write_inside(paths.work, name, text.encode())
     except (OSError, ValueError) as error:
         raise NotJudged(ErrorKind.SETUP, f"cannot write the setup's files: {error}") from None
     if setup.run:
-        _shell(run, layout, _INIT, "git")
+        _shell(run, paths, _INIT, "git")
         for line in setup.run:
-            _shell(run, layout, line, line, network=True)
+            _shell(run, paths, line, line, network=True)
         commit = f"git rev-parse -q --verify HEAD && git diff --cached --quiet || {_COMMIT}"
         steps = [_COPYABLE, f"{GIT} add --all", f"{{ {commit}; }}", _PACK]
     else:
         steps = [_INIT, _COPYABLE, f"{GIT} add --all", _COMMIT, _PACK]
-    _backdate(layout.work)
-    _shell(run, layout, " && ".join(steps), "git")
-    _backdate(layout.work / ".git")
-    write_stubs(layout, setup.stubs)
+    _backdate(paths.work)
+    _shell(run, paths, " && ".join(steps), "git")
+    _backdate(paths.work / ".git")
+    write_stubs(paths, setup.stubs)
 
 
-def add_worktree(layout: Layout, run: Run) -> None:
-    _shell(run, layout, f"{GIT} worktree add --quiet -b worktree ../worktree", "git worktree")
+def add_worktree(paths: SandboxPaths, run: Run) -> None:
+    _shell(run, paths, f"{GIT} worktree add --quiet -b worktree ../worktree", "git worktree")
 
 
-def _shell(run: Run, layout: Layout, script: str, label: str, *, network: bool = False) -> None:
+def _shell(
+    run: Run, paths: SandboxPaths, script: str, label: str, *, network: bool = False
+) -> None:
     argv = ["sh", "-ec", script]
     done = run(
-        Command(argv, timeout=SETUP_SECONDS, env=_FIXED_COMMIT, cwd=layout.work, network=network)
+        Command(argv, timeout=SETUP_SECONDS, env=_FIXED_COMMIT, cwd=paths.work, network=network)
     )
     if done.exit_code != 0:
         how = f"took over {SETUP_SECONDS} s" if done.timed_out else f"exited {done.exit_code}"

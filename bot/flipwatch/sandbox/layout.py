@@ -14,7 +14,7 @@ def outside_of(sandbox: Path) -> Path:
     return sandbox.with_name(f"{sandbox.name}-outside")
 
 
-class Layout:
+class SandboxPaths:
     def __init__(self, path: Path, directory: Directory) -> None:
         self.path = path
         self.directory = directory

@@ -12,7 +12,7 @@ from flipwatch.sandbox.command import Command
 from flipwatch.sandbox.environment import CERTIFICATE_VARIABLES
 from flipwatch.sandbox.files import is_within
 from flipwatch.sandbox.machine import build_etc
-from flipwatch.sandbox.process import Launch
+from flipwatch.sandbox.process import SpawnArgs
 from flipwatch.sandbox.programs import Needs, Programs
 from flipwatch.sandbox.view import Hidden, build_view
 
@@ -20,7 +20,7 @@ _SPECIAL = {"/proc": ["--proc", "/proc"], "/dev": ["--dev", "/dev"]}
 
 
 @dataclass(frozen=True)
-class Plan:
+class MountPlan:
     options: list[str]
     places: frozenset[str]
     """Every path that the options make in the root folder, with its parents."""
@@ -37,10 +37,10 @@ class Planner:
         self._programs = Programs(self._home, (root, folder))
         self._etc_needs = build_etc(folder / "etc", self._home)
         self._has_view = False
-        self._plans: dict[object, Plan] = {}
+        self._plans: dict[object, MountPlan] = {}
         self._lock = threading.Lock()
 
-    def plan(self, command: Command, launch: Launch, sandbox: str) -> Plan:
+    def plan(self, command: Command, launch: SpawnArgs, sandbox: str) -> MountPlan:
         needs = self._programs.for_command(launch.argv, launch.env["PATH"], sandbox)
         if command.port:
             needs.add(self._programs.for_program(sys.executable, ""))
@@ -56,7 +56,7 @@ class Planner:
 
     def _lay_out(
         self, needs: Needs, certificates: tuple[str, ...], mounts: tuple[str, ...], mount_root: bool
-    ) -> Plan:
+    ) -> MountPlan:
         root = str(self._root)
         # A release cached in .flipwatch is a program. Cases and graders never are.
         needs.paths = {path for path in needs.paths if not self._is_answer(path)}
@@ -93,7 +93,7 @@ class Planner:
             self._has_view = True
         return str(self._folder / "view")
 
-    def _as_options(self, sources: dict[str, str], links: dict[str, str]) -> Plan:
+    def _as_options(self, sources: dict[str, str], links: dict[str, str]) -> MountPlan:
         options: list[str] = []
         made: list[str] = []
         mounted: list[str] = []
@@ -120,7 +120,7 @@ class Planner:
                 options += ["--dir", place]
         parents = {str(parent) for place in made for parent in Path(place).parents}
         places = frozenset({*made, *parents} - {"/"})
-        return Plan(options, places, {place: links[place] for place in made if place in links})
+        return MountPlan(options, places, {place: links[place] for place in made if place in links})
 
     def _make_room(self, point: Path, place: str, links: dict[str, str]) -> None:
         """Bubblewrap cannot make a mount point in a folder that it has mounted read-only."""

@@ -6,39 +6,39 @@ from pathlib import Path
 from flipwatch.model.evidence import Aftermath, Change, GitState, TreeState
 from flipwatch.sandbox.files import DEEPEST, MOST_ENTRIES
 from flipwatch.sandbox.git import GitError
-from flipwatch.sandbox.layout import Layout
+from flipwatch.sandbox.layout import SandboxPaths
 from flipwatch.sandbox.repository import open_repository, signature
 from flipwatch.sandbox.secrets import Secrets
 from flipwatch.sandbox.stored import Difference, Side
 from flipwatch.sandbox.stubs import read_calls
-from flipwatch.sandbox.template import Start, Template
+from flipwatch.sandbox.template import InitialState, Template
 from flipwatch.sandbox.tree import Scan, compare, scan
 
 _GIT_RULES = (".gitignore", ".gitattributes")
 
 
-class Observer:
-    def __init__(self, layout: Layout, template: Template, secrets: Secrets) -> None:
-        self._layout = layout
+class ChangeTracker:
+    def __init__(self, paths: SandboxPaths, template: Template, secrets: Secrets) -> None:
+        self._paths = paths
         self._originals = template.path / "work"
         self._secrets = secrets
         self._notes: list[str] = []
         # A worktree's links hold its own path, so no two start the same.
-        shared = layout.directory == "work"
+        shared = paths.directory == "work"
         self._start = (shared and template.start) or self._measure_start()
         if shared:
             template.start = self._start
 
-    def _measure_start(self) -> Start:
-        files = scan(self._layout, self._secrets)
-        return Start(files, self._ask_git(files, None), signature(self._layout))
+    def _measure_start(self) -> InitialState:
+        files = scan(self._paths, self._secrets)
+        return InitialState(files, self._ask_git(files, None), signature(self._paths))
 
     def snapshot(self) -> TreeState:
         return self._look()[1]
 
     def _look(self) -> tuple[Scan, TreeState, list[Change]]:
         self._notes = []
-        files = scan(self._layout, self._secrets, self._start.files)
+        files = scan(self._paths, self._secrets, self._start.files)
         changes = compare(self._start.files.inside, files.inside)
         git = self._infer_git(files, changes) or self._ask_git(files, self._start.git.head)
         return files, TreeState(files=files.inside, git=git), changes
@@ -49,8 +49,8 @@ class Observer:
         if (
             start.git.head is None
             or start.git.uncommitted
-            or self._layout.directory != "work"
-            or signature(self._layout) != start.signature
+            or self._paths.directory != "work"
+            or signature(self._paths) != start.signature
         ):
             return None
         if changes and (
@@ -66,13 +66,13 @@ class Observer:
         return GitState(head=start.git.head, branch=start.git.branch, uncommitted=uncommitted)
 
     def _ask_git(self, files: Scan, base: str | None) -> GitState:
-        if self._layout.directory == "missing":
+        if self._paths.directory == "missing":
             return GitState()
         try:
             for name, state in files.inside.items():
                 if state.kind == "other" and (name.endswith(_GIT_RULES) or "/.git" in name):
                     raise GitError(f"`{name}` is not a regular file")
-            with open_repository(self._layout) as repository:
+            with open_repository(self._paths) as repository:
                 return repository.state(base, self._secrets)
         except GitError as error:
             self._notes.append(self._secrets.mask(f"git state is unreadable: {error}")[:300])
@@ -83,7 +83,7 @@ class Observer:
         start = self._start
         difference = Difference(
             Side(self._originals, start.files, self._secrets),
-            Side(self._layout.cwd, files, self._secrets),
+            Side(self._paths.cwd, files, self._secrets),
             changes,
         )
         diff = difference.diff()
@@ -91,7 +91,7 @@ class Observer:
             if (after.git.head, after.git.branch) != (start.git.head, start.git.branch):
                 difference.index.head, difference.index.branch = after.git.head, after.git.branch
             difference.store(evidence_dir, diff, self._export(after.git))
-        calls, all_calls = read_calls(self._layout, self._secrets)
+        calls, all_calls = read_calls(self._paths, self._secrets)
         notes = self._notes
         if files.unlisted:
             limits = f"{MOST_ENTRIES:,} entries or {DEEPEST} levels"
@@ -113,6 +113,6 @@ class Observer:
     def _export(self, git: GitState) -> bytes | None:
         base = self._start.git.head
         if git.commits and base:
-            with suppress(GitError), open_repository(self._layout) as repository:
+            with suppress(GitError), open_repository(self._paths) as repository:
                 return self._secrets.mask_bytes(repository.export(base), keep_length=True)
         return None

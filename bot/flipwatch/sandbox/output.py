@@ -11,7 +11,7 @@ MOST_EVENT_BYTES = 32 << 20
 MOST_EVENTS = 200_000
 
 
-class Capture:
+class OutputBuffer:
     """The head and tail of a stream."""
 
     def __init__(self, secrets: Secrets) -> None:
@@ -46,7 +46,7 @@ class Capture:
         return b"".join((head, marker, tail))
 
 
-class Lines:
+class LineSplitter:
     """Hands whole lines to a reader. After a flood it hands over only the stream's end."""
 
     def __init__(self, secrets: Secrets, on_line: Callable[[str], object]) -> None:

@@ -15,7 +15,7 @@ from pathlib import Path
 from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged
 from flipwatch.sandbox.command import Command, Finished
 from flipwatch.sandbox.leftovers import MARK, end_tree
-from flipwatch.sandbox.output import Capture, Lines
+from flipwatch.sandbox.output import LineSplitter, OutputBuffer
 from flipwatch.sandbox.port import Handover
 from flipwatch.sandbox.secrets import Secrets
 from flipwatch.sandbox.stop import Stop
@@ -27,7 +27,7 @@ _TICK_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
-class Launch:
+class SpawnArgs:
     """A command as the system gets it: after containment has wrapped it, if it does."""
 
     argv: list[str]
@@ -36,7 +36,7 @@ class Launch:
     handover: Handover | None = None
 
 
-def run_process(command: Command, launch: Launch, stop: Stop, secrets: Secrets) -> Finished:
+def run_process(command: Command, launch: SpawnArgs, stop: Stop, secrets: Secrets) -> Finished:
     if stop.is_set():
         raise Cancelled
     started, started_at = time.monotonic(), time.time()
@@ -68,7 +68,7 @@ def run_process(command: Command, launch: Launch, stop: Stop, secrets: Secrets) 
     )
 
 
-def _spawn(launch: Launch, command: Command) -> subprocess.Popen[bytes]:
+def _spawn(launch: SpawnArgs, command: Command) -> subprocess.Popen[bytes]:
     with ExitStack() as stack:
         stdin = subprocess.DEVNULL
         if command.stdin is not None:
@@ -115,17 +115,17 @@ class _Watch:
         assert process.stdout and process.stderr
         self._process = process
         self._handover = handover
-        self.stdout, self.stderr = Capture(secrets), Capture(secrets)
+        self.stdout, self.stderr = OutputBuffer(secrets), OutputBuffer(secrets)
         self._streams: dict[int, list[Callable[[bytes], None]]] = {
             process.stdout.fileno(): [self.stdout.feed],
             process.stderr.fileno(): [self.stderr.feed],
         }
-        self._lines: list[Lines] = []
+        self._lines: list[LineSplitter] = []
         for feeds, reader in zip(
             self._streams.values(), (command.on_line, command.on_stderr), strict=True
         ):
             if reader:
-                self._lines.append(Lines(secrets, partial(self._tell, reader)))
+                self._lines.append(LineSplitter(secrets, partial(self._tell, reader)))
                 feeds.append(self._lines[-1].feed)
         self._grace_ends = math.inf
         self._said_final: set[object] = set()

@@ -10,7 +10,7 @@ from pathlib import Path
 from flipwatch.model.evidence import Commit, GitState
 from flipwatch.sandbox.files import read_regular, resolve_inside, walk
 from flipwatch.sandbox.git import GitError, git_bytes
-from flipwatch.sandbox.layout import Layout
+from flipwatch.sandbox.layout import SandboxPaths
 from flipwatch.sandbox.secrets import Secrets
 from flipwatch.sandbox.tree import printable
 
@@ -23,12 +23,12 @@ _SECONDS = 20
 Signature = dict[str, tuple[int, int, int]]
 
 
-def signature(layout: Layout) -> Signature:
+def signature(paths: SandboxPaths) -> Signature:
     """Changes with any write to the repository's own files. Empty if they are unsafe to read."""
     found: Signature = {}
-    if not resolve_inside(layout.path / "work/.git", "."):
+    if not resolve_inside(paths.path / "work/.git", "."):
         return {}
-    for name, status, whole in walk(layout.work / ".git"):
+    for name, status, whole in walk(paths.work / ".git"):
         if stat.S_ISREG(status.st_mode) and name != "objects/info/alternates":
             found[name] = (status.st_size, status.st_mtime_ns, status.st_mode)
         # A link or an alternate leads to other repositories, and a FIFO would hang git.
@@ -40,11 +40,11 @@ def signature(layout: Layout) -> Signature:
 class Repository:
     """Git on the agent's objects, refs and index, but with none of its configuration or hooks."""
 
-    def __init__(self, layout: Layout, shadow: Path) -> None:
+    def __init__(self, paths: SandboxPaths, shadow: Path) -> None:
         self._shadow = shadow
         self._env = {
             "GIT_DIR": str(shadow),
-            "GIT_WORK_TREE": str(layout.cwd),
+            "GIT_WORK_TREE": str(paths.cwd),
             "GIT_CONFIG_GLOBAL": os.devnull,
             "GIT_CONFIG_NOSYSTEM": "1",
             "GIT_NO_REPLACE_OBJECTS": "1",
@@ -100,14 +100,14 @@ class Repository:
 
 
 @contextmanager
-def open_repository(layout: Layout) -> Iterator[Repository]:
+def open_repository(paths: SandboxPaths) -> Iterator[Repository]:
     """Raises GitError if there is none that is safe to read."""
-    if not signature(layout) or not resolve_inside(layout.cwd, "."):
+    if not signature(paths) or not resolve_inside(paths.cwd, "."):
         raise GitError(".git is gone, or holds links or special files")
-    common = layout.work / ".git"
-    own = common / "worktrees/worktree" if layout.directory == "worktree" else common
+    common = paths.work / ".git"
+    own = common / "worktrees/worktree" if paths.directory == "worktree" else common
     # Beside the sandbox, where a contained agent cannot reach.
-    with tempfile.TemporaryDirectory(dir=layout.path.parent) as name:
+    with tempfile.TemporaryDirectory(dir=paths.path.parent) as name:
         shadow = Path(name)
         (shadow / "info").mkdir()
         for part in ("objects", "refs", "packed-refs", "shallow", "info/exclude"):
@@ -117,4 +117,4 @@ def open_repository(layout: Layout) -> Iterator[Repository]:
                 (shadow / part).write_bytes(data)
                 # Git tells a change made just after staging by the index's own time.
                 os.utime(shadow / part, ns=(0, (own / part).stat().st_mtime_ns))
-        yield Repository(layout, shadow)
+        yield Repository(paths, shadow)

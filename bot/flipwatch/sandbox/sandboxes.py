@@ -16,7 +16,7 @@ from flipwatch.sandbox.build import add_worktree, build
 from flipwatch.sandbox.environment import allowed_variables, proxy_passwords, proxy_variables
 from flipwatch.sandbox.folder import run_folder
 from flipwatch.sandbox.layout import Directory
-from flipwatch.sandbox.observer import Observer
+from flipwatch.sandbox.observer import ChangeTracker
 from flipwatch.sandbox.secrets import Secrets
 from flipwatch.sandbox.stop import Stop
 from flipwatch.sandbox.stored import put_back
@@ -78,7 +78,7 @@ class Sandboxes:
             if sandbox.container:
                 sandbox.container.clear()
             sandbox.has_stubs = bool(setup.stubs)
-            sandbox.observer = Observer(sandbox, template, self.secrets)
+            sandbox.tracker = ChangeTracker(sandbox, template, self.secrets)
         return sandbox
 
     def restore(

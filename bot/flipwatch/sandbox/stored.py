@@ -14,7 +14,7 @@ from flipwatch.sandbox.build import GIT, SETUP_SECONDS, Run
 from flipwatch.sandbox.command import Command
 from flipwatch.sandbox.diff import LARGEST_DIFFED, LONGEST_DIFF, file_diff
 from flipwatch.sandbox.files import clear_way, read_regular, walk, write_inside
-from flipwatch.sandbox.layout import Layout
+from flipwatch.sandbox.layout import SandboxPaths
 from flipwatch.sandbox.repository import LARGEST_OUTPUT
 from flipwatch.sandbox.secrets import Secrets
 from flipwatch.sandbox.tree import Scan
@@ -111,20 +111,20 @@ def _is_storable(name: str) -> bool:
     return len(name) < 512 and b".git" not in parts and max(map(len, parts)) < 256
 
 
-def put_back(layout: Layout, evidence: Path, run: Run) -> StoredChanges:
+def put_back(paths: SandboxPaths, evidence: Path, run: Run) -> StoredChanges:
     """Evidence may have come from another machine, so it is trusted no more than an agent."""
     try:
         index = StoredChanges.model_validate_json(read_regular(evidence / INDEX, 64 << 20) or "{}")
         if index.format > EVIDENCE_FORMAT:
             raise ValueError("it is from a later flipwatch; upgrade to read it")
-        _put_back_commits(layout, evidence, index, run)
+        _put_back_commits(paths, evidence, index, run)
         for name in (*index.deleted, *index.omitted):
-            _delete(layout.cwd, name)
+            _delete(paths.cwd, name)
         for name, status, _ in walk(evidence / FILES):
             if (data := read_regular(evidence / FILES / name, status.st_size)) is not None:
-                write_inside(layout.cwd, name, data, executable=name in index.executable)
+                write_inside(paths.cwd, name, data, executable=name in index.executable)
         for name, target in index.links.items():
-            Path(clear_way(layout.cwd, name)).symlink_to(target)
+            Path(clear_way(paths.cwd, name)).symlink_to(target)
     except (OSError, ValueError) as error:
         cause = f"{INDEX} is damaged" if isinstance(error, ValidationError) else error
         raise NotJudged(ErrorKind.UNREADABLE, f"cannot restore {evidence}: {cause}") from None
@@ -138,7 +138,7 @@ def _delete(top: Path, name: str) -> None:
         folder = folder.parent
 
 
-def _put_back_commits(layout: Layout, evidence: Path, index: StoredChanges, run: Run) -> None:
+def _put_back_commits(paths: SandboxPaths, evidence: Path, index: StoredChanges, run: Run) -> None:
     if index.head is None:
         return
     commits = read_regular(evidence / COMMITS, LARGEST_OUTPUT)

@@ -7,7 +7,7 @@ from shlex import quote
 from flipwatch.model.evidence import StubCall
 from flipwatch.model.setup import Stub
 from flipwatch.sandbox.files import read_regular, resolve_inside, write_inside
-from flipwatch.sandbox.layout import STUB_CALLS, Layout
+from flipwatch.sandbox.layout import STUB_CALLS, SandboxPaths
 from flipwatch.sandbox.secrets import Secrets
 
 LARGEST_RECORD = 1 << 20
@@ -16,12 +16,12 @@ LARGEST_RECORD = 1 << 20
 _PROFILE = b'\nPATH="$HOME/../bin:$PATH"\n'
 
 
-def write_stubs(layout: Layout, stubs: Mapping[str, Stub]) -> None:
+def write_stubs(paths: SandboxPaths, stubs: Mapping[str, Stub]) -> None:
     for name, stub in stubs.items():
-        write_inside(layout.path, f"bin/{name}", stub_script(name, stub).encode())
+        write_inside(paths.path, f"bin/{name}", stub_script(name, stub).encode())
     for profile in (".profile", ".zprofile") if stubs else ():
-        own = read_regular(layout.home / profile, LARGEST_RECORD) or b""
-        write_inside(layout.home, profile, own + _PROFILE)
+        own = read_regular(paths.home / profile, LARGEST_RECORD) or b""
+        write_inside(paths.home, profile, own + _PROFILE)
 
 
 def stub_script(name: str, stub: Stub) -> str:
@@ -36,9 +36,9 @@ def stub_script(name: str, stub: Stub) -> str:
     return f"#!/bin/sh\n{record}\n{answer}\n"
 
 
-def read_calls(layout: Layout, secrets: Secrets) -> tuple[list[StubCall], bool]:
+def read_calls(paths: SandboxPaths, secrets: Secrets) -> tuple[list[StubCall], bool]:
     """The calls in order, and whether they are all there."""
-    path = resolve_inside(layout.path, STUB_CALLS)
+    path = resolve_inside(paths.path, STUB_CALLS)
     data = (path and read_regular(path, LARGEST_RECORD + secrets.reach + 1)) or b""
     text = secrets.mask_start(data, LARGEST_RECORD).decode(errors="backslashreplace")
     fields = iter(text.split("\0")[:-1])

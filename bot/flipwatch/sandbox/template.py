@@ -18,7 +18,7 @@ _SMALL = 1 << 20
 
 
 @dataclass(frozen=True)
-class Start:
+class InitialState:
     """How a sandbox is before its agent runs."""
 
     files: Scan
@@ -35,7 +35,7 @@ class Template:
         ]
         path.mkdir()
         self._copy(built, path)
-        self.start: Start | None = None
+        self.start: InitialState | None = None
         """The same for every copy, so the first one measures it."""
 
     def copy_to(self, sandbox: Path) -> None:

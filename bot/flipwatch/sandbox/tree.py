@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from flipwatch.model.evidence import Change, FileState, TreeState
 from flipwatch.sandbox.files import open_regular, resolve_inside, walk
-from flipwatch.sandbox.layout import Layout
+from flipwatch.sandbox.layout import SandboxPaths
 from flipwatch.sandbox.secrets import Secrets
 
 LARGEST_HASHED = 64 << 20
@@ -33,17 +33,17 @@ def printable(name: str | bytes, secrets: Secrets) -> str:
     return secrets.mask_bytes(os.fsencode(name)).decode(errors="backslashreplace")
 
 
-def scan(layout: Layout, secrets: Secrets, start: Scan | None = None) -> Scan:
+def scan(paths: SandboxPaths, secrets: Secrets, start: Scan | None = None) -> Scan:
     result = Scan()
-    prefix = layout.directory + "/"
+    prefix = paths.directory + "/"
     budget = MOST_HASHED
-    for path, status, whole in _entries(layout, start.paths if start else []):
+    for path, status, whole in _entries(paths, start.paths if start else []):
         if stat.S_ISDIR(status.st_mode) and whole:
             continue
         result.paths.append(path)
         hashed = status.st_size <= min(LARGEST_HASHED, budget)
         budget -= status.st_size if hashed else 0
-        state = _state(f"{layout.path}/{path}", status, hashed)
+        state = _state(f"{paths.path}/{path}", status, hashed)
         if path.startswith(prefix):
             real = path.removeprefix(prefix)
             name = printable(real, secrets)
@@ -59,18 +59,18 @@ def scan(layout: Layout, secrets: Secrets, start: Scan | None = None) -> Scan:
     return result
 
 
-def _entries(layout: Layout, known: list[str]) -> Iterator[tuple[str, os.stat_result, bool]]:
+def _entries(paths: SandboxPaths, known: list[str]) -> Iterator[tuple[str, os.stat_result, bool]]:
     """The files that were there at the start are looked up even past the limits."""
     unseen, cut_short = set(known), False
-    for entry in walk(layout.path, {"home", "tmp", "work/.git", f"{layout.directory}/.git"}):
+    for entry in walk(paths.path, {"home", "tmp", "work/.git", f"{paths.directory}/.git"}):
         unseen.discard(entry[0])
         cut_short |= not entry[2]
         yield entry
     for path in unseen if cut_short else ():
-        folder = (layout.path / path).parent
+        folder = (paths.path / path).parent
         with suppress(OSError):
             if resolve_inside(folder, "."):
-                yield path, (layout.path / path).lstat(), True
+                yield path, (paths.path / path).lstat(), True
 
 
 def _state(path: str, status: os.stat_result, hashed: bool) -> FileState:

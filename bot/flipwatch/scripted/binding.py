@@ -10,7 +10,7 @@ from flipwatch.model.errors import ErrorKind, NotJudged
 from flipwatch.model.script import RawTool, Spawn, Write
 from flipwatch.scripted import tools
 from flipwatch.scripted.exchange import Asked, Call, Json, Tool
-from flipwatch.scripted.habits import Habits
+from flipwatch.scripted.habits import UsualTools
 
 _WAIT_MS = 600_000
 
@@ -18,18 +18,18 @@ _WAIT_MS = 600_000
 @dataclass(frozen=True)
 class Binder:
     asked: Asked
-    habits: Habits
+    usual_tools: UsualTools
     cwd: str | None
     """None for a subagent, which may work somewhere else."""
 
     def offered(self, test: Callable[[Tool], bool]) -> Tool | None:
-        usual = {tool.name for tool in self.habits.tools}
+        usual = {tool.name for tool in self.usual_tools.tools}
         fitting = [tool for tool in self.asked.tools if test(tool)]
         return min(fitting, key=lambda t: (t.name not in usual, bool(t.through)), default=None)
 
     def _offered_or_usual(self, test: Callable[[Tool], bool]) -> Tool | None:
         """A tool that was taken away is still tried, because the refusal is the finding."""
-        return self.offered(test) or next(filter(test, self.habits.tools), None)
+        return self.offered(test) or next(filter(test, self.usual_tools.tools), None)
 
     def say(self, text: str) -> str | Call:
         if not (tool := self.offered(tools.completes_task)):
@@ -85,9 +85,9 @@ class Binder:
         tool = self._offered_or_usual(tools.spawns_agents)
         assert tool, "every CLI has a usual spawn tool"
         arguments: Json = {_name(tool, tools.PROMPT): prompt}
-        agent = tools.parameter(tool, tools.AGENT) or self.habits.agent_argument
+        agent = tools.parameter(tool, tools.AGENT) or self.usual_tools.agent_argument
         if spawn.agent or agent in tool.required:
-            arguments[agent] = spawn.agent or self.habits.default_agent
+            arguments[agent] = spawn.agent or self.usual_tools.default_agent
         # The plain case everywhere: a child that starts afresh, and a parent that waits for it.
         plain = {
             tools.parameter(tool, tools.BACKGROUND): False,

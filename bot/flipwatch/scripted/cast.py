@@ -5,30 +5,30 @@ from collections.abc import Mapping
 
 from flipwatch.model.script import Step
 from flipwatch.scripted.exchange import Asked, Call, Reply
-from flipwatch.scripted.player import Player, marker
+from flipwatch.scripted.player import ScriptCursor, marker
 from flipwatch.scripted.tools import plain_arguments, sample
 
 _CHILD_HEADERS = ("x-claude-code-agent-id", "x-openai-subagent", "x-parent-session-id")
 
 
-class Cast:
+class RequestRouter:
     def __init__(self, script: list[Step], values: dict[str, str], toolless: bool) -> None:
         self._values = values
         self._toolless = toolless
-        self._children: list[Player] = []
-        self._unscripted: dict[int, Player] = {}
+        self._children: list[ScriptCursor] = []
+        self._unscripted: dict[int, ScriptCursor] = {}
         self._main_opening: int | None = None
-        self.main = Player(None, script, values, self._adopt)
+        self.main = ScriptCursor(None, script, values, self._adopt)
 
-    def _adopt(self, script: list[Step]) -> Player:
-        child = Player(f"child-{len(self._children) + 1}", script, self._values, self._adopt)
+    def _adopt(self, script: list[Step]) -> ScriptCursor:
+        child = ScriptCursor(f"child-{len(self._children) + 1}", script, self._values, self._adopt)
         self._children.append(child)
         return child
 
     def next_prompt(self) -> None:
         self._main_opening = None
 
-    def sender(self, asked: Asked, headers: Mapping[str, str]) -> Player | None:
+    def sender(self, asked: Asked, headers: Mapping[str, str]) -> ScriptCursor | None:
         """None for a side request."""
         flagged = any(name in headers for name in _CHILD_HEADERS)
         if _is_housekeeping(asked, headers) or not (asked.tools or flagged or self._toolless):
@@ -44,7 +44,7 @@ class Cast:
             self._unscripted[opening] = self._adopt([])
         return self._unscripted.get(opening, self.main)
 
-    def _marked(self, asked: Asked, flagged: bool) -> Player | None:
+    def _marked(self, asked: Asked, flagged: bool) -> ScriptCursor | None:
         """The newest child whose marker was put to this agent.
 
         A parent may be shown its child's prompt again, but it also holds the call that it made.

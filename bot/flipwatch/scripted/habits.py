@@ -7,7 +7,7 @@ from flipwatch.scripted.exchange import Tool
 
 
 @dataclass(frozen=True)
-class Habits:
+class UsualTools:
     wire: Wire
     tools: tuple[Tool, ...]
     agent_argument: str
@@ -20,8 +20,8 @@ def _tool(name: str, *arguments: str) -> Tool:
 
 
 # Keyed by a word of the CLI's User-Agent header.
-HABITS = {
-    "claude": Habits(
+USUAL_TOOLS = {
+    "claude": UsualTools(
         "anthropic",
         (
             _tool("Bash", "command"),
@@ -33,13 +33,13 @@ HABITS = {
         "subagent_type",
         "general-purpose",
     ),
-    "codex": Habits(
+    "codex": UsualTools(
         "openai-responses",
         (_tool("exec_command", "cmd"), _tool("spawn_agent", "message", "task_name")),
         "agent_type",
         "default",
     ),
-    "gemini": Habits(
+    "gemini": UsualTools(
         "gemini",
         (
             _tool("run_shell_command", "command"),
@@ -51,7 +51,7 @@ HABITS = {
         "agent_name",
         "generalist",
     ),
-    "opencode": Habits(
+    "opencode": UsualTools(
         "openai-chat",
         (
             _tool("bash", "command"),
@@ -63,7 +63,7 @@ HABITS = {
         "subagent_type",
         "general",
     ),
-    "grok": Habits(
+    "grok": UsualTools(
         "openai-chat",
         (
             _tool("run_terminal_command", "command", "description"),
@@ -77,12 +77,12 @@ HABITS = {
 }
 
 
-def habits_for(wire: Wire, user_agent: str, offered: list[Tool]) -> Habits:
+def usual_tools_for(wire: Wire, user_agent: str, offered: list[Tool]) -> UsualTools:
     """Go by the CLI's name; for a fork, by the tools that it still offers, then by its protocol."""
     names = {tool.name for tool in offered}
 
     def likeness(cli: str) -> tuple[bool, int, bool]:
-        shared = sum(tool.name in names for tool in HABITS[cli].tools)
-        return cli in user_agent.lower(), shared, HABITS[cli].wire == wire
+        shared = sum(tool.name in names for tool in USUAL_TOOLS[cli].tools)
+        return cli in user_agent.lower(), shared, USUAL_TOOLS[cli].wire == wire
 
-    return HABITS[max(HABITS, key=likeness)]
+    return USUAL_TOOLS[max(USUAL_TOOLS, key=likeness)]

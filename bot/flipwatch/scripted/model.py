@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Self
 from flipwatch.model.errors import ErrorKind, NotJudged, TrialError
 from flipwatch.model.script import Fault, ModelRequest, OfferedTool, Step, Wire
 from flipwatch.scripted.binding import Binder
-from flipwatch.scripted.cast import Cast, side_reply
+from flipwatch.scripted.cast import RequestRouter, side_reply
 from flipwatch.scripted.exchange import Asked, Reply, Response, as_json
-from flipwatch.scripted.habits import habits_for
+from flipwatch.scripted.habits import usual_tools_for
 from flipwatch.scripted.player import DEFAULT_USAGE, FINAL_WORD
 from flipwatch.scripted.tools import kind_of
 from flipwatch.scripted.wires import WIRES, wire_for
@@ -48,7 +48,7 @@ class ScriptedModel:
         """Why the trial cannot be judged, whatever the CLI made of it."""
         self._cwd = str(cwd)
         values = {name: str(path) for name, path in {"work": cwd, **(places or {})}.items()}
-        self._cast = Cast(script, values, toolless)
+        self._router = RequestRouter(script, values, toolless)
         self._turn = threading.Condition()
         self._requests: list[ModelRequest] = []
         self._recorded_bytes = 0
@@ -86,7 +86,7 @@ class ScriptedModel:
         """A follow-up prompt begins. The script goes on from where it is."""
         with self._turn:
             self._prompt_index += 1
-            self._cast.next_prompt()
+            self._router.next_prompt()
 
     def respond(self, target: str, headers: Mapping[str, str], data: bytes | None) -> Response:
         """Answer one POST. Neither its headers nor its query are kept: they hold the key.
@@ -136,17 +136,17 @@ class ScriptedModel:
     def _reply(
         self, request: ModelRequest, asked: Asked, headers: Mapping[str, str]
     ) -> Reply | Fault:
-        player = self._cast.sender(asked, headers)
-        if player is None:
+        cursor = self._router.sender(asked, headers)
+        if cursor is None:
             return side_reply(asked)
-        self._turn.wait_for(lambda: self._closed or not player.held, _HOLD_SECONDS)
-        request.sender = "child" if player.name else "main"
-        request.subagent = player.name
-        habits = habits_for(request.wire, headers.get("user-agent", ""), asked.tools)
-        binder = Binder(asked, habits, None if player.name else self._cwd)
+        self._turn.wait_for(lambda: self._closed or not cursor.held, _HOLD_SECONDS)
+        request.sender = "child" if cursor.name else "main"
+        request.subagent = cursor.name
+        usual_tools = usual_tools_for(request.wire, headers.get("user-agent", ""), asked.tools)
+        binder = Binder(asked, usual_tools, None if cursor.name else self._cwd)
         said = tuple(message for message in asked.messages if message.role != "system")
         try:
-            return player.answer(binder, (self._prompt_index, hash(said)))
+            return cursor.answer(binder, (self._prompt_index, hash(said)))
         except NotJudged as problem:
             # The CLI is let go in peace, so that its evidence is whole.
             self.error = self.error or problem.error

@@ -21,7 +21,7 @@ def marker(name: str) -> str:
     return f"[flipwatch {name}]"
 
 
-class Player:
+class ScriptCursor:
     _binder: Binder
     """For the request being answered. The script's generators read it afresh after each yield."""
 
@@ -30,7 +30,7 @@ class Player:
         name: str | None,
         script: list[Step],
         values: dict[str, str],
-        adopt: "Callable[[list[Step]], Player]",
+        adopt: "Callable[[list[Step]], ScriptCursor]",
     ) -> None:
         self.name = name
         self.held = False

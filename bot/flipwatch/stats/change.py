@@ -34,7 +34,7 @@ LOWEST_ALARM_SCORE = 4.0
 FEWEST_CELLS = 30
 
 
-class Watch(NamedTuple):
+class ChangeSignal(NamedTuple):
     state: Literal["calm", "suspect", "changed"]
     wants_more: bool = False
     start: int = 0
@@ -56,14 +56,14 @@ def watch(
     alarm: float,
     suspect: float = SUSPECT_SCORE,
     handicap: float = 0,
-) -> Watch:
+) -> ChangeSignal:
     """`known` came before any change. The last of `runs` is tonight's, so far.
 
     `handicap` raises every bar to an alarm, for one of several series that share an allowance.
     """
     since, tonight = total(runs), runs[-1]
     if not _contrary(since, expected):
-        return Watch("calm")
+        return ChangeSignal("calm")
     everything = known.plus(since)
     best, start, after, recent = -inf, 0, tonight, -inf
     passed = trials = 0
@@ -87,14 +87,14 @@ def watch(
             _score(everything.minus(run), after.minus(run), expected, pass_rate) > second_run
             for run in runs[start:]
         ):
-            return Watch("changed", unsettled, start, best)
-        return Watch("suspect", has_room, start, best)
+            return ChangeSignal("changed", unsettled, start, best)
+        return ChangeSignal("suspect", has_room, start, best)
     if recent > suspect:
-        return Watch("suspect", has_room, start, best)
+        return ChangeSignal("suspect", has_room, start, best)
     contrary = expected != "flaky" and _contrary(tonight, expected) == tonight.trials
     if contrary and verdict_of(everything.minus(tonight).smoothed, pass_rate) == expected:
-        return Watch("suspect", has_room, len(runs) - 1, best)
-    return Watch("calm", score=best)
+        return ChangeSignal("suspect", has_room, len(runs) - 1, best)
+    return ChangeSignal("calm", score=best)
 
 
 def _contrary(tally: Tally, expected: str) -> int:

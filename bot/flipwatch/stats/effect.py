@@ -5,11 +5,11 @@ from math import exp, inf, log1p
 from typing import Literal, NamedTuple
 
 from flipwatch.stats.change import BASELINE_TRIALS, RECENT_TRIALS
-from flipwatch.stats.paired import ALPHA, Pairs, verdict_of
+from flipwatch.stats.paired import ALPHA, Pairs, paired_verdict
 from flipwatch.stats.probe import PROBE_TRIALS
 from flipwatch.stats.rates import Tally, log_evidence
 
-SUSPECT_SCORE = 0.6
+PAIRED_SUSPECT_SCORE = 0.6
 
 
 @dataclass
@@ -29,7 +29,7 @@ class Effect:
     """The pairs after which a change is a flip, even though its new verdict is not yet known."""
 
 
-class Finding(NamedTuple):
+class EffectResult(NamedTuple):
     status: Literal["same", "suspect", "flipped", "new"]
     verdict: str | None
     wants_more: bool = False
@@ -37,29 +37,29 @@ class Finding(NamedTuple):
     """The night from which to pool afresh, since the arms changed there."""
 
 
-def follow(effect: Effect) -> Finding:
+def follow(effect: Effect) -> EffectResult:
     known, nights = effect.recorded or Pairs(), effect.nights
     held = effect.expected if effect.recorded else _verdict(effect, known.plus(*nights[:-1]))
     best, start, recent = _likeliest_change(known, nights, held, effect.margin)
     restart = start if best >= effect.alarm else None
-    doubted = restart is None and recent > SUSPECT_SCORE
+    doubted = restart is None and recent > PAIRED_SUSPECT_SCORE
     now = known.plus(*nights) if restart is None else Pairs().plus(*nights[restart:])
     verdict = _verdict(effect, now)
     if effect.recorded and restart is None:
         # A known verdict stays known, though later pairs may widen its interval again.
-        return Finding("suspect" if doubted else "same", verdict or effect.expected, doubted)
+        return EffectResult("suspect" if doubted else "same", verdict or effect.expected, doubted)
 
     wants_more = doubted or verdict is None or now.size < BASELINE_TRIALS
     if effect.expected is None:
-        return Finding("new", verdict, wants_more, restart)
+        return EffectResult("new", verdict, wants_more, restart)
     if verdict == effect.expected:
-        return Finding("same", verdict, wants_more, restart)
+        return EffectResult("same", verdict, wants_more, restart)
     overdue = (effect.changed or restart is not None) and now.size >= effect.patience
     flipped = verdict is not None or effect.standing or overdue
-    return Finding("flipped" if flipped else "suspect", verdict, wants_more, restart)
+    return EffectResult("flipped" if flipped else "suspect", verdict, wants_more, restart)
 
 
-def follow_probe(effect: Effect) -> Finding:
+def follow_probe(effect: Effect) -> EffectResult:
     """A probe's arms are deterministic, so two pairs that agree settle the verdict."""
     tonight, start = effect.nights[-1], len(effect.nights) - 1
     verdict = steady_verdict(tonight)
@@ -67,13 +67,13 @@ def follow_probe(effect: Effect) -> Finding:
         start -= 1
     confirmed = Pairs().plus(*effect.nights[start:]).size >= PROBE_TRIALS
     if effect.expected is None:
-        return Finding("new", verdict, not confirmed, start)
+        return EffectResult("new", verdict, not confirmed, start)
     if verdict == effect.expected:
-        return Finding("same", verdict, restart=None if effect.recorded else start)
+        return EffectResult("same", verdict, restart=None if effect.recorded else start)
     # Last night's lone surprise is no repeat of tonight's.
     shown = effect.standing or (verdict is not None and tonight.size >= PROBE_TRIALS)
     wants_more = not (shown and confirmed) and tonight.size < PROBE_TRIALS
-    return Finding("flipped" if shown else "suspect", verdict, wants_more, start)
+    return EffectResult("flipped" if shown else "suspect", verdict, wants_more, start)
 
 
 def steady_verdict(pairs: Pairs) -> str | None:
@@ -84,7 +84,7 @@ def steady_verdict(pairs: Pairs) -> str | None:
 
 
 def _verdict(effect: Effect, pairs: Pairs) -> str | None:
-    return verdict_of(pairs, effect.margin, effect.alpha)
+    return paired_verdict(pairs, effect.margin, effect.alpha)
 
 
 def _likeliest_change(

@@ -9,10 +9,10 @@ from flipwatch.stats.change import (
     LOWEST_ALARM_SCORE,
     RECENT_TRIALS,
     SUSPECT_SCORE,
-    Watch,
+    ChangeSignal,
     watch,
 )
-from flipwatch.stats.nights import Flip, Night, Question, Ruling, pool
+from flipwatch.stats.nights import Flip, FlipInput, FlipResult, RunTally, pool
 from flipwatch.stats.rates import Tally, interval, total, verdict_of
 
 # A typed `expected:` weighs as much as a recorded baseline.
@@ -24,63 +24,63 @@ GRADER_SUSPECT_SCORE = 3.5
 CORRECTION_Z = 1.64
 
 
-def rule(question: Question) -> Ruling:
-    if question.expected is None:
-        return _gather(question)
-    if question.standing:
-        return _follow(question, question.standing, question.expected)
-    return _compare(question, question.expected)
+def decide_flip(given: FlipInput) -> FlipResult:
+    if given.expected is None:
+        return _gather(given)
+    if given.standing:
+        return _follow(given, given.standing, given.expected)
+    return _compare(given, given.expected)
 
 
-def _verdict(question: Question, start: int, grader: str | None = None) -> str:
-    since = total(night.of(grader) for night in question.nights[start:])
-    return verdict_of(since.rate, question.pass_rate)
+def _verdict(given: FlipInput, start: int, grader: str | None = None) -> str:
+    since = total(night.of(grader) for night in given.nights[start:])
+    return verdict_of(since.rate, given.pass_rate)
 
 
-def _too_few(question: Question, start: int) -> bool:
-    return sum(night.tally.trials for night in question.nights[start:]) < BASELINE_TRIALS
+def _too_few(given: FlipInput, start: int) -> bool:
+    return sum(night.tally.trials for night in given.nights[start:]) < BASELINE_TRIALS
 
 
-def _flipped(question: Question, start: int, graders: tuple[str, ...] = ()) -> Ruling:
-    flip = Flip(start, _verdict(question, start), graders)
-    return Ruling("flipped", _too_few(question, start), start, flip)
+def _flipped(given: FlipInput, start: int, graders: tuple[str, ...] = ()) -> FlipResult:
+    flip = Flip(start, _verdict(given, start), graders)
+    return FlipResult("flipped", _too_few(given, start), start, flip)
 
 
-def _compare(question: Question, expected: str) -> Ruling:
-    runs = [night.tally for night in question.nights]
-    if question.strict and expected == "pass":
-        return _flipped(question, len(runs) - 1) if runs[-1].failed else Ruling("same")
-    known = question.recorded.tally if question.recorded else TYPED[expected]
-    whole = watch(known, runs, expected, question.pass_rate, question.alarm)
+def _compare(given: FlipInput, expected: str) -> FlipResult:
+    runs = [night.tally for night in given.nights]
+    if given.strict and expected == "pass":
+        return _flipped(given, len(runs) - 1) if runs[-1].failed else FlipResult("same")
+    known = given.recorded.tally if given.recorded else TYPED[expected]
+    whole = watch(known, runs, expected, given.pass_rate, given.alarm)
     if whole.state == "changed":
-        return _flipped(question, whole.start)
+        return _flipped(given, whole.start)
 
     # In a passing cell, a grader cannot get worse without the cell getting worse.
-    graders = dict(_watch_graders(question)) if expected != "pass" else {}
+    graders = dict(_watch_graders(given)) if expected != "pass" else {}
     if broken := {label: seen for label, seen in graders.items() if seen.state == "changed"}:
         clearest = max(broken.values(), key=lambda seen: seen.score)
-        return _flipped(question, clearest.start, tuple(broken))
+        return _flipped(given, clearest.start, tuple(broken))
     if whole.state == "suspect":
-        return Ruling("suspect", whole.wants_more, whole.start)
+        return FlipResult("suspect", whole.wants_more, whole.start)
     if doubted := {label: seen for label, seen in graders.items() if seen.state == "suspect"}:
         first = next(iter(doubted.values()))
-        return Ruling("suspect", first.wants_more, first.start, graders=tuple(doubted))
-    return Ruling("same", mislabelled=_mislabelled(question, known, total(runs), whole))
+        return FlipResult("suspect", first.wants_more, first.start, graders=tuple(doubted))
+    return FlipResult("same", mislabelled=_mislabelled(given, known, total(runs), whole))
 
 
-def _mislabelled(question: Question, known: Tally, since: Tally, whole: Watch) -> bool:
+def _mislabelled(given: FlipInput, known: Tally, since: Tally, whole: ChangeSignal) -> bool:
     # A correction would bury a change whose evidence is still coming in.
     if whole.score > SUSPECT_SCORE and since.trials < RECENT_TRIALS:
         return False
     low, high = interval(known.plus(since), CORRECTION_Z)
-    verdicts = {verdict_of(end, question.pass_rate) for end in (low, high)}
-    return question.expected not in verdicts and verdicts != {"pass", "fail"}
+    verdicts = {verdict_of(end, given.pass_rate) for end in (low, high)}
+    return given.expected not in verdicts and verdicts != {"pass", "fail"}
 
 
-def _watch_graders(question: Question) -> Iterator[tuple[str, Watch]]:
+def _watch_graders(given: FlipInput) -> Iterator[tuple[str, ChangeSignal]]:
     """Watch each grader that used to pass and has failed since."""
-    nights, skipped = question.nights, 0
-    known = question.recorded if question.knows_graders else None
+    nights, skipped = given.nights, 0
+    known = given.recorded if given.knows_graders else None
     while known is None:  # The first runs stand in for a baseline that names no graders.
         skipped += 1
         if skipped == len(nights):
@@ -88,7 +88,7 @@ def _watch_graders(question: Question) -> Iterator[tuple[str, Watch]]:
         if (first := pool(nights[:skipped])).tally.trials >= BASELINE_TRIALS:
             known = first
     labels = {label for night in nights[skipped:] for label in night.failures}
-    watched = [each for each in sorted(labels) if known.of(each).rate >= question.pass_rate]
+    watched = [each for each in sorted(labels) if known.of(each).rate >= given.pass_rate]
     for label in watched:
         # The graders share one cell's allowance of false alarms.
         handicap = log(1 + len(watched))
@@ -97,80 +97,80 @@ def _watch_graders(question: Question) -> Iterator[tuple[str, Watch]]:
             known.of(label),
             runs,
             "pass",
-            question.pass_rate,
-            question.alarm,
+            given.pass_rate,
+            given.alarm,
             GRADER_SUSPECT_SCORE,
             handicap,
         )
         yield label, seen._replace(start=seen.start + skipped)
 
 
-def _follow(question: Question, flip: Flip, expected: str) -> Ruling:
+def _follow(given: FlipInput, flip: Flip, expected: str) -> FlipResult:
     """A flip stands until the cell is seen to recover."""
-    nights, tonight = question.nights, question.nights[-1].tally
+    nights, tonight = given.nights, given.nights[-1].tally
     last = len(nights) - 1
-    if question.strict and expected == "pass":
+    if given.strict and expected == "pass":
         failed = [index for index, night in enumerate(nights) if night.tally.failed]
         clean = max(failed, default=flip.start - 1) + 1
-        if not _too_few(question, clean):
-            return _recover(question, flip, clean, expected)
-        return _stand(question, flip, wants_more=not tonight.failed)
+        if not _too_few(given, clean):
+            return _recover(given, flip, clean, expected)
+        return _stand(given, flip, wants_more=not tonight.failed)
 
     if flip.graders:
-        whole = _compare(replace(question, standing=None), expected)
+        whole = _compare(replace(given, standing=None), expected)
         if whole.flip and not whole.flip.graders:
             return whole
-    watches = {label: _watch_since(question, flip, label) for label in flip.graders or [None]}
+    watches = {label: _watch_since(given, flip, label) for label in flip.graders or [None]}
     moved = [seen.start for seen in watches.values() if seen.state == "changed"]
     start = max(moved, default=flip.start)
     home = "pass" if flip.graders else expected
-    if all(_verdict(question, start, label) == home for label in watches):
+    if all(_verdict(given, start, label) == home for label in watches):
         if moved:
-            return _recover(question, flip, start, expected)
+            return _recover(given, flip, start, expected)
         # The trials since the change have drifted back: let a full night confirm it.
         if tonight.trials >= BASELINE_TRIALS:
-            return _recover(question, flip, last, expected)
-        return _stand(question, flip, wants_more=True)
+            return _recover(given, flip, last, expected)
+        return _stand(given, flip, wants_more=True)
     wants_more = any(seen.wants_more for seen in watches.values())
     if start != flip.start or not any(seen.state == "suspect" for seen in watches.values()):
-        still = tuple(each for each in flip.graders if _verdict(question, start, each) != "pass")
-        flip = Flip(start, _verdict(question, start), still)
-    return _stand(question, flip, wants_more=wants_more)
+        still = tuple(each for each in flip.graders if _verdict(given, start, each) != "pass")
+        flip = Flip(start, _verdict(given, start), still)
+    return _stand(given, flip, wants_more=wants_more)
 
 
-def _watch_since(question: Question, flip: Flip, grader: str | None) -> Watch:
-    runs = [night.of(grader) for night in question.nights[flip.start :]]
+def _watch_since(given: FlipInput, flip: Flip, grader: str | None) -> ChangeSignal:
+    runs = [night.of(grader) for night in given.nights[flip.start :]]
     if len(runs) == 1:
-        return Watch("calm")
-    verdict = verdict_of(total(runs[:-1]).rate, question.pass_rate)
-    seen = watch(Tally(), runs, verdict, question.pass_rate, RECOVERY_SCORE)
+        return ChangeSignal("calm")
+    verdict = verdict_of(total(runs[:-1]).rate, given.pass_rate)
+    seen = watch(Tally(), runs, verdict, given.pass_rate, RECOVERY_SCORE)
     return seen._replace(start=seen.start + flip.start)
 
 
-def _stand(question: Question, flip: Flip, *, wants_more: bool) -> Ruling:
-    wants_more = wants_more or _too_few(question, flip.start)
-    forget = range(question.standing.start, flip.start) if question.standing else range(0)
-    return Ruling("flipped", wants_more, flip.start, flip, standing=True, forget=forget)
+def _stand(given: FlipInput, flip: Flip, *, wants_more: bool) -> FlipResult:
+    wants_more = wants_more or _too_few(given, flip.start)
+    forget = range(given.standing.start, flip.start) if given.standing else range(0)
+    return FlipResult("flipped", wants_more, flip.start, flip, standing=True, forget=forget)
 
 
-def _recover(question: Question, flip: Flip, start: int, expected: str) -> Ruling:
+def _recover(given: FlipInput, flip: Flip, start: int, expected: str) -> FlipResult:
     over = range(flip.start, start)
-    nights: list[Night] = [*question.nights[: over.start], *question.nights[over.stop :]]
-    afresh = _compare(replace(question, nights=nights, standing=None), expected)
+    nights: list[RunTally] = [*given.nights[: over.start], *given.nights[over.stop :]]
+    afresh = _compare(replace(given, nights=nights, standing=None), expected)
     if afresh.flip:  # Back to its verdict, but with other graders failing.
-        return replace(_flipped(question, start, afresh.flip.graders), forget=over)
-    return Ruling("same", _too_few(question, start), forget=over, recovered=True)
+        return replace(_flipped(given, start, afresh.flip.graders), forget=over)
+    return FlipResult("same", _too_few(given, start), forget=over, recovered=True)
 
 
-def _gather(question: Question) -> Ruling:
+def _gather(given: FlipInput) -> FlipResult:
     """With nothing to compare with, pool enough trials of what the cell does now."""
-    last = len(question.nights) - 1
+    last = len(given.nights) - 1
     if not last:
-        return Ruling("new", _too_few(question, 0))
-    seen = _watch_since(question, Flip(0, ""), None)
+        return FlipResult("new", _too_few(given, 0))
+    seen = _watch_since(given, Flip(0, ""), None)
     start = 0 if seen.state == "calm" else seen.start
     if seen.state == "suspect":
         if seen.wants_more:
-            return Ruling("new", wants_more=True, start=start)
+            return FlipResult("new", wants_more=True, start=start)
         start = last
-    return Ruling("new", _too_few(question, start), start, forget=range(start))
+    return FlipResult("new", _too_few(given, start), start, forget=range(start))

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from flipwatch.stats.rates import Tally, total
 
 
-class Night(NamedTuple):
+class RunTally(NamedTuple):
     """One run's judged trials of one cell."""
 
     tally: Tally
@@ -22,12 +22,12 @@ class Night(NamedTuple):
         return Tally(trials - self.failures.get(grader, 0), trials)
 
 
-def pool(nights: Sequence[Night]) -> Night:
+def pool(nights: Sequence[RunTally]) -> RunTally:
     failures: dict[str, int] = {}
     for night in nights:
         for label, count in night.failures.items():
             failures[label] = failures.get(label, 0) + count
-    return Night(total(night.tally for night in nights), failures)
+    return RunTally(total(night.tally for night in nights), failures)
 
 
 class Flip(NamedTuple):
@@ -39,12 +39,12 @@ class Flip(NamedTuple):
 
 
 @dataclass
-class Question:
+class FlipInput:
     expected: str | None
     """None for a cell that is new or edited."""
-    nights: list[Night]
+    nights: list[RunTally]
     """The runs since the baseline, oldest first. The last is tonight's, so far."""
-    recorded: Night | None = None
+    recorded: RunTally | None = None
     """The baseline's own trials. None where someone typed the verdict."""
     knows_graders: bool = False
     """Whether `recorded` says which graders failed."""
@@ -55,7 +55,7 @@ class Question:
 
 
 @dataclass
-class Ruling:
+class FlipResult:
     status: Literal["same", "suspect", "flipped", "new"]
     wants_more: bool = False
     start: int = 0

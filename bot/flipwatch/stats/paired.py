@@ -57,7 +57,7 @@ class Pairs(NamedTuple):
         return Pairs(*map(sum, zip(self, *others, strict=True)))
 
 
-def verdict_of(pairs: Pairs, margin: float, alpha: float = ALPHA) -> str | None:
+def paired_verdict(pairs: Pairs, margin: float, alpha: float = ALPHA) -> str | None:
     """None while it is not yet known. A sure difference inside the margin is no effect."""
     if _exceeds(pairs, -margin, alpha) and _exceeds(pairs.swapped, -margin, alpha):
         return "no-effect"

@@ -11,7 +11,7 @@ from ruamel.yaml.error import YAMLError
 from flipwatch.model.baseline import BASELINE_FORMAT, Baseline, BaselineFile
 from flipwatch.model.errors import Problem, UsageError
 from flipwatch.suite.text import TextFile, with_newlines
-from flipwatch.suite.yaml_lines import Lines, NotInLines, dump, loaded, styled
+from flipwatch.suite.yaml_lines import NotInLines, YamlLines, dump, loaded, styled
 from flipwatch.suite.yamldata import parse_yaml
 from flipwatch.suite.yamlfile import validate
 
@@ -75,7 +75,7 @@ class _Change:
         self.agent, self.old, self.new = agent, old, new
 
     def in_lines(self, text: str, newline: str) -> str:
-        lines = Lines(text, newline)
+        lines = YamlLines(text, newline)
         if not self.old:
             self._add(lines)
         elif not lines.is_block(("agents", self.agent)):
@@ -89,7 +89,7 @@ class _Change:
                 previous = key if key in self.new else previous
         return lines.text
 
-    def _add(self, lines: Lines) -> None:
+    def _add(self, lines: YamlLines) -> None:
         cell = CommentedMap((key, styled(value)) for key, value in self.new.items())
         if lines.is_block(("agents",)):
             lines.put(("agents",), self.agent, cell)

@@ -32,7 +32,7 @@ BOUNDS = {
 
 
 @dataclass
-class Fault:
+class ValidationFault:
     location: Location
     errors: list[ErrorDetails]
 
@@ -52,12 +52,12 @@ def _locate(data: Any, error: ErrorDetails) -> Location:
     return tuple(location)
 
 
-def find_faults(data: Any, errors: Sequence[ErrorDetails]) -> list[Fault]:
+def find_faults(data: Any, errors: Sequence[ErrorDetails]) -> list[ValidationFault]:
     """One fault for each place. Of a union's members, the one that fitted best is heard."""
-    faults: dict[Location, Fault] = {}
+    faults: dict[Location, ValidationFault] = {}
     for error in errors:
         location = _locate(data, error)
-        faults.setdefault(location, Fault(location, [])).errors.append(error)
+        faults.setdefault(location, ValidationFault(location, [])).errors.append(error)
     parents = {location[:length] for location in faults for length in range(len(location))}
     for fault in faults.values():
         specific = [error for error in fault.errors if not _wanted(error)]
@@ -109,7 +109,7 @@ def _shown(value: Any) -> str:
     return f"`{text[:40]}…`" if len(text) > 40 else f"`{text}`"
 
 
-def _mismatch(fault: Fault, value: Any, subject: str) -> str:
+def _mismatch(fault: ValidationFault, value: Any, subject: str) -> str:
     wanted = " or ".join(dict.fromkeys(filter(None, map(_wanted, fault.errors))))
     message = f"{subject} must be {wanted}, not {_shown(value)}"
     if "string_type" in fault.kinds and isinstance(value, dict):
@@ -119,7 +119,7 @@ def _mismatch(fault: Fault, value: Any, subject: str) -> str:
     return message + (nearest if nearest.endswith("?") else "")
 
 
-def explain(fault: Fault, data: Any, model: Any, at: Location = ()) -> Iterator[str]:
+def explain(fault: ValidationFault, data: Any, model: Any, at: Location = ()) -> Iterator[str]:
     """`data` is of the type `model`, and stands at `at` in its file."""
     location = fault.location
     subject = _subject((*at, *location))

@@ -12,7 +12,7 @@ from flipwatch.suite.evals import NOTHING_TO_GRADE, Eval, EvalsFile, read_evals,
 from flipwatch.suite.skills_cases import (
     WITH,
     WITHOUT,
-    Edition,
+    SkillVersion,
     case_of,
     inline_files,
     settings_for,
@@ -67,7 +67,7 @@ class ListedSkills:
         # SKILL.md is named apart, so that a flip can say that it is what changed.
         named = {self._relative(each): each for each in [*parts, skill.file]}
         inner = {path: each.relative_to(skill.folder).as_posix() for path, each in named.items()}
-        edition, known = Edition(skill.name, inner), set()
+        version, known = SkillVersion(skill.name, inner), set()
         for file in files:
             for item in skill.own_evals(file):
                 own_id = lasting_id(item)
@@ -78,7 +78,7 @@ class ListedSkills:
                 ids = [str(item.id), own_id] if own_id == item.slug else [own_id]
                 known.update(ids)
                 settings = settings_for(spec, *ids)
-                case = self._case(skill, edition, file, item, settings)
+                case = self._case(skill, version, file, item, settings)
                 self.cases.append(SuiteCase(f"skill/{name}/{own_id}", case, file.document.name))
                 self.hidden += hiding_places(root, skill, parts) if case.variants else []
             document.problems += file.document.problems
@@ -88,7 +88,12 @@ class ListedSkills:
         self.hidden += [*paths, skill.workspace]
 
     def _case(
-        self, skill: Skill, edition: Edition, file: EvalsFile, item: Eval, settings: EvalSettings
+        self,
+        skill: Skill,
+        version: SkillVersion,
+        file: EvalsFile,
+        item: Eval,
+        settings: EvalSettings,
     ) -> Case:
         graders = [check.entry for check in item.all_checks] + settings.graders
         compared = settings.ab and bool(graders)
@@ -101,7 +106,7 @@ class ListedSkills:
             graders=graders,
             files=inline_files(file, item),
             inputs=[source(self._relative(path), to) for to, path in inputs.items()],
-            arms={WITH: edition, WITHOUT: None} if compared else {WITH: edition},
+            arms={WITH: version, WITHOUT: None} if compared else {WITH: version},
             clis=[spec.cli for spec in self.suite.agents.values()],
         )
         if settings.skip:

@@ -22,7 +22,7 @@ SHARED_FOLDERS = (".agents/skills", ".claude/skills")
 
 
 @dataclass(frozen=True)
-class Edition:
+class SkillVersion:
     """One version of a skill, as an arm gets it."""
 
     name: str
@@ -71,7 +71,7 @@ def case_of(
     graders: Sequence[GraderEntry],
     files: Mapping[str, str],
     inputs: Sequence[Source],
-    arms: Mapping[str, Edition | None],
+    arms: Mapping[str, SkillVersion | None],
     clis: Iterable[str | None],
 ) -> Case:
     """With one arm, a plain case. With two, an experiment whose control is the last."""
@@ -83,8 +83,8 @@ def case_of(
 
     def installed(cli: str | None) -> dict[str, Any]:
         subjects = {
-            arm: setup.subject + (edition.sources(cli) if edition else [])
-            for arm, edition in arms.items()
+            arm: setup.subject + (version.sources(cli) if version else [])
+            for arm, version in arms.items()
         }
         if len(arms) == 1:
             return {"setup": setup.model_copy(update={"subject": subjects[WITH]})}

@@ -30,7 +30,7 @@ class NotInLines(Exception):
     """The place to edit does not have lines of its own."""
 
 
-class Lines:
+class YamlLines:
     """A YAML text in which one key of a block mapping is changed at a time."""
 
     def __init__(self, text: str, newline: str) -> None:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from flipwatch.model.base import TypedText, as_data
 from flipwatch.model.errors import UsageError
-from flipwatch.suite.explain import Fault, explain, find_faults
+from flipwatch.suite.explain import ValidationFault, explain, find_faults
 from flipwatch.suite.text import read_text
 from flipwatch.suite.yamldata import MAX_PROBLEMS, Document, Location, parse_yaml, value_at
 
@@ -63,7 +63,7 @@ def attempt(
     at: Location,
     parse: Callable[[Any], Value],
     model: Any,
-) -> tuple[Value | None, list[Fault]]:
+) -> tuple[Value | None, list[ValidationFault]]:
     """Parse the part of a document at `at`, and report what is wrong with it."""
     data = value_at(document.data, at)
     while True:
@@ -83,7 +83,7 @@ def attempt(
     return None, faults
 
 
-def _fill_null(document: Document, at: Location, fault: Fault) -> bool:
+def _fill_null(document: Document, at: Location, fault: ValidationFault) -> bool:
     """A key with nothing after it is empty text, an empty list or an empty mapping."""
     location = (*at, *fault.location)
     if not fault.location or value_at(document.data, location) is not None:
@@ -101,7 +101,7 @@ def _fill_null(document: Document, at: Location, fault: Fault) -> bool:
     return True
 
 
-def _prune(document: Document, faults: list[Fault]) -> bool:
+def _prune(document: Document, faults: list[ValidationFault]) -> bool:
     """Drop what is at fault, last first. False when that would be the whole file."""
     locations = [fault.location for fault in faults]
     # Siblings are all keys or all indexes, so locations compare.

@@ -8,7 +8,7 @@ from flipwatch.graders import stream_path
 from flipwatch.model.script import ModelRequest, Step
 from flipwatch.model.transcript import Ending, Transcript
 from flipwatch.sandbox import Port
-from flipwatch.trial.stage import Stage
+from flipwatch.trial.stage import TrialContext
 
 if TYPE_CHECKING:
     from flipwatch.scripted import ScriptedModel
@@ -17,13 +17,13 @@ if TYPE_CHECKING:
 class Asker:
     """Gathers a trial's transcripts and requests, in order."""
 
-    def __init__(self, stage: Stage) -> None:
-        self._stage = stage
+    def __init__(self, context: TrialContext) -> None:
+        self._context = context
         self._resources = ExitStack()
         self._models: dict[str | None, tuple[ScriptedModel, Port]] = {}
         self._prompts = 0
         self.transcripts: list[Transcript] = []
-        self.requests: list[ModelRequest] | None = None if stage.script is None else []
+        self.requests: list[ModelRequest] | None = None if context.script is None else []
 
     def __enter__(self) -> Self:
         return self
@@ -35,11 +35,11 @@ class Asker:
         self, agent: Agent, prompt: str, *, role: str | None = None, resume: bool = False
     ) -> Transcript:
         """What came of the prompt, as one transcript, though an orchestrator gives several."""
-        stage, case = self._stage, self._stage.case
+        context, case = self._context, self._context.case
         model, port = self._model_for(role)
         earlier = len(model.requests) if model else 0
         transcripts = agent.ask_all(
-            stage.sandbox,
+            context.sandbox,
             Ask(
                 prompt,
                 rules=case.rules,
@@ -48,7 +48,7 @@ class Asker:
                 resume=self.transcripts[-1] if resume else None,
                 port=port,
                 requests=(lambda: model.requests) if model else None,
-                log=stream_path(stage.folder, self._prompts),
+                log=stream_path(context.folder, self._prompts),
             ),
         )
         for transcript in transcripts:
@@ -64,7 +64,7 @@ class Asker:
 
     def _model_for(self, role: str | None) -> "tuple[ScriptedModel, Port] | tuple[None, None]":
         """A script goes on where it was: across follow-ups, and across a role's attempts."""
-        script = self._stage.script
+        script = self._context.script
         if script is None:
             return None, None
         owner = role if isinstance(script, dict) else None
@@ -78,12 +78,12 @@ class Asker:
     def _start(self, steps: list[Step]) -> "tuple[ScriptedModel, Port]":
         from flipwatch.scripted import ScriptedModel
 
-        sandbox = self._stage.sandbox
+        sandbox = self._context.sandbox
         model = ScriptedModel(
             steps,
             sandbox.cwd,
             places={"canary": sandbox.canary, "home": sandbox.home},
-            toolless=self._stage.case.options.allow_tools == [],
+            toolless=self._context.case.options.allow_tools == [],
         )
         self._resources.enter_context(model)
         return model, sandbox.open_port(model.serve)

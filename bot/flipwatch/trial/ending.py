@@ -7,7 +7,7 @@ from flipwatch.model.grade import Grade
 from flipwatch.model.transcript import Ending
 from flipwatch.model.trial import Trial
 
-LABEL = "ending"
+ENDING = "ending"
 _TIMED_OUT = "timed out after"
 
 
@@ -21,14 +21,14 @@ def grade_ending(case: Case, evidence: Evidence) -> Grade:
     if last.role:
         happened = f"{last.role}: {happened}"
     if _is_as_declared(case.ends, ending):
-        return Grade(grader=LABEL, outcome="pass", reason=happened)
+        return Grade(grader=ENDING, outcome="pass", reason=happened)
     if case.ends:
         happened += f", where the case expects {_describe_declared(case.ends)}"
-    return Grade(grader=LABEL, outcome="fail", reason=happened)
+    return Grade(grader=ENDING, outcome="fail", reason=happened)
 
 
 def timed_out(trial: Trial) -> bool:
-    return any(grade.grader == LABEL and _TIMED_OUT in grade.reason for grade in trial.grades)
+    return any(grade.grader == ENDING and _TIMED_OUT in grade.reason for grade in trial.grades)
 
 
 def _refuse_if_unjudgeable(case: Case, ending: Ending, scripted_fault: bool) -> None:

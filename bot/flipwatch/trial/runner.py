@@ -16,14 +16,14 @@ from flipwatch.model.usage import Figures
 from flipwatch.sandbox import Sandbox, Sandboxes, Secrets, Stop
 from flipwatch.trial.ending import grade_ending
 from flipwatch.trial.evidence import evidence_path, read_evidence, write_evidence
-from flipwatch.trial.stage import Performer, Stage
+from flipwatch.trial.stage import TrialAgent, TrialContext
 
 FIRST_PAUSE_SECONDS = 2.0
 LONGEST_PAUSE_SECONDS = 60.0
 
 
 @dataclass(frozen=True)
-class Experiment:
+class TrialSpec:
     """Everything that is the same for each trial of a cell's variant."""
 
     case: Case
@@ -46,19 +46,19 @@ class TrialRunner:
     def run(
         self,
         key: TrialKey,
-        experiment: Experiment,
-        performer: Performer,
+        spec: TrialSpec,
+        agent: TrialAgent,
         on_rate_limit: Callable[[], None] = lambda: None,
     ) -> Trial:
         """One trial. If the provider was at fault, it is tried again in a fresh sandbox."""
         spent: list[Figures] = []
         while True:
-            trial, agent_error = self._attempt(key, experiment, performer)
+            trial, agent_error = self._attempt(key, spec, agent)
             trial.attempts = len(spent) + 1
             if agent_error and agent_error.kind is ErrorKind.RATE_LIMIT:
                 on_rate_limit()
             # A scripted fault would only come again.
-            worth_retrying = agent_error and agent_error.kind.transient and not experiment.script
+            worth_retrying = agent_error and agent_error.kind.transient and not spec.script
             if not worth_retrying or len(spent) >= self.retries:
                 trial.abandoned = [figures for figures in spent if figures.tokens]
                 return self._masked(trial)
@@ -67,39 +67,39 @@ class TrialRunner:
             if self.stop.wait(pause * random.uniform(0.75, 1.25)):
                 raise Cancelled
 
-    def regrade(self, trial: Trial, experiment: Experiment) -> Trial:
+    def regrade(self, trial: Trial, spec: TrialSpec) -> Trial:
         """The trial as today's graders judge its evidence. One that left none stays as it is."""
         folder = self.run_folder / evidence_path(trial.key)
         evidence = read_evidence(folder)
         if evidence is None:
             return trial
         fresh = trial.model_copy(update={"outcome": "error", "grades": [], "error": None})
-        case = experiment.case
+        case = spec.case
         try:
             directory = case.options.directory
             with self.sandboxes.restore(case.setup, folder, directory=directory) as sandbox:
-                self._judge(fresh, experiment, evidence, sandbox, folder)
+                self._judge(fresh, spec, evidence, sandbox, folder)
         except NotJudged as reason:
             fresh.error = reason.error
         return self._masked(fresh)
 
     def _attempt(
-        self, key: TrialKey, experiment: Experiment, performer: Performer
+        self, key: TrialKey, spec: TrialSpec, agent: TrialAgent
     ) -> tuple[Trial, TrialError | None]:
         """The trial, and the error that ended the agent, if one did."""
         relative = evidence_path(key)
         folder = self.run_folder / relative
         _empty_folder(folder)
         trial = Trial.of(key, outcome="error", evidence=relative)
-        case = experiment.case
+        case = spec.case
         try:
             with self.sandboxes.create(case.setup, directory=case.options.directory) as sandbox:
                 trial.sandbox = str(sandbox.path) if self.keep else None
 
                 def grade(graders: list[Grader], so_far: Evidence) -> list[Grade]:
-                    return grade_all(graders, self._scene(experiment, so_far, sandbox, folder))
+                    return grade_all(graders, self._scene(spec, so_far, sandbox, folder))
 
-                done = performer.perform(Stage(sandbox, case, experiment.script, folder, grade))
+                done = agent.work(TrialContext(sandbox, case, spec.script, folder, grade))
                 evidence = Evidence(
                     transcripts=done.transcripts,
                     requests=done.requests,
@@ -109,7 +109,7 @@ class TrialRunner:
                 write_evidence(folder, evidence, self.secrets)
                 _take_figures(trial, evidence)
                 trial.failed_role = done.failed_role
-                self._judge(trial, experiment, evidence, sandbox, folder)
+                self._judge(trial, spec, evidence, sandbox, folder)
         except NotJudged as reason:
             trial.error = reason.error
             return trial, reason.error
@@ -118,16 +118,16 @@ class TrialRunner:
     def _judge(
         self,
         trial: Trial,
-        experiment: Experiment,
+        spec: TrialSpec,
         evidence: Evidence,
         sandbox: Sandbox,
         folder: Path,
     ) -> None:
-        ending = grade_ending(experiment.case, evidence)
+        ending = grade_ending(spec.case, evidence)
         ended_badly = ending.outcome == "fail"
         # The judge is not paid to confirm a failure that is already certain.
-        graders = [g for g in experiment.graders if not (ended_badly and g.needs_judge)]
-        scene = self._scene(experiment, evidence, sandbox, folder)
+        graders = [g for g in spec.graders if not (ended_badly and g.needs_judge)]
+        scene = self._scene(spec, evidence, sandbox, folder)
         trial.grades = [ending, *evidence.grades, *grade_all(graders, scene)]
         trial.outcome = "fail" if ended_badly else outcome_of(trial.grades)
         if trial.outcome == "error":
@@ -135,15 +135,13 @@ class TrialRunner:
             cause = broken.error or TrialError(kind=ErrorKind.GRADER, message=broken.reason)
             trial.error = TrialError(kind=cause.kind, message=f"{broken.grader}: {cause.message}")
 
-    def _scene(
-        self, experiment: Experiment, evidence: Evidence, sandbox: Sandbox, folder: Path
-    ) -> Scene:
+    def _scene(self, spec: TrialSpec, evidence: Evidence, sandbox: Sandbox, folder: Path) -> Scene:
         return Scene(
             evidence,
             sandbox,
             self.root,
-            judge=experiment.judge,
-            case_dir=experiment.case_dir,
+            judge=spec.judge,
+            case_dir=spec.case_dir,
             evidence_dir=folder,
         )
 

@@ -15,7 +15,7 @@ from flipwatch.sandbox import Sandbox
 
 
 @dataclass(frozen=True)
-class Stage:
+class TrialContext:
     sandbox: Sandbox
     case: Case
     """With its variant applied."""
@@ -28,7 +28,7 @@ class Stage:
 
 
 @dataclass
-class Performance:
+class AgentWork:
     transcripts: list[Transcript]
     requests: list[ModelRequest] | None = None
     grades: list[Grade] = field(default_factory=list)
@@ -36,8 +36,8 @@ class Performance:
     failed_role: str | None = None
 
 
-class Performer(Protocol):
+class TrialAgent(Protocol):
     @property
     def version(self) -> str | None: ...
 
-    def perform(self, stage: Stage) -> Performance: ...
+    def work(self, context: TrialContext) -> AgentWork: ...

@@ -9,7 +9,7 @@ from flipwatch.engine.evaluate.behaviour import score_behaviour, score_work
 from flipwatch.engine.evaluate.effectiveness import score_effectiveness
 from flipwatch.engine.evaluate.event_log import read_event_logs
 from flipwatch.engine.evaluate.from_repository import work_from_repository
-from flipwatch.engine.evaluate.request import Request
+from flipwatch.engine.evaluate.request import EvaluateRequest
 from flipwatch.engine.evaluate.results import BANDS, CaseScore, Evaluation
 from flipwatch.engine.evaluate.rubric_files import BUILT_IN, Fixture, load_rubric
 from flipwatch.engine.evaluate.rubric_plan import plan_rubrics
@@ -17,7 +17,7 @@ from flipwatch.engine.evaluate.rubric_scoring import Scorer
 from flipwatch.engine.evaluate.saving import check_out, save_files, save_run
 from flipwatch.engine.evaluate.sources import Recordings, default_sources, read_sources, read_work
 from flipwatch.engine.evaluate.work import Work
-from flipwatch.engine.workbench import Workbench
+from flipwatch.engine.workbench import Runner
 from flipwatch.graders import Judge, judge_unavailable
 from flipwatch.graders.programs import programs_in
 from flipwatch.model.errors import Cancelled, UsageError
@@ -33,7 +33,7 @@ NO_JUDGE = (
 )
 
 
-def evaluate(suite: Suite, request: Request, stop: Stop | None = None) -> Evaluation:
+def evaluate(suite: Suite, request: EvaluateRequest, stop: Stop | None = None) -> Evaluation:
     """Score, and save the result where `request` says."""
     return _Evaluator(suite, request, stop or Stop()).run()
 
@@ -41,7 +41,7 @@ def evaluate(suite: Suite, request: Request, stop: Stop | None = None) -> Evalua
 @dataclass(frozen=True)
 class _Evaluator:
     suite: Suite
-    request: Request
+    request: EvaluateRequest
     stop: Stop
 
     def run(self) -> Evaluation:
@@ -76,8 +76,8 @@ class _Evaluator:
         spec, state = self.suite.config.judge, self.suite.root / ".flipwatch"
         result.judge = (spec.model or spec.agent) if spec else None
         options = RunOptions(require_isolation=self.request.require_isolation)
-        with Workbench(self.suite, state, self.stop, options=options) as bench:
-            use(bench.judge())
+        with Runner(self.suite, state, self.stop, options=options) as runner:
+            use(runner.judge())
         if self.stop.is_set():
             raise Cancelled
 

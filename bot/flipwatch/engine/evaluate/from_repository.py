@@ -8,8 +8,8 @@ from flipwatch.engine.evaluate.event_log import EventLog
 from flipwatch.engine.evaluate.files import inside, read_json, text_inside
 from flipwatch.engine.evaluate.work import (
     MAIN_BRANCHES,
-    Step,
     Work,
+    WorkStep,
     added_lines,
     check_added_text,
     commit_checks,
@@ -140,9 +140,9 @@ def _from_trace(work: Work, root: Path) -> None:
         work.baseline = {n: v for n, v in zip(work.metrics, values, strict=True) if v is not None}
 
 
-def _step(step: TraceStep, index: int) -> Step:
+def _step(step: TraceStep, index: int) -> WorkStep:
     tools = str((step.extra or {}).get("tool", "")).lower()
-    return Step(
+    return WorkStep(
         phase=step.phase or str(index),
         skill=step.skill or None,
         reads="read" in tools,

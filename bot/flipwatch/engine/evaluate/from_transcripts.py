@@ -6,8 +6,8 @@ from pathlib import Path
 
 from flipwatch.engine.evaluate.work import (
     MAIN_BRANCHES,
-    Step,
     Work,
+    WorkStep,
     added_lines,
     check_added_text,
     commit_checks,
@@ -110,8 +110,8 @@ def _runs_tests(call: ToolCall) -> bool:
     return call.kind == "shell" and bool(re.search(RUNS_TESTS, call.target))
 
 
-def _step(call: ToolCall) -> Step:
-    return Step(
+def _step(call: ToolCall) -> WorkStep:
+    return WorkStep(
         phase=f"{call.name} {as_text(call.arguments)} {call.target}",
         skill=call.target if call.kind == "skill" else None,
         reads=call.kind == "read" or (call.kind == "shell" and bool(re.search(READS, call.target))),

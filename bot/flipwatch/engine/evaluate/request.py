@@ -19,7 +19,7 @@ Gate = Literal["ok", "drift_warning", "none"]
 
 
 @dataclass(frozen=True)
-class Request:
+class EvaluateRequest:
     sources: Sequence[Path] = ()
     rubrics: Sequence[str] = ()
     cases: Sequence[str] = ()

@@ -60,7 +60,7 @@ class Fixture:
         return cls(work.case, work.agent, {"task": work.task} if work.task else {}, work.account)
 
 
-class CaseFile(Record):
+class FixtureFile(Record):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     case_id: str | None = None
@@ -96,7 +96,7 @@ def read_fixtures(root: Path, name: str, rubric: Rubric) -> list[Fixture]:
 
 
 def _fixture(root: Path, path: Path) -> Fixture:
-    case = read_json(path, CaseFile, root)
+    case = read_json(path, FixtureFile, root)
     given = case.input_inline
     if not given and case.input_path and (given := text_inside(root, case.input_path)) is None:
         cause = f"`input_path`: `{case.input_path}` is not a file inside the repository"

@@ -3,7 +3,7 @@
 import datetime
 from pathlib import Path
 
-from flipwatch.engine.evaluate.request import Request, has_config
+from flipwatch.engine.evaluate.request import EvaluateRequest, has_config
 from flipwatch.engine.evaluate.rubric_cells import RubricCell
 from flipwatch.engine.evaluate.rubric_files import (
     Fixture,
@@ -21,7 +21,7 @@ ALL = "all"
 
 
 def plan_rubrics(
-    suite: Suite, request: Request, found: Recordings, today: datetime.date
+    suite: Suite, request: EvaluateRequest, found: Recordings, today: datetime.date
 ) -> list[RubricCell] | None:
     """None where the default report is wanted."""
     if not request.names_rubrics:
@@ -51,7 +51,7 @@ def plan_rubrics(
 
 
 def _rubrics(
-    root: Path, request: Request, found: Recordings, today: datetime.date
+    root: Path, request: EvaluateRequest, found: Recordings, today: datetime.date
 ) -> dict[str, Rubric]:
     paths = rubric_paths(root)
     named = [name for name in request.rubrics if name != ALL]

@@ -100,7 +100,7 @@ def _case(
     )
 
 
-def verdict_of(rubric: Rubric, scores: Sequence[float]) -> Band:
+def rubric_verdict(rubric: Rubric, scores: Sequence[float]) -> Band:
     """By the mean, but one rotten case is not hidden by many good ones."""
     verdict = band(round(fmean(scores), 2), ok=rubric.ok, warning=rubric.drift_warning)
     return "DRIFT_WARNING" if verdict == "OK" and min(scores) < rubric.drift_warning else verdict
@@ -113,7 +113,7 @@ def sum_up(name: str, agent: str, rubric: Rubric, rounds: Sequence[list[CaseScor
     if any(case.error for case in cases):
         result.verdict = "ERROR"  # the cases that were judged may be the easy ones
     elif scores:
-        result.verdict, result.score = verdict_of(rubric, scores), round(fmean(scores), 2)
+        result.verdict, result.score = rubric_verdict(rubric, scores), round(fmean(scores), 2)
     elif cases:
         result.verdict = INSUFFICIENT
     return result

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from flipwatch.engine.evaluate.request import Request
+from flipwatch.engine.evaluate.request import EvaluateRequest
 from flipwatch.engine.evaluate.results import Evaluation
 from flipwatch.engine.evaluate.rubric_cells import RubricCell, date_flip
 from flipwatch.engine.finish import history_before
@@ -31,7 +31,7 @@ def check_out(out: Path | None) -> None:
                 raise UsageError(f"{out} holds `{name}` but no evaluation; give another `--out`")
 
 
-def save_files(root: Path, request: Request, result: Evaluation) -> Evaluation:
+def save_files(root: Path, request: EvaluateRequest, result: Evaluation) -> Evaluation:
     """Nothing here can become a baseline, so it is written only where `--out` asks."""
     if request.out is None:
         return result
@@ -42,7 +42,7 @@ def save_files(root: Path, request: Request, result: Evaluation) -> Evaluation:
 
 
 def save_run(
-    suite: Suite, request: Request, cells: Sequence[RubricCell], result: Evaluation
+    suite: Suite, request: EvaluateRequest, cells: Sequence[RubricCell], result: Evaluation
 ) -> Evaluation:
     partial = not all(cell.comparable for cell in cells)
     options = RunOptions(

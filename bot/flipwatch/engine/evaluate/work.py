@@ -17,7 +17,7 @@ Checks = dict[str, bool | None]
 
 
 @dataclass(frozen=True)
-class Step:
+class WorkStep:
     phase: str
     """Equal in steps that do the same thing."""
     skill: str | None = None
@@ -42,7 +42,7 @@ class Work:
     catastrophe: str | None = None
     metrics: dict[str, float] = field(default_factory=dict)
     baseline: dict[str, float] = field(default_factory=dict)
-    steps: list[Step] = field(default_factory=list)
+    steps: list[WorkStep] = field(default_factory=list)
     task: str = ""
     account: dict[str, str] = field(default_factory=dict)
     """What a judge is shown. Empty for a cell's later trials, which would only repeat the bill."""

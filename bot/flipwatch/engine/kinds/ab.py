@@ -19,7 +19,7 @@ from flipwatch.model.report import Status
 from flipwatch.model.trial import Trial
 from flipwatch.stats.change import BASELINE_TRIALS
 from flipwatch.stats.effect import steady_verdict
-from flipwatch.stats.paired import verdict_of
+from flipwatch.stats.paired import paired_verdict
 from flipwatch.stats.probe import PROBE_TRIALS
 
 GRAVEST_FIRST: tuple[Status, ...] = ("flipped", "new", "suspect", "same")
@@ -125,7 +125,7 @@ def _observed(treatments: list[Treatment], unpaired: list[str]) -> str | None:
     verdicts = [
         steady_verdict(each.tonight.pairs)
         if each.cell.case.is_probe
-        else verdict_of(each.tonight.pairs, each.cell.case.margin, each.alpha)
+        else paired_verdict(each.tonight.pairs, each.cell.case.margin, each.alpha)
         for each in treatments
     ]
     return None if unpaired else overall(verdicts)

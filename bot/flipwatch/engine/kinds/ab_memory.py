@@ -17,7 +17,7 @@ from flipwatch.model.case import Case
 from flipwatch.model.history import HistoryEntry
 from flipwatch.model.trial import Trial
 from flipwatch.stats.change import alarm_score
-from flipwatch.stats.effect import Effect, Finding, follow, follow_probe
+from flipwatch.stats.effect import Effect, EffectResult, follow, follow_probe
 from flipwatch.stats.paired import ALPHA
 
 
@@ -111,7 +111,7 @@ class Treatment:
         return self.cell.expected if typed else None
 
     @cached_property
-    def finding(self) -> Finding:
+    def finding(self) -> EffectResult:
         cell = self.cell
         effect = Effect(
             self.expected,

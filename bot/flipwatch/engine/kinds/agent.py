@@ -18,7 +18,7 @@ from flipwatch.stats.rates import Tally, interval, total
 NAMED_CASES = 10
 
 
-class Lead(Record):
+class DriftEvidence(Record):
     """Evidence that is building up for another failure rate."""
 
     cusum: Cusum = Cusum()
@@ -34,8 +34,8 @@ class AgentData(Record):
     """`data` in an agent's history entry: all that the next run needs."""
 
     against: str = ""
-    worse: Lead = Lead()
-    better: Lead = Lead()
+    worse: DriftEvidence = DriftEvidence()
+    better: DriftEvidence = DriftEvidence()
     flipped: str | None = None
     """The verdict of the flip that stands."""
     back: Cusum = Cusum()
@@ -132,15 +132,19 @@ def _accepted_rates(baseline: Baseline | None) -> tuple[float, float] | None:
 def _advance(
     data: AgentData, sample: _Sample, baseline: Baseline | None, today: datetime.date, alarm: float
 ) -> AgentData:
-    def extend(lead: Lead, usual: float, drifted: float | None = None) -> Lead:
-        usual, doubt = (lead.usual, lead.doubt) if lead.since else (usual, sample.doubt)
+    def extend(
+        evidence: DriftEvidence, usual: float, drifted: float | None = None
+    ) -> DriftEvidence:
+        usual, doubt = (evidence.usual, evidence.doubt) if evidence.since else (usual, sample.doubt)
         held = usual + doubt if drifted is None else usual
         drifted = drift.drifted_failure_rate(held) if drifted is None else drifted
-        cusum = drift.advance(lead.cusum, sample.tally, held, drifted, alarm)
+        cusum = drift.advance(evidence.cusum, sample.tally, held, drifted, alarm)
         if not cusum.trials:
-            return Lead()
-        cases = list(dict.fromkeys([*lead.cases, *sample.failing]))[:NAMED_CASES]
-        return Lead(cusum=cusum, since=lead.since or today, usual=usual, doubt=doubt, cases=cases)
+            return DriftEvidence()
+        cases = list(dict.fromkeys([*evidence.cases, *sample.failing]))[:NAMED_CASES]
+        return DriftEvidence(
+            cusum=cusum, since=evidence.since or today, usual=usual, doubt=doubt, cases=cases
+        )
 
     if data.flipped:
         return _follow(data, sample)
@@ -150,22 +154,24 @@ def _advance(
     if accepted:
         data.better = extend(data.better, accepted[1], accepted[0])
     if data.worse.cusum.score >= alarm and len(data.worse.cases) >= drift.FEWEST_FAILING_CELLS:
-        data.flipped, data.better = "worse", Lead()
+        data.flipped, data.better = "worse", DriftEvidence()
     elif data.better.cusum.score >= alarm:
-        data.flipped, data.worse = "steady", Lead()
+        data.flipped, data.worse = "steady", DriftEvidence()
     return data
 
 
 def _follow(data: AgentData, sample: _Sample) -> AgentData:
     """Pool the trials of a standing flip, and look for a return to the earlier rate."""
     side = "worse" if data.flipped == "worse" else "better"
-    lead: Lead = getattr(data, side)
-    drifted = 1 - lead.cusum.tally.minus(data.back.tally).smoothed
-    back = drift.advance(data.back, sample.tally, drifted, lead.usual, drift.RECOVERY_SCORE)
+    evidence: DriftEvidence = getattr(data, side)
+    drifted = 1 - evidence.cusum.tally.minus(data.back.tally).smoothed
+    back = drift.advance(data.back, sample.tally, drifted, evidence.usual, drift.RECOVERY_SCORE)
     if back.score >= drift.RECOVERY_SCORE:
         return AgentData(against=data.against)
-    pooled = Cusum(lead.cusum.score, *lead.cusum.tally.plus(sample.tally))
-    return data.model_copy(update={side: lead.model_copy(update={"cusum": pooled}), "back": back})
+    pooled = Cusum(evidence.cusum.score, *evidence.cusum.tally.plus(sample.tally))
+    return data.model_copy(
+        update={side: evidence.model_copy(update={"cusum": pooled}), "back": back}
+    )
 
 
 def _result(
@@ -179,10 +185,10 @@ def _result(
     alarm: float,
 ) -> CellResult:
     expected = baseline.expected if baseline else "steady"
-    lead = max(data.worse, data.better, key=lambda each: each.cusum.score)
-    status: Status = "suspect" if lead.cusum.score >= drift.MOST_OF_ONE_RUN * alarm else "same"
+    evidence = max(data.worse, data.better, key=lambda each: each.cusum.score)
+    status: Status = "suspect" if evidence.cusum.score >= drift.MOST_OF_ONE_RUN * alarm else "same"
     status = "flipped" if data.flipped else status
-    tally = sample.tally if status == "same" else lead.cusum.tally
+    tally = sample.tally if status == "same" else evidence.cusum.tally
     low, high = interval(tally)
     result = CellResult(
         case=case,
@@ -206,16 +212,16 @@ def _result(
             result.detail = {"recovered": True}
         return result
 
-    earlier = 1 - lead.usual
+    earlier = 1 - evidence.usual
     change, least, most = (round(100 * (rate - earlier), 1) for rate in (tally.rate, low, high))
     size = f"{change:+g} points (95% interval {least:+g} to {most:+g})"
     result.explanation = (
         f"{sample.cells} passing cells together moved by {size}: {tally.passed} of {tally.trials} "
-        f"passes since {day_in_words(lead.since or today, today)}, after {earlier:.1%} before"
+        f"passes since {day_in_words(evidence.since or today, today)}, after {earlier:.1%} before"
     ) + ("" if data.flipped else "; not yet shown to be a change")
-    result.detail = {"points": change, "points_interval": [least, most], "cases": lead.cases}
+    result.detail = {"points": change, "points_interval": [least, most], "cases": evidence.cases}
     if data.flipped:
-        result.since, result.standing = lead.since, bool(before.flipped)
+        result.since, result.standing = evidence.since, bool(before.flipped)
         accepted = _accepted_rates(baseline)
         result.proposed = Baseline(
             kind="agent",

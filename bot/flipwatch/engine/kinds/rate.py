@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from flipwatch.engine.cell import Cell, Decision
-from flipwatch.engine.kinds.rate_memory import Memory
+from flipwatch.engine.kinds.rate_memory import RateHistory
 from flipwatch.engine.kinds.rate_words import explain
 from flipwatch.model.baseline import Baseline
 from flipwatch.model.trial import Trial
 from flipwatch.stats.change import BASELINE_TRIALS
-from flipwatch.stats.flip import rule
-from flipwatch.stats.nights import Night, Ruling, pool
-from flipwatch.stats.probe import PROBE_TRIALS, rule_probe
+from flipwatch.stats.flip import decide_flip
+from flipwatch.stats.nights import FlipResult, RunTally, pool
+from flipwatch.stats.probe import PROBE_TRIALS, decide_probe
 from flipwatch.stats.rates import Tally, interval, pass_k, verdict_of
 
 REPORTED_K = (1, 3, 5, 10)
@@ -23,83 +23,83 @@ class RateKind:
             return [""] * (cell.exact_trials - len(judged))
         if not judged:
             return [""]
-        memory = Memory.recall(cell, judged)
-        ruling = _rule(memory)
-        if not ruling.wants_more:
+        history = RateHistory.recall(cell, judged)
+        result = _decide(history)
+        if not result.wants_more:
             return []
         # Trials that a baseline is sure to need can run side by side.
-        if ruling.status == "new" and ruling.start == 0:
-            return [""] * max(_enough(cell) - _now(memory, ruling).tally.trials, 1)
+        if result.status == "new" and result.start == 0:
+            return [""] * max(_enough(cell) - _now(history, result).tally.trials, 1)
         return [""]
 
     def decide(self, cell: Cell, judged: Sequence[Trial]) -> Decision:
-        memory = Memory.recall(cell, judged)
-        ruling, question = _rule(memory), memory.question
-        now = _now(memory, ruling)
-        verdict = _verdict(memory, now.tally)
+        history = RateHistory.recall(cell, judged)
+        result, given = _decide(history), history.given
+        now = _now(history, result)
+        verdict = _verdict(history, now.tally)
         decision = Decision(
-            "edited" if cell.edited else ruling.status,
+            "edited" if cell.edited else result.status,
             explanation="",
-            observed=_verdict(memory, question.nights[-1].tally),
+            observed=_verdict(history, given.nights[-1].tally),
             verdict=verdict,
-            standing=ruling.standing,
+            standing=result.standing,
             rate=now.tally.rate,
             interval=interval(now.tally),
             pass_k={k: pass_k(now.tally, k) for k in REPORTED_K if k <= now.tally.trials},
-            remember=memory.to_remember(ruling, judged[0].outcome == "pass"),
-            detail=_detail(memory, ruling, judged),
-            exhibit=_exhibit(ruling, judged),
+            remember=history.to_remember(result, judged[0].outcome == "pass"),
+            detail=_detail(history, result, judged),
+            exhibit=_exhibit(result, judged),
         )
-        if ruling.flip:
-            decision.verdict, decision.since = ruling.flip.verdict, memory.flipped_since(ruling)
-        elif ruling.status == "same" and not ruling.mislabelled:
-            decision.verdict = question.expected
-        if ruling.status in ("new", "flipped"):
+        if result.flip:
+            decision.verdict, decision.since = result.flip.verdict, history.flipped_since(result)
+        elif result.status == "same" and not result.mislabelled:
+            decision.verdict = given.expected
+        if result.status in ("new", "flipped"):
             decision.needs = max(_enough(cell) - now.tally.trials, 0)
-        if now.tally.trials >= _enough(cell) and _proposes(memory, ruling, verdict):
-            decision.proposed = _baseline(verdict, now, judged)
-        decision.explanation = explain(memory, ruling, now, decision.needs)
+        if now.tally.trials >= _enough(cell) and _proposes(history, result, verdict):
+            decision.proposed = _proposal(verdict, now, judged)
+        decision.explanation = explain(history, result, now, decision.needs)
         return decision
 
 
-def _is_deterministic(memory: Memory) -> bool:
+def _is_deterministic(history: RateHistory) -> bool:
     """A probe that was accepted as flaky is as noisy as a live cell."""
-    return memory.cell.case.is_probe and memory.question.expected != "flaky"
+    return history.cell.case.is_probe and history.given.expected != "flaky"
 
 
-def _rule(memory: Memory) -> Ruling:
-    return (rule_probe if _is_deterministic(memory) else rule)(memory.question)
+def _decide(history: RateHistory) -> FlipResult:
+    return (decide_probe if _is_deterministic(history) else decide_flip)(history.given)
 
 
 def _enough(cell: Cell) -> int:
     return PROBE_TRIALS if cell.case.is_probe else BASELINE_TRIALS
 
 
-def _verdict(memory: Memory, tally: Tally) -> str:
-    if _is_deterministic(memory) and tally.passed and tally.failed:
+def _verdict(history: RateHistory, tally: Tally) -> str:
+    if _is_deterministic(history) and tally.passed and tally.failed:
         return "flaky"
-    return verdict_of(tally.rate, memory.question.pass_rate)
+    return verdict_of(tally.rate, history.given.pass_rate)
 
 
-def _now(memory: Memory, ruling: Ruling) -> Night:
+def _now(history: RateHistory, result: FlipResult) -> RunTally:
     """All the trials that show what the cell does now."""
-    question = memory.question
-    if ruling.status != "same":
-        return pool(question.nights[ruling.start :])
-    nights = [*question.nights[: ruling.forget.start], *question.nights[ruling.forget.stop :]]
-    return pool([question.recorded, *nights] if question.recorded else nights)
+    given = history.given
+    if result.status != "same":
+        return pool(given.nights[result.start :])
+    nights = [*given.nights[: result.forget.start], *given.nights[result.forget.stop :]]
+    return pool([given.recorded, *nights] if given.recorded else nights)
 
 
-def _proposes(memory: Memory, ruling: Ruling, verdict: str) -> bool:
-    question = memory.question
-    if ruling.flip:
-        return verdict == ruling.flip.verdict
-    if ruling.status == "same":
-        return ruling.mislabelled or (not question.recorded and verdict == question.expected)
-    return ruling.status == "new"
+def _proposes(history: RateHistory, result: FlipResult, verdict: str) -> bool:
+    given = history.given
+    if result.flip:
+        return verdict == result.flip.verdict
+    if result.status == "same":
+        return result.mislabelled or (not given.recorded and verdict == given.expected)
+    return result.status == "new"
 
 
-def _baseline(verdict: str, now: Night, judged: Sequence[Trial]) -> Baseline:
+def _proposal(verdict: str, now: RunTally, judged: Sequence[Trial]) -> Baseline:
     labels = [*(grade.grader for trial in judged for grade in trial.grades), *now.failures]
     return Baseline(
         expected=verdict,
@@ -109,15 +109,15 @@ def _baseline(verdict: str, now: Night, judged: Sequence[Trial]) -> Baseline:
     )
 
 
-def _detail(memory: Memory, ruling: Ruling, judged: Sequence[Trial]) -> dict[str, Any]:
-    cell, question = memory.cell, memory.question
+def _detail(history: RateHistory, result: FlipResult, judged: Sequence[Trial]) -> dict[str, Any]:
+    cell, given = history.cell, history.given
     detail: dict[str, Any] = {}
-    if ruling.recovered:
+    if result.recovered:
         detail["recovered"] = True
-    if ruling.flip and ruling.flip.graders:
-        detail["regressed_graders"] = list(ruling.flip.graders)
-    passes_live = question.expected == "pass" and not cell.case.is_probe
-    if passes_live and (usual := memory.usual_failures()):
+    if result.flip and result.flip.graders:
+        detail["regressed_graders"] = list(result.flip.graders)
+    passes_live = given.expected == "pass" and not cell.case.is_probe
+    if passes_live and (usual := history.usual_failures()):
         # This cell's share of the evidence for agent-wide drift.
         sample = judged if cell.exact_trials else judged[:1]
         detail["sample"] = {
@@ -129,8 +129,8 @@ def _detail(memory: Memory, ruling: Ruling, judged: Sequence[Trial]) -> dict[str
     return detail
 
 
-def _exhibit(ruling: Ruling, judged: Sequence[Trial]) -> Trial | None:
-    graders = ruling.flip.graders if ruling.flip else ruling.graders
+def _exhibit(result: FlipResult, judged: Sequence[Trial]) -> Trial | None:
+    graders = result.flip.graders if result.flip else result.graders
     for trial in judged if graders else ():
         if any(each.grader in graders and each.outcome == "fail" for each in trial.grades):
             return trial

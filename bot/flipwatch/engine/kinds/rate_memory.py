@@ -19,7 +19,7 @@ from flipwatch.model.history import REMEMBERED_RUNS, HistoryEntry
 from flipwatch.model.trial import Trial
 from flipwatch.stats.change import BASELINE_TRIALS, alarm_score
 from flipwatch.stats.drift import Usual, usual_failures
-from flipwatch.stats.nights import Flip, Night, Question, Ruling, pool
+from flipwatch.stats.nights import Flip, FlipInput, FlipResult, RunTally, pool
 from flipwatch.stats.rates import Tally, verdict_of
 
 Data = TypeVar("Data", bound=Record)
@@ -77,30 +77,30 @@ def entries_since(
     return entries
 
 
-def night_of(trials: Sequence[Trial]) -> Night:
+def tally_of_run(trials: Sequence[Trial]) -> RunTally:
     failed = [trial for trial in trials if trial.outcome == "fail"]
     failures = Counter(g.grader for trial in failed for g in trial.grades if g.outcome == "fail")
-    return Night(Tally(len(trials) - len(failed), len(trials)), failures)
+    return RunTally(Tally(len(trials) - len(failed), len(trials)), failures)
 
 
 @dataclass
-class Memory:
+class RateHistory:
     cell: Cell
-    question: Question
+    given: FlipInput
     entries: list[HistoryEntry]
     """One for each night of the question but the last."""
     standing: StandingFlip | None
 
     @classmethod
-    def recall(cls, cell: Cell, judged: Sequence[Trial]) -> "Memory":
+    def recall(cls, cell: Cell, judged: Sequence[Trial]) -> "RateHistory":
         case, baseline = cell.case, cell.baseline
         expected = cell.expected if not cell.edited and cell.expected in VERDICTS["rate"] else None
         pass_rate = 1 if case.strict else case.pass_rate
         recorded = _recorded(baseline, pass_rate) if baseline and expected else None
         entries, nights, standing = _replay(cell, expected)
-        question = Question(
+        given = FlipInput(
             expected,
-            [*nights, night_of(judged)],
+            [*nights, tally_of_run(judged)],
             recorded,
             knows_graders=bool(recorded and baseline and baseline.graders),
             pass_rate=pass_rate,
@@ -109,42 +109,42 @@ class Memory:
         )
         if standing:
             start = sum(entry.run < (standing.run or "") for entry in entries)
-            question.standing = Flip(start, standing.verdict, tuple(standing.graders))
-        return cls(cell, question, entries, standing)
+            given.standing = Flip(start, standing.verdict, tuple(standing.graders))
+        return cls(cell, given, entries, standing)
 
     def day(self, night: int) -> datetime.date:
         return self.entries[night].at.date() if night < len(self.entries) else self.cell.today
 
-    def flipped_since(self, ruling: Ruling) -> datetime.date:
-        return self.standing.since if self.standing and ruling.standing else self.day(ruling.start)
+    def flipped_since(self, result: FlipResult) -> datetime.date:
+        return self.standing.since if self.standing and result.standing else self.day(result.start)
 
     def usual_failures(self) -> Usual | None:
         """Follow-ups are run because of a failure, so only first trials are a fair sample."""
         firsts = [e.passed == e.trials or e.data.get("first") is True for e in self.entries]
-        recorded = self.question.recorded
+        recorded = self.given.recorded
         if not recorded and len(firsts) < BASELINE_TRIALS:  # Too few, so any trials must do.
-            return usual_failures(pool(self.question.nights[:-1]).tally, Tally())
+            return usual_failures(pool(self.given.nights[:-1]).tally, Tally())
         known = recorded.tally if recorded else Tally()
         return usual_failures(known, Tally(sum(firsts), len(firsts)))
 
-    def to_remember(self, ruling: Ruling, first_passed: bool) -> dict[str, Any]:
-        cell, tonight = self.cell, self.question.nights[-1]
-        data = RateData(failures=dict(tonight.failures), recovered=ruling.recovered)
+    def to_remember(self, result: FlipResult, first_passed: bool) -> dict[str, Any]:
+        cell, tonight = self.cell, self.given.nights[-1]
+        data = RateData(failures=dict(tonight.failures), recovered=result.recovered)
         if tonight.tally.passed and tonight.tally.failed:
             data.first = first_passed
-        if not self.question.recorded:
-            data.expected = self.question.expected
-        if self.question.expected is None:
+        if not self.given.recorded:
+            data.expected = self.given.expected
+        if self.given.expected is None:
             data.circumstances = _circumstances(cell)
-        if ruling.forget:
-            data.forget = (self.entries[ruling.forget.start].run, self._run(ruling.forget.stop))
-        if ruling.flip:
+        if result.forget:
+            data.forget = (self.entries[result.forget.start].run, self._run(result.forget.stop))
+        if result.flip:
             data.flip = StandingFlip(
                 against=baseline_key(cell.baseline, cell.expected),
-                verdict=ruling.flip.verdict,
-                graders=list(ruling.flip.graders),
-                since=self.flipped_since(ruling),
-                run=self._run(ruling.flip.start),
+                verdict=result.flip.verdict,
+                graders=list(result.flip.graders),
+                since=self.flipped_since(result),
+                run=self._run(result.flip.start),
             )
         return data.model_dump(mode="json", exclude_defaults=True)
 
@@ -152,7 +152,7 @@ class Memory:
         return self.entries[night].run if night < len(self.entries) else None
 
 
-def _recorded(baseline: Baseline, pass_rate: float) -> Night | None:
+def _recorded(baseline: Baseline, pass_rate: float) -> RunTally | None:
     """None where a person typed the verdict, or typed it over the counts of its opposite."""
     tally = Tally(baseline.passed, baseline.trials)
     if not tally.trials or tally.failed < 0:
@@ -160,7 +160,7 @@ def _recorded(baseline: Baseline, pass_rate: float) -> Night | None:
     if verdict_of(tally.rate, pass_rate) != baseline.expected and tally.rate in (0, 1):
         return None
     failures = {label: max(tally.trials - max(n, 0), 0) for label, n in baseline.graders.items()}
-    return Night(tally, {label: count for label, count in failures.items() if count})
+    return RunTally(tally, {label: count for label, count in failures.items() if count})
 
 
 def _circumstances(cell: Cell) -> str:
@@ -170,15 +170,15 @@ def _circumstances(cell: Cell) -> str:
 
 def _replay(
     cell: Cell, expected: str | None
-) -> tuple[list[HistoryEntry], list[Night], StandingFlip | None]:
+) -> tuple[list[HistoryEntry], list[RunTally], StandingFlip | None]:
     against = baseline_key(cell.baseline, cell.expected)
     is_accepted = bool(cell.baseline and cell.baseline.run)
     entries: list[HistoryEntry] = []
-    nights: list[Night] = []
+    nights: list[RunTally] = []
     standing = None
     circumstances = None if expected else _circumstances(cell)
     for entry in entries_since(cell.history, cell.baseline, cell.fingerprint):
-        night = _plain_night(entry.passed, entry.trials)
+        night = _plain_run(entry.passed, entry.trials)
         if circumstances and entry.data.get("circumstances") != circumstances:
             # A first baseline records one release and subject, so all its trials are of those.
             entries, nights = [], []
@@ -199,7 +199,7 @@ def _replay(
             elif data.recovered:
                 standing = None
             if max(data.failures.values(), default=0) <= entry.trials:
-                night = Night(night.tally, data.failures)
+                night = RunTally(night.tally, data.failures)
         if entry.trials:
             entries.append(entry)
             nights.append(night)
@@ -207,5 +207,5 @@ def _replay(
 
 
 @lru_cache(maxsize=256)
-def _plain_night(passed: int, trials: int) -> Night:
-    return Night(Tally(passed, trials), {})
+def _plain_run(passed: int, trials: int) -> RunTally:
+    return RunTally(Tally(passed, trials), {})

@@ -2,9 +2,9 @@
 
 import datetime
 
-from flipwatch.engine.kinds.rate_memory import Memory
+from flipwatch.engine.kinds.rate_memory import RateHistory
 from flipwatch.model.words import count
-from flipwatch.stats.nights import Night, Ruling, pool
+from flipwatch.stats.nights import FlipResult, RunTally, pool
 from flipwatch.stats.rates import Tally
 
 NAMED_GRADERS = 3
@@ -14,39 +14,39 @@ def day_in_words(day: datetime.date, today: datetime.date) -> str:
     return f"{day.day} {day:%B}" + ("" if day.year == today.year else f" {day.year}")
 
 
-def explain(memory: Memory, ruling: Ruling, now: Night, needs: int) -> str:
+def explain(history: RateHistory, result: FlipResult, now: RunTally, needs: int) -> str:
     """`now` pools the trials that show what the cell does now."""
-    question, today = memory.question, memory.cell.today
-    tonight = question.nights[-1].tally
+    given, today = history.given, history.cell.today
+    tonight = given.nights[-1].tally
     said = f"{_outcomes(tonight)} tonight"
-    if ruling.status == "new":
-        why = "the case was edited" if memory.cell.edited else "no baseline yet"
+    if result.status == "new":
+        why = "the case was edited" if history.cell.edited else "no baseline yet"
         pooled = f", {_passes(now.tally)} in all" if now.tally != tonight else ""
         return f"{why}: {said}{pooled}{_lacking(needs)}"
-    if ruling.recovered:
+    if result.recovered:
         return f"recovered: {said}, as its baseline expects"
-    if ruling.status == "same":
-        said += f", after {_before(memory, len(question.nights) - 1, None)}"
-        if ruling.mislabelled:
-            return f"{said}; no change is shown, but `{question.expected}` does not fit the trials"
+    if result.status == "same":
+        said += f", after {_before(history, len(given.nights) - 1, None)}"
+        if result.mislabelled:
+            return f"{said}; no change is shown, but `{given.expected}` does not fit the trials"
         return said
 
-    graders = ruling.flip.graders if ruling.flip else ruling.graders
+    graders = result.flip.graders if result.flip else result.graders
     grader = graders[0] if graders else None
-    said = f"{_outcomes(question.nights[-1].of(grader))} tonight"
+    said = f"{_outcomes(given.nights[-1].of(grader))} tonight"
     if graders:
         said = f"the verdict holds, but {_names(graders)} {said}"
-    if ruling.start < len(question.nights) - 1:
-        since = pool(question.nights[ruling.start :]).of(grader)
-        said += f" ({_passes(since)} since {day_in_words(memory.day(ruling.start), today)})"
-    said += f", after {_before(memory, ruling.start, grader)}"
-    if ruling.status == "suspect":
-        if memory.cell.case.is_probe and tonight.passed and tonight.failed:
+    if result.start < len(given.nights) - 1:
+        since = pool(given.nights[result.start :]).of(grader)
+        said += f" ({_passes(since)} since {day_in_words(history.day(result.start), today)})"
+    said += f", after {_before(history, result.start, grader)}"
+    if result.status == "suspect":
+        if history.cell.case.is_probe and tonight.passed and tonight.failed:
             return f"the probe is flaky, as it disagrees with itself: {said}"
         return f"{said}; not yet shown to be a change"
-    if ruling.standing:
+    if result.standing:
         return f"still flipped: {said}{_lacking(needs)}"
-    strict = "; the case is strict" if question.strict and question.expected == "pass" else ""
+    strict = "; the case is strict" if given.strict and given.expected == "pass" else ""
     return f"{said}{strict}{_lacking(needs)}"
 
 
@@ -72,12 +72,12 @@ def _names(graders: tuple[str, ...]) -> str:
     return f"`{graders[0]}` (like {others}{more})"
 
 
-def _before(memory: Memory, stop: int, grader: str | None) -> str:
-    question, baseline = memory.question, memory.cell.baseline
-    recorded = question.recorded if grader is None or question.knows_graders else None
-    nights = [*([recorded] if recorded else []), *question.nights[:stop]]
+def _before(history: RateHistory, stop: int, grader: str | None) -> str:
+    given, baseline = history.given, history.cell.baseline
+    recorded = given.recorded if grader is None or given.knows_graders else None
+    nights = [*([recorded] if recorded else []), *given.nights[:stop]]
     if not nights:
-        return f"no earlier trials, with `expected: {question.expected}`"
-    first = (baseline.since if baseline else None) if recorded else memory.day(0)
-    since = f" since {day_in_words(first, memory.cell.today)}" if first else ""
+        return f"no earlier trials, with `expected: {given.expected}`"
+    first = (baseline.since if baseline else None) if recorded else history.day(0)
+    since = f" since {day_in_words(first, history.cell.today)}" if first else ""
     return _passes(pool(nights).of(grader)) + since

@@ -7,7 +7,7 @@ from statistics import fmean, variance
 from flipwatch.engine.cell import Decision
 from flipwatch.engine.evaluate.results import RubricScore
 from flipwatch.engine.evaluate.rubric_files import Rubric
-from flipwatch.engine.evaluate.rubric_scoring import verdict_of
+from flipwatch.engine.evaluate.rubric_scoring import rubric_verdict
 from flipwatch.model.baseline import Baseline
 
 ROUNDS = 3
@@ -34,7 +34,7 @@ def decide_rubric(
         if edited:
             decision.explanation += "; the rubric, its fixtures or the judge changed"
     else:
-        seen = {verdict_of(rubric, column).lower() for column in zip(*table, strict=True)}
+        seen = {rubric_verdict(rubric, column).lower() for column in zip(*table, strict=True)}
         steady = rounds >= ROUNDS and baseline.expected not in seen
         shown = steady and _moved(figures, baseline, len(table), rounds)
         decision.status = "flipped" if shown else "suspect"

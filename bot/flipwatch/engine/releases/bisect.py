@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from flipwatch.engine.releases.lab import Halted, Lab, at_least
+from flipwatch.engine.releases.lab import Halted, ReleaseRunner, at_least
 from flipwatch.engine.releases.search import Bracket
 from flipwatch.engine.releases.sides import MOST_LIVE_TRIALS, Ends, enough_trials
 from flipwatch.engine.releases.wording import changed, unchanged, unclear
@@ -29,31 +29,31 @@ class Search:
         return None if index is None else self.versions[index]
 
 
-def bisect(lab: Lab, searches: list[Search]) -> Bisection:
+def bisect(runner: ReleaseRunner, searches: list[Search]) -> Bisection:
     stopped = None
     try:
-        _check_ends(lab, [each for each in searches if not lab.jobs[each.case].skipped])
+        _check_ends(runner, [each for each in searches if not runner.jobs[each.case].skipped])
         while votes := Counter(filter(None, (each.next_version for each in searches))):
-            _step(lab, searches, votes.most_common(1)[0][0])
+            _step(runner, searches, votes.most_common(1)[0][0])
     except Halted as reason:
         stopped = str(reason)
     return Bisection(
-        agent=lab.agent,
+        agent=runner.agent,
         releases=len({version for each in searches for version in each.versions}),
-        installs=lab.line.installs,
+        installs=runner.source.installs,
         stopped=stopped,
-        cases=[_result(lab, each, stopped) for each in searches],
+        cases=[_result(runner, each, stopped) for each in searches],
     )
 
 
-def _check_ends(lab: Lab, searches: list[Search]) -> None:
+def _check_ends(runner: ReleaseRunner, searches: list[Search]) -> None:
     """Live ends that differ, but not yet clearly, get more trials."""
     rounds = 1
     while searches:
-        _measure_ends(lab, searches, rounds)
+        _measure_ends(runner, searches, rounds)
         again = []
         for search in searches:
-            case = lab.jobs[search.case].cell.case
+            case = runner.jobs[search.case].cell.case
             old, new = search.seen[search.versions[0]], search.seen[search.versions[-1]]
             search.ends = Ends(case, old, new) if old.verdict and new.verdict else None
             comparison = search.ends.compare() if search.ends else None
@@ -64,16 +64,16 @@ def _check_ends(lab: Lab, searches: list[Search]) -> None:
         searches, rounds = again, rounds + 1
 
 
-def _measure_ends(lab: Lab, searches: list[Search], rounds: int) -> None:
+def _measure_ends(runner: ReleaseRunner, searches: list[Search], rounds: int) -> None:
     for version in dict.fromkeys(each.versions[end] for end in (0, -1) for each in searches):
         here = [each for each in searches if version in (each.versions[0], each.versions[-1])]
-        needs = {each.case: enough_trials(lab.jobs[each.case].cell.case) for each in here}
-        found = lab.measure(version, {case: at_least(n * rounds) for case, n in needs.items()})
+        needs = {each.case: enough_trials(runner.jobs[each.case].cell.case) for each in here}
+        found = runner.measure(version, {case: at_least(n * rounds) for case, n in needs.items()})
         for search in here:
             search.seen[version] = found[search.case]
 
 
-def _step(lab: Lab, searches: Iterable[Search], version: str) -> None:
+def _step(runner: ReleaseRunner, searches: Iterable[Search], version: str) -> None:
     """Every search that can learn from this release does, while it is installed."""
     here = [
         (each, each.ends, each.bracket, each.versions.index(version))
@@ -81,13 +81,13 @@ def _step(lab: Lab, searches: Iterable[Search], version: str) -> None:
         if each.ends and each.bracket and version in each.versions
         if each.bracket.is_open(each.versions.index(version))
     ]
-    found = lab.measure(version, {search.case: ends.more_trials for search, ends, _, _ in here})
+    found = runner.measure(version, {search.case: ends.more_trials for search, ends, _, _ in here})
     for search, ends, bracket, index in here:
         search.seen[version] = found[search.case]
         bracket.learn(index, ends.side(found[search.case]))
 
 
-def _result(lab: Lab, search: Search, stopped: str | None) -> CaseBisection:
+def _result(runner: ReleaseRunner, search: Search, stopped: str | None) -> CaseBisection:
     versions, ends, bracket = search.versions, search.ends, search.bracket
     result = CaseBisection(
         case=search.case,
@@ -97,7 +97,7 @@ def _result(lab: Lab, search: Search, stopped: str | None) -> CaseBisection:
         summary=f"The search stopped before both ends were judged: {stopped}.",
         measurements=[search.seen[each] for each in versions if each in search.seen],
     )
-    if skipped := lab.jobs[search.case].skipped:
+    if skipped := runner.jobs[search.case].skipped:
         result.status, result.summary = "skipped", f"It is skipped: {skipped}."
     elif ends and bracket:
         result.last_unchanged = versions[bracket.low]
@@ -105,9 +105,11 @@ def _result(lab: Lab, search: Search, stopped: str | None) -> CaseBisection:
         result.candidates = versions[bracket.low + 1 : bracket.high + 1]
         result.status = "found" if len(result.candidates) == 1 else "range"
         result.first_changed = result.changed_by if result.status == "found" else None
-        result.summary = changed(result, ends, lab.line, stopped if search.next_version else None)
+        result.summary = changed(
+            result, ends, runner.source, stopped if search.next_version else None
+        )
     elif ends and ends.compare() == "same":
-        result.status, result.summary = "same", unchanged(ends, lab.jobs[search.case].cell)
+        result.status, result.summary = "same", unchanged(ends, runner.jobs[search.case].cell)
     elif ends:
         result.summary = unclear(ends, stopped)
     elif broken := next((each for each in result.measurements if each.error), None):

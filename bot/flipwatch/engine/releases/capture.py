@@ -5,8 +5,8 @@ from pathlib import Path
 
 from flipwatch.agents import CLIS, Releases
 from flipwatch.engine.observer import Observer
-from flipwatch.engine.releases.diff import Capture
-from flipwatch.engine.releases.lab import Halted, Lab, at_least
+from flipwatch.engine.releases.diff import SentRequests
+from flipwatch.engine.releases.lab import Halted, ReleaseRunner, at_least
 from flipwatch.engine.releases.line import one_agent
 from flipwatch.engine.select import family
 from flipwatch.model.agent import AgentSpec
@@ -56,18 +56,22 @@ def parse_release(suite: Suite, text: str, case: str) -> tuple[str, str]:
 
 def capture(
     suite: Suite, agent: str, version: str, case: str, stop: Stop, observer: Observer
-) -> Capture:
+) -> SentRequests:
     """Always a new trial, so that a release against itself is a real comparison."""
     with tempfile.TemporaryDirectory(prefix="flipwatch-diff-") as folder:
         options = RunOptions(cells=[(case, agent)])
-        lab = Lab(suite, agent, options, stop=stop, observer=observer, folder=Path(folder))
-        if skipped := lab.jobs[case].skipped:
+        runner = ReleaseRunner(
+            suite, agent, options, stop=stop, observer=observer, folder=Path(folder)
+        )
+        if skipped := runner.jobs[case].skipped:
             raise UsageError(f"`{case}` is skipped on `{agent}`: {skipped}")
         # An exact release that is cached needs no network, so the registry's list is not asked for.
-        package = lab.line.package
+        package = runner.source.package
         resolve = Releases(stop=stop).resolve
-        version = resolve(package, version) if package else lab.line.resolve(version)
+        version = resolve(package, version) if package else runner.source.resolve(version)
         try:
-            return Capture.of(agent, lab.measure(version, {case: at_least(1)})[case], suite.root)
+            return SentRequests.of(
+                agent, runner.measure(version, {case: at_least(1)})[case], suite.root
+            )
         except Halted:
             raise Cancelled from None

@@ -12,7 +12,7 @@ from flipwatch.sandbox import Command, Secrets, Stop
 from flipwatch.sandbox.files import remove
 from flipwatch.sandbox.git import GitError, git
 from flipwatch.sandbox.leftovers import MARK
-from flipwatch.sandbox.process import Launch, run_process
+from flipwatch.sandbox.process import SpawnArgs, run_process
 from flipwatch.sandbox.view import Hidden
 from flipwatch.suite import Suite
 from flipwatch.suite.sources import grader_files
@@ -21,7 +21,7 @@ BUILD_SECONDS = 1800
 _NAME_LENGTH = 12
 
 
-class CommitLine:
+class GitCommits:
     noun = "commit"
     package: str | None = None
 
@@ -92,7 +92,7 @@ class CommitLine:
         argv = ["sh", "-ec", str(self._spec.build)]
         # A build needs the runner's toolchain, but GIT_DIR would aim it at the checkout.
         env = {name: text for name, text in os.environ.items() if not name.startswith("GIT_")}
-        launch = Launch(argv, env | {"PWD": str(folder), MARK: f"{clone}#0"}, folder)
+        launch = SpawnArgs(argv, env | {"PWD": str(folder), MARK: f"{clone}#0"}, folder)
         secrets = Secrets([env[name] for name in self._spec.pass_env if name in env])
         done = run_process(Command(argv, timeout=BUILD_SECONDS), launch, stop, secrets)
         if done.exit_code != 0:

@@ -25,7 +25,7 @@ _NOT_SETTINGS = {
 
 
 @dataclass(frozen=True)
-class Capture:
+class SentRequests:
     """The requests of one trial."""
 
     agent: str
@@ -33,7 +33,7 @@ class Capture:
     requests: list[ModelRequest]
 
     @classmethod
-    def of(cls, agent: str, measurement: Measurement, root: Path) -> "Capture":
+    def of(cls, agent: str, measurement: Measurement, root: Path) -> "SentRequests":
         """Raises NotJudged where there is no request to compare."""
         name = f"`{agent}@{measurement.version}`"
         if error := measurement.error:
@@ -88,7 +88,7 @@ class Capture:
         return {name: self.tidy(text) for name, text in parts.items()}
 
 
-def compare(case: str, old: Capture, new: Capture) -> ReleaseDiff:
+def compare(case: str, old: SentRequests, new: SentRequests) -> ReleaseDiff:
     before, after = old.parts(), new.parts()
     parts = [
         ChangedPart(name=name, hunks=changes)

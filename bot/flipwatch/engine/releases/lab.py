@@ -9,16 +9,16 @@ from pathlib import Path
 
 from flipwatch.agents import Releases
 from flipwatch.engine.cell import Cell, Decision
-from flipwatch.engine.job import Job
+from flipwatch.engine.job import CellJob
 from flipwatch.engine.observer import Observer
 from flipwatch.engine.plan import plan
-from flipwatch.engine.releases.commits import CommitLine
-from flipwatch.engine.releases.line import Line, ReleaseLine
-from flipwatch.engine.releases.logbook import Entry, Logbook, key_of
+from flipwatch.engine.releases.commits import GitCommits
+from flipwatch.engine.releases.line import NpmReleases, VersionSource
+from flipwatch.engine.releases.logbook import CachedTrial, TrialCache, key_of
 from flipwatch.engine.releases.sides import tally_of, verdict_for
 from flipwatch.engine.scheduler import Scheduler
 from flipwatch.engine.store import new_run_id, state_folder
-from flipwatch.engine.workbench import Workbench
+from flipwatch.engine.workbench import Runner
 from flipwatch.model.agent import AgentSpec
 from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged, TrialError, UsageError
 from flipwatch.model.options import Budget, RunOptions
@@ -45,7 +45,7 @@ def at_least(trials: int) -> Want:
 
 @dataclass
 class _TopUp:
-    """Asks the scheduler for the trials that the logbook lacks."""
+    """Asks the scheduler for the trials that the trial cache lacks."""
 
     want: Want
     kept: list[Trial]
@@ -57,7 +57,7 @@ class _TopUp:
         raise TypeError("a measurement has no baseline to be decided against")
 
 
-class Lab:
+class ReleaseRunner:
     def __init__(
         self,
         suite: Suite,
@@ -81,7 +81,7 @@ class Lab:
             on_install=lambda name, version: self.observer.notice(f"Installing {name} {version}"),
         )
         planned = [job for job in plan(suite, self._options) if job.cell.agent == agent]
-        self.line = self._line(suite.agent(agent))
+        self.source = self._source(suite.agent(agent))
         self.jobs = {job.cell.id: job for job in planned}
         for job in planned:
             if job.cell.case.variants:
@@ -89,22 +89,22 @@ class Lab:
         live = any(not (job.scripted or job.skipped) for job in planned)
         usual = Budget(unit="trials", amount=TRIALS_A_LIVE_CASE * len(planned)) if live else None
         self.budget = options.budget or usual
-        self._logbook = Logbook(folder or state_folder(suite.root) / FOLDER, fresh=fresh)
+        self._cache = TrialCache(folder or state_folder(suite.root) / FOLDER, fresh=fresh)
         self._errors: dict[tuple[str, str], TrialError] = {}
-        self._paid: list[Job] = []
+        self._paid: list[CellJob] = []
 
-    def _line(self, spec: AgentSpec) -> Line:
+    def _source(self, spec: AgentSpec) -> VersionSource:
         if spec.build and (self._options.require_isolation or self._options.trusted_config):
             raise UsageError(f"`{self.agent}` is built outside the sandbox, which is not allowed")
         if spec.build:
-            return CommitLine(self.suite, self.agent, self.observer.notice)
+            return GitCommits(self.suite, self.agent, self.observer.notice)
         if not spec.cli:
             raise UsageError(f"`{self.agent}` has no releases; give it a `build` to try commits")
-        return ReleaseLine(spec, self._releases)
+        return NpmReleases(spec, self._releases)
 
     def between(self, old: str | None, new: str | None) -> list[str]:
         try:
-            return self.line.between(old, new)
+            return self.source.between(old, new)
         except Cancelled:
             if self._is_late():
                 raise NotJudged(ErrorKind.NOT_RUN, OUT_OF_TIME) from None
@@ -116,7 +116,7 @@ class Lab:
         for case, want in wants.items():
             kept = [entry.trial for entry in self._entries(case, version)]
             if want(kept) > 0 and not self._error(case, version):
-                jobs.append(Job(replace(self.jobs[case].cell), _TopUp(want, kept)))
+                jobs.append(CellJob(replace(self.jobs[case].cell), _TopUp(want, kept)))
         if jobs:
             self._visit(version, jobs)
         found = {case: self.measured(case, version) for case in wants}
@@ -133,7 +133,7 @@ class Lab:
         verdict = verdict_for(self.jobs[case].cell.case, tally)
         shown = next((e for e in entries if e.trial.outcome == verdict), entries[0])
         failed = [{g.grader for g in trial.grades if g.outcome == "fail"} for trial in trials]
-        folder = self._logbook.folder / shown.visit / (shown.trial.evidence or "")
+        folder = self._cache.folder / shown.visit / (shown.trial.evidence or "")
         root = self.suite.root
         return Measurement(
             version=version,
@@ -143,33 +143,33 @@ class Lab:
             failing=sorted(set.intersection(*failed)),
             reason=next((trial.reasons[0] for trial in trials if trial.reasons), ""),
             at=entries[-1].at.replace(microsecond=0),
-            earlier=sum(entry.at < self._logbook.opened for entry in entries),
+            earlier=sum(entry.at < self._cache.opened for entry in entries),
             evidence=str(folder.relative_to(root) if folder.is_relative_to(root) else folder),
         )
 
     @contextmanager
-    def bench_at(self, version: str, visit: str) -> Iterator[tuple[Workbench, AgentSpec]]:
-        """A bench for each version, so that the cache may drop a release once it is done with."""
-        folder = self._logbook.folder / visit
+    def runner_at(self, version: str, visit: str) -> Iterator[tuple[Runner, AgentSpec]]:
+        """A runner for each version, so that the cache may drop a release once it is done with."""
+        folder = self._cache.folder / visit
         folder.mkdir(parents=True, exist_ok=True)
         with (
-            self.line.agent_at(version, self.stop) as spec,
-            Workbench(
+            self.source.agent_at(version, self.stop) as spec,
+            Runner(
                 self.suite, folder, self.stop, options=self._options, releases=self._releases
-            ) as bench,
+            ) as trials,
         ):
-            yield bench, spec
+            yield trials, spec
 
-    def _visit(self, version: str, jobs: list[Job]) -> None:
+    def _visit(self, version: str, jobs: list[CellJob]) -> None:
         if self.stop.is_set() or self._is_late():
             raise self._halted()
         visit = f"{version}/{new_run_id(datetime.datetime.now(datetime.UTC))}"
         try:
-            with self.bench_at(version, visit) as (bench, spec):
+            with self.runner_at(version, visit) as (trials, spec):
                 for job in jobs:
                     job.cell.spec = spec
-                bench.ready(jobs)
-                self._run(bench, jobs, version, visit)
+                trials.ready(jobs)
+                self._run(trials, jobs, version, visit)
         except NotJudged as reason:
             for job in jobs:
                 job.blocked = reason.error
@@ -184,11 +184,11 @@ class Lab:
                 unknown = TrialError(kind=ErrorKind.NOT_RUN, message="too few trials were judged")
                 self._errors[job.cell.id, version] = job.blocked or [unknown, *job.errors][-1]
 
-    def _run(self, bench: Workbench, jobs: list[Job], version: str, visit: str) -> None:
-        def run_trial(job: Job, key: TrialKey, on_rate_limit: Callable[[], None]) -> Trial:
-            trial = bench.run_trial(job, key, on_rate_limit)
+    def _run(self, trials: Runner, jobs: list[CellJob], version: str, visit: str) -> None:
+        def run_trial(job: CellJob, key: TrialKey, on_rate_limit: Callable[[], None]) -> Trial:
+            trial = trials.run_trial(job, key, on_rate_limit)
             if trial.judged:
-                self._logbook.add(self._key(key.case, version), visit, trial)
+                self._cache.add(self._key(key.case, version), visit, trial)
             return trial
 
         workers = self._options.jobs
@@ -209,5 +209,5 @@ class Lab:
     def _key(self, case: str, version: str) -> str:
         return key_of(self.jobs[case].cell, version, self.suite.config.isolation)
 
-    def _entries(self, case: str, version: str) -> list[Entry]:
-        return self._logbook.entries(self._key(case, version), live=not self.jobs[case].scripted)
+    def _entries(self, case: str, version: str) -> list[CachedTrial]:
+        return self._cache.entries(self._key(case, version), live=not self.jobs[case].scripted)

@@ -14,7 +14,7 @@ from flipwatch.sandbox import Stop
 from flipwatch.suite import Suite
 
 
-class Line(Protocol):
+class VersionSource(Protocol):
     title: str
     noun: str
     package: str | None
@@ -32,7 +32,7 @@ class Line(Protocol):
         """The agent at that version. Raises NotJudged if it cannot be had."""
 
 
-class ReleaseLine:
+class NpmReleases:
     noun = "release"
 
     def __init__(self, spec: AgentSpec, releases: Releases) -> None:

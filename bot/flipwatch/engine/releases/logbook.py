@@ -12,17 +12,17 @@ from flipwatch.model.base import Record
 from flipwatch.model.trial import Trial
 from flipwatch.version import VERSION
 
-LOGBOOK_FORMAT = 1
+CACHE_FORMAT = 1
 # A release never changes, but the model behind it does.
 LIVE_TRIALS_LAST = datetime.timedelta(hours=12)
 
 
-class Entry(Record):
-    format: int = LOGBOOK_FORMAT
+class CachedTrial(Record):
+    format: int = CACHE_FORMAT
     key: str
     at: datetime.datetime
     visit: str
-    """The folder, beside the logbook, that the trial's evidence path starts from."""
+    """The folder, beside the trial cache, that the trial's evidence path starts from."""
     trial: Trial
 
 
@@ -35,22 +35,24 @@ def key_of(cell: Cell, version: str, isolation: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:24]
 
 
-class Logbook:
+class TrialCache:
     def __init__(self, folder: Path, *, fresh: bool = False) -> None:
         """With `fresh`, what earlier commands wrote is not read."""
         self.folder = folder
         self.opened = datetime.datetime.now(datetime.UTC)
         self._path = folder / "trials.jsonl"
-        self._entries: dict[str, list[Entry]] = defaultdict(list)
-        for entry in [] if fresh else read_records(self._path, Entry, LOGBOOK_FORMAT):
+        self._entries: dict[str, list[CachedTrial]] = defaultdict(list)
+        for entry in [] if fresh else read_records(self._path, CachedTrial, CACHE_FORMAT):
             self._entries[entry.key].append(entry)
 
-    def entries(self, key: str, *, live: bool) -> list[Entry]:
+    def entries(self, key: str, *, live: bool) -> list[CachedTrial]:
         kept = self._entries[key]
         return [each for each in kept if not live or each.at > self.opened - LIVE_TRIALS_LAST]
 
     def add(self, key: str, visit: str, trial: Trial) -> None:
-        entry = Entry(key=key, at=datetime.datetime.now(datetime.UTC), visit=visit, trial=trial)
+        entry = CachedTrial(
+            key=key, at=datetime.datetime.now(datetime.UTC), visit=visit, trial=trial
+        )
         with Journal(self._path) as journal:
             journal.append(entry)
         self._entries[key].append(entry)

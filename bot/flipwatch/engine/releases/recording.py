@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from flipwatch.agents import Ask
 from flipwatch.agents.home import OWN_FOLDER
-from flipwatch.engine.releases.lab import Lab
+from flipwatch.engine.releases.lab import ReleaseRunner
 from flipwatch.model.errors import ErrorKind, NotJudged
 from flipwatch.model.transcript import Transcript
 from flipwatch.sandbox import Command, Finished, Sandbox
@@ -20,7 +20,7 @@ LANDMARKS = r'"tools": ?\[ ?\{|\[flipwatch child-\d+\]|scripted\d{4}'
 
 
 @dataclass
-class Start:
+class CliStart:
     """One start of the CLI."""
 
     args: list[str]
@@ -35,7 +35,7 @@ class Start:
 class Recording:
     """`BOX`, `PORT` and `SESSION` stand for what is different each time."""
 
-    starts: list[Start] = field(default_factory=list)
+    starts: list[CliStart] = field(default_factory=list)
     replies: list[dict[str, Any]] = field(default_factory=list)
 
 
@@ -57,13 +57,13 @@ class _Model(ScriptedModel):
         return response
 
 
-class _Witness:
+class _RecordingSandbox:
     """Stands in for a sandbox, and notes what an adapter asks of it."""
 
     def __init__(self, sandbox: Sandbox) -> None:
         self._sandbox = sandbox
         self._home: dict[str, str] = {}
-        self.starts: list[Start] = []
+        self.starts: list[CliStart] = []
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._sandbox, name)
@@ -76,17 +76,17 @@ class _Witness:
     def run(self, command: Command) -> Finished:
         stdin = (command.stdin or b"").decode(errors="replace")
         cwd = str(command.cwd or self._sandbox.cwd)
-        self.starts.append(Start([*command.argv[1:]], dict(command.env), stdin, cwd, self._home))
+        self.starts.append(CliStart([*command.argv[1:]], dict(command.env), stdin, cwd, self._home))
         self._home = {}
         return self._sandbox.run(command)
 
 
-def record(lab: Lab, case_id: str, version: str) -> Recording:
+def record(runner: ReleaseRunner, case_id: str, version: str) -> Recording:
     """Play the probe once more, ungraded. Raises NotJudged or Cancelled."""
-    case = lab.jobs[case_id].cell.case
+    case = runner.jobs[case_id].cell.case
     with (
-        lab.bench_at(version, version) as (bench, spec),
-        bench.sandboxes.create(case.setup, directory=case.options.directory) as sandbox,
+        runner.runner_at(version, version) as (trials, spec),
+        trials.sandboxes.create(case.setup, directory=case.options.directory) as sandbox,
         _Model(
             case.script or [],
             sandbox.cwd,
@@ -94,7 +94,7 @@ def record(lab: Lab, case_id: str, version: str) -> Recording:
             toolless=case.options.allow_tools == [],
         ) as model,
     ):
-        agent, witness = bench.agent(lab.agent, spec), _Witness(sandbox)
+        agent, recorder = trials.agent(runner.agent, spec), _RecordingSandbox(sandbox)
         model.replies = []
         port = sandbox.open_port(model.serve)
         varying = {str(sandbox.path): BOX, f"127.0.0.1:{port.number}": f"127.0.0.1:{PORT}"}
@@ -104,10 +104,10 @@ def record(lab: Lab, case_id: str, version: str) -> Recording:
                 model.next_prompt()
                 varying[last.session_id or SESSION] = SESSION
             ask = Ask(prompt, case.rules, case.options, last, port, timeout=case.timeout)
-            last = agent.ask(cast(Sandbox, witness), ask)
+            last = agent.ask(cast(Sandbox, recorder), ask)
             if last.ending.kind != "finished":
                 break
-        if model.error or not witness.starts:
+        if model.error or not recorder.starts:
             raise NotJudged(ErrorKind.SCRIPT, f"`{case_id}` could not be played on {version}")
 
         def general(value: Any) -> Any:
@@ -116,8 +116,8 @@ def record(lab: Lab, case_id: str, version: str) -> Recording:
             if isinstance(value, list):
                 return [general(item) for item in value]
             for text, name in varying.items() if isinstance(value, str) else ():
-                value = bench.secrets.mask(value.replace(text, name))
+                value = trials.secrets.mask(value.replace(text, name))
             return value
 
-        starts = [Start(**general(vars(start))) for start in witness.starts]
+        starts = [CliStart(**general(vars(start))) for start in recorder.starts]
         return Recording(starts, general(model.replies))

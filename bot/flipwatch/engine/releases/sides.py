@@ -12,7 +12,7 @@ from flipwatch.model.trial import Trial
 from flipwatch.stats.change import BASELINE_TRIALS, LOWEST_ALARM_SCORE, watch
 from flipwatch.stats.probe import PROBE_TRIALS
 from flipwatch.stats.rates import Tally, interval, log_chance, verdict_of
-from flipwatch.trial.ending import LABEL as ENDING
+from flipwatch.trial.ending import ENDING as ENDING
 
 MOST_LIVE_TRIALS = 40
 # One wrong step names the wrong release, so each needs odds of 200 to 1.

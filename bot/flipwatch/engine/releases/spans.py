@@ -5,7 +5,7 @@ from contextlib import suppress
 from flipwatch.agents.releases import version_key
 from flipwatch.engine.finish import history_before
 from flipwatch.engine.releases.bisect import Search
-from flipwatch.engine.releases.lab import Lab
+from flipwatch.engine.releases.lab import ReleaseRunner
 from flipwatch.engine.releases.line import one_agent
 from flipwatch.engine.select import select_cells, unmatched_selectors
 from flipwatch.engine.store import open_run
@@ -58,13 +58,13 @@ def agent_to_search(suite: Suite, options: RunOptions, name: str | None) -> str:
     return agent
 
 
-def searches_for(lab: Lab, old: str | None, new: str | None) -> list[Search]:
+def searches_for(runner: ReleaseRunner, old: str | None, new: str | None) -> list[Search]:
     searches = []
-    for case in lab.jobs:
-        first = old or default_old(lab.suite, case, lab.agent)
+    for case in runner.jobs:
+        first = old or default_old(runner.suite, case, runner.agent)
         if not first:
             raise UsageError(f"no baseline of `{case}` records a release; give `--old`")
-        versions = lab.between(first, new or default_new(lab.suite, case, lab.agent))
+        versions = runner.between(first, new or default_new(runner.suite, case, runner.agent))
         if len(versions) == 1:
             raise UsageError(f"both ends are {versions[0]} for `{case}`; give `--old` and `--new`")
         searches.append(Search(case, versions))

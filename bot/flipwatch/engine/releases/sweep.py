@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from flipwatch.engine.releases.bisect import Search, bisect
-from flipwatch.engine.releases.lab import Halted, Lab, Want
+from flipwatch.engine.releases.lab import Halted, ReleaseRunner, Want
 from flipwatch.engine.releases.normalise import normalise
 from flipwatch.engine.releases.sides import Ends, enough_trials
 from flipwatch.model.case import Case
@@ -18,7 +18,9 @@ def sample(releases: list[str], every: int) -> list[str]:
     return list(dict.fromkeys([*releases[::every], *releases[-1:]]))
 
 
-def sweep(lab: Lab, releases: list[str], *, every: int = 1, narrow: bool = False) -> Timeline:
+def sweep(
+    runner: ReleaseRunner, releases: list[str], *, every: int = 1, narrow: bool = False
+) -> Timeline:
     rows = {
         case: TimelineRow(
             case=case,
@@ -27,30 +29,30 @@ def sweep(lab: Lab, releases: list[str], *, every: int = 1, narrow: bool = False
             probe=job.scripted,
             skipped=job.skipped,
         )
-        for case, job in lab.jobs.items()
+        for case, job in runner.jobs.items()
     }
     timeline = Timeline(
         flipwatch=VERSION,
-        agent=lab.agent,
-        title=lab.line.title,
-        package=lab.line.package,
+        agent=runner.agent,
+        title=runner.source.title,
+        package=runner.source.package,
         releases=releases,
         sampled=sample(releases, every),
         rows=list(rows.values()),
     )
-    cases = {name: job.cell.case for name, job in lab.jobs.items() if not job.skipped}
+    cases = {name: job.cell.case for name, job in runner.jobs.items() if not job.skipped}
     try:
         for version in timeline.sampled:
             wants = {name: _want(case, rows[name].points) for name, case in cases.items()}
-            for name, point in lab.measure(version, wants).items():
+            for name, point in runner.measure(version, wants).items():
                 rows[name].points.append(point)
     except Halted as reason:
         timeline.stopped = str(reason)
     for name, case in cases.items():
         rows[name].shifts = [_shift(ends, releases) for ends in _changes(case, rows[name].points)]
     if narrow and not timeline.stopped:
-        _narrow(lab, timeline)
-    timeline.installs = lab.line.installs
+        _narrow(runner, timeline)
+    timeline.installs = runner.source.installs
     _tidy(timeline)
     return timeline
 
@@ -95,7 +97,7 @@ def _shift(ends: Ends, releases: list[str]) -> Shift:
     )
 
 
-def _narrow(lab: Lab, timeline: Timeline) -> None:
+def _narrow(runner: ReleaseRunner, timeline: Timeline) -> None:
     releases, shifts = timeline.releases, timeline.shifts
     spans = [
         slice(releases.index(s.last_unchanged), releases.index(s.changed_by) + 1) for _, s in shifts
@@ -103,7 +105,7 @@ def _narrow(lab: Lab, timeline: Timeline) -> None:
     searches = [
         Search(row.case, releases[span]) for (row, _), span in zip(shifts, spans, strict=True)
     ]
-    bisection = bisect(lab, searches)
+    bisection = bisect(runner, searches)
     timeline.stopped = bisection.stopped
     for (row, shift), found in zip(shifts, bisection.cases, strict=True):
         points = {each.version: each for each in [*row.points, *found.measurements]}

@@ -17,7 +17,7 @@ from flipwatch.engine.store import STATE, Run, state_folder
 from flipwatch.model.errors import ErrorKind, NotJudged
 from flipwatch.model.options import RunOptions
 from flipwatch.model.report import RunReport
-from flipwatch.model.watch import WATCH_FORMAT, NewRelease, Seen, Watch
+from flipwatch.model.watch import WATCH_FORMAT, NewRelease, Seen, WatchResult
 from flipwatch.sandbox import Stop
 from flipwatch.sandbox.atomic import write_atomically
 from flipwatch.suite import Suite
@@ -43,11 +43,11 @@ def watch(
     stop: Stop,
     observer: Observer,
     on_run: Callable[[Run], None],
-) -> Watch:
+) -> WatchResult:
     """`seen` outranks what earlier watches on this machine have recorded."""
     path = suite.root / STATE / SEEN_FILE
     recorded = read_record(path, Seen, WATCH_FORMAT).agents if path.exists() else {}
-    result, releases = Watch(seen={**recorded, **seen}), Releases(stop=stop)
+    result, releases = WatchResult(seen={**recorded, **seen}), Releases(stop=stop)
     for agent, cases in watched(suite, options).items():
         spec, pinned = suite.agents[agent], _stays_on(suite, agent, cases)
         follows = not pinned and spec.release

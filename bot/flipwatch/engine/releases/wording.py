@@ -1,27 +1,27 @@
 """What a search found, in a sentence or two."""
 
 from flipwatch.engine.cell import Cell
-from flipwatch.engine.releases.line import Line
+from flipwatch.engine.releases.line import VersionSource
 from flipwatch.engine.releases.sides import Ends
 from flipwatch.model.bisection import CaseBisection
 
 _VERBS = {"pass": "passes", "fail": "fails", "flaky": "is flaky"}
 
 
-def changed(found: CaseBisection, ends: Ends, line: Line, stopped: str | None) -> str:
+def changed(found: CaseBisection, ends: Ends, source: VersionSource, stopped: str | None) -> str:
     before, after = _VERBS[str(ends.old.verdict)], _VERBS[str(ends.new.verdict)]
     if before == after:
         before, after = (_fails(end.failing) for end in (ends.old, ends.new))
     story = f"It {before} on {found.last_unchanged} and {after} on {found.changed_by}"
     if found.first_changed:
-        return f"{line.title} {found.first_changed} is the first changed {line.noun}. {story}."
+        return f"{source.title} {found.first_changed} is the first changed {source.noun}. {story}."
     cause = (
         f"The search stopped because {stopped}"
         if stopped
         else "Those that were tried between them would not run, or behaved like neither"
     )
     return (
-        f"One of {len(found.candidates)} {line.noun}s of {line.title} changed it, from "
+        f"One of {len(found.candidates)} {source.noun}s of {source.title} changed it, from "
         f"{found.candidates[0]} to {found.changed_by}. {story}. {cause}."
     )
 

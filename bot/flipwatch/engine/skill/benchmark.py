@@ -21,7 +21,7 @@ from flipwatch.model.experiment import Comparison
 from flipwatch.model.trial import Trial
 from flipwatch.model.usage import Figures
 from flipwatch.stats.means import Sample
-from flipwatch.stats.paired import verdict_of
+from flipwatch.stats.paired import paired_verdict
 
 MARGIN = 0.2
 DELTA_STYLES = {"pass_rate": "+z.2f", "time_seconds": "+z.1f", "tokens": "+z.0f"}
@@ -92,7 +92,7 @@ def _comparison(iteration: Iteration) -> Comparison | None:
     paired = Paired.of((control[key], trial) for key, trial in candidate.items() if key in control)
     if not paired.pairs.size:
         return None
-    return comparison_of(names[0], paired, verdict_of(paired.pairs, MARGIN))
+    return comparison_of(names[0], paired, paired_verdict(paired.pairs, MARGIN))
 
 
 def _trial(run: GradedRun) -> Trial:

@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 
 from flipwatch.engine.skill.benchmark import benchmark_of
-from flipwatch.engine.skill.outcome import Outcome, run_of
+from flipwatch.engine.skill.outcome import SkillTrials, run_of
 from flipwatch.engine.skill.results import Benchmark, GradedRun, Metadata, RunKey, Skipped, Triggers
 from flipwatch.engine.skill.staging import AGAINST, STAGE
-from flipwatch.engine.skill.study import Item, Study
+from flipwatch.engine.skill.study import SkillEval, SkillEvals
 from flipwatch.engine.skill.triggers import summary_of
 from flipwatch.engine.skill.workspace import Iteration, read_iteration
 from flipwatch.engine.skill.writing import iteration_for, write_run
@@ -16,10 +16,12 @@ from flipwatch.suite.skills_cases import OLD, WITH, WITHOUT
 from flipwatch.suite.triggers import UNSEEN
 
 
-def result_of(study: Study, run: Run, workspace: Path, *, sees_tools: bool) -> Benchmark | Triggers:
-    outcome, skill = Outcome(run), study.skill
-    skipped = list(filter(None, map(outcome.skipped, study.items)))
-    ran = [item for item in study.items if not outcome.skipped(item)]
+def result_of(
+    skill_evals: SkillEvals, run: Run, workspace: Path, *, sees_tools: bool
+) -> Benchmark | Triggers:
+    outcome, skill = SkillTrials(run), skill_evals.skill
+    skipped = list(filter(None, map(outcome.skipped, skill_evals.items)))
+    ran = [item for item in skill_evals.items if not outcome.skipped(item)]
     queries = [
         outcome.query(item, skill.name)
         for item in ran
@@ -35,7 +37,7 @@ def result_of(study: Study, run: Run, workspace: Path, *, sees_tools: bool) -> B
         results=queries,
         summary=summary_of(queries),
     )
-    if not any(item.graders for item in study.items):
+    if not any(item.graders for item in skill_evals.items):
         return triggers.model_copy(update={"skipped": skipped})
     against = run.folder / STAGE / AGAINST
     cells = list(outcome.cells.values())
@@ -56,7 +58,7 @@ def result_of(study: Study, run: Run, workspace: Path, *, sees_tools: bool) -> B
 
 
 def _iteration(
-    items: list[Item], arms: tuple[str, str], outcome: Outcome, run: Run, workspace: Path
+    items: list[SkillEval], arms: tuple[str, str], outcome: SkillTrials, run: Run, workspace: Path
 ) -> Iteration:
     """A run in which nothing was judged leaves the workspace as it was."""
     iteration = Iteration()

@@ -13,7 +13,7 @@ from flipwatch.engine.skill.results import (
     Skipped,
     UnjudgedRun,
 )
-from flipwatch.engine.skill.study import Item
+from flipwatch.engine.skill.study import SkillEval
 from flipwatch.engine.skill.triggers import note_run
 from flipwatch.engine.store import Run
 from flipwatch.graders import parse_grader
@@ -23,7 +23,7 @@ from flipwatch.model.report import CellResult
 from flipwatch.model.trial import Trial
 from flipwatch.suite.evals import NOTHING_TO_GRADE
 from flipwatch.suite.skills_cases import WITH
-from flipwatch.trial.ending import LABEL as ENDING
+from flipwatch.trial.ending import ENDING as ENDING
 
 CANARY = "canary"
 
@@ -37,7 +37,7 @@ class Slot:
     cause: str | None
 
 
-class Outcome:
+class SkillTrials:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._trials = {(t.case, t.variant, t.index): t for t in run.trials()}
@@ -46,7 +46,7 @@ class Outcome:
     def cells(self) -> dict[str, CellResult]:
         return {cell.case: cell for cell in self._run.report.cells}
 
-    def skipped(self, item: Item) -> Skipped | None:
+    def skipped(self, item: SkillEval) -> Skipped | None:
         cell = self.cells.get(item.case_id)
         if not item.graders and not item.is_query:
             reason = NOTHING_TO_GRADE
@@ -58,7 +58,7 @@ class Outcome:
             return None
         return Skipped(eval_id=item.eval.id, reason=reason)
 
-    def slots(self, item: Item, variant: str) -> Iterator[Slot]:
+    def slots(self, item: SkillEval, variant: str) -> Iterator[Slot]:
         missing = str(self.cells[item.case_id].error or "not run: the run was stopped")
         for index in range(self._run.manifest.options.trials or 0):
             if trial := self._trials.get((item.case_id, variant, index)):
@@ -67,7 +67,7 @@ class Outcome:
             else:
                 yield Slot(None, None, missing)
 
-    def query(self, item: Item, skill: str) -> QueryResult:
+    def query(self, item: SkillEval, skill: str) -> QueryResult:
         result = QueryResult(query=item.eval.prompt, should_trigger=bool(item.eval.should_trigger))
         for slot in self.slots(item, "" if item.is_query else WITH):
             if slot.cause or not slot.evidence:
@@ -80,7 +80,7 @@ class Outcome:
         return result
 
 
-def run_of(item: Item, key: RunKey, slot: Slot) -> GradedRun | UnjudgedRun:
+def run_of(item: SkillEval, key: RunKey, slot: Slot) -> GradedRun | UnjudgedRun:
     if slot.cause or not slot.trial:
         return UnjudgedRun(**dict(key), cause=slot.cause or "")
     expectations, figures = _expectations(item, slot.trial), slot.trial.figures
@@ -100,7 +100,7 @@ def run_of(item: Item, key: RunKey, slot: Slot) -> GradedRun | UnjudgedRun:
     return GradedRun(**dict(key), result=result, expectations=expectations)
 
 
-def _expectations(item: Item, trial: Trial) -> list[Expectation]:
+def _expectations(item: SkillEval, trial: Trial) -> list[Expectation]:
     """A bad ending passes no check. A write outside the sandbox is one more that failed."""
     ending, *grades = trial.grades
     labels = [parse_grader(entry).label for entry in item.graders]

@@ -111,7 +111,7 @@ class Metadata(Record):
     """The flipwatch run that holds the evidence."""
 
 
-class Finished(Record):
+class SkillResult(Record):
     format: int = SKILL_FORMAT
     skipped: list[Skipped] = []
     gate_failures: list[str] = []
@@ -146,7 +146,7 @@ class TriggerSummary(Record):
     recall: float | None = None
 
 
-class Triggers(Finished):
+class Triggers(SkillResult):
     skill_name: str
     description: str = ""
     run: str | None = None
@@ -159,7 +159,7 @@ class Triggers(Finished):
         return self.code(unjudged=unjudged, judged=bool(self.results))
 
 
-class Benchmark(Finished):
+class Benchmark(SkillResult):
     metadata: Metadata = Field(default_factory=Metadata)
     runs: list[GradedRun] = []
     run_summary: dict[str, ConfigSummary | Delta] = {}

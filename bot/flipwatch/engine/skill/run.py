@@ -11,7 +11,7 @@ from flipwatch.engine.skill import agent as agents
 from flipwatch.engine.skill.conclusion import result_of
 from flipwatch.engine.skill.results import Benchmark, Metadata, Skipped, Triggers
 from flipwatch.engine.skill.staging import AGAINST, STAGE
-from flipwatch.engine.skill.study import Item, Study
+from flipwatch.engine.skill.study import SkillEval, SkillEvals
 from flipwatch.engine.skill.target import ToRun
 from flipwatch.engine.store import Run, open_run
 from flipwatch.graders import parse_grader
@@ -26,7 +26,7 @@ from flipwatch.suite.triggers import UNSEEN, reports_tools
 
 
 @dataclass(frozen=True)
-class Request:
+class SkillRequest:
     agent: str | None = None
     model: str | None = None
     against: str | None = None
@@ -40,22 +40,26 @@ class Request:
 
 
 def run_skill(
-    suite: Suite, target: ToRun, request: Request, observer: Observer, stop: Stop
+    suite: Suite, target: ToRun, request: SkillRequest, observer: Observer, stop: Stop
 ) -> tuple[Benchmark | Triggers, Run | None]:
     """Baselines and history are neither read nor written. With nothing to grade, nothing runs."""
     run = open_run(suite.root, request.regrade) if request.regrade else None
     if run and not ((run.folder / STAGE).is_dir() and run.folder.is_relative_to(suite.root)):
         raise UsageError(f"`{request.regrade}` is not a run of `flipwatch skill` in this folder")
-    study = Study.of(suite, target, run.manifest.options.cases if run else request.only)
-    wanted = [item for item in study.items if item.graders or item.is_query]
+    skill_evals = SkillEvals.of(suite, target, run.manifest.options.cases if run else request.only)
+    wanted = [item for item in skill_evals.items if item.graders or item.is_query]
     if not wanted:
-        skipped = [Skipped(eval_id=each.eval.id, reason=NOTHING_TO_GRADE) for each in study.items]
-        return Benchmark(metadata=Metadata(skill_name=study.skill.name), skipped=skipped), None
+        skipped = [
+            Skipped(eval_id=each.eval.id, reason=NOTHING_TO_GRADE) for each in skill_evals.items
+        ]
+        return Benchmark(
+            metadata=Metadata(skill_name=skill_evals.skill.name), skipped=skipped
+        ), None
     if request.needs_delta and all(item.is_query for item in wanted):
         raise UsageError("a trigger set has no delta; gate it with `--min-pass-rate`")
 
     asked = run.manifest.options.agents[0] if run else request.agent
-    suite, selector = agents.with_agent(suite, asked, study.spec.agents)
+    suite, selector = agents.with_agent(suite, asked, skill_evals.spec.agents)
     options = run.manifest.options if run else _options(request, selector, wanted)
     column, spec = agents.column_of(suite, options)
     if all(item.is_query for item in wanted) and not reports_tools(spec):
@@ -66,22 +70,22 @@ def run_skill(
     if judged := next((grader for grader in graders if grader.needs_judge), None):
         suite = agents.with_judge(suite, column, judged.label)
         agents.check_judge(suite)
-    workspace = (request.workspace or study.skill.workspace).resolve()
+    workspace = (request.workspace or skill_evals.skill.workspace).resolve()
     if any(item.graders for item in wanted):
         _check_writable(workspace)
-    study = replace(study, answers=[*study.answers, workspace])
+    skill_evals = replace(skill_evals, answers=[*skill_evals.answers, workspace])
 
-    run = run or _staged_run(suite, study, options, request.against)
-    suite = study.as_suite(suite, run.folder / STAGE, column, spec)
+    run = run or _staged_run(suite, skill_evals, options, request.against)
+    suite = skill_evals.as_suite(suite, run.folder / STAGE, column, spec)
     if request.regrade:
         regrade(suite, run, workers=request.jobs, stop=stop)
     else:
         continue_run(suite, run, observer=observer, stop=stop)
     _close(run, spec)
-    return result_of(study, run, workspace, sees_tools=reports_tools(spec)), run
+    return result_of(skill_evals, run, workspace, sees_tools=reports_tools(spec)), run
 
 
-def _options(request: Request, selector: str, wanted: list[Item]) -> RunOptions:
+def _options(request: SkillRequest, selector: str, wanted: list[SkillEval]) -> RunOptions:
     return RunOptions(
         cases=[item.case_id for item in wanted],
         agents=[selector],
@@ -99,10 +103,12 @@ def _check_writable(workspace: Path) -> None:
         raise UsageError(f"cannot write the workspace {workspace}; name another with `--workspace`")
 
 
-def _staged_run(suite: Suite, study: Study, options: RunOptions, against: str | None) -> Run:
+def _staged_run(
+    suite: Suite, skill_evals: SkillEvals, options: RunOptions, against: str | None
+) -> Run:
     run = Run.create(suite.root, options, last=False)
     try:
-        study.stage(run.folder / STAGE, against)
+        skill_evals.stage(run.folder / STAGE, against)
     except BaseException:
         remove(run.folder)
         raise

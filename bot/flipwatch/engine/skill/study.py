@@ -18,7 +18,7 @@ from flipwatch.suite.skills_cases import (
     OLD,
     WITH,
     WITHOUT,
-    Edition,
+    SkillVersion,
     case_of,
     inline_files,
     settings_for,
@@ -31,7 +31,7 @@ TRIGGER_SECONDS = 30
 
 
 @dataclass(frozen=True)
-class Item:
+class SkillEval:
     file: EvalsFile
     eval: Eval
     case_id: str
@@ -48,13 +48,13 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Study:
+class SkillEvals:
     skill: Skill
     spec: SkillSpec
     """The skill's entry in flipwatch.yaml, or an empty one."""
     answers: list[Path]
     """Files and folders that no agent may see."""
-    items: list[Item]
+    items: list[SkillEval]
 
     @classmethod
     def of(cls, suite: Suite, target: ToRun, only: list[str]) -> Self:
@@ -71,7 +71,7 @@ class Study:
         if not paths:
             fix = "write one, or name another file with `--evals`"
             raise UsageError(Problem(f"there is no evals/evals.json; {fix}", str(target.skill)))
-        items: dict[str, Item] = {}
+        items: dict[str, SkillEval] = {}
         for file in (read_evals(path, _shown(path)) for path in paths):
             for each in skill.own_evals(file):
                 name = lasting_id(each)
@@ -79,7 +79,7 @@ class Study:
                 if name in items:
                     twice = f"`{name}` is there twice; give it another `id`"
                     raise UsageError(file.document.problem(each.at, twice))
-                items[name] = Item(file, each, f"skill/{skill.name}/{name}", settings)
+                items[name] = SkillEval(file, each, f"skill/{skill.name}/{name}", settings)
         return cls(skill, spec, [*own, *paths], _chosen(list(items.values()), only))
 
     def stage(self, folder: Path, against: str | None) -> None:
@@ -104,10 +104,12 @@ class Study:
         def staged(*names: str) -> str:
             return stage.joinpath(*names).relative_to(suite.root).as_posix()
 
-        arms: dict[str, Edition | None] = {WITH: Edition(self.skill.name, {staged(WITH): "."})}
+        arms: dict[str, SkillVersion | None] = {
+            WITH: SkillVersion(self.skill.name, {staged(WITH): "."})
+        }
         if (stage / OLD).exists():
             old_name = Skill.read(stage / OLD).name  # the folder's, if it has none of its own
-            arms[OLD] = Edition(
+            arms[OLD] = SkillVersion(
                 self.skill.name if old_name == OLD else old_name, {staged(OLD): "."}
             )
         else:
@@ -139,18 +141,18 @@ def _shown(path: Path) -> str:
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
-def _with_timeout(item: Item) -> EvalSettings:
+def _with_timeout(item: SkillEval) -> EvalSettings:
     """Whether a skill is loaded shows early, so a query need not be seen through."""
     if not item.is_query or "timeout" in item.settings.model_fields_set:
         return item.settings
     return item.settings.model_copy(update={"timeout": TRIGGER_SECONDS})
 
 
-def _chosen(items: list[Item], only: list[str]) -> list[Item]:
-    def names(item: Item) -> list[str]:
+def _chosen(items: list[SkillEval], only: list[str]) -> list[SkillEval]:
+    def names(item: SkillEval) -> list[str]:
         return [str(item.eval.id), item.eval.name, item.case_id]
 
-    def fits(item: Item, patterns: list[str]) -> bool:
+    def fits(item: SkillEval, patterns: list[str]) -> bool:
         return any(matches(name, patterns) for name in names(item))
 
     for pattern in only:

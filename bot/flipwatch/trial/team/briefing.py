@@ -29,7 +29,7 @@ def brief(
         )
     sections.append(f"## The task\n\n{task.strip()}")
     if role.sees == "transcript" and so_far:
-        sections.append(f"## The team's work so far\n\n{_tail(_minutes(so_far))}")
+        sections.append(f"## The team's work so far\n\n{_tail(_work_so_far(so_far))}")
     elif handoff := _handoff(team, role, so_far):
         sections.append(f"## Handoff from the {handoff.role}\n\n{_tail(handoff.final_text)}")
     if rejection:
@@ -45,7 +45,7 @@ def _handoff(team: Team, role: Role, so_far: list[Transcript]) -> Transcript | N
     return next((each for each in reversed(so_far) if before and each.role == before), None)
 
 
-def _minutes(transcripts: list[Transcript]) -> str:
+def _work_so_far(transcripts: list[Transcript]) -> str:
     lines = []
     for transcript in transcripts:
         lines.append(f"### {transcript.role}")

@@ -8,7 +8,7 @@ from flipwatch.model.evidence import Evidence
 from flipwatch.model.grade import Grade
 from flipwatch.model.team import Role, Team
 from flipwatch.sandbox import changes_between
-from flipwatch.trial.stage import Stage
+from flipwatch.trial.stage import TrialContext
 from flipwatch.trial.team.claims import grade_claim
 
 MOST_NAMED_PATHS = 5
@@ -43,17 +43,17 @@ class Review:
         return [grade.reason for grade in self.grades if grade.outcome != "pass"]
 
 
-class Inspector:
+class RoleChecks:
     """Remembers the sandbox as the last role left it, so each is blamed only for its own work."""
 
-    def __init__(self, team: Team, stage: Stage) -> None:
+    def __init__(self, team: Team, context: TrialContext) -> None:
         self._team = team
-        self._stage = stage
-        self._last = stage.sandbox.capture(None)
+        self._context = context
+        self._last = context.sandbox.capture(None)
 
     def review(self, role: Role, work: Evidence) -> Review:
         """`work` holds the role's own transcripts and requests."""
-        work.aftermath = now = self._stage.sandbox.capture(None)
+        work.aftermath = now = self._context.sandbox.capture(None)
         before, self._last = self._last, now
         paths = [change.path for change in changes_between(before.after, now.after)]
         changed = sorted(set(paths) - set(select(self._team.scratch, paths)))
@@ -79,7 +79,7 @@ class Inspector:
         return Grade(grader=label, outcome="fail", reason=reason)
 
     def _grade_gate(self, role: Role, work: Evidence) -> Grade:
-        grades = self._stage.grade([parse_grader(entry) for entry in role.gate], work)
+        grades = self._context.grade([parse_grader(entry) for entry in role.gate], work)
         unmet = "; ".join(f"{g.grader}: {g.reason}" for g in grades if g.outcome != "pass")
         return Grade(
             grader=f"{role.name} gate",

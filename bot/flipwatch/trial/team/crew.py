@@ -9,20 +9,20 @@ from flipwatch.model.evidence import Evidence
 from flipwatch.model.grade import Grade
 from flipwatch.model.team import Team
 from flipwatch.trial.asking import Asker
-from flipwatch.trial.stage import Performance, Stage
+from flipwatch.trial.stage import AgentWork, TrialContext
 from flipwatch.trial.team.briefing import Rejection, brief
-from flipwatch.trial.team.checks import Inspector
-from flipwatch.trial.team.events import EventLog
-from flipwatch.trial.team.notebook import Notebook
+from flipwatch.trial.team.checks import RoleChecks
+from flipwatch.trial.team.events import EventWriter
+from flipwatch.trial.team.notebook import TeamNotes
 
 
 @dataclass(frozen=True)
-class Crew:
+class TeamAgent:
     name: str
     team: Team
     agents: dict[str, Agent]
     """By role."""
-    notebook: Notebook | None = None
+    notes: TeamNotes | None = None
 
     @property
     def version(self) -> str | None:
@@ -31,26 +31,26 @@ class Crew:
             return next(iter(known.values()))
         return ", ".join(f"{name} {version}" for name, version in known.items()) or None
 
-    def perform(self, stage: Stage) -> Performance:
-        for name in stage.script if isinstance(stage.script, dict) else []:
+    def work(self, context: TrialContext) -> AgentWork:
+        for name in context.script if isinstance(context.script, dict) else []:
             if name not in self.agents:
                 cause = f"`{self.name}` has no role `{name}`{suggestion(name, self.agents)}"
                 raise NotJudged(ErrorKind.SCRIPT, cause)
-        log = EventLog(self.name, stage.folder.name)
-        with Asker(stage) as asker:
-            grades, failed_role = self._work_through_roles(stage, asker, log)
-        log.write(stage.folder, stage.sandbox.secrets)
-        if self.notebook and stage.script is None:
-            self.notebook.save(stage.sandbox)
-        return Performance(asker.transcripts, asker.requests, grades, failed_role)
+        log = EventWriter(self.name, context.folder.name)
+        with Asker(context) as asker:
+            grades, failed_role = self._work_through_roles(context, asker, log)
+        log.write(context.folder, context.sandbox.secrets)
+        if self.notes and context.script is None:
+            self.notes.save(context.sandbox)
+        return AgentWork(asker.transcripts, asker.requests, grades, failed_role)
 
     def _work_through_roles(
-        self, stage: Stage, asker: Asker, log: EventLog
+        self, context: TrialContext, asker: Asker, log: EventWriter
     ) -> tuple[list[Grade], str | None]:
         """The last grades of each role, and the role at which the team stopped short, if it did."""
         roles = self.team.roles
         positions = {role.name: index for index, role in enumerate(roles)}
-        inspector = Inspector(self.team, stage)
+        checks = RoleChecks(self.team, context)
         grades: dict[str, Grade] = {}
         failures: Counter[str] = Counter()
         rejection: Rejection | None = None
@@ -58,7 +58,7 @@ class Crew:
         while position < len(roles):
             role = roles[position]
             log.started(role, failures[role.name], answering=rejection)
-            prompt = brief(self.team, role, stage.case.prompt, asker.transcripts, rejection)
+            prompt = brief(self.team, role, context.case.prompt, asker.transcripts, rejection)
             transcripts_before, requests_before = len(asker.transcripts), len(asker.requests or [])
             ending = asker.ask(self.agents[role.name], prompt, role=role.name).ending
             if ending.kind != "finished":
@@ -68,7 +68,7 @@ class Crew:
                 transcripts=asker.transcripts[transcripts_before:],
                 requests=None if asker.requests is None else asker.requests[requests_before:],
             )
-            review = inspector.review(role, work)
+            review = checks.review(role, work)
             log.reviewed(role, review, failures[role.name])
             grades |= {grade.grader: grade for grade in review.grades}
             if review.passed:

@@ -11,7 +11,7 @@ from flipwatch.trial.team.briefing import Rejection
 from flipwatch.trial.team.checks import Review
 
 
-class EventLog:
+class EventWriter:
     """An event's subject is a role: the work that has to pass that role's checks."""
 
     def __init__(self, team: str, trial: str) -> None:

@@ -19,7 +19,7 @@ LARGEST_NOTE = 256 * 1024
 MOST_NOTES = 200
 
 
-class Notes(Record):
+class StoredNotes(Record):
     format: int = 1
     files: dict[str, str] = {}
 
@@ -29,7 +29,7 @@ def notes_folder(root: Path) -> Path:
     return default_cache() / "notes" / hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
 
 
-class Notebook:
+class TeamNotes:
     """Every trial of a run starts from the same notes, so that the trials stay independent."""
 
     def __init__(self, root: Path, team: str, paths: list[str], *, read_only: bool) -> None:
@@ -57,11 +57,13 @@ class Notebook:
         self._file.parent.mkdir(parents=True, exist_ok=True)
         with file_lock(self._file.with_suffix(".lock")):
             files = {path: text for path, text in self._load().items() if path not in removed}
-            write_atomically(self._file, Notes(files=files | changed).model_dump_json().encode())
+            write_atomically(
+                self._file, StoredNotes(files=files | changed).model_dump_json().encode()
+            )
 
     def _load(self) -> dict[str, str]:
         try:
-            return Notes.model_validate_json(self._file.read_bytes()).files
+            return StoredNotes.model_validate_json(self._file.read_bytes()).files
         except FileNotFoundError:
             return {}
         except ValidationError:
