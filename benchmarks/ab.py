@@ -7,9 +7,9 @@ from statistics import median
 
 from benchmarks.decisions import header, row
 from benchmarks.decisions_world import Simulated, trial_with
-from flipwatch.engine.kinds.ab import AbKind
+from flipwatch.decide.comparison import NOT_YET_KNOWN, Experiment
+from flipwatch.decide.kinds.ab import AbKind
 from flipwatch.model.case import Case, Variant
-from flipwatch.model.experiment import NOT_YET_KNOWN, Experiment
 from flipwatch.model.trial import Trial
 
 VERDICTS = ("helps", "hurts", "no-effect", NOT_YET_KNOWN)

@@ -8,8 +8,8 @@ from pathlib import Path
 from benchmarks.decisions import header, row
 from benchmarks.decisions_world import AGENT, moment
 from flipwatch.engine.history import SPARE_RUNS, append_history, merge_history, read_history
-from flipwatch.model.history import HistoryEntry
-from flipwatch.model.usage import Figures
+from flipwatch.model.baseline import HistoryEntry
+from flipwatch.model.transcript import Figures
 
 CELLS, NIGHTS = 1000, 365
 

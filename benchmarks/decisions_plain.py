@@ -5,7 +5,7 @@ from functools import cache
 from math import comb
 from random import Random
 
-from flipwatch.stats.rates import verdict_of
+from flipwatch.decide.rates import verdict_of
 
 TRIALS = 10
 PASS_RATE = 0.8

@@ -9,16 +9,15 @@ from itertools import chain
 from random import Random
 from typing import Self
 
-from flipwatch.engine.cell import Cell, CellKind, Decision
-from flipwatch.engine.kinds.agent import decide_agents
-from flipwatch.engine.kinds.rate import RateKind
+from flipwatch.decide.kind import Cell, CellKind, Decision
+from flipwatch.decide.kinds.agent import decide_agents
+from flipwatch.decide.kinds.rate import RateKind
 from flipwatch.model.agent import AgentSpec
+from flipwatch.model.baseline import HistoryEntry
 from flipwatch.model.case import Case
-from flipwatch.model.grade import Grade
-from flipwatch.model.history import HistoryEntry
 from flipwatch.model.report import CellResult
-from flipwatch.model.trial import Trial
-from flipwatch.model.usage import Figures
+from flipwatch.model.transcript import Figures
+from flipwatch.model.trial import Grade, Trial
 
 AGENT = "simulated"
 FIRST_NIGHT = datetime.datetime(2026, 1, 1, tzinfo=datetime.UTC)

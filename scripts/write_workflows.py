@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from flipwatch.agents import CLIS
-from flipwatch.github.workflows import SHARDS, Workflows
+from flipwatch.agents.clis import CLIS
+from flipwatch.init.workflows import SHARDS, Workflows
 
 FOLDER = Path(__file__).resolve().parent.parent / ".github/workflows"
 HEADER = "# Written by scripts/write_workflows.py: edit templates/init, then run it.\n"

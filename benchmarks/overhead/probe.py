@@ -10,11 +10,11 @@ from pathlib import Path
 
 from benchmarks.overhead.meter import Bench, Cost, Row, cpu_and_wall, measure, medians, require
 from benchmarks.overhead.work import GRADERS, PROMPT, passed_evidence, run_afresh
-from flipwatch.agents import CLIS, Job, Releases
+from flipwatch.agents.adapter import Job
+from flipwatch.agents.clis import CLIS
 from flipwatch.agents.credentials import DUMMY_KEY
-from flipwatch.agents.releases import version_key
-from flipwatch.model.case import Options
-from flipwatch.model.script import Step
+from flipwatch.agents.install import Releases, version_key
+from flipwatch.model.case import Options, Step
 from flipwatch.scripted import ScriptedModel
 from tests.support.project import CACHE, Project
 from tests.support.releases import CLAUDE

@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING, Any
 from flipwatch.version import VERSION as __version__  # noqa: N811
 
 if TYPE_CHECKING:
-    from flipwatch.agents import Adapter, Event, Job, Launch, Layout, Package, StreamReader
+    from flipwatch.agents.adapter import Adapter, Job, Launch, Layout
+    from flipwatch.agents.events import Event
+    from flipwatch.agents.npm import Package
+    from flipwatch.agents.stream import StreamReader
     from flipwatch.api import accept, run
     from flipwatch.graders import Finding, Grader, Scene, register_grader
     from flipwatch.model.errors import UsageError

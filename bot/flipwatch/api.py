@@ -5,10 +5,9 @@ from pathlib import Path
 
 from flipwatch.engine.run import run_suite
 from flipwatch.model.errors import UsageError
-from flipwatch.model.options import RunOptions
-from flipwatch.model.report import CellResult, RunReport
+from flipwatch.model.report import CellResult, RunOptions, RunReport
 from flipwatch.report.accept import accept as accept_cells
-from flipwatch.report.markdown import write_markdown
+from flipwatch.report.formats import write_markdown
 from flipwatch.suite import load_suite
 
 

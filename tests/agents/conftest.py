@@ -1,6 +1,6 @@
 import pytest
 
-from flipwatch.agents import CLIS
+from flipwatch.agents.clis import CLIS
 
 
 @pytest.fixture(autouse=True)

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from flipwatch.agents.endpoint import complete
-from flipwatch.model.endpoint import Endpoint
+from flipwatch.model.agent import Endpoint
 from flipwatch.model.errors import Cancelled, NotJudged
 from tests.support.agents import Bench, dead_url, served
 

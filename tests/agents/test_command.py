@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from flipwatch.agents import read_log
+from flipwatch.agents.logs import read_log
 from flipwatch.model.agent import AgentSettings
 from flipwatch.model.errors import NotJudged
-from flipwatch.model.usage import Usage
+from flipwatch.model.transcript import Usage
 from tests.support.agents import Bench
 
 

@@ -6,10 +6,12 @@ import zlib
 
 import pytest
 
-from flipwatch.agents import CLIS, read_log, unsupported
+from flipwatch.agents.clis import CLIS
+from flipwatch.agents.logs import read_log
+from flipwatch.agents.prepare import unsupported
 from flipwatch.model.agent import AgentSpec
 from flipwatch.model.case import Options
-from flipwatch.model.usage import Usage
+from flipwatch.model.transcript import Usage
 from tests.support.agents import Bench, dead_url, pinned, served
 from tests.support.releases import CLAUDE_WITHOUT_AGENTS_MD, PINNED
 

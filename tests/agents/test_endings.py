@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from flipwatch.agents.ending import scripted_fault
+from flipwatch.agents.stream import scripted_fault
 from flipwatch.model.errors import NotJudged
-from flipwatch.model.script import ModelRequest
+from flipwatch.model.trial import ModelRequest
 from tests.support.agents import Bench
 
 STREAMS = Path(__file__).parent / "streams"

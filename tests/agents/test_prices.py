@@ -4,8 +4,7 @@ import sys
 import pytest
 
 from flipwatch.agents.prices import Prices
-from flipwatch.model.transcript import Transcript, Turn
-from flipwatch.model.usage import Price, Usage
+from flipwatch.model.transcript import Price, Transcript, Turn, Usage
 
 # Millions of 1, 10, 100... so that each digit of a cost shows one class's rate.
 USAGE = Usage(input=10**6, cache_read=10**7, cache_write=10**8, output=10**9, reasoning=10**10)

@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from flipwatch.agents import Package, Releases
+from flipwatch.agents.install import Releases
+from flipwatch.agents.npm import Package
 from flipwatch.model.errors import Cancelled, NotJudged, UsageError
 from flipwatch.sandbox import Stop
 from tests.support.npm_registry import NpmRegistry

@@ -8,8 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from flipwatch.agents import CLIS, missing_credential, unsupported
+from flipwatch.agents.clis import CLIS
+from flipwatch.agents.credentials import missing_credential
 from flipwatch.agents.home import toml_text
+from flipwatch.agents.prepare import unsupported
 from flipwatch.model.agent import AgentSettings, AgentSpec
 from flipwatch.model.case import Options
 from tests.support.agents import Bench

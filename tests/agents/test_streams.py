@@ -7,11 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flipwatch.agents import CLIS, read_log
-from flipwatch.agents.ending import stream_ending
-from flipwatch.agents.faults import provider_error
-from flipwatch.agents.models import is_same_model
-from flipwatch.agents.stream import MOST_UNKNOWN_EVENTS
+from flipwatch.agents.clis import CLIS
+from flipwatch.agents.events import is_same_model, provider_error
+from flipwatch.agents.logs import read_log
+from flipwatch.agents.stream import MOST_UNKNOWN_EVENTS, stream_ending
 from flipwatch.model.errors import UsageError
 from flipwatch.model.transcript import Ending, Transcript
 from tests.support.releases import PINNED

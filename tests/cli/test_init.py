@@ -7,8 +7,8 @@ import jsonschema
 import pytest
 import yaml
 
-from flipwatch.github.scaffold import scaffold
-from flipwatch.github.workflows import PLACEHOLDER, installed_action
+from flipwatch.init.scaffold import scaffold
+from flipwatch.init.workflows import PLACEHOLDER, installed_action
 from flipwatch.model.errors import UsageError
 from flipwatch.suite import load_suite
 from scripts.write_workflows import own_workflows

@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from flipwatch.agents import CLIS
+from flipwatch.agents.clis import CLIS
 from tests.support.npm_registry import NpmRegistry
 from tests.support.releases import CLAUDE_WITH_AGENTS_MD as NEW
 from tests.support.releases import CLAUDE_WITHOUT_AGENTS_MD as OLD

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from flipwatch.decide.comparison import Experiment
 from flipwatch.model.baseline import Baseline
-from flipwatch.model.experiment import Experiment
 from tests.support.cells import Dictated, accepted
 
 TWO = {"variants": {"skill": {}, "control": {}}}

@@ -1,5 +1,5 @@
 from benchmarks.decisions_world import moment
-from flipwatch.engine.kinds.agent import decide_agents
+from flipwatch.decide.kinds.agent import decide_agents
 from flipwatch.model.report import CellResult
 
 KEY = ("agent/a", "a")

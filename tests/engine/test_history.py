@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from benchmarks.decisions_world import AGENT, moment
 from flipwatch.engine.history import append_history, merge_history, read_history
-from flipwatch.model.history import REMEMBERED_RUNS, HistoryEntry
+from flipwatch.model.baseline import REMEMBERED_RUNS, HistoryEntry
 from tests.support.cells import accepted
 
 

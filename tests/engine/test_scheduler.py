@@ -3,17 +3,15 @@ import threading
 
 import pytest
 
-from flipwatch.engine.budget import parse_budget
-from flipwatch.engine.cell import Cell
+from flipwatch.decide.kind import Cell
+from flipwatch.decide.kinds.rate import RateKind
 from flipwatch.engine.job import CellJob
-from flipwatch.engine.kinds.rate import RateKind
-from flipwatch.engine.lane import AgentQueue
-from flipwatch.engine.scheduler import Scheduler
+from flipwatch.engine.scheduler import AgentQueue, Scheduler, parse_budget
 from flipwatch.model.agent import AgentSpec
 from flipwatch.model.case import Case
 from flipwatch.model.errors import TrialError, UsageError
+from flipwatch.model.transcript import Figures
 from flipwatch.model.trial import Trial
-from flipwatch.model.usage import Figures
 from flipwatch.sandbox import Stop
 from tests.support.greeting import greeting_suite
 

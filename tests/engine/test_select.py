@@ -2,7 +2,7 @@ import pytest
 
 from flipwatch.engine.plan import plan
 from flipwatch.model.errors import UsageError
-from flipwatch.model.options import RunOptions
+from flipwatch.model.report import RunOptions
 from flipwatch.suite import load_suite
 from tests.support.greeting import GRADERS
 

@@ -2,11 +2,12 @@ import json
 
 import pytest
 
-from flipwatch.engine.evaluate import behaviour
-from flipwatch.engine.evaluate.evaluate import evaluate
-from flipwatch.engine.evaluate.request import EvaluateRequest, open_suite
-from flipwatch.engine.evaluate.work import Work, WorkStep
+from flipwatch.evaluate import behaviour
+from flipwatch.evaluate.run import evaluate
+from flipwatch.evaluate.sources import EvaluateRequest
+from flipwatch.evaluate.work import Work, WorkStep
 from flipwatch.model.errors import UsageError
+from flipwatch.suite.load import open_suite
 from tests.support.judge import KEY, JudgeServer
 
 AXES = ["clarity", "completeness", "actionability", "verifiability", "conciseness"]

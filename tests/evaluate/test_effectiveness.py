@@ -4,9 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flipwatch.engine.evaluate.effectiveness import score_effectiveness
-from flipwatch.engine.evaluate.event_log import EventLog, read_event_logs
-from flipwatch.model.event import EventType, WorkEvent
+from flipwatch.evaluate.effectiveness import EventLog, read_event_logs, score_effectiveness
+from flipwatch.model.trial import EventType, WorkEvent
 
 INSUFFICIENT = "INSUFFICIENT_EVIDENCE"
 

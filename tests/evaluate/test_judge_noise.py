@@ -2,10 +2,9 @@ import random
 
 import pytest
 
-from flipwatch.engine.evaluate.results import CaseScore
-from flipwatch.engine.evaluate.rubric_files import Rubric
-from flipwatch.engine.evaluate.rubric_scoring import sum_up
-from flipwatch.engine.kinds.rubric import decide_rubric
+from flipwatch.evaluate.kind import decide_rubric
+from flipwatch.evaluate.results import CaseScore
+from flipwatch.evaluate.rubric import Rubric, sum_up
 
 RUBRIC = Rubric(description="Work.", axes={"a": "Good."})
 NOISE = 0.7

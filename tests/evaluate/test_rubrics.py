@@ -4,16 +4,16 @@ import re
 
 import pytest
 
-from flipwatch.engine.evaluate.evaluate import evaluate
-from flipwatch.engine.evaluate.request import EvaluateRequest, open_suite
-from flipwatch.engine.evaluate.rubric_files import load_rubric, rubric_paths
-from flipwatch.engine.evaluate.rubric_plan import plan_rubrics
-from flipwatch.engine.evaluate.sources import Recordings
+from flipwatch.evaluate.cells import plan_rubrics
+from flipwatch.evaluate.output import render_evaluation, terminal_text
+from flipwatch.evaluate.rubric import load_rubric, rubric_paths
+from flipwatch.evaluate.run import evaluate
+from flipwatch.evaluate.sources import EvaluateRequest, Recordings
 from flipwatch.model.errors import UsageError
 from flipwatch.report.accept import accept
-from flipwatch.report.evaluation import render_evaluation, terminal_text
 from flipwatch.report.templates import Templates
 from flipwatch.suite import load_suite
+from flipwatch.suite.load import open_suite
 from tests.support.gitea import shared_gitea
 from tests.support.judge import KEY, JudgeServer
 

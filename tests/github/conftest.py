@@ -1,6 +1,6 @@
 import pytest
 
-from flipwatch.github import transport
+from flipwatch.github.api import client
 from flipwatch.report.templates import Templates
 from tests.support.fake_github import FakeGitHub
 from tests.support.fake_github_nights import Nights
@@ -10,7 +10,7 @@ from tests.support.fake_github_nights import Nights
 def pauses(monkeypatch):
     """The waits that the bot asked for, none of which is really made."""
     asked = []
-    monkeypatch.setattr(transport, "pause", asked.append)
+    monkeypatch.setattr(client, "pause", asked.append)
     return asked
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flipwatch.github.command import CommentCommand, find_command, parse_command
+from flipwatch.github.action.command import CommentCommand, find_command, parse_command
 from flipwatch.model.errors import UsageError
 
 

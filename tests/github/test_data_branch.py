@@ -6,10 +6,10 @@ import pytest
 
 from flipwatch.engine.history import read_history
 from flipwatch.engine.store import history_path
-from flipwatch.github.context import Context
-from flipwatch.github.data import fetch_history, record_releases, seen_releases
-from flipwatch.github.errors import GitHubError
-from flipwatch.github.remote import Remote
+from flipwatch.github.api.client import GitHubError
+from flipwatch.github.api.context import Context
+from flipwatch.github.api.remote import Remote
+from flipwatch.github.publish.state import fetch_history, record_releases, seen_releases
 from flipwatch.model.errors import UsageError
 
 

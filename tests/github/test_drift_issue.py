@@ -2,12 +2,11 @@
 
 import pytest
 
-from flipwatch.github import markers
-from flipwatch.github.client import Client
-from flipwatch.github.comments import listed_cells
+from flipwatch.github.api.client import Client
+from flipwatch.github.publish import markers
+from flipwatch.github.publish.markers import listed_cells
 from flipwatch.model.baseline import Baseline
-from flipwatch.model.options import RunOptions
-from flipwatch.model.report import Culprit, Exhibit
+from flipwatch.model.report import Culprit, Exhibit, RunOptions
 from tests.support.fake_github import BOT
 
 CULPRIT = Culprit(

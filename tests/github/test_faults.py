@@ -3,10 +3,9 @@
 import jsonschema
 import pytest
 
-from flipwatch.github import markers
-from flipwatch.github.client import Client
-from flipwatch.github.comments import listed_cells
-from flipwatch.github.errors import GitHubError
+from flipwatch.github.api.client import Client, GitHubError
+from flipwatch.github.publish import markers
+from flipwatch.github.publish.markers import listed_cells
 from flipwatch.model.report import Culprit, Exhibit
 from tests.support.fake_github import BODY_LIMIT, BOT, ISSUE
 from tests.support.fake_github_shapes import full_reply

@@ -7,16 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from flipwatch.github import markers
-from flipwatch.github.client import DryClient
-from flipwatch.github.context import Context
-from flipwatch.github.desk import Publication
-from flipwatch.github.ledger import item_of
-from flipwatch.github.markers import Item, Marker
-from flipwatch.github.objects import Authored
-from flipwatch.github.outcome import PublishOutcome
+from flipwatch.github.api.client import DryClient
+from flipwatch.github.api.context import Authored, Context
+from flipwatch.github.publish import markers
+from flipwatch.github.publish.markers import Item, Marker
+from flipwatch.github.publish.publication import Publication, PublishOutcome
+from flipwatch.github.publish.state import item_of
+from flipwatch.model.config import GitHubSettings
 from flipwatch.model.errors import TrialError
-from flipwatch.model.github import GitHubSettings
 from flipwatch.model.report import CellResult, Culprit, Exhibit, RunReport
 from flipwatch.report.templates import Templates
 

@@ -2,7 +2,7 @@
 
 import datetime
 
-from flipwatch.github.publish import check_overdue
+from flipwatch.github.publish.run import check_overdue
 from flipwatch.model.errors import TrialError
 from tests.support.fake_github_nights import FIRST_NIGHT
 

@@ -5,9 +5,9 @@ import shutil
 
 import pytest
 
-from flipwatch.github.context import Context
-from flipwatch.github.data import fetch_history
-from flipwatch.github.errors import GitHubError
+from flipwatch.github.api.client import GitHubError
+from flipwatch.github.api.context import Context
+from flipwatch.github.publish.state import fetch_history
 from flipwatch.model.errors import UsageError
 from tests.support.fake_github_http import LoopbackServer, Reply
 from tests.support.fake_github_nights import README, Nights

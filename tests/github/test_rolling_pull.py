@@ -3,8 +3,8 @@
 import pytest
 import yaml
 
-from flipwatch.github.context import Context
-from flipwatch.github.publish import publish
+from flipwatch.github.api.context import Context
+from flipwatch.github.publish.run import publish
 from tests.support.fake_github_nights import Nights
 
 BRANCH = "flipwatch/baselines"

@@ -1,4 +1,4 @@
-from flipwatch.github.step_runner import ActionsRunner
+from flipwatch.github.action.steps import ActionsRunner
 from flipwatch.model.report import CellResult, Exhibit, RunReport
 
 

@@ -6,12 +6,11 @@ import signal
 import psutil
 import pytest
 
-from flipwatch.github.command_plan import select_again
-from flipwatch.github.context import Context
-from flipwatch.github.step import CommentRequest, Plan
-from flipwatch.github.step_plan import plan_step
-from flipwatch.github.step_publish import publish_step
-from flipwatch.github.step_runner import ActionsRunner
+from flipwatch.github.action.plan import plan_step
+from flipwatch.github.action.plan_comment import select_again
+from flipwatch.github.action.publish import publish_step
+from flipwatch.github.action.steps import ActionsRunner, CommentRequest, Plan
+from flipwatch.github.api.context import Context
 from tests.support.gitea import shared_gitea
 from tests.support.project import wait_until
 

@@ -2,12 +2,11 @@
 
 import pytest
 
-from flipwatch.github.branch_accept import accept_on_branch
-from flipwatch.github.client import Client
-from flipwatch.github.comments import answer, listed_cells
-from flipwatch.github.errors import GitHubError
+from flipwatch.github.api.client import Client, GitHubError
+from flipwatch.github.publish.markers import answer, listed_cells
+from flipwatch.github.publish.pull_request import accept_on_branch
 from flipwatch.model.errors import UsageError
-from flipwatch.model.options import RunOptions
+from flipwatch.model.report import RunOptions
 from tests.support.fake_github import BOT
 from tests.support.fake_github_nights import README
 

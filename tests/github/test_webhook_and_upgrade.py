@@ -3,7 +3,7 @@
 import pytest
 
 from flipwatch.model.errors import UsageError
-from flipwatch.model.options import RunOptions
+from flipwatch.model.report import RunOptions
 from tests.support.fake_github_http import LoopbackServer, Reply
 from tests.support.fake_github_nights import AGENTS
 

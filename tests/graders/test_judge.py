@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from flipwatch.agents import Releases, prepare
+from flipwatch.agents.install import Releases
+from flipwatch.agents.prepare import prepare
 from flipwatch.graders import Judge, grade_all, judge_unavailable, make_judge
-from flipwatch.model.agent import AgentSpec
-from flipwatch.model.endpoint import JudgeSpec
+from flipwatch.model.agent import AgentSpec, JudgeSpec
 from flipwatch.sandbox import Sandboxes, Secrets, Stop
 from tests.support.agents import pinned, served
 from tests.support.judge import KEY, JudgeServer

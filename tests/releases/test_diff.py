@@ -1,6 +1,6 @@
 import pytest
 
-from flipwatch.engine.releases.normalise import normalise
+from flipwatch.releases.diff import normalise
 from tests.support.releases import PINNED
 
 

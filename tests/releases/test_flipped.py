@@ -5,8 +5,9 @@ from pathlib import Path
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from flipwatch.agents import CLIS, Releases
-from flipwatch.report.bisect_reproduction import quoted
+from flipwatch.agents.clis import CLIS
+from flipwatch.agents.install import Releases
+from flipwatch.releases.reproduction import quoted
 from flipwatch.report.inert import fence
 from tests.support import toy_cli
 from tests.support.npm_registry import NpmRegistry

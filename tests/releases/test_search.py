@@ -4,11 +4,16 @@ from math import ceil, log2
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flipwatch.engine.releases.search import MOST_STEPPED_ROUND, Bracket
-from flipwatch.engine.releases.sides import Ends, tally_of, verdict_for
 from flipwatch.model.case import Case
-from flipwatch.model.timeline import Measurement
 from flipwatch.model.trial import Trial
+from flipwatch.releases.measurement import (
+    MOST_STEPPED_ROUND,
+    Bracket,
+    Ends,
+    Measurement,
+    tally_of,
+    verdict_for,
+)
 
 LIVE, PROBE = Case(prompt="x"), Case(prompt="x", script=[])
 

@@ -1,8 +1,8 @@
 import json
 
-from flipwatch.model.timeline import Timeline
+from flipwatch.releases.output import render_markdown
+from flipwatch.releases.sweep import Timeline
 from flipwatch.report.templates import Templates
-from flipwatch.report.timeline import render_markdown
 from tests.support.project import REPOSITORY
 
 

@@ -8,10 +8,9 @@ import pytest
 from markdown_it import MarkdownIt
 
 from flipwatch.model.report import CellResult, Exhibit, HistoryPoint, RunReport
-from flipwatch.model.usage import Figures
+from flipwatch.model.transcript import Figures
 from flipwatch.report import figures, summary
-from flipwatch.report.junit import render_junit
-from flipwatch.report.markdown import render_report
+from flipwatch.report.formats import render_junit, render_report
 from flipwatch.report.templates import Templates
 from tests.support.greeting import greeting_suite
 from tests.support.project import FLIPWATCH

@@ -6,9 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flipwatch.model.errors import UsageError
-from flipwatch.report.tables import refresh, stale_problems
-from flipwatch.report.tables_markers import fill_blocks, find_blocks
-from flipwatch.suite.text import decode
+from flipwatch.report.tables import fill_blocks, find_blocks, refresh, stale_problems
+from flipwatch.util.text import decode
 from tests.support.suites import CASE, CONFIG, Folder
 
 FILES = {

@@ -8,12 +8,13 @@ from playwright.sync_api import expect, sync_playwright
 
 from flipwatch.engine.store import Run
 from flipwatch.model.errors import TrialError
-from flipwatch.model.options import RunOptions
-from flipwatch.model.report import CellResult, RunReport
-from flipwatch.model.timeline import Measurement, Shift, Timeline, TimelineRow
+from flipwatch.model.report import CellResult, RunOptions, RunReport
 from flipwatch.model.trial import Trial
+from flipwatch.releases.measurement import Measurement
+from flipwatch.releases.output import render_timeline
+from flipwatch.releases.sweep import Shift, Timeline, TimelineRow
 from flipwatch.report.templates import Templates
-from flipwatch.report.viewer import render_html, render_timeline
+from flipwatch.report.viewer import render_html
 from tests.support.greeting import GRADERS
 from tests.support.project import Project
 

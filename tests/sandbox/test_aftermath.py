@@ -2,9 +2,10 @@ import subprocess
 
 import pytest
 
+from flipwatch.model.case import Setup
 from flipwatch.model.errors import NotJudged
-from flipwatch.model.setup import Setup
-from flipwatch.sandbox import changes_between, files, stored
+from flipwatch.sandbox import changes as sandbox_changes
+from flipwatch.sandbox import changes_between, files
 from tests.support.sandbox import kinds, ok, write
 
 SETUP = Setup(files={"a.txt": "one\ntwo\n", "src/b.txt": "b\n", "c": "c"})
@@ -151,7 +152,7 @@ def test_restore_gives_back_files_and_commits(start, tmp_path, move):
 
 
 def test_a_file_too_large_to_store_is_not_judged_later(start, tmp_path, monkeypatch):
-    monkeypatch.setattr(stored, "LARGEST_STORED", 10)
+    monkeypatch.setattr(sandbox_changes, "LARGEST_STORED", 10)
     sandboxes = start()
     box = sandboxes.create(SETUP)
     ok(box, "seq 100 > a.txt")

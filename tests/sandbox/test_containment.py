@@ -6,10 +6,10 @@ import threading
 
 import pytest
 
+from flipwatch.model.case import Setup
 from flipwatch.model.errors import NotJudged, UsageError
-from flipwatch.model.setup import Setup
 from flipwatch.sandbox import Command, Sandboxes
-from flipwatch.sandbox.git import git
+from flipwatch.util.git import git
 from tests.support.sandbox import kinds, ok, sh, write
 
 FETCH = "import socket, sys; print(socket.create_connection(('localhost', sys.argv[1])).recv(9))"

@@ -6,10 +6,10 @@ import tempfile
 
 import pytest
 
-from flipwatch.model.setup import Setup
+from flipwatch.model.case import Setup
 from flipwatch.sandbox import Sandboxes, remove_kept
-from flipwatch.sandbox.atomic import file_lock, write_atomically
-from flipwatch.sandbox.git import GitError, git
+from flipwatch.util.files import file_lock, write_atomically
+from flipwatch.util.git import GitError, git
 from tests.support.sandbox import eventually, running, unique_sleep, write
 
 RUN = """

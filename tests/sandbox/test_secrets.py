@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flipwatch.model.setup import Setup
-from flipwatch.sandbox import Secrets, output
+from flipwatch.model.case import Setup
+from flipwatch.sandbox import Secrets
+from flipwatch.sandbox import secrets as masking
 from tests.support.sandbox import KEY, ok
 
 visible = st.characters(exclude_categories=("C", "Z"), exclude_characters="*")
@@ -35,8 +36,8 @@ def test_base64_is_masked_at_any_alignment_and_when_wrapped(before, after):
 def test_a_secret_split_across_reads_is_masked(sizes):
     data, lines = f"a {KEY}\r\n{KEY} b".encode(), []
     capture, splitter = (
-        output.OutputBuffer(Secrets([KEY])),
-        output.LineSplitter(Secrets([KEY]), lines.append),
+        masking.OutputBuffer(Secrets([KEY])),
+        masking.LineSplitter(Secrets([KEY]), lines.append),
     )
     for size in [*sizes, len(data)]:
         capture.feed(data[:size])
@@ -48,8 +49,8 @@ def test_a_secret_split_across_reads_is_masked(sizes):
 
 @pytest.mark.parametrize("shift", [1, 30, 100, 250, 300])
 def test_no_half_of_a_secret_survives_a_cut(shift):
-    capture = output.OutputBuffer(Secrets([KEY]))
-    filler = b"." * (output.KEPT_BYTES - shift)
+    capture = masking.OutputBuffer(Secrets([KEY]))
+    filler = b"." * (masking.KEPT_BYTES - shift)
     capture.feed(filler + KEY.encode() + b"." * 5000 + KEY.encode() + filler)
     head, _, tail = capture.take().split(b"\n")
     assert set(head + tail) <= set(b".*")

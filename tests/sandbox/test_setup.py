@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from pydantic import ValidationError
 
+from flipwatch.model.case import Setup
 from flipwatch.model.errors import ErrorKind, NotJudged
-from flipwatch.model.setup import Setup
 from tests.support.sandbox import kinds, ok, sh, write
 
 

@@ -2,12 +2,10 @@ import json
 
 import pytest
 
+from flipwatch.model.case import RawTool, Spawn, Write
 from flipwatch.model.errors import NotJudged
-from flipwatch.model.script import RawTool, Spawn, Write
-from flipwatch.scripted.binding import Binder
 from flipwatch.scripted.exchange import Asked, Message, Tool
-from flipwatch.scripted.habits import USUAL_TOOLS
-from flipwatch.scripted.tools import kind_of
+from flipwatch.scripted.tools import USUAL_TOOLS, Binder, kind_of
 from tests.support.wires import Client, post, serving, tool
 
 WRITE = Write(path="a.txt", content="one\ntwo\n")

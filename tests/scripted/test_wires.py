@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flipwatch.model.usage import Usage
+from flipwatch.model.transcript import Usage
 from tests.support.wires import WIRES, Client, post, serving
 
 SPENT = {"input": 1, "cache_read": 20, "cache_write": 300, "output": 4000, "reasoning": 50000}

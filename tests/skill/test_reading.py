@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 
 from flipwatch.graders import Scene, parse_grader
 from flipwatch.model.errors import UsageError
-from flipwatch.model.evidence import Evidence
 from flipwatch.model.transcript import Transcript
-from flipwatch.suite.evals import CHECKS, PROMPTS, read_evals
-from flipwatch.suite.evals_json import read_json
-from flipwatch.suite.skills_folder import Skill
-from flipwatch.suite.yamldata import value_at
+from flipwatch.model.trial import Evidence
+from flipwatch.skills.evals import CHECKS, PROMPTS, read_evals
+from flipwatch.skills.folder import Skill
+from flipwatch.skills.json_file import read_json
+from flipwatch.suite.yaml_data import value_at
 
 ONE = {"id": 1, "prompt": "Hi", "expectations": ["Greets"]}
 

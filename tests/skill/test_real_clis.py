@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from flipwatch.agents import CLIS, Releases
+from flipwatch.agents.clis import CLIS
+from flipwatch.agents.install import Releases
 from tests.support.agents import pinned, served
 from tests.support.project import CACHE
 from tests.support.releases import CLAUDE, PINNED

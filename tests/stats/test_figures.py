@@ -5,10 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flipwatch.stats.change import alarm_score
-from flipwatch.stats.means import Sample, student_t
-from flipwatch.stats.paired import Pairs, difference_interval, paired_verdict
-from flipwatch.stats.rates import Tally, interval, pass_k
+from flipwatch.decide.change import alarm_score
+from flipwatch.decide.paired import Pairs, difference_interval, paired_verdict
+from flipwatch.decide.rates import Sample, Tally, interval, pass_k, student_t
 
 counts = st.integers(0, 80)
 pairs = st.builds(Pairs, counts, counts, counts, counts).filter(lambda each: each.size)

@@ -12,7 +12,7 @@ from flipwatch.model.baseline import Baseline
 from flipwatch.model.errors import UsageError
 from flipwatch.suite import write_baselines
 from flipwatch.suite.baseline_edit import edit_baselines, measurement
-from flipwatch.suite.text import TextFile
+from flipwatch.util.text import TextFile
 
 NEW = Baseline(expected="fail", trials=10, version="1.10", fingerprint="123e45")
 BEFORE = """\

@@ -5,10 +5,8 @@ import yaml
 from jsonschema import Draft202012Validator
 
 from flipwatch.model.baseline import Baseline
-from flipwatch.model.case import Case, Options
-from flipwatch.model.config import Config
-from flipwatch.model.setup import Setup
-from flipwatch.model.tables import TableSpec
+from flipwatch.model.case import Case, Options, Setup
+from flipwatch.model.config import Config, TableSpec
 from flipwatch.report.tables import refresh
 from flipwatch.suite.schemas import NAMES, schema
 from tests.support.project import REPOSITORY

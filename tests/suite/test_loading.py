@@ -13,8 +13,8 @@ from flipwatch.model.case import Case
 from flipwatch.model.config import Config
 from flipwatch.model.errors import UsageError
 from flipwatch.suite import Suite, SuiteCase, load_suite, overlay
-from flipwatch.suite.yamldata import parse_yaml
-from flipwatch.suite.yamlfile import validate
+from flipwatch.suite.yaml_data import parse_yaml
+from flipwatch.suite.yaml_models import validate
 from tests.support.suites import CASE, CONFIG
 
 

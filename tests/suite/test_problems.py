@@ -1,7 +1,8 @@
 import pytest
 
 from flipwatch.model.errors import UsageError
-from flipwatch.suite import case_files, load_suite
+from flipwatch.suite import cases as case_files
+from flipwatch.suite import load_suite
 from tests.support.suites import CASE, CONFIG
 
 

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from dataclasses import dataclass
 
-from flipwatch.github.workflows import Workflows
+from flipwatch.init.workflows import Workflows
 from tests.support.project import REPOSITORY
 
 ACTION = f"example/flipwatch@{'1' * 40}"

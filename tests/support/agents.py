@@ -4,11 +4,11 @@ import socket
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from flipwatch.agents import Ask, Releases, prepare
+from flipwatch.agents.agent import Ask
+from flipwatch.agents.install import Releases
+from flipwatch.agents.prepare import prepare
 from flipwatch.model.agent import AgentSpec
-from flipwatch.model.case import Options
-from flipwatch.model.script import Step
-from flipwatch.model.setup import Setup
+from flipwatch.model.case import Options, Setup, Step
 from flipwatch.sandbox import Sandboxes, Secrets, Stop
 from flipwatch.scripted import ScriptedModel
 from tests.support.project import CACHE

@@ -3,7 +3,7 @@
 from itertools import chain, repeat
 
 from benchmarks.decisions_world import Simulated, trial_with
-from flipwatch.engine.kinds import kind_for
+from flipwatch.decide.kind import kind_for
 from flipwatch.model.case import Case
 
 # Which of three graders fail: a pass, a failure of the first, of all, and of the second.

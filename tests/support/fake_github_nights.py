@@ -3,11 +3,10 @@
 import datetime
 
 from flipwatch.engine.store import Run
-from flipwatch.github.context import Context
-from flipwatch.github.publish import publish
-from flipwatch.model.baseline import Baseline
+from flipwatch.github.api.context import Context
+from flipwatch.github.publish.run import publish
+from flipwatch.model.baseline import Baseline, HistoryEntry
 from flipwatch.model.errors import TrialError
-from flipwatch.model.history import HistoryEntry
 from flipwatch.model.report import CellResult, Exhibit, RunReport
 from flipwatch.suite import fingerprint, load_suite
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import yaml
 
 from flipwatch.graders import Scene, parse_grader
-from flipwatch.model.evidence import Evidence
-from flipwatch.model.setup import Setup
+from flipwatch.model.case import Setup
 from flipwatch.model.transcript import Transcript
+from flipwatch.model.trial import Evidence
 from flipwatch.sandbox import Sandboxes
 from tests.support.sandbox import ok
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from flipwatch.trial.team.claims import runs_command
+from flipwatch.engine.trial.roles import runs_command
 
 # Runs the role's next shell line, reports it as a tool call, and says what it printed.
 MEMBER = """

@@ -13,8 +13,8 @@ from flipwatch.agents.prices import Prices
 from flipwatch.model.agent import AgentSettings, AgentSpec
 from flipwatch.model.case import Options
 from flipwatch.model.errors import NotJudged
-from flipwatch.model.script import ModelRequest
 from flipwatch.model.transcript import Ending, Transcript
+from flipwatch.model.trial import ModelRequest
 from flipwatch.sandbox import Port, Sandbox
 from flipwatch.sandbox.secrets import Secrets
 

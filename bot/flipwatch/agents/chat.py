@@ -7,8 +7,8 @@ from threading import Thread
 from flipwatch.agents.agent import Agent, Ask
 from flipwatch.agents.clis import CLIS
 from flipwatch.agents.endpoint import Completion, api_key, complete
-from flipwatch.agents.models import other_model_notes
-from flipwatch.model.endpoint import Endpoint
+from flipwatch.agents.events import other_model_notes
+from flipwatch.model.agent import Endpoint
 from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged
 from flipwatch.model.transcript import Transcript, Turn
 from flipwatch.sandbox import Sandbox

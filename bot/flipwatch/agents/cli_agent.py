@@ -9,12 +9,10 @@ from flipwatch.agents.adapter import Adapter, Image, Job
 from flipwatch.agents.agent import Agent, Ask, fill_in
 from flipwatch.agents.clis import CLIS
 from flipwatch.agents.credentials import DUMMY_KEY, guard_refreshed, log_in
-from flipwatch.agents.ending import process_ending, scripted_fault, stream_ending
 from flipwatch.agents.home import Sessions, own_settings, write_settings
+from flipwatch.agents.install import Releases, find_program, version_key, version_of
 from flipwatch.agents.npm import Package
-from flipwatch.agents.program import find_program, version_of
-from flipwatch.agents.releases import Releases, version_key
-from flipwatch.agents.stream import StreamReader
+from flipwatch.agents.stream import StreamReader, process_ending, scripted_fault, stream_ending
 from flipwatch.model.agent import AgentSpec
 from flipwatch.model.errors import ErrorKind, NotJudged, TrialError
 from flipwatch.model.transcript import Ending, Transcript

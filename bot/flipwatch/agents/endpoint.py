@@ -4,11 +4,10 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from flipwatch.agents.events import Event, anthropic_usage
-from flipwatch.agents.faults import one_line, provider_error
-from flipwatch.model.endpoint import Endpoint
+from flipwatch.agents.events import Event, anthropic_usage, one_line, provider_error
+from flipwatch.model.agent import Endpoint
 from flipwatch.model.errors import ErrorKind, NotJudged
-from flipwatch.model.usage import Usage
+from flipwatch.model.transcript import Usage
 
 _URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
 _KEYS = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}

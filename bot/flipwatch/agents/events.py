@@ -1,10 +1,35 @@
-"""Reading JSON that a program or a provider wrote, where any value may be of the wrong type."""
+"""Reads what a program or a provider wrote: JSON of any shape, its errors, and its models."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
-from flipwatch.model.usage import Usage
+from flipwatch.model.errors import ErrorKind, TrialError
+from flipwatch.model.transcript import Transcript, Usage
+
+MESSAGE_LIMIT = 500
+_STATUS = re.compile(
+    r"(?:status(?:code)?|http|code|api error)\W{1,5}([45]\d\d)\b|\(([45]\d\d)\)", re.IGNORECASE
+)
+# Some providers answer a bad key or an empty account with 400 or 429, so these outrank the status.
+_ACCOUNT = (
+    r"api[ _-]?key (is )?(not valid|invalid|missing|expired)|(invalid|incorrect|missing|no)[ _]"
+    r"(x-)?api[ _-]?key|credit balance|insufficient_quota"
+)
+_WORDS = {
+    ErrorKind.AUTH: r"authenticat|unauthori[sz]ed|not (logged|signed) in|/login|billing_error"
+    r"|missing environment variable|auth ?(method|error)|must specify the \w+_API_KEY",
+    ErrorKind.RATE_LIMIT: r"rate[ _-]?limit|too many requests|quota|usage limit|resource.exhausted",
+    ErrorKind.MODEL_MISSING: r"model\w*[ _]?not[ _]?found|(unknown|invalid) model"
+    r"|model\b.{0,80}(does not exist|not found|not supported)",
+    ErrorKind.PROVIDER_DOWN: r"econn(refused|reset)|enotfound|eai_again|etimedout|fetch failed"
+    r"|connection (refused|failed|error|reset|closed)|(unable to|cannot|failed to) connect"
+    r"|error sending request|stream disconnected|reconnecting|request timed out|overloaded"
+    r"|high demand|server_error|service unavailable",
+}
+
+_ANY_MODEL = ("auto", "default", "best", "opusplan")
 
 
 class Event:
@@ -85,3 +110,51 @@ def usage_by_model(models: Event) -> dict[str, Usage]:
         )
         for model, counts in models.members()
     }
+
+
+def kind_of_status(status: int | None) -> ErrorKind | None:
+    if status in (401, 402, 403):
+        return ErrorKind.AUTH
+    if status == 404:
+        return ErrorKind.MODEL_MISSING
+    if status == 429:
+        return ErrorKind.RATE_LIMIT
+    if status and (status == 408 or 500 <= status < 600):
+        return ErrorKind.PROVIDER_DOWN
+    return None
+
+
+def provider_error(message: str, status: int | None = None) -> TrialError | None:
+    """The provider's fault that a message tells of, if it tells of one."""
+    if status is None and (found := _STATUS.search(message)):
+        status = int(found[1] or found[2])
+    kind = ErrorKind.AUTH if re.search(_ACCOUNT, message, re.IGNORECASE) else kind_of_status(status)
+    kind = kind or next((k for k, w in _WORDS.items() if re.search(w, message, re.I)), None)
+    return TrialError(kind=kind, message=one_line(message)) if kind else None
+
+
+def one_line(message: str) -> str:
+    return " ".join(message[: MESSAGE_LIMIT * 4].split())[:MESSAGE_LIMIT]
+
+
+def other_model_notes(transcript: Transcript, *asked_for: str | None) -> list[str]:
+    """A note for each model of the main agent that does not fit one of these names."""
+    answers = (turn.model for turn in transcript.turns if turn.subagent is None)
+    notes = []
+    for answered in dict.fromkeys(filter(None, answers)):
+        if unmet := [name for name in asked_for if name and not is_same_model(name, answered)]:
+            notes.append(f"`{answered}` answered, though `{unmet[0]}` was asked for")
+    return notes
+
+
+def is_same_model(asked: str, answered: str) -> bool:
+    """`sonnet` fits any Sonnet, and a full name fits its dated releases."""
+    asked, answered = (
+        re.sub(r"\[\w+]$|-latest$", "", name.lower().rpartition("/")[2])
+        for name in (asked, answered)
+    )
+    if asked.partition("-")[0] in _ANY_MODEL:
+        return True
+    if not re.search(r"\d", asked):
+        return asked in answered
+    return re.fullmatch(re.escape(asked) + r"([-@]\d{3,}[\d-]*)?", answered) is not None

@@ -5,11 +5,10 @@ from itertools import islice
 from pathlib import Path
 
 from flipwatch.agents.clis import CLIS
-from flipwatch.agents.ending import stream_ending
+from flipwatch.agents.command import RoleReader
 from flipwatch.agents.events import Event
 from flipwatch.agents.prices import Prices
-from flipwatch.agents.roles import RoleReader
-from flipwatch.agents.stream import StreamReader
+from flipwatch.agents.stream import StreamReader, stream_ending
 from flipwatch.model.errors import Problem, UsageError
 from flipwatch.model.transcript import Ending, Transcript
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged
-from flipwatch.sandbox.stop import Stop
+from flipwatch.sandbox.process import Stop
 
 PACKAGE_NAME = re.compile(r"(@[a-z0-9][\w.-]*/)?[a-z0-9][\w.-]*", re.IGNORECASE)
 _VIEW_SECONDS = 120

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from flipwatch.model.transcript import Transcript
-from flipwatch.model.usage import Price, Usage
+from flipwatch.model.transcript import Price, Transcript, Usage
 
 _MILLION = 1_000_000
 

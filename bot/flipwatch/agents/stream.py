@@ -1,21 +1,28 @@
-"""Builds a transcript from a program's JSON events, one line at a time."""
+"""Builds a transcript from a program's JSON events, and tells how the program ended."""
 
 import json
 import re
 import time
 from abc import ABC, abstractmethod
+from collections import Counter
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from flipwatch.agents.events import Event
-from flipwatch.agents.faults import one_line, provider_error
-from flipwatch.agents.models import other_model_notes
+from flipwatch.agents.events import (
+    Event,
+    kind_of_status,
+    one_line,
+    other_model_notes,
+    provider_error,
+)
 from flipwatch.model.errors import ErrorKind, TrialError
-from flipwatch.model.transcript import Subagent, ToolCall, ToolKind, Transcript, Turn
-from flipwatch.model.usage import Usage
+from flipwatch.model.transcript import Ending, Subagent, ToolCall, ToolKind, Transcript, Turn, Usage
+from flipwatch.model.trial import ModelRequest
+from flipwatch.sandbox import Finished
 
 if TYPE_CHECKING:
     from flipwatch.agents.adapter import Tools
     from flipwatch.agents.home import Sessions
+
 
 MOST_UNKNOWN_EVENTS = 20
 LONGEST_UNKNOWN_EVENT = 2_000
@@ -34,6 +41,8 @@ _TARGETS: dict[ToolKind, tuple[str, ...]] = {
     "skill": ("skill", "name", "command"),
     "spawn": ("prompt", "message"),
 }
+
+DETAIL_LIMIT = 1_000
 
 
 class StreamReader(ABC):
@@ -199,3 +208,94 @@ def _tool_event(event: Event) -> str | None:
     """The type of an unknown event whose loss could let a "did not call" grader pass."""
     kinds = (each.text("type") for each in (event, event["item"], event["part"]))
     return next((kind for kind in kinds if _TOOL_EVENT.search(kind)), None)
+
+
+def adopt_turns(transcript: Transcript, recorded: list[Turn]) -> bool:
+    """Take the main agent's turns from its session file, which has more detail than the stream.
+
+    The agent can edit that file, so it is passed over unless it has every call of the stream.
+    """
+
+    def tally(calls: list[ToolCall]) -> Counter[tuple[str, str]]:
+        return Counter((call.kind, call.target if call.kind == "shell" else "") for call in calls)
+
+    calls = [call for turn in recorded for call in turn.tool_calls]
+    if not recorded or tally(transcript.tool_calls) - tally(calls):
+        return False
+    said = (turn.text for turn in transcript.turns[::-1] if turn.text)
+    transcript.final_text = transcript.final_text or next(said, "")
+    transcript.turns = recorded
+    return True
+
+
+def insert_child_turns(
+    transcript: Transcript, child: str, turns: list[Turn], spawned_by: ToolCall | None
+) -> None:
+    """Put a child's turns after the call that spawned it, and after those that it already has."""
+    related = [
+        index
+        for index, turn in enumerate(transcript.turns)
+        if turn.subagent == child or any(call is spawned_by for call in turn.tool_calls)
+    ]
+    for turn in turns:
+        turn.subagent = child
+    place = related[-1] + 1 if related else len(transcript.turns)
+    transcript.turns[place:place] = turns
+
+
+def process_ending(done: Finished) -> Ending:
+    """What the process alone shows. One that was ended for lingering has no status of its own."""
+    detail = done.stderr.strip()[-DETAIL_LIMIT:]
+    if done.lingered:
+        return Ending()
+    if done.timed_out:
+        return Ending(kind="timeout", detail=detail)
+    if done.exit_code:
+        return Ending(kind="exit", exit_code=done.exit_code, detail=detail)
+    return Ending(exit_code=0)
+
+
+def stream_ending(reader: StreamReader, process: Ending, seen: TrialError | None = None) -> Ending:
+    """`seen` is a fault of the provider that shows outside the stream. Call after `finish`."""
+
+    def error(cause: TrialError) -> Ending:
+        return process.model_copy(update={"kind": "error", "error": cause})
+
+    failure, transcript = reader.failure, reader.transcript
+    if failure and failure.kind != ErrorKind.CRASHED:
+        return error(failure)
+    if not (reader.concluded or reader.out_of_turns):
+        early = process.kind == "exit" and not transcript.turns
+        cause = seen or reader.waiting_on or (provider_error(process.detail) if early else None)
+        if cause:
+            return error(cause)
+    if failure and process.kind == "exit":
+        return process.model_copy(update={"detail": failure.message})
+    if failure:
+        return error(failure)
+    if reader.out_of_turns:
+        ending = process.model_copy(update={"kind": "max_turns"})
+    elif process.kind == "timeout" and reader.concluded:
+        ending = Ending()
+    else:
+        ending = process
+    if problem := reader.confusion or (ending.kind == "finished" and _gap(reader)):
+        message = f"cannot understand the agent's output: {problem}"
+        return error(TrialError(kind=ErrorKind.UNREADABLE, message=message))
+    return ending
+
+
+def scripted_fault(requests: list[ModelRequest]) -> TrialError | None:
+    """The fault that the scripted model last gave, if it has not answered since."""
+    status = next((each.status for each in requests[::-1] if each.sender != "side"), None)
+    kind = kind_of_status(status)
+    return TrialError(kind=kind, message=f"the model answered {status}") if kind else None
+
+
+def _gap(reader: StreamReader) -> str | None:
+    transcript = reader.transcript
+    if not reader.concluded:
+        return "it has no final event"
+    if not (transcript.final_text or transcript.tool_calls or reader.declined):
+        return "it has no text and no tool call"
+    return None

@@ -7,8 +7,7 @@ from typing import Annotated
 
 import typer
 
-from flipwatch.cli.memory import tune_memory
-from flipwatch.cli.streams import harden_streams
+from flipwatch.cli.process import harden_streams, tune_memory
 from flipwatch.version import VERSION
 
 COMMANDS = {

@@ -2,7 +2,7 @@
 
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -17,10 +17,14 @@ from flipwatch.cli.common import (
     say,
     split_commas,
 )
-
-if TYPE_CHECKING:
-    from flipwatch.model.report import CellResult
-    from flipwatch.report.accept import Accepted
+from flipwatch.engine.store import open_run
+from flipwatch.model.agent import family
+from flipwatch.model.errors import ExitCode, UsageError, suggestion
+from flipwatch.model.report import CellResult
+from flipwatch.report.accept import Accepted, accept
+from flipwatch.report.figures import count
+from flipwatch.suite import load_suite
+from flipwatch.suite.select import matches
 
 STATUSES = ("flipped", "new", "edited")
 
@@ -37,10 +41,6 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Write a run's flipped, new and edited cells to baselines/ and the README tables."""
-    from flipwatch.engine.store import open_run
-    from flipwatch.model.errors import ExitCode, UsageError, suggestion
-    from flipwatch.report.accept import accept
-    from flipwatch.suite import load_suite
 
     statuses = split_commas(only)
     for status in statuses:
@@ -60,8 +60,6 @@ def command(
 
 
 def _select(cells: "list[CellResult]", cases: list[str], agents: list[str]) -> "list[CellResult]":
-    from flipwatch.engine.select import family, matches
-    from flipwatch.model.errors import UsageError, suggestion
 
     def names(cell: "CellResult", noun: str) -> tuple[str, str]:
         return (cell.case, cell.path or "") if noun == "case" else (cell.agent, family(cell.agent))
@@ -95,7 +93,6 @@ def _as_data(accepted: "Accepted", root: Path) -> dict[str, Any]:
 
 
 def _print(accepted: "Accepted", cells: "list[CellResult]", root: Path) -> None:
-    from flipwatch.report.figures import count
 
     for cell in accepted.cells:
         verdict = cell.proposed.expected if cell.proposed else ""

@@ -1,16 +1,23 @@
+"""flipwatch bisect"""
+
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from flipwatch.cli import common, release_options
-from flipwatch.cli.common import HERE, split_commas
-
-if TYPE_CHECKING:
-    from flipwatch.model.options import RunOptions
-    from flipwatch.sandbox import Stop
-    from flipwatch.suite import Suite
+from flipwatch.cli import common
+from flipwatch.cli.common import HERE, Fresh, OneAgent, load, split_commas
+from flipwatch.engine.store import open_run
+from flipwatch.model.errors import ExitCode, UsageError
+from flipwatch.model.report import RunOptions
+from flipwatch.releases.bisect import BISECTION_FORMAT, agent_to_search, bisect, searches_for
+from flipwatch.releases.flipped import bisect_flipped, save_culprit
+from flipwatch.releases.output import print_bisection
+from flipwatch.releases.runner import ReleaseRunner, time_cap
+from flipwatch.report.console import PlainProgress
+from flipwatch.sandbox import Stop
+from flipwatch.suite import Suite
 
 
 def command(
@@ -18,7 +25,7 @@ def command(
         list[str] | None,
         typer.Argument(metavar="CASE...", help="The cases. With --flipped, a run's folder or id."),
     ] = None,
-    agent: release_options.OneAgent = None,
+    agent: OneAgent = None,
     old: Annotated[
         str | None, typer.Option(metavar="VERSION", help="By default, the baseline's.")
     ] = None,
@@ -32,7 +39,7 @@ def command(
         float | None, typer.Option(metavar="N", min=0.001, help="Stop after this long.")
     ] = None,
     budget: common.BudgetOption = None,
-    fresh: release_options.Fresh = False,
+    fresh: Fresh = False,
     jobs: common.JobsOption = None,
     trusted_config: common.TrustedConfigOption = None,
     require_isolation: common.RequireIsolationOption = False,
@@ -46,14 +53,12 @@ def command(
     where it was. Exits 0 with the release named, 1 if the two ends behave alike, 2 on bad usage,
     4 if only a range or nothing is known, and 5 if every case is skipped.
     """
-    from flipwatch.engine.releases.clock import time_cap
-    from flipwatch.model.errors import UsageError
 
     if flipped and (old or new or agent or len(cases or []) > 1):
         raise UsageError("`--flipped` takes one run, which gives the cases, agents and releases")
     if not (flipped or cases):
         raise UsageError("name a case, or give `--flipped` for the last run's flips")
-    suite, options = release_options.load(
+    suite, options = load(
         suite_path,
         budget=budget,
         trusted=trusted_config,
@@ -64,11 +69,6 @@ def command(
     with common.stop_on_signals() as stop, time_cap(minutes, stop) as deadline:
         if flipped:
             _flipped(suite, options, next(iter(cases or []), None), stop, deadline, fresh, as_json)
-        from flipwatch.engine.releases.bisect import bisect
-        from flipwatch.engine.releases.lab import ReleaseRunner
-        from flipwatch.engine.releases.spans import agent_to_search, searches_for
-        from flipwatch.report.bisect import print_bisection
-        from flipwatch.report.progress import PlainProgress
 
         name = agent_to_search(suite, options, agent)
         observer = PlainProgress()
@@ -89,13 +89,6 @@ def _flipped(
     fresh: bool,
     as_json: bool,
 ) -> None:
-    from flipwatch.engine.releases.flipped import bisect_flipped
-    from flipwatch.engine.releases.lab import ReleaseRunner
-    from flipwatch.engine.store import open_run
-    from flipwatch.model.bisection import BISECTION_FORMAT
-    from flipwatch.model.errors import ExitCode
-    from flipwatch.report.bisect import print_bisection, save_culprit
-    from flipwatch.report.progress import PlainProgress
 
     run = open_run(suite.root, ref)
     runner_for = partial(

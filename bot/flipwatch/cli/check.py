@@ -7,6 +7,10 @@ from typing import Annotated
 import typer
 
 from flipwatch.cli.common import HERE, JsonOption, SuiteOption, note, print_json, say
+from flipwatch.model.errors import UsageError
+from flipwatch.report.figures import count
+from flipwatch.report.tables import refresh, stale_problems
+from flipwatch.suite import load_suite
 
 
 def command(
@@ -19,10 +23,6 @@ def command(
     """Validate flipwatch.yaml, the cases, the baselines and the README tables. Runs nothing."""
     # All that is built here lives until the exit, so looking for garbage only costs time.
     gc.disable()
-    from flipwatch.model.errors import UsageError
-    from flipwatch.report.figures import count
-    from flipwatch.report.tables import refresh, stale_problems
-    from flipwatch.suite import load_suite
 
     loaded, written = None, []
     try:

@@ -1,9 +1,13 @@
+"""flipwatch clean"""
+
 from typing import Annotated
 
 import typer
 
 from flipwatch.cli import common
 from flipwatch.cli.common import HERE
+from flipwatch.engine.store import clean
+from flipwatch.report.figures import count
 
 
 def command(
@@ -14,8 +18,6 @@ def command(
     as_json: common.JsonOption = False,
 ) -> None:
     """Remove the runs in .flipwatch/, and the sandboxes that they kept."""
-    from flipwatch.engine.clean import clean
-    from flipwatch.report.figures import count
 
     done = clean(common.suite_root(suite_path), everything=everything)
     if as_json:

@@ -6,16 +6,19 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
+from typer import Option
 
 from flipwatch.report.inert import for_log
 
 if TYPE_CHECKING:
     from flipwatch.engine.store import Run
+    from flipwatch.model.report import RunOptions
     from flipwatch.sandbox import Stop
     from flipwatch.suite import Suite
+
 
 HERE = Path()
 SuiteOption = Annotated[
@@ -66,6 +69,19 @@ RunArgument = Annotated[
     str | None,
     typer.Argument(metavar="[RUN]", help="A run's folder or id. By default, the last run."),
 ]
+
+Agent = Annotated[
+    str | None, Option(metavar="NAME", help="Judge through this agent, or this CLI on PATH.")
+]
+Model = Annotated[str | None, Option(metavar="MODEL", help="The judge's model.")]
+Url = Annotated[str | None, Option(metavar="URL", help="Its base URL.")]
+Api = Annotated[Literal["openai", "anthropic"] | None, Option(help="Its API.")]
+KeyEnv = Annotated[str | None, Option(metavar="NAME", help="The variable that holds its key.")]
+
+OneAgent = Annotated[
+    str | None, typer.Option("--agent", metavar="NAME", help="The agent whose releases to try.")
+]
+Fresh = Annotated[bool, typer.Option("--fresh", help="Use no earlier measurement.")]
 
 
 def split_commas(values: list[str] | None) -> list[str]:
@@ -129,7 +145,7 @@ def stop_on_signals() -> "Iterator[Stop]":
 
 def finish_run(run: "Run", suite: "Suite", *, as_json: bool) -> None:
     """Write report.md, print the result, and exit with the run's code."""
-    from flipwatch.report.markdown import write_markdown
+    from flipwatch.report.formats import write_markdown
     from flipwatch.report.terminal import print_report
 
     write_markdown(run, suite)
@@ -138,3 +154,15 @@ def finish_run(run: "Run", suite: "Suite", *, as_json: bool) -> None:
     else:
         print_report(run, suite.root)
     raise typer.Exit(run.report.exit_code)
+
+
+def load(
+    path: Path, *, budget: str | None = None, trusted: Path | None = None, **options: object
+) -> "tuple[Suite, RunOptions]":
+    from flipwatch.engine.scheduler import parse_budget
+    from flipwatch.model.report import RunOptions
+    from flipwatch.suite import load_suite
+
+    options["budget"] = None if budget is None else parse_budget(budget)
+    options["trusted_config"] = str(trusted.resolve()) if trusted else None
+    return load_suite(path, trusted_config=trusted), RunOptions.model_validate(options)

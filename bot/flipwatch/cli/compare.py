@@ -6,6 +6,12 @@ import typer
 
 from flipwatch.cli import common
 from flipwatch.cli.common import HERE, say, split_commas
+from flipwatch.compare import compare_agents, print_comparison
+from flipwatch.engine.scheduler import parse_budget
+from flipwatch.model.report import RunOptions
+from flipwatch.report.console import progress
+from flipwatch.report.formats import write_markdown
+from flipwatch.suite import load_suite
 
 
 def command(
@@ -37,13 +43,6 @@ def command(
     It stops once the verdict is known. Exits 0 whatever that is, 4 if a case could not be judged,
     and 5 if nothing ran.
     """
-    from flipwatch.engine.budget import parse_budget
-    from flipwatch.engine.compare import compare_agents
-    from flipwatch.model.options import RunOptions
-    from flipwatch.report.comparison import print_comparison
-    from flipwatch.report.markdown import write_markdown
-    from flipwatch.report.progress import progress
-    from flipwatch.suite import load_suite
 
     options = RunOptions(
         cases=split_commas(case),

@@ -1,3 +1,5 @@
+"""flipwatch diff"""
+
 import tempfile
 from pathlib import Path
 from typing import Annotated
@@ -6,6 +8,19 @@ import typer
 
 from flipwatch.cli import common
 from flipwatch.cli.common import HERE
+from flipwatch.model.config import Config
+from flipwatch.model.errors import ExitCode
+from flipwatch.releases.diff import (
+    BUILT_IN,
+    capture,
+    compare,
+    parse_release,
+    with_default_probe,
+    with_every_cli,
+)
+from flipwatch.releases.output import print_diff
+from flipwatch.report.console import PlainProgress
+from flipwatch.suite import Suite, load_suite
 
 
 def command(
@@ -24,13 +39,6 @@ def command(
     It compares the system prompt, the messages, the tools and their schemas, the model and the
     size. Dates, ids and paths are left out. It needs a suite only for --case.
     """
-    from flipwatch.engine.releases import capture
-    from flipwatch.engine.releases.diff import compare
-    from flipwatch.model.config import Config
-    from flipwatch.model.errors import ExitCode
-    from flipwatch.report.diff import print_diff
-    from flipwatch.report.progress import PlainProgress
-    from flipwatch.suite import Suite, load_suite
 
     with common.stop_on_signals() as stop, tempfile.TemporaryDirectory() as empty:
         if case or suite_path != HERE or any(HERE.glob("flipwatch.y*ml")):
@@ -38,11 +46,11 @@ def command(
         else:
             suite = Suite.in_memory(Path(empty), Config())
         suite, probe = (
-            capture.with_default_probe(capture.with_every_cli(suite)),
-            case or capture.BUILT_IN,
+            with_default_probe(with_every_cli(suite)),
+            case or BUILT_IN,
         )
-        ends = [capture.parse_release(suite, text, probe) for text in (old, new)]
-        before, after = (capture.capture(suite, *end, probe, stop, PlainProgress()) for end in ends)
+        ends = [parse_release(suite, text, probe) for text in (old, new)]
+        before, after = (capture(suite, *end, probe, stop, PlainProgress()) for end in ends)
         diff = compare(probe, before, after)
         if as_json:
             common.print_json(diff)

@@ -1,7 +1,14 @@
+"""flipwatch doctor"""
+
 import typer
 
 from flipwatch.cli import common
 from flipwatch.cli.common import HERE
+from flipwatch.doctor import Diagnosis, check_agents, check_machine, check_token
+from flipwatch.github.api.context import Context
+from flipwatch.model.errors import ExitCode, UsageError
+from flipwatch.report.console import Styled, show
+from flipwatch.suite import load_suite
 
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 
@@ -11,13 +18,6 @@ def command(suite_path: common.SuiteOption = HERE, as_json: common.JsonOption = 
 
     Says how to fix each fault, and exits 1 if one of them would break a run.
     """
-    from flipwatch.engine.checkup import check_agents, check_machine
-    from flipwatch.github.context import Context
-    from flipwatch.github.permissions import check_token
-    from flipwatch.model.checkup import Diagnosis
-    from flipwatch.model.errors import ExitCode, UsageError
-    from flipwatch.report.console import Styled, show
-    from flipwatch.suite import load_suite
 
     try:
         suite = load_suite(suite_path)

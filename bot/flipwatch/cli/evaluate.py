@@ -5,18 +5,27 @@ from typing import Annotated, Literal
 
 import typer
 
-from flipwatch.cli import common, judge_options
+from flipwatch.cli import common
 from flipwatch.cli.common import (
     HERE,
+    Agent,
+    Api,
     CaseOption,
     JsonOption,
+    KeyEnv,
+    Model,
     OutOption,
     SuiteOption,
+    Url,
     print_json,
     say,
     split_commas,
     stop_on_signals,
 )
+from flipwatch.evaluate.output import terminal_text, write_evaluation
+from flipwatch.evaluate.run import evaluate
+from flipwatch.evaluate.sources import EvaluateRequest
+from flipwatch.suite.load import open_suite
 
 Option = typer.Option
 
@@ -57,11 +66,11 @@ def command(
     against: Annotated[
         Path | None, Option(metavar="LOG", help="An earlier log, as the baseline of efficiency.")
     ] = None,
-    judge_model: judge_options.Model = None,
-    judge_url: judge_options.Url = None,
-    judge_api: judge_options.Api = None,
-    judge_key_env: judge_options.KeyEnv = None,
-    judge_agent: judge_options.Agent = None,
+    judge_model: Model = None,
+    judge_url: Url = None,
+    judge_api: Api = None,
+    judge_key_env: KeyEnv = None,
+    judge_agent: Agent = None,
     jobs: Annotated[int, Option("--jobs", "-j", min=1, metavar="N", help="Calls at a time.")] = 4,
     out: OutOption = None,
     suite_path: SuiteOption = HERE,
@@ -75,9 +84,6 @@ def command(
     The default report has behaviour (D1 to D7) and effectiveness. With --rubric, a judge scores the
     fixtures in eval/cases/, or the given runs and logs.
     """
-    from flipwatch.engine.evaluate.evaluate import evaluate
-    from flipwatch.engine.evaluate.request import EvaluateRequest, open_suite
-    from flipwatch.report.evaluation import terminal_text, write_evaluation
 
     judge = {"model": judge_model, "url": judge_url, "api": judge_api, "agent": judge_agent}
     suite = open_suite(suite_path, judge | {"key_env": judge_key_env}, trusted_config)

@@ -1,3 +1,5 @@
+"""flipwatch init"""
+
 import shlex
 from typing import Annotated
 
@@ -5,6 +7,7 @@ import typer
 
 from flipwatch.cli import common
 from flipwatch.cli.common import HERE, say, split_commas
+from flipwatch.init.scaffold import scaffold
 
 
 def command(
@@ -41,7 +44,6 @@ def command(
 
     No file is overwritten, so it is safe to run again after you add a skill or a hook.
     """
-    from flipwatch.github.scaffold import scaffold
 
     done = scaffold(
         common.suite_root(suite_path),

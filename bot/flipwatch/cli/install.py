@@ -1,9 +1,12 @@
 """flipwatch install"""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from flipwatch.agents.cli_agent import package_of
+from flipwatch.agents.clis import CLIS
+from flipwatch.agents.install import Releases
 from flipwatch.cli.common import (
     HERE,
     AgentOption,
@@ -14,9 +17,10 @@ from flipwatch.cli.common import (
     say,
     split_commas,
 )
-
-if TYPE_CHECKING:
-    from flipwatch.model.agent import AgentSpec
+from flipwatch.model.agent import AgentSpec
+from flipwatch.model.config import Config
+from flipwatch.model.errors import ExitCode, NotJudged, UsageError, suggestion
+from flipwatch.suite import load_suite
 
 
 def command(
@@ -34,17 +38,11 @@ def command(
     """Fetch the agents' releases into the cache."""
     from contextlib import ExitStack
 
-    from flipwatch.agents import CLIS, Releases, package_of
-    from flipwatch.model.config import Config
-    from flipwatch.model.errors import ExitCode, NotJudged
-
     wanted = split_commas([*(names or []), *(agent or [])])
     only_clis = wanted and all(name.partition("@")[0] in CLIS for name in wanted)
     if only_clis and suite == HERE and not (suite / "flipwatch.yaml").exists():
         config, agents = Config(), {}
     else:
-        from flipwatch.suite import load_suite
-
         loaded = load_suite(suite)
         config, agents = loaded.config, {**loaded.config.agents, **loaded.agents}
     specs = [_choose(name, agents) for name in wanted] or list(config.agents.items())
@@ -77,9 +75,6 @@ def command(
 
 
 def _choose(wanted: str, agents: "dict[str, AgentSpec]") -> "tuple[str, AgentSpec]":
-    from flipwatch.agents import CLIS
-    from flipwatch.model.agent import AgentSpec
-    from flipwatch.model.errors import UsageError, suggestion
 
     name, _, version = wanted.partition("@")
     if name not in agents and name not in CLIS:

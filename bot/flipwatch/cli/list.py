@@ -1,6 +1,6 @@
 """flipwatch list"""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from flipwatch.cli.common import (
     HERE,
@@ -14,9 +14,9 @@ from flipwatch.cli.common import (
     say,
     split_commas,
 )
-
-if TYPE_CHECKING:
-    from flipwatch.suite import Suite, SuiteCase
+from flipwatch.model.report import RunOptions
+from flipwatch.suite import Suite, SuiteCase, load_suite
+from flipwatch.suite.select import select_agents, select_cases, unmatched_selectors
 
 
 def command(
@@ -27,9 +27,6 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """List the cases, with their tags and hypotheses."""
-    from flipwatch.engine.select import select_agents, select_cases, unmatched_selectors
-    from flipwatch.model.options import RunOptions
-    from flipwatch.suite import load_suite
 
     loaded = load_suite(suite)
     options = RunOptions(

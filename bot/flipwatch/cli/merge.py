@@ -1,3 +1,5 @@
+"""flipwatch merge"""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -5,6 +7,8 @@ import typer
 
 from flipwatch.cli import common
 from flipwatch.cli.common import HERE
+from flipwatch.engine.merge import merge
+from flipwatch.suite import load_suite
 
 
 def command(
@@ -21,8 +25,6 @@ def command(
 
     The cells of a missing shard are errors. Exits as `run` does.
     """
-    from flipwatch.engine.merge import merge
-    from flipwatch.suite import load_suite
 
     suite = load_suite(suite_path, trusted_config=trusted_config)
     common.finish_run(merge(suite, folders, out), suite, as_json=as_json)

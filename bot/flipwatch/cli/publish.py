@@ -14,6 +14,9 @@ from flipwatch.cli.common import (
     say,
     suite_root,
 )
+from flipwatch.engine.store import open_run
+from flipwatch.github.api.context import Context
+from flipwatch.github.publish.run import publish
 
 EXIT_INCOMPLETE = 1
 
@@ -39,9 +42,6 @@ def command(
     Reads the usual GITHUB_* variables and pushes to `origin`. With no token it prints what it
     would have published. Exits 1 if GitHub refused a part; it is always safe to publish again.
     """
-    from flipwatch.engine.store import open_run
-    from flipwatch.github.context import Context
-    from flipwatch.github.publish import publish
 
     root = suite_root(suite)
     outcome = publish(

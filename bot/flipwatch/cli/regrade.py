@@ -1,5 +1,10 @@
+"""flipwatch regrade"""
+
 from flipwatch.cli import common
 from flipwatch.cli.common import HERE
+from flipwatch.engine.run import regrade
+from flipwatch.engine.store import open_run
+from flipwatch.suite import load_suite
 
 
 def command(
@@ -12,9 +17,6 @@ def command(
 
     The run's report is replaced, and its earlier grades stay beside it. Exits as `run` does.
     """
-    from flipwatch.engine.regrade import regrade
-    from flipwatch.engine.store import open_run
-    from flipwatch.suite import load_suite
 
     suite = load_suite(suite_path)
     run = open_run(suite.root, run_ref)

@@ -1,3 +1,5 @@
+"""flipwatch report"""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -5,6 +7,9 @@ import typer
 
 from flipwatch.cli import common
 from flipwatch.cli.common import HERE
+from flipwatch.engine.store import open_run
+from flipwatch.report.formats import export
+from flipwatch.report.terminal import print_report
 
 
 def command(
@@ -20,9 +25,6 @@ def command(
     as_json: common.JsonOption = False,
 ) -> None:
     """Write a run as HTML, JUnit XML or Markdown. With no format, print its result again."""
-    from flipwatch.engine.store import open_run
-    from flipwatch.report.export import export
-    from flipwatch.report.terminal import print_report
 
     root = common.suite_root(suite_path)
     run = open_run(root, run_ref)

@@ -1,16 +1,24 @@
+"""flipwatch run"""
+
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from flipwatch.cli import common
 from flipwatch.cli.common import HERE, split_commas
-
-if TYPE_CHECKING:
-    from flipwatch.engine.store import Run
-    from flipwatch.model.options import RunOptions
-    from flipwatch.suite import Suite
+from flipwatch.engine.estimate import estimate
+from flipwatch.engine.finish import flipped_cells
+from flipwatch.engine.run import continue_run, run_suite
+from flipwatch.engine.scheduler import parse_budget
+from flipwatch.engine.store import Run, open_run
+from flipwatch.model.errors import ExitCode, UsageError
+from flipwatch.model.report import RunOptions
+from flipwatch.report.console import progress
+from flipwatch.report.terminal import print_estimate
+from flipwatch.suite import Suite, load_suite
+from flipwatch.suite.select import parse_cell
 
 # These change how fast or how far a run goes, not what it measures.
 _MAY_CHANGE_ON_RESUME = {"jobs", "budget", "keep"}
@@ -74,11 +82,6 @@ def command(
     Exits 0 if nothing flipped, 1 if a gate is not met, 2 on bad usage, 3 on a flip, 4 if a cell
     could not be judged, and 5 if nothing ran.
     """
-    from flipwatch.engine.budget import parse_budget
-    from flipwatch.engine.run import continue_run, run_suite
-    from flipwatch.model.options import RunOptions
-    from flipwatch.report.progress import progress
-    from flipwatch.suite import load_suite
 
     options = RunOptions(
         cases=split_commas(case),
@@ -118,7 +121,6 @@ def command(
 
 
 def _parse_shard(text: str) -> tuple[int, int]:
-    from flipwatch.model.errors import UsageError
 
     found = re.fullmatch(r"\s*(\d+)\s*/\s*(\d+)\s*", text)
     if not found or not 1 <= int(found[1]) <= int(found[2]):
@@ -129,8 +131,6 @@ def _parse_shard(text: str) -> tuple[int, int]:
 def _chosen_cells(
     suite: "Suite", named: list[str] | None, flipped: bool
 ) -> list[tuple[str, str]] | None:
-    from flipwatch.engine.select import parse_cell
-    from flipwatch.engine.standing import flipped_cells
 
     if not named and not flipped:
         return None
@@ -139,8 +139,6 @@ def _chosen_cells(
 
 
 def _run_to_resume(suite_path: Path, out: Path | None, given: "RunOptions") -> "Run":
-    from flipwatch.engine.store import open_run
-    from flipwatch.model.errors import UsageError
 
     root = common.suite_root(suite_path)
     run = open_run(root, out)
@@ -159,9 +157,6 @@ def _run_to_resume(suite_path: Path, out: Path | None, given: "RunOptions") -> "
 
 
 def _estimate(suite: "Suite", options: "RunOptions", as_json: bool) -> None:
-    from flipwatch.engine.estimate import estimate
-    from flipwatch.model.errors import ExitCode
-    from flipwatch.report.terminal import print_estimate
 
     expected = estimate(suite, options)
     (common.print_json if as_json else print_estimate)(expected)

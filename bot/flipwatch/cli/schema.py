@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 
 from flipwatch.cli.common import say
+from flipwatch.model.errors import UsageError
+from flipwatch.suite.schemas import NAMES, schema_text, write_schemas
 
 
 def command(
@@ -18,8 +20,6 @@ def command(
     ] = None,
 ) -> None:
     """Print the JSON Schema of a file format, for an editor to complete and check it with."""
-    from flipwatch.model.errors import UsageError
-    from flipwatch.suite.schemas import NAMES, schema_text, write_schemas
 
     if out:
         for path in write_schemas(out, (name,) if name else NAMES):

@@ -1,13 +1,17 @@
-from typing import TYPE_CHECKING, Annotated
+"""flipwatch show"""
+
+from typing import Annotated
 
 import typer
 
 from flipwatch.cli import common
 from flipwatch.cli.common import HERE
-
-if TYPE_CHECKING:
-    from flipwatch.model.report import CellResult
-    from flipwatch.model.trial import Trial
+from flipwatch.engine.store import open_run
+from flipwatch.model.errors import UsageError, suggestion
+from flipwatch.model.report import CellResult
+from flipwatch.model.trial import Trial
+from flipwatch.report.summary import STATUS_ORDER
+from flipwatch.report.terminal import print_cell, print_trial
 
 
 def command(
@@ -31,9 +35,6 @@ def command(
     as_json: common.JsonOption = False,
 ) -> None:
     """Show one cell's evidence: grades, transcript, requests and changed files."""
-    from flipwatch.engine.store import open_run
-    from flipwatch.report.evidence import print_trial
-    from flipwatch.report.terminal import print_cell
 
     run = open_run(common.suite_root(suite_path), run_ref)
     cell = _find_cell(run.report.cells, case or case_option, agent or agent_argument)
@@ -53,8 +54,6 @@ def command(
 
 
 def _find_cell(cells: "list[CellResult]", case: str | None, agent: str | None) -> "CellResult":
-    from flipwatch.model.errors import UsageError, suggestion
-    from flipwatch.report.summary import STATUS_ORDER
 
     for key, name in (("case", case), ("agent", agent)):
         names = {getattr(cell, key) for cell in cells}
@@ -69,7 +68,6 @@ def _find_cell(cells: "list[CellResult]", case: str | None, agent: str | None) -
 def _find_trial(
     cell: "CellResult", trials: "list[Trial]", index: int | None, variant: str | None
 ) -> "Trial | None":
-    from flipwatch.model.errors import UsageError
 
     if index is None and variant is None:
         shown = cell.exhibit.evidence if cell.exhibit else None

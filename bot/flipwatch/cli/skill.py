@@ -1,19 +1,29 @@
 """flipwatch skill"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Option
 
-from flipwatch.cli import common, judge_options
-from flipwatch.cli.common import HERE, note, say, split_commas
-
-if TYPE_CHECKING:
-    from flipwatch.engine.skill.results import Benchmark, Triggers
-    from flipwatch.engine.skill.target import ToRun, ToSummarise
-    from flipwatch.engine.store import Run
-    from flipwatch.suite import Suite
+from flipwatch.cli import common
+from flipwatch.cli.common import HERE, Agent, Api, KeyEnv, Model, Url, note, say, split_commas
+from flipwatch.engine.store import Run
+from flipwatch.model.errors import UsageError
+from flipwatch.report.console import progress
+from flipwatch.report.formats import write_markdown
+from flipwatch.report.templates import Templates
+from flipwatch.skills import output as report
+from flipwatch.skills.benchmark import apply_gates
+from flipwatch.skills.evals import read_evals
+from flipwatch.skills.folder import evals_file
+from flipwatch.skills.outcome import write_json
+from flipwatch.skills.output import as_json, listing, print_listing, save_benchmark
+from flipwatch.skills.results import Benchmark, Triggers
+from flipwatch.skills.run import SkillRequest, run_skill
+from flipwatch.skills.target import ToRun, ToSummarise, find_target
+from flipwatch.suite import Suite
+from flipwatch.suite.load import open_suite
 
 
 def command(
@@ -51,11 +61,11 @@ def command(
     min_delta: Annotated[
         float | None, Option(min=-1, max=1, metavar="X", help="Exit 1 if the skill adds less.")
     ] = None,
-    judge_agent: judge_options.Agent = None,
-    judge_model: judge_options.Model = None,
-    judge_url: judge_options.Url = None,
-    judge_api: judge_options.Api = None,
-    judge_key_env: judge_options.KeyEnv = None,
+    judge_agent: Agent = None,
+    judge_model: Model = None,
+    judge_url: Url = None,
+    judge_api: Api = None,
+    judge_key_env: KeyEnv = None,
     workspace: Annotated[
         Path | None,
         Option("--workspace", "--out", metavar="DIR", help="[default: SKILL-workspace, beside it]"),
@@ -77,14 +87,11 @@ def command(
     With no flipwatch.yaml, a CLI on PATH is the agent and the judge. Exits 1 if a gate is not met,
     4 if a run could not be judged, and 5 if there was nothing to grade.
     """
-    from flipwatch.engine.skill.target import ToSummarise, find_target
 
     target = find_target(path, evals)
     if list_only:
         _list(target, as_json)
         return
-
-    from flipwatch.engine.skill.benchmark import apply_gates
 
     if isinstance(target, ToSummarise):
         summary = target.summary()
@@ -92,10 +99,6 @@ def command(
         _save_summary(summary, target.path, replace=write)
         _finish(summary, None, as_json)
         return
-
-    from flipwatch.engine.evaluate.request import open_suite
-    from flipwatch.engine.skill.run import SkillRequest, run_skill
-    from flipwatch.report.progress import progress
 
     judge = {"model": judge_model, "url": judge_url, "api": judge_api, "agent": judge_agent}
     suite = open_suite(suite_path, judge | {"key_env": judge_key_env})
@@ -121,11 +124,6 @@ def command(
 
 
 def _list(target: "ToRun | ToSummarise", as_json: bool) -> None:
-    from flipwatch.engine.skill.target import ToRun
-    from flipwatch.model.errors import UsageError
-    from flipwatch.report.skill_listing import listing, print_listing
-    from flipwatch.suite.evals import read_evals
-    from flipwatch.suite.skills_folder import evals_file
 
     path = None
     if isinstance(target, ToRun):
@@ -143,9 +141,6 @@ def _save_summary(summary: "Benchmark", path: Path, *, replace: bool) -> None:
     """A benchmark that is there may hold a person's notes, so only `--write` replaces it."""
     import os
 
-    from flipwatch.report.skill import save_benchmark
-    from flipwatch.report.templates import Templates
-
     if not path.is_dir() or not summary.runs:
         return
     is_free = not any(path.glob("benchmark.*")) and os.access(path, os.W_OK)
@@ -155,11 +150,6 @@ def _save_summary(summary: "Benchmark", path: Path, *, replace: bool) -> None:
 
 
 def _save_run(result: "Benchmark | Triggers", run: "Run", suite: "Suite") -> None:
-    from flipwatch.engine.skill.results import Triggers
-    from flipwatch.engine.skill.writing import write_json
-    from flipwatch.report.markdown import write_markdown
-    from flipwatch.report.skill import as_json, save_benchmark
-    from flipwatch.report.templates import Templates
 
     if isinstance(result, Triggers):
         write_json(run.folder / "triggers.json", as_json(result))
@@ -171,7 +161,6 @@ def _save_run(result: "Benchmark | Triggers", run: "Run", suite: "Suite") -> Non
 
 
 def _finish(result: "Benchmark | Triggers", run: "Run | None", as_json: bool) -> None:
-    from flipwatch.report import skill as report
 
     if as_json:
         common.print_json(report.as_json(result))

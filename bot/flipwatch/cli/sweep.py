@@ -1,14 +1,22 @@
+"""flipwatch sweep"""
+
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from flipwatch.cli import common, release_options
-from flipwatch.cli.common import HERE, split_commas
-
-if TYPE_CHECKING:
-    from flipwatch.model.timeline import Timeline
-    from flipwatch.report.templates import Templates
+from flipwatch.cli import common
+from flipwatch.cli.common import HERE, Fresh, OneAgent, load, split_commas
+from flipwatch.model.errors import ExitCode, UsageError
+from flipwatch.releases.output import print_timeline, render_markdown, render_timeline
+from flipwatch.releases.runner import ReleaseRunner
+from flipwatch.releases.sweep import TIMELINE_FORMAT, Timeline, sweep
+from flipwatch.releases.versions import one_agent
+from flipwatch.report.console import PlainProgress
+from flipwatch.report.templates import Templates
+from flipwatch.suite.select import unmatched_selectors
+from flipwatch.util.files import write_atomically
+from flipwatch.util.records import read_record
 
 
 def _value(name: str, metavar: str, text: str, **limits: Any) -> Any:
@@ -21,7 +29,7 @@ def command(
     ] = None,
     case: common.CaseOption = None,
     tag: common.TagOption = None,
-    agent: release_options.OneAgent = None,
+    agent: OneAgent = None,
     old: Annotated[str | None, _value("--old", "VERSION", "The first release.")] = None,
     new: Annotated[str | None, _value("--new", "VERSION", "The last. [default: latest]")] = None,
     last: Annotated[int | None, _value("--last", "N", "Only the last N releases.", min=1)] = None,
@@ -30,7 +38,7 @@ def command(
         bool, typer.Option("--narrow", help="Bisect each change down to its release.")
     ] = False,
     budget: common.BudgetOption = None,
-    fresh: release_options.Fresh = False,
+    fresh: Fresh = False,
     jobs: common.JobsOption = None,
     out: Annotated[Path | None, _value("--out", "FILE", "Store the timeline, as JSON.")] = None,
     markdown: Annotated[Path | None, _value("--markdown", "FILE", "Write it as Markdown.")] = None,
@@ -46,15 +54,6 @@ def command(
     A sweep that was cut off goes on where it was. Exits 0 if every point was judged, 2 on bad
     usage, 4 if one was not, and 5 if nothing ran.
     """
-    from flipwatch.engine.records import read_record
-    from flipwatch.engine.releases.lab import ReleaseRunner
-    from flipwatch.engine.releases.line import one_agent
-    from flipwatch.engine.releases.sweep import sweep
-    from flipwatch.engine.select import unmatched_selectors
-    from flipwatch.model.errors import ExitCode, UsageError
-    from flipwatch.model.timeline import TIMELINE_FORMAT, Timeline
-    from flipwatch.report.progress import PlainProgress
-    from flipwatch.report.templates import Templates
 
     named, tags = split_commas([*(cases or []), *(case or [])]), split_commas(tag)
     for file in filter(None, (out, markdown, html)):
@@ -70,7 +69,7 @@ def command(
         return
     if not (old or last):
         raise UsageError("say how far back to go, with `--old VERSION` or `--last N`")
-    suite, options = release_options.load(
+    suite, options = load(
         suite_path, budget=budget, cases=named, tags=tags, probes_only=not named, jobs=jobs
     )
     with common.stop_on_signals() as stop:
@@ -96,21 +95,17 @@ def _deliver(
     html: Path | None,
     as_json: bool,
 ) -> None:
-    from flipwatch.report.timeline import print_timeline, render_markdown
 
     if out:
         _write(out, timelines[0].model_dump_json(indent=1, exclude_none=True) + "\n")
     if markdown:
         _write(markdown, render_markdown(timelines, templates))
     if html:
-        from flipwatch.report.viewer import render_timeline
-
         _write(html, render_timeline(timelines[0], templates))
     for timeline in timelines:
         (common.print_json if as_json else print_timeline)(timeline)
 
 
 def _write(path: Path, text: str) -> None:
-    from flipwatch.sandbox.atomic import write_atomically
 
     write_atomically(path, text.encode())

@@ -1,10 +1,17 @@
+"""flipwatch watch"""
+
 from functools import partial
 from typing import Annotated
 
 import typer
 
-from flipwatch.cli import common, release_options
-from flipwatch.cli.common import HERE, split_commas
+from flipwatch.cli import common
+from flipwatch.cli.common import HERE, load, split_commas
+from flipwatch.model.errors import ExitCode, UsageError
+from flipwatch.releases.watch import print_watch, watch, watched
+from flipwatch.report.console import PlainProgress
+from flipwatch.report.formats import write_markdown
+from flipwatch.suite.select import unmatched_selectors
 
 
 def command(
@@ -28,12 +35,6 @@ def command(
     For a pinned agent it says whether the upgrade is safe. With nothing new it installs nothing
     and exits 0. Otherwise it exits as `run` does.
     """
-    from flipwatch.engine.releases.watch import watch, watched
-    from flipwatch.engine.select import unmatched_selectors
-    from flipwatch.model.errors import ExitCode, UsageError
-    from flipwatch.report.markdown import write_markdown
-    from flipwatch.report.progress import PlainProgress
-    from flipwatch.report.watch import print_watch
 
     known = {}
     for text in seen or []:
@@ -41,7 +42,7 @@ def command(
         if not (name and version):
             raise UsageError(f"`--seen` takes AGENT@VERSION, not `{text}`")
         known[name] = version
-    suite, options = release_options.load(
+    suite, options = load(
         suite_path,
         trusted=trusted_config,
         cases=split_commas(case),

@@ -1,1 +1,1 @@
-"""Many trials: planning, scheduling, history, resuming, shards and bisection."""
+"""Many trials: planning, scheduling, the run's folder, its report and the history."""

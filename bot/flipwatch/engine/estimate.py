@@ -2,15 +2,15 @@
 
 from pydantic import Field
 
+from flipwatch.decide.change import BASELINE_TRIALS
+from flipwatch.decide.flip import PROBE_TRIALS
 from flipwatch.engine.finish import history_before
 from flipwatch.engine.job import CellJob
 from flipwatch.engine.plan import plan
 from flipwatch.engine.scheduler import default_jobs
 from flipwatch.model.base import Record
-from flipwatch.model.options import RunOptions
-from flipwatch.model.usage import Figures
-from flipwatch.stats.change import BASELINE_TRIALS
-from flipwatch.stats.probe import PROBE_TRIALS
+from flipwatch.model.report import RunOptions
+from flipwatch.model.transcript import Figures
 from flipwatch.suite import Suite
 
 RECENT_RUNS = 10

@@ -1,17 +1,20 @@
 """Turns decided cells into a run's report and history."""
 
 import shlex
+from contextlib import suppress
 
-from flipwatch.engine.conclude import conclude
-from flipwatch.engine.history import History, append_history, read_history
+from flipwatch.decide.kind import History
+from flipwatch.decide.kinds.agent import decide_agents
+from flipwatch.engine.history import append_history, read_history
 from flipwatch.engine.job import CellJob
-from flipwatch.engine.kinds.agent import decide_agents
-from flipwatch.engine.select import unmatched_selectors
-from flipwatch.engine.store import Run, history_path, state_folder
-from flipwatch.model.history import HistoryEntry
+from flipwatch.engine.results import conclude
+from flipwatch.engine.store import Run, history_path, open_run, state_folder
+from flipwatch.model.baseline import HistoryEntry
+from flipwatch.model.errors import UsageError
 from flipwatch.model.report import RunReport
-from flipwatch.sandbox.git import git
 from flipwatch.suite import Suite
+from flipwatch.suite.select import unmatched_selectors
+from flipwatch.util.git import git
 from flipwatch.version import VERSION
 
 
@@ -87,3 +90,22 @@ def _place_in_repository(suite: Suite) -> tuple[str, str | None]:
     asked = ("--show-prefix", "--verify", "--quiet", "HEAD")
     folder, _, commit = git("rev-parse", *asked, cwd=suite.root, check=False).rpartition("\n")
     return folder.rstrip("/"), commit or None
+
+
+def flipped_cells(suite: Suite) -> list[tuple[str, str]]:
+    """The cells that were flipped when last judged, and have not been accepted since."""
+    history, _ = history_before(suite)
+    latest = {key: (runs[-1].run, runs[-1].status) for key, runs in history.items() if runs}
+    # The last run may be one that writes no history.
+    with suppress(UsageError):
+        report = open_run(suite.root).report
+        for cell in report.with_status("flipped"):
+            key = (cell.case, cell.agent)
+            latest[key] = max(latest.get(key, ("", "")), (report.id, cell.status))
+    cells = []
+    for (case, agent), (run, status) in latest.items():
+        baseline = suite.baselines.get(case, {}).get(agent)
+        if status == "flipped" and not (baseline and baseline.run and baseline.run >= run):
+            whole_agent = case == f"agent/{agent}"
+            cells += [(each, agent) for each in (suite.cases if whole_agent else [case])]
+    return cells

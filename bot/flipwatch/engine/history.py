@@ -1,7 +1,7 @@
 """The history file: one JSON line for each run of each cell. docs/deciding.md has the format."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
@@ -9,12 +9,11 @@ from typing import overload
 
 from pydantic import ValidationError
 
-from flipwatch.model.history import HISTORY_FORMAT, REMEMBERED_RUNS, HistoryEntry
-from flipwatch.model.usage import Figures
-from flipwatch.sandbox.atomic import file_lock, write_atomically
+from flipwatch.decide.kind import CellKey
+from flipwatch.model.baseline import HISTORY_FORMAT, REMEMBERED_RUNS, HistoryEntry
+from flipwatch.model.transcript import Figures
+from flipwatch.util.files import file_lock, write_atomically
 
-CellKey = tuple[str, str]
-History = Mapping[CellKey, Sequence[HistoryEntry]]
 # Compacting rewrites the file, so it waits until there are this many runs to fold.
 SPARE_RUNS = 10
 CHARTED_MONTHS = 24

@@ -1,11 +1,11 @@
-"""A cell's trials in one run: those it has, and those it still wants."""
+"""A cell's trials in one run, and what a run tells whoever is watching it."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import count, filterfalse
 
-from flipwatch.engine.cell import Cell, CellKind
+from flipwatch.decide.kind import Cell, CellKind
 from flipwatch.model.case import Control
 from flipwatch.model.errors import ErrorKind, TrialError
 from flipwatch.model.trial import Trial, TrialKey
@@ -68,3 +68,25 @@ class CellJob:
             keys.append(TrialKey(self.cell.id, self.cell.agent, variant, next(numbers)))
         limit = self.cell.exact_trials
         return [key for key in keys if limit is None or key.number < limit]
+
+
+class Observer:
+    """Override what you want to hear. Calls come one at a time, from any thread."""
+
+    def notice(self, text: str) -> None:
+        pass
+
+    def run_started(self, jobs: list[CellJob]) -> None:
+        pass
+
+    def trials_planned(self, count: int) -> None:
+        """More trials were queued, or with a negative count, dropped."""
+
+    def trial_started(self, key: TrialKey) -> None:
+        pass
+
+    def trial_finished(self, trial: Trial) -> None:
+        pass
+
+    def job_done(self, job: CellJob) -> None:
+        pass

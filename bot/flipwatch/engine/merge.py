@@ -3,15 +3,14 @@
 import shutil
 from pathlib import Path
 
-from flipwatch.engine.conclude import conclude
 from flipwatch.engine.finish import history_before, save
 from flipwatch.engine.plan import plan
-from flipwatch.engine.records import Journal
+from flipwatch.engine.results import conclude
 from flipwatch.engine.store import Run
 from flipwatch.model.errors import ErrorKind, Problem, TrialError, UsageError
-from flipwatch.model.options import RunOptions
-from flipwatch.model.report import CellResult, RunReport
+from flipwatch.model.report import CellResult, RunOptions, RunReport
 from flipwatch.suite import Suite
+from flipwatch.util.records import Journal
 
 # A runner may set these for itself without running other cells.
 _LOCAL_OPTIONS = {"shard", "jobs", "keep", "trusted_config"}

@@ -1,19 +1,26 @@
-"""From a suite and a run's options to the jobs that the scheduler takes."""
+"""From a suite and a run's options to jobs, each marked with whatever keeps it from running."""
 
 import datetime
+import os
+import shutil
+import sys
 from dataclasses import replace
 
-from flipwatch.engine.cell import Cell
-from flipwatch.engine.history import History
+from flipwatch.agents.credentials import missing_credential
+from flipwatch.agents.prepare import unsupported
+from flipwatch.decide.kind import Cell, History, kind_for
+from flipwatch.decide.kinds.control import ControlKind
 from flipwatch.engine.job import CellJob
-from flipwatch.engine.kinds import kind_for
-from flipwatch.engine.kinds.control import ControlKind
-from flipwatch.engine.obstacles import lacking_credential, members, reason_to_skip
-from flipwatch.engine.select import at_version, select_cells
-from flipwatch.model.agent import AgentSpec
+from flipwatch.graders import judge_unavailable, parse_grader
+from flipwatch.model.agent import AgentSpec, at_version
+from flipwatch.model.base import GraderEntry
+from flipwatch.model.case import Requires
 from flipwatch.model.errors import ErrorKind, TrialError
-from flipwatch.model.options import RunOptions
-from flipwatch.suite import Suite, SuiteCase, fingerprint, settings_digest, subject_digests
+from flipwatch.model.report import RunOptions
+from flipwatch.suite import Suite, SuiteCase, fingerprint, overlay, settings_digest, subject_digests
+from flipwatch.suite.select import select_cells
+
+_SYSTEM_ALIASES = {"macos": "darwin", "mac": "darwin", "osx": "darwin"}
 
 
 def plan(
@@ -100,3 +107,51 @@ def _mark_obstacles(suite: Suite, job: CellJob, *, no_skips: bool) -> None:
     if job.skipped and no_skips:
         job.blocked = TrialError(kind=ErrorKind.NOT_RUN, message=job.skipped)
         job.skipped = None
+
+
+def reason_to_skip(suite: Suite, cell: Cell) -> str | None:
+    case = cell.case
+    if reason := case.skip or unmet_requirement(case.requires):
+        return reason
+    arms = [overlay(case, variant) for variant in case.variants.values()] or [case]
+    if cell.spec.team and any(arm.options.follow_ups for arm in arms):
+        return "a team takes no follow-up prompts"
+    reasons = (
+        unsupported(spec, arm.options, arm.rules)
+        for spec in members(suite, cell.spec)
+        for arm in arms
+    )
+    return next(filter(None, reasons), None)
+
+
+def unmet_requirement(requires: Requires) -> str | None:
+    systems = [_SYSTEM_ALIASES.get(name.lower(), name.lower()) for name in requires.os]
+    if systems and sys.platform not in systems:
+        return f"runs only on {' or '.join(requires.os)}"
+    if absent := [name for name in requires.commands if not shutil.which(name)]:
+        return f"needs `{absent[0]}`, which is not on PATH"
+    if unset := [name for name in requires.env if not os.environ.get(name)]:
+        return f"needs `{unset[0]}`, which is not set"
+    return None
+
+
+def lacking_credential(suite: Suite, cell: Cell, *, live: bool) -> str | None:
+    for spec in members(suite, cell.spec) if live else []:
+        if lack := missing_credential(spec, suite.root):
+            return lack
+    judge, entries = suite.config.judge, [*cell.case.graders, *gates_of(cell.spec)]
+    if judge and any(parse_grader(entry).needs_judge for entry in entries):
+        return judge_unavailable(judge, suite.agents, suite.root)
+    return None
+
+
+def members(suite: Suite, spec: AgentSpec) -> list[AgentSpec]:
+    """The agents that do a column's work: a team's, or else the column's own."""
+    if not spec.team:
+        return [spec]
+    names = dict.fromkeys(role.agent or spec.team.agent for role in spec.team.roles)
+    return [suite.agent(name) for name in names if name]
+
+
+def gates_of(spec: AgentSpec) -> list[GraderEntry]:
+    return [entry for role in spec.team.roles for entry in role.gate] if spec.team else []

@@ -1,25 +1,37 @@
-"""A run on disk: its folder, and the pointer to the last one."""
+"""A run on disk: its folder, its trials' evidence, and the pointer to the last run."""
 
 import datetime
+import hashlib
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+from pydantic import ValidationError
+from pydantic_core import to_json
+
 from flipwatch.engine.history import append_history, read_history
-from flipwatch.engine.records import read_record, read_records
+from flipwatch.engine.trial.notes import notes_folder
 from flipwatch.model.base import Record
+from flipwatch.model.baseline import HistoryEntry
 from flipwatch.model.errors import Problem, UsageError
-from flipwatch.model.evidence import Evidence
-from flipwatch.model.history import HistoryEntry
-from flipwatch.model.options import RunOptions
-from flipwatch.model.report import REPORT_FORMAT, RunReport
-from flipwatch.model.trial import TRIAL_FORMAT, Trial
-from flipwatch.sandbox.atomic import directory_lock, write_atomically
-from flipwatch.trial.evidence import read_evidence
+from flipwatch.model.report import REPORT_FORMAT, RunOptions, RunReport
+from flipwatch.model.trial import (
+    EVIDENCE_FORMAT,
+    TRIAL_FORMAT,
+    Evidence,
+    ModelRequest,
+    Trial,
+    TrialKey,
+)
+from flipwatch.sandbox import Secrets, remove_kept
+from flipwatch.util.files import directory_lock, write_atomically
+from flipwatch.util.records import read_record, read_records
 
 STATE = ".flipwatch"
 MANIFEST_FORMAT = 1
@@ -182,3 +194,77 @@ def open_run(root: Path, ref: str | Path | None = None) -> Run:
         if (folder / "run.json").exists() or (folder / "report.json").exists():
             return Run(folder.resolve())
     raise UsageError(f"no run at `{ref}`; give a run's folder, or an id from {STATE}/runs")
+
+
+def evidence_path(key: TrialKey) -> str:
+    """Where a trial's evidence goes, from the run's folder."""
+    leaf = f"{key.variant}-{key.number}" if key.variant else str(key.number)
+    return "/".join(["evidence", *map(_folder_name, (key.case, key.agent, leaf))])
+
+
+def _folder_name(name: str) -> str:
+    """Artifact uploads refuse some characters, such as the colon in `grok:grok-4.5`."""
+    safe = re.sub(r"[^\w.+-]|^\.", "_", name)[:60]
+    return safe if safe == name else f"{safe}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"
+
+
+def write_evidence(folder: Path, evidence: Evidence, secrets: Secrets) -> None:
+    # Masked once more, since an adapter may have joined a secret from several events.
+    data = to_json(evidence, by_alias=False, exclude={"requests"}, exclude_none=True)
+    (folder / "evidence.json").write_bytes(secrets.mask_bytes(data))
+    if evidence.requests is not None:
+        with (folder / "requests.jsonl").open("w", encoding="utf-8") as file:
+            file.writelines(secrets.mask(r.model_dump_json()) + "\n" for r in evidence.requests)
+
+
+def read_evidence(folder: Path, *, requests: bool = True) -> Evidence | None:
+    """None where the trial ended before it had any."""
+    path = folder / "evidence.json"
+    if not path.is_file():
+        return None
+    try:
+        evidence = Evidence.model_validate_json(path.read_bytes())
+        if evidence.format > EVIDENCE_FORMAT:
+            cause = f"format {evidence.format} comes from a newer flipwatch; upgrade to read it"
+            raise UsageError(Problem(cause, str(path)))
+        path = folder / "requests.jsonl"
+        if requests and path.is_file():
+            lines = path.read_bytes().splitlines()
+            evidence.requests = [ModelRequest.model_validate_json(line) for line in lines]
+    except ValidationError as error:
+        raise UsageError(Problem(f"damaged: {error.errors()[0]['msg']}", str(path))) from None
+    return evidence
+
+
+@dataclass
+class Cleaned:
+    runs: int = 0
+    busy: int = 0
+    history: bool = False
+
+
+def clean(root: Path, *, everything: bool) -> Cleaned:
+    done = Cleaned()
+    state = root / STATE
+    for folder in sorted(path for path in state.glob("runs/*") if path.is_dir()):
+        run = Run(folder)
+        try:
+            with run.claimed():
+                with suppress(UsageError):  # a damaged run is removed all the same
+                    for trial in run.trials():
+                        if trial.sandbox:
+                            remove_kept(Path(trial.sandbox))
+                shutil.rmtree(folder)
+            done.runs += 1
+        except UsageError:
+            done.busy += 1
+    if done.busy:
+        return done
+    (state / "last-run").unlink(missing_ok=True)
+    shutil.rmtree(state / "releases", ignore_errors=True)  # the trials of bisect and sweep
+    if everything and state.is_dir():
+        done.history = history_path(root).exists()
+        shutil.rmtree(state)
+    if everything:
+        shutil.rmtree(notes_folder(root), ignore_errors=True)
+    return done

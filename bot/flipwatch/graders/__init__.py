@@ -1,12 +1,9 @@
 """Evidence in, grades out."""
 
-from flipwatch.graders.base import Finding, Grader
-from flipwatch.graders.channels import judge_unavailable
-from flipwatch.graders.grading import first_error, grade_all, outcome_of
-from flipwatch.graders.judge import Judge, make_judge
-from flipwatch.graders.parsing import graders_schema, parse_grader
-from flipwatch.graders.scene import Scene, stream_path
-from flipwatch.graders.table import GRADERS, register_grader
+from flipwatch.graders.base import Finding, Grader, Scene, stream_path
+from flipwatch.graders.judge import Judge, judge_unavailable, make_judge
+from flipwatch.graders.logic import first_error, grade_all, outcome_of
+from flipwatch.graders.table import GRADERS, graders_schema, parse_grader, register_grader
 
 __all__ = [
     "GRADERS",

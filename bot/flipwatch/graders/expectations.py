@@ -6,10 +6,9 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from flipwatch.graders.base import Finding
-from flipwatch.graders.patterns import Pattern, Text, search
-from flipwatch.graders.wording import around, instead, quoted
+from flipwatch.graders.patterns import Pattern, Text, around, instead, quoted, search
 from flipwatch.model.base import Spec
-from flipwatch.model.words import clip
+from flipwatch.util.text import clip
 
 
 def _tidy(text: str) -> str:

@@ -2,11 +2,10 @@
 
 from typing import ClassVar, Literal
 
-from flipwatch.graders.base import Finding, Grader, cannot_tell
+from flipwatch.graders.base import Finding, Grader, Scene, cannot_tell
 from flipwatch.graders.expectations import Bounds, TextMatch
 from flipwatch.graders.output import PromptIndex
-from flipwatch.graders.scene import Scene
-from flipwatch.graders.wording import listed
+from flipwatch.graders.patterns import listed
 from flipwatch.model.transcript import Transcript
 
 

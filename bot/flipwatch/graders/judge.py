@@ -1,25 +1,32 @@
-"""The judge: a model that grades statements about some work, and quotes its evidence."""
+"""The judge: a model, behind an endpoint or an agent CLI, that must quote its evidence."""
 
 import hashlib
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import StrictBool, ValidationError
 
 from flipwatch.graders.base import error_grade
-from flipwatch.graders.channels import through_agent, through_endpoint
-from flipwatch.graders.wording import encodable, one_line, quoted
+from flipwatch.graders.patterns import one_line, quoted
+from flipwatch.model.agent import AgentSpec, JudgeSpec
 from flipwatch.model.base import Record
-from flipwatch.model.endpoint import JudgeSpec
+from flipwatch.model.case import Options, Setup
 from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged
-from flipwatch.model.grade import Grade
+from flipwatch.model.trial import Grade
+from flipwatch.util.text import encodable
 
 if TYPE_CHECKING:
-    from flipwatch.agents import Agent
+    from flipwatch.agents.agent import Agent
     from flipwatch.sandbox import Sandboxes, Secrets, Stop
+
+
+Send = Callable[[str, str], str]
+# A prompt is one argument of the CLI, and Linux allows an argument 128 KB.
+LONGEST_PROMPT_BYTES = 120_000
 
 T = TypeVar("T")
 Material = Mapping[str, str] | str
@@ -39,6 +46,66 @@ Reply with one JSON object and nothing else, with one verdict for each statement
 `quote` is a short passage that decides the statement, copied exactly from one section. Where the \
 verdict rests on something not being there, leave `quote` empty and set `absent` to true. \
 `reason` is one sentence."""
+
+
+def judge_unavailable(
+    spec: JudgeSpec, agents: Mapping[str, AgentSpec], root: Path = Path()
+) -> str | None:
+    """Why the judge cannot be asked, and the fix. It makes no request."""
+    from flipwatch.agents.credentials import missing_credential
+    from flipwatch.agents.endpoint import missing_key
+
+    if spec.agent and spec.agent not in agents:
+        return f"the judge's agent `{spec.agent}` is not in flipwatch.yaml"
+    reason = missing_credential(agents[spec.agent], root) if spec.agent else missing_key(spec)
+    return f"the judge cannot be asked: {reason}" if reason else None
+
+
+def through_endpoint(spec: JudgeSpec, secrets: "Secrets") -> Send:
+    from flipwatch.agents.endpoint import api_key, complete
+
+    if key := api_key(spec):
+        secrets.add(key)
+
+    def send(system: str, user: str) -> str:
+        reply = complete(spec, spec.model, system, secrets.mask(user), timeout=spec.timeout)
+        if reply.cut_short:
+            raise NotJudged(ErrorKind.UNREADABLE, "the reply was cut short; raise `max_tokens`")
+        return secrets.mask(reply.text)
+
+    return send
+
+
+def through_agent(spec: JudgeSpec, agent: "Agent", sandboxes: "Sandboxes") -> Send:
+    from flipwatch.agents.agent import Ask
+    from flipwatch.agents.prepare import unsupported
+    from flipwatch.model.agent import AgentSettings
+
+    judge = agent.with_settings(AgentSettings(model=spec.model)) if spec.model else agent
+    no_tools = Options(allow_tools=[])
+    options = Options() if unsupported(judge.spec, no_tools, None) else no_tools
+
+    def send(system: str, user: str) -> str:
+        ask = Ask(_within_limit(f"{system}\n\n{user}"), options=options, timeout=spec.timeout)
+        with sandboxes.create(Setup()) as sandbox:
+            transcript = judge.ask(sandbox, ask)
+        ending = transcript.ending
+        if ending.error:
+            raise NotJudged(ending.error.kind, ending.error.message)
+        if ending.kind != "finished":
+            cause = f"`{judge.name}` ended with `{ending.kind}` {ending.detail}".strip()
+            raise NotJudged(ErrorKind.CRASHED, cause)
+        return transcript.final_text
+
+    return send
+
+
+def _within_limit(prompt: str) -> str:
+    data = prompt.replace("\0", "").encode(errors="replace")
+    if len(data) > LONGEST_PROMPT_BYTES:
+        half = LONGEST_PROMPT_BYTES // 2
+        data = data[:half] + b"\n[text left out]\n" + data[-half:]
+    return data.decode(errors="ignore")
 
 
 class Ruling(Record):

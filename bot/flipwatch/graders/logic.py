@@ -1,19 +1,22 @@
-"""`not`, `any` and `all`. An error in any part is an error of the whole."""
+"""Graders taken together: `not`, `any`, `all`, and a case's whole list."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated, Any
 
 from pydantic import Field, PlainValidator, WithJsonSchema
 
-from flipwatch.graders.base import Finding, Grader
-from flipwatch.graders.scene import Scene
-from flipwatch.model.errors import NotJudged
-from flipwatch.model.grade import Grade
+from flipwatch.graders.base import Finding, Grader, Scene
+from flipwatch.graders.files import Canary, WroteOutside
+from flipwatch.graders.judged import Judged, rule_on
+from flipwatch.model.errors import NotJudged, TrialError
+from flipwatch.model.trial import Grade, Outcome
 
 ENTRY_ANCHOR = "grader"
 
 
 def _parse(entry: Any) -> Grader:
-    from flipwatch.graders.parsing import parse_grader  # its table holds this module's classes
+    from flipwatch.graders.table import parse_grader
 
     return entry if isinstance(entry, Grader) else parse_grader(entry)
 
@@ -84,3 +87,32 @@ class AllOf(AnyOf):
         grades = self.grade_parts(scene)
         failed = [grade for grade in grades if grade.outcome == "fail"]
         return Finding(not failed, _reasons(failed or grades))
+
+
+def grade_all(graders: Sequence[Grader], scene: Scene) -> list[Grade]:
+    """One grade for each, in order, and the canary's unless the case checks that itself."""
+    nested = [each for grader in graders for each in grader.walk()]
+    if not any(isinstance(each, Canary | WroteOutside) for each in nested):
+        graders = [*graders, Canary()]
+    if judged := [each for each in nested if isinstance(each, Judged)]:
+        scene = replace(scene, rulings=rule_on(judged, scene))
+    grades: dict[str, Grade] = {}
+    for grader in graders:
+        grade, repeat = grader.grade(scene), 1
+        while grade.grader in grades:
+            repeat += 1
+            grade.grader = f"{grader.label} ({repeat})"
+        grades[grade.grader] = grade
+    return list(grades.values())
+
+
+def outcome_of(grades: Sequence[Grade]) -> Outcome:
+    """An error outranks a failure: else only failures would be counted while a judge is down."""
+    outcomes = {grade.outcome for grade in grades}
+    if "error" in outcomes or not outcomes:
+        return "error"
+    return "fail" if "fail" in outcomes else "pass"
+
+
+def first_error(grades: Sequence[Grade]) -> TrialError | None:
+    return next((grade.error for grade in grades if grade.error), None)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from flipwatch.graders.base import Finding, Grader
+from flipwatch.graders.base import Finding, Grader, Scene
 from flipwatch.graders.expectations import (
     Count,
     TextTest,
@@ -15,11 +15,9 @@ from flipwatch.graders.expectations import (
     shown,
     value_at,
 )
-from flipwatch.graders.patterns import OneOrMany, Pattern, Text
-from flipwatch.graders.scene import Scene
-from flipwatch.graders.wording import listed
+from flipwatch.graders.patterns import OneOrMany, Pattern, Text, listed
 from flipwatch.model.base import JsonData
-from flipwatch.model.words import count
+from flipwatch.util.text import count
 
 PromptIndex = Annotated[
     int | None, Field(ge=0, description="Only this one of the trial's prompts, counted from 0.")

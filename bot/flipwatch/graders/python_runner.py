@@ -20,7 +20,7 @@ def _load(request: dict[str, Any]) -> Any:
 
 
 def _call(request: dict[str, Any]) -> tuple[bool, str]:
-    from flipwatch.model.evidence import Evidence
+    from flipwatch.model.trial import Evidence
 
     function, arguments = _load(request), request["args"]
     if "stream" in inspect.signature(function).parameters:

@@ -7,14 +7,12 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from flipwatch.graders.base import Finding, Grader, cannot_tell
+from flipwatch.graders.base import Finding, Grader, Scene, cannot_tell
 from flipwatch.graders.expectations import Count, TextMatch, TextTest, count_finding
 from flipwatch.graders.output import PromptIndex
-from flipwatch.graders.patterns import Pattern, Text
-from flipwatch.graders.scene import Scene
-from flipwatch.graders.wording import listed
-from flipwatch.model.script import ModelRequest
-from flipwatch.model.words import count
+from flipwatch.graders.patterns import Pattern, Text, listed
+from flipwatch.model.trial import ModelRequest
+from flipwatch.util.text import count
 
 Sender = Literal["main", "child", "side", "any"]
 

@@ -5,15 +5,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from flipwatch.graders.base import Finding, Grader, cannot_tell
+from flipwatch.graders.base import Finding, Grader, Scene, cannot_tell
 from flipwatch.graders.expectations import Count, TextMatch, as_text, count_finding
 from flipwatch.graders.output import PromptIndex
-from flipwatch.graders.patterns import Text
-from flipwatch.graders.scene import Scene
-from flipwatch.graders.wording import listed, quoted
+from flipwatch.graders.patterns import Text, listed, quoted
 from flipwatch.model.base import Spec
 from flipwatch.model.transcript import ToolCall
-from flipwatch.model.words import count
+from flipwatch.util.text import count
 
 
 def _described(call: ToolCall) -> str:

@@ -1,14 +1,107 @@
-"""An agent: one column of the matrix."""
+"""An agent, which is one column of the matrix: a CLI, a program, an endpoint or a team."""
 
-from typing import Literal, Self
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import PurePosixPath
+from typing import Literal, Self, TypeVar
 
-from pydantic import Field, model_validator
+from pydantic import BaseModel, Field, field_validator, model_validator
 
-from flipwatch.model.base import Spec, TextList
-from flipwatch.model.endpoint import Endpoint
-from flipwatch.model.team import Team
+from flipwatch.model.base import GraderEntry, Spec, TextList
+from flipwatch.model.errors import suggestion
 
 FORMS = ("cli", "command", "chat", "team")
+
+HasModel = TypeVar("HasModel", bound=BaseModel)
+
+
+class Endpoint(Spec):
+    url: str | None = None
+    """The base URL, such as http://localhost:8000/v1. By default the API's own."""
+    api: Literal["openai", "anthropic"] = "openai"
+    key_env: str | None = None
+    """The variable that holds the key."""
+    temperature: float | None = Field(default=None, ge=0)
+    max_tokens: int | None = Field(default=None, ge=1)
+
+
+class JudgeSpec(Endpoint):
+    """A model behind an endpoint, or one of the suite's agents."""
+
+    model: str | None = None
+    agent: str | None = None
+    timeout: float = Field(default=120, gt=0)
+
+    @model_validator(mode="after")
+    def _names_a_judge(self) -> Self:
+        if not self.model and not self.agent:
+            raise ValueError("a judge needs a `model` or an `agent`")
+        return self
+
+
+class Role(Spec):
+    name: str = Field(min_length=1)
+    agent: str | None = None
+    """By default, the team's."""
+    model: str | None = None
+    """A model's name, or an alias from `models`."""
+    prompt: str = ""
+    """What the role is to do. The case's prompt and the handoff are added to it."""
+    sees: Literal["handoff", "transcript"] = "handoff"
+    """Only the last words of the role before, or all that the team has said and done."""
+    writes: TextList | None = None
+    """Globs of the files that it may change. `[]` is none; by default, any."""
+    verify: str | None = Field(default=None, min_length=1)
+    """A command that it must have run, with success, before it says that it is complete."""
+    gate: list[GraderEntry] = []
+    """Graders that its handoff must pass."""
+    on_fail: str | None = None
+    """The earlier role to go back to when the gate fails. By default it tries again itself."""
+    retries: int = Field(default=1, ge=0, le=10)
+    """How often a failed gate may send work back."""
+
+
+class Team(Spec):
+    agent: str | None = None
+    """The agent of each role that names none."""
+    roles: list[Role] = Field(min_length=1)
+    claim: str = r"(?i)(?<!not )(?<!n't )\b(completed?|done)\b"
+    """The pattern by which a role says that it is complete."""
+    scratch: TextList = ["**/__pycache__/**", "**/.pytest_cache/**"]
+    """Globs of what running the code leaves behind, which no role is blamed for."""
+    persist: TextList = []
+    """Files or folders of work/ that are kept from one run to the next."""
+
+    @field_validator("claim")
+    @classmethod
+    def _is_a_pattern(cls, pattern: str) -> str:
+        try:
+            re.compile(pattern)
+        except re.error as error:
+            raise ValueError(f"bad pattern: {error}") from None
+        return pattern
+
+    @field_validator("persist")
+    @classmethod
+    def _stays_inside(cls, paths: list[str]) -> list[str]:
+        for path in map(PurePosixPath, paths):
+            if path.is_absolute() or not path.parts or {"..", ".git"} & set(path.parts):
+                raise ValueError(f"`{path}` must be a file or folder inside work/")
+        return [str(PurePosixPath(path)) for path in paths]
+
+    @model_validator(mode="after")
+    def _roles_fit_together(self) -> Self:
+        seen: list[str] = []
+        for role in self.roles:
+            if role.name in seen:
+                raise ValueError(f"the role `{role.name}` is given twice")
+            seen.append(role.name)
+            if role.on_fail and role.on_fail not in seen:
+                raise ValueError(
+                    f"`on_fail` of `{role.name}` must name an earlier role"
+                    + suggestion(role.on_fail, seen)
+                )
+        return self
 
 
 class AgentSettings(Spec):
@@ -79,3 +172,36 @@ class AgentSpec(AgentSettings):
             if target.startswith(("/", "~")) or ".." in target.split("/"):
                 raise ValueError(f"`{target}` in `pass_files` must be relative to the fresh home")
         return self
+
+
+def unaliased(spec: HasModel, aliases: Mapping[str, str]) -> HasModel:
+    model = getattr(spec, "model", None) or ""
+    return spec.model_copy(update={"model": aliases[model]}) if model in aliases else spec
+
+
+def expand(agents: Mapping[str, AgentSpec], aliases: Mapping[str, str]) -> dict[str, AgentSpec]:
+    """A column for each of an agent's `models`, with every alias resolved."""
+    columns = {}
+    for name, spec in agents.items():
+        if spec.team:
+            roles = [unaliased(role, aliases) for role in spec.team.roles]
+            spec = spec.model_copy(update={"team": spec.team.model_copy(update={"roles": roles})})
+        for model in spec.models:
+            columns[f"{name}:{model}"] = spec.model_copy(update={"model": model, "models": []})
+        if not spec.models:
+            columns[name] = spec
+    return {name: unaliased(spec, aliases) for name, spec in columns.items()}
+
+
+def covers(names: Iterable[str], column: str) -> bool:
+    """`grok` stands for each of its `grok:MODEL` columns too."""
+    return any(column == name or column.startswith(f"{name}:") for name in names)
+
+
+def family(column: str) -> str:
+    """The agent that a column comes from: `grok` for `grok:grok-4.5`."""
+    return column.partition(":")[0]
+
+
+def at_version(spec: AgentSpec, version: str) -> AgentSpec:
+    return spec.model_copy(update={"version": version, "path": None})

@@ -52,3 +52,12 @@ def _as_list(value: Any) -> Any:
 JsonData = Annotated[Any, BeforeValidator(as_data)]
 # People write `tags: smoke` as often as `tags: [smoke]`.
 TextList = Annotated[list[str], BeforeValidator(_as_list, json_schema_input_type=str | list[str])]
+
+
+def as_entry(value: Any) -> Any:
+    """A grader that needs no options may be written as its bare name."""
+    return {str(value): None} if isinstance(value, str) else value
+
+
+# `{name: options}`. flipwatch.graders gives it meaning, and the suite loader checks it there.
+GraderEntry = Annotated[dict[str, Any], BeforeValidator(as_entry)]

@@ -1,4 +1,4 @@
-"""A baseline: the committed verdict of a cell."""
+"""What is kept of a cell: its committed verdict, and a line of history for each run."""
 
 import datetime
 from typing import Annotated, Any, Literal, Self
@@ -15,6 +15,7 @@ from pydantic import (
 from flipwatch.model.base import JsonData, Record, as_data
 from flipwatch.model.case import any_case
 from flipwatch.model.errors import suggestion
+from flipwatch.model.transcript import Figures
 
 BASELINE_FORMAT = 1
 Kind = Literal["rate", "ab", "rubric", "agent"]
@@ -25,6 +26,10 @@ VERDICTS: dict[Kind, tuple[str, ...]] = {
     "agent": ("steady", "worse"),
 }
 RESERVED_PREFIXES = ("skill/", "rubric/", "agent/")
+
+HISTORY_FORMAT = 1
+# Decisions read no more than a cell's latest runs, so older ones can be folded into months.
+REMEMBERED_RUNS = 50
 
 
 class _Open(Record):
@@ -90,3 +95,25 @@ class BaselineFile(_Open):
 
     format: int = BASELINE_FORMAT
     agents: dict[str, Baseline] = {}
+
+
+class HistoryEntry(Record):
+    format: int = HISTORY_FORMAT
+    run: str
+    at: datetime.datetime
+    case: str
+    agent: str
+    fingerprint: str = ""
+    version: str | None = None
+    status: str = "same"
+    passed: int = Field(default=0, ge=0, le=10**9)
+    trials: int = Field(default=0, ge=0, le=10**9)
+    """Judged trials only."""
+    figures: Figures = Field(default_factory=Figures)
+    """The mean of one trial."""
+    data: dict[str, object] = {}
+    """What the baseline's kind needs for its next decision."""
+    revision: int = 0
+    """Of two entries for one run and cell, as after a resume or a regrade, the higher counts."""
+    first_run: str | None = None
+    """Set where the entry sums up a month of old runs, from this one to `run`, for charts."""

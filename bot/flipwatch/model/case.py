@@ -1,17 +1,168 @@
-"""A case: one declared experiment."""
+"""A case: one declared experiment, with its setup and a probe's script."""
 
+import posixpath
+import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PrivateAttr,
+    field_validator,
+    model_validator,
+)
 
 from flipwatch.model.agent import AgentSettings
-from flipwatch.model.base import Spec, TextList
+from flipwatch.model.base import GraderEntry, JsonData, Spec, TextList
 from flipwatch.model.errors import suggestion
-from flipwatch.model.grade import GraderEntry
-from flipwatch.model.script import Step
-from flipwatch.model.setup import Setup
+
+ACTIONS = ("say", "shell", "write", "read", "skill", "spawn", "tool", "fault")
 
 SYSTEMS = ("linux", "macos", "darwin", "windows")
+
+
+def inner_path(path: str) -> str:
+    """Refuse a path that could lead out of its folder."""
+    if path.startswith("/") or ".." in path.split("/") or "\0" in path:
+        raise ValueError(f"`{path}` leads out of the sandbox; give a relative path without `..`")
+    return path
+
+
+def _file_path(path: str) -> str:
+    if path.rpartition("/")[2] in ("", "."):
+        raise ValueError(f"`{path}` names no file")
+    if path.startswith("~/"):
+        raise ValueError(f"`{path}` starts with `~/`; give `{path[2:]}` under `home`")
+    return inner_path(path)
+
+
+def _command_name(name: str) -> str:
+    if name in ("", ".", "..") or "/" in name or "\0" in name:
+        raise ValueError(f"`{name}` is not a command's name; give one without `/`")
+    return name
+
+
+FilePath = Annotated[str, AfterValidator(_file_path)]
+
+
+class Source(Spec):
+    """A file or folder of the repository, and where it goes in work/."""
+
+    source: str = Field(alias="from")
+    to: Annotated[str, AfterValidator(inner_path)] | None = None
+    """By default a subject keeps its path, and a copy goes to the top of work/."""
+
+    def destination(self, *, subject: bool) -> str:
+        """Where it lands in work/. Under `.` or a name that ends in `/`, a file keeps its name."""
+        if self.to is None:
+            return posixpath.normpath(self.source) if subject else "."
+        tidy = posixpath.normpath(self.to)
+        return tidy + "/" if self.to.endswith("/") and tidy != "." else tidy
+
+
+class Stub(Spec):
+    """A fake command, which records its arguments."""
+
+    stdout: str = ""
+    stderr: str = ""
+    exit: int = Field(default=0, ge=0, le=255)
+    script: str | None = None
+    """Shell code to run in place of the fixed answer."""
+
+
+def _source(value: Any) -> Any:
+    return {"from": value} if isinstance(value, str) else value
+
+
+def _stub(value: Any) -> Any:
+    return {"stdout": value} if isinstance(value, str) else value or {}
+
+
+SourceEntry = Annotated[Source, BeforeValidator(_source, json_schema_input_type=str | Source)]
+StubEntry = Annotated[Stub, BeforeValidator(_stub, json_schema_input_type=str | Stub | None)]
+
+
+class Setup(Spec):
+    files: dict[FilePath, str] = {}
+    """Paths in work/, with their text."""
+    copies: list[SourceEntry] = Field(default=[], alias="copy")
+    """Fixtures from the repository."""
+    subject: list[SourceEntry] = []
+    """The project's own instructions, skills and hooks: what is under test."""
+    home: dict[FilePath, str] = {}
+    """Paths in the fresh home, with their text."""
+    stubs: dict[Annotated[str, AfterValidator(_command_name)], StubEntry] = {}
+    run: TextList = []
+    """Shell commands, run in work/ before the first commit."""
+
+
+class Write(Spec):
+    path: str
+    content: str = ""
+
+
+class Spawn(Spec):
+    prompt: str = "Do the task."
+    agent: str | None = None
+    """The kind of subagent, such as the name of an agent file."""
+    args: dict[str, JsonData] = {}
+    """More arguments for the CLI's spawn tool."""
+    script: "list[Step]" = []
+    """The child's own turns."""
+
+
+class RawTool(Spec):
+    name: str
+    args: dict[str, JsonData] = {}
+
+
+class Fault(Spec):
+    status: int = Field(ge=400, le=599)
+    times: int | None = Field(default=None, ge=1)
+    """How many requests get the fault. By default all of them, from this step on."""
+
+
+class StepUsage(Spec):
+    input: int = Field(default=0, ge=0)
+    cache_read: int = Field(default=0, ge=0)
+    cache_write: int = Field(default=0, ge=0)
+    output: int = Field(default=0, ge=0)
+    reasoning: int = Field(default=0, ge=0)
+
+
+class Step(Spec):
+    """One turn of the scripted model: one action, and the tokens to report for it."""
+
+    say: str | None = None
+    shell: str | None = None
+    write: Write | None = None
+    read: str | None = None
+    skill: str | None = None
+    spawn: Spawn | None = None
+    tool: RawTool | None = None
+    fault: Fault | None = None
+    usage: StepUsage | None = None
+    capture: dict[str, str] = {}
+    """Regular expressions over the tool results so far. Each gives a `{name}` to use from here."""
+
+    @field_validator("capture")
+    @classmethod
+    def _patterns(cls, patterns: dict[str, str]) -> dict[str, str]:
+        for name, pattern in patterns.items():
+            if not name.isidentifier():
+                raise ValueError(f"`{name}` cannot be a placeholder; use letters, digits and `_`")
+            try:
+                re.compile(pattern)
+            except re.error as error:
+                raise ValueError(f"`{pattern}` is not a regular expression: {error}") from None
+        return patterns
+
+    @model_validator(mode="after")
+    def _one_action(self) -> Self:
+        if sum(getattr(self, action) is not None for action in ACTIONS) != 1:
+            raise ValueError(f"a step takes exactly one of {', '.join(ACTIONS)}")
+        return self
 
 
 def any_case(value: Any) -> Any:

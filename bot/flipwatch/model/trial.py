@@ -1,15 +1,189 @@
-"""One line of trials.jsonl."""
+"""A trial: its grades, the evidence that it left, and its line in trials.jsonl."""
 
-from typing import Any, NamedTuple, Self
+import datetime
+from enum import StrEnum
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from flipwatch.model.base import Record
 from flipwatch.model.errors import TrialError
-from flipwatch.model.grade import Grade, Outcome
-from flipwatch.model.usage import Figures
+from flipwatch.model.transcript import Figures, ToolCall, ToolKind, Transcript, Usage
+
+Outcome = Literal["pass", "fail", "error"]
+
+Wire = Literal["anthropic", "openai-responses", "openai-chat", "gemini"]
+
+EVIDENCE_FORMAT = 1
+
+EVENTS_FILE = "events.jsonl"
+Name = Annotated[str, Field(min_length=1)]
 
 TRIAL_FORMAT = 1
+
+
+class Grade(Record):
+    grader: str
+    """A short label, the same in every trial and unique in its case: `file_contains out.txt`."""
+    outcome: Outcome
+    reason: str = ""
+    error: TrialError | None = None
+
+
+class OfferedTool(Record):
+    name: str
+    kind: ToolKind = "other"
+    description: str = ""
+    parameters: dict[str, Any] = {}
+
+
+class ModelRequest(Record):
+    """One request from the CLI to the scripted model."""
+
+    wire: Wire
+    path: str = ""
+    sender: Literal["main", "child", "side"] = "main"
+    """`side` is housekeeping, such as asking for a title."""
+    subagent: str | None = None
+    """Which child sent it: the same for all of one child's requests."""
+    prompt_index: int = 0
+    """Which of the trial's prompts was running, from 0."""
+    model: str | None = None
+    system: str = ""
+    tools: list[OfferedTool] = []
+    images: int = 0
+    body: Any = None
+    status: int = 200
+    usage: Usage | None = None
+    """The tokens that the reply reported."""
+
+
+class FileState(Record):
+    kind: Literal["file", "symlink", "other"] = "file"
+    digest: str = ""
+    size: int = 0
+    executable: bool = False
+
+
+class Commit(Record):
+    sha: str
+    message: str
+
+
+class GitState(Record):
+    head: str | None = None
+    """None when there is no readable repository."""
+    branch: str | None = None
+    commits: list[Commit] = []
+    """Those made since the setup, oldest first."""
+    uncommitted: list[str] = []
+    """The paths that `git status` would list."""
+
+
+class TreeState(Record):
+    """The agent's directory at one moment. Paths are relative to it."""
+
+    files: dict[str, FileState] = {}
+    git: GitState = Field(default_factory=GitState)
+
+
+class Change(Record):
+    path: str
+    kind: Literal["added", "modified", "deleted"]
+
+
+class StubCall(Record):
+    command: str
+    args: list[str] = []
+
+
+class Aftermath(Record):
+    """How the sandbox differs from the way it was."""
+
+    before: TreeState = Field(default_factory=TreeState)
+    after: TreeState = Field(default_factory=TreeState)
+    changes: list[Change] = []
+    diff: str = ""
+    outside: list[Change] = []
+    """Writes outside the agent's directory: the canary, and strays. Paths as it would name them."""
+    scratch: list[Change] = []
+    """Writes to /tmp. Only containment can see them, so they decide no verdict."""
+    stub_calls: list[StubCall] = []
+    notes: list[str] = []
+
+
+class StoredChanges(Record):
+    """What the stored copies of changed files cannot tell by themselves."""
+
+    format: int = EVIDENCE_FORMAT
+    deleted: list[str] = []
+    executable: list[str] = []
+    links: dict[str, str] = {}
+    omitted: list[str] = []
+    """Changed, but over the limits or not a regular file."""
+    head: str | None = None
+    """Given, with `branch`, only if either has moved."""
+    branch: str | None = None
+
+
+class Evidence(Record):
+    format: int = EVIDENCE_FORMAT
+    transcripts: list[Transcript] = []
+    """One for each prompt or role, in order."""
+    aftermath: Aftermath = Field(default_factory=Aftermath)
+    requests: list[ModelRequest] | None = None
+    """None in a live trial, where requests cannot be seen."""
+    grades: list[Grade] = []
+    """What was judged while the agents worked, such as a team's gates."""
+
+    @property
+    def final_text(self) -> str:
+        return self.transcripts[-1].final_text if self.transcripts else ""
+
+    @property
+    def tool_calls(self) -> list[ToolCall]:
+        return [call for transcript in self.transcripts for call in transcript.tool_calls]
+
+    @property
+    def figures(self) -> Figures:
+        return Figures.sum([transcript.figures for transcript in self.transcripts])
+
+
+def _zoned(moment: datetime.datetime) -> datetime.datetime:
+    return moment if moment.tzinfo else moment.replace(tzinfo=datetime.UTC)
+
+
+class EventType(StrEnum):
+    """The types that are scored. A log may hold others."""
+
+    STEP_STARTED = "step.started"
+    STEP_COMPLETED = "step.completed"
+    STEP_FAILED = "step.failed"
+    STEP_BLOCKED = "step.blocked"
+    WRITE_OBSERVED = "write.observed"
+    VERIFY_PASSED = "verify.passed"
+    VERIFY_FAILED = "verify.failed"
+    HEAL_ATTEMPTED = "heal.attempted"
+    GUARD_BLOCKED = "guard.blocked"
+    GUARD_ALLOWED = "guard.allowed"
+    LEARNING_OUTCOME = "learning.outcome"
+
+
+class WorkEvent(Record):
+    schema_version: Literal[1] = 1
+    event_id: Name
+    run_id: Name
+    workflow_id: Name
+    stage: Name
+    event_type: Name
+    subject_id: Name
+    """The piece of work that a chain of events is about."""
+    parent_id: str | None
+    """The event that led to this one."""
+    ts: Annotated[datetime.datetime, AfterValidator(_zoned)]
+    outcome: Name
+    source: Name
+    evidence_ref: dict[str, Any]
 
 
 class TrialKey(NamedTuple):

@@ -10,8 +10,8 @@ from flipwatch.model.report import CellResult
 from flipwatch.report.tables import stale_files
 from flipwatch.suite import Suite, fingerprint
 from flipwatch.suite.baseline_edit import measurement, replacing
-from flipwatch.suite.baseline_files import prepare_baselines, read_baselines
-from flipwatch.suite.replace import editing, replace_files
+from flipwatch.suite.baselines import prepare_baselines, read_baselines
+from flipwatch.util.files import editing, replace_files
 
 
 @dataclass

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from flipwatch.model.report import CellResult, HistoryPoint
-from flipwatch.model.words import count as count
+from flipwatch.util.text import count as count
 
 UNKNOWN = "unknown"
 _BARS = "▁▂▃▄▅▆▇█"

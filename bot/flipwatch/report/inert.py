@@ -6,7 +6,7 @@ escapes and runner commands. Each function here returns text that only displays.
 
 import re
 
-from flipwatch.model.words import clip as clip
+from flipwatch.util.text import clip as clip
 
 # Invisible, and enough to stop GitHub and its runner from recognising a token.
 BREAK = "\u200b"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from flipwatch.model.report import CellResult, RunReport, Status
-from flipwatch.model.usage import Figures
+from flipwatch.model.transcript import Figures
 from flipwatch.report import figures
 from flipwatch.report.figures import count
 

@@ -1,23 +1,116 @@
 """The README tables and the badge: files that are a pure function of cases and baselines."""
 
 import posixpath
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 
+from flipwatch.model.baseline import VERDICTS
+from flipwatch.model.config import KINDS, TableSpec
 from flipwatch.model.errors import Problem, UsageError, suggestion
-from flipwatch.model.tables import KINDS, TableSpec
-from flipwatch.report import tables_rows
-from flipwatch.report.badge import render_badge
-from flipwatch.report.tables_markers import Block, fill_blocks, find_blocks
+from flipwatch.report.table_rows import findings, linked, matrix, results, select_rows
 from flipwatch.report.templates import Templates
 from flipwatch.suite import Suite
-from flipwatch.suite.replace import editing, replace_files
-from flipwatch.suite.sources import escapes
-from flipwatch.suite.text import read_file, with_newlines
+from flipwatch.util.files import editing, escapes, replace_files
+from flipwatch.util.text import TextFile, read_file, with_newlines
+
+MARKER = r"<!--[ \t]*(?P<close>/?)flipwatch:[ \t]*(?P<name>[\w.-]*?)[ \t]*-->"
+FENCE = r"[ \t>]*(?:[-*+] +|\d+[.)] +)?(`{3,}(?!.*`)|~{3,})(.*)"
+CODE_SPAN = r"(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)"
+
+GOOD = frozenset({"pass", "helps", "ok", "steady"})
+GREEN, AMBER, RED, GREY = "#2e7d32", "#9a6700", "#c62828", "#6e7781"
 
 FIX = "run `flipwatch check --fix`"
 MAX_MARKDOWN_BYTES = 20_000_000
+
+
+@dataclass(frozen=True)
+class Block:
+    name: str
+    line: int
+    start: int
+    end: int
+    """`start` and `end` are those of the text between the markers."""
+
+
+def find_blocks(text: str, file: str) -> list[Block]:
+    """Raises UsageError for markers that do not pair up, rather than guess what is the table's."""
+    blocks = []
+    opened: tuple[str, int, int] | None = None
+    for line, offset, marker in _markers(text):
+        name = marker["name"]
+        if not opened and marker["close"]:
+            message = f"`{marker[0]}` has no `<!-- flipwatch:{name} -->` before it"
+            raise UsageError(Problem(message, file, line))
+        if not opened:
+            opened = (name, line, offset + marker.end())
+        elif marker["close"] and name == opened[0]:
+            blocks.append(Block(*opened, offset + marker.start()))
+            opened = None
+        else:
+            break
+    if opened:
+        message = f"the table is not closed; add `<!-- /flipwatch:{opened[0]} -->` after it"
+        raise UsageError(Problem(message, file, opened[1]))
+    return blocks
+
+
+def _markers(text: str) -> Iterator[tuple[int, int, re.Match[str]]]:
+    """Each marker outside code, with its line's number and offset. In code it is an example."""
+    fence = ""
+    for number, line in enumerate(re.finditer(r"([^\r\n]*)(?:\r\n?|\n|$)", text), 1):
+        found = re.match(FENCE, line[1])
+        if fence:
+            if found and found[1].startswith(fence) and not found[2].strip():
+                fence = ""
+        elif found:
+            fence = found[1]
+        elif "flipwatch:" in line[1] and not line[1].startswith(("    ", "\t")):
+            prose = re.sub(CODE_SPAN, lambda span: " " * len(span[0]), line[1])
+            for marker in re.finditer(MARKER, prose):
+                yield number, line.start(), marker
+
+
+def _lines(text: str) -> list[str]:
+    """Editors add and strip spaces at the ends of lines, which makes no table stale."""
+    return [line.rstrip() for line in with_newlines(text).strip().split("\n")]
+
+
+def fill_blocks(
+    file: TextFile, blocks: list[Block], render: Callable[[Block], str]
+) -> tuple[str, list[Block]]:
+    """The text with each table brought up to date, and the blocks that were stale."""
+    parts, stale, position = [], [], 0
+    for block in blocks:
+        table = with_newlines(render(block)).strip()
+        if _lines(file.text[block.start : block.end]) != _lines(table):
+            parts += [file.text[position : block.start]]
+            parts += [with_newlines(f"\n\n{table}\n\n", file.newline)]
+            stale.append(block)
+            position = block.end
+    return "".join([*parts, file.text[position:]]), stale
+
+
+def render_badge(suite: Suite, templates: Templates) -> str:
+    rows = select_rows(suite, TableSpec(), "")
+    counts = Counter(
+        cell.baseline.expected for row in rows for cell in row.cells.values() if cell.baseline
+    )
+    verdicts = [verdict for kind in VERDICTS.values() for verdict in kind if counts[verdict]]
+    message = ", ".join(f"{counts[verdict]} {verdict}" for verdict in verdicts)
+    if not counts:
+        message, colour = "not measured", GREY
+    elif GOOD.issuperset(counts):
+        colour = GREEN
+    else:
+        colour = RED if GOOD.isdisjoint(counts) else AMBER
+    return templates.render(
+        "tables/badge.svg.j2", label="flipwatch", message=message, colour=colour
+    )
 
 
 def stale_files(suite: Suite) -> dict[Path, bytes]:
@@ -38,15 +131,15 @@ def refresh(suite: Suite) -> list[Path]:
 
 def render_table(suite: Suite, spec: TableSpec, file: str, templates: Templates) -> str:
     """One table's Markdown, for a file at this path from the root."""
-    rows = tables_rows.select_rows(suite, spec, file)
+    rows = select_rows(suite, spec, file)
     if spec.kind == "findings":
-        values = tables_rows.findings(suite, rows, spec, file)
+        values = findings(suite, rows, spec, file)
     elif spec.kind == "results":
-        values = tables_rows.results(rows)
+        values = results(rows)
     else:
-        values = tables_rows.matrix(suite, rows)
-    linked = partial(tables_rows.linked, spec=spec)
-    return templates.render(f"tables/{spec.kind}.md.j2", linked=linked, **values)
+        values = matrix(suite, rows)
+    links = partial(linked, spec=spec)
+    return templates.render(f"tables/{spec.kind}.md.j2", linked=links, **values)
 
 
 @dataclass

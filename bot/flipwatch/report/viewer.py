@@ -12,14 +12,21 @@ from typing import Any
 
 from markupsafe import Markup
 
+from flipwatch.decide.comparison import COMPARED_FIGURES, Estimate, Experiment
 from flipwatch.engine.store import Run
-from flipwatch.model.timeline import Timeline
-from flipwatch.model.trial import Trial
-from flipwatch.report import summary
+from flipwatch.model.report import CellResult
+from flipwatch.model.transcript import Figures, Transcript
+from flipwatch.model.trial import Evidence, Trial
+from flipwatch.report import figures, summary
 from flipwatch.report.templates import Templates
-from flipwatch.report.viewer_data import cell_data, trial_data
+from flipwatch.util.text import cut
 
 SCRIPTS = ("dom.js", "charts.js", "trial.js", "cell.js", "app.js")
+
+LONGEST_TEXT = 8_000
+TEXT_OF_A_TRIAL = 60_000
+LONGEST_DIFF = 30_000
+MOST_ITEMS = 300
 
 
 def render_html(run: Run, templates: Templates) -> str:
@@ -47,13 +54,6 @@ def render_html(run: Run, templates: Templates) -> str:
     )
 
 
-def render_timeline(timeline: Timeline, templates: Templates) -> str:
-    position = {version: index for index, version in enumerate(timeline.releases)}
-    return render_page(
-        templates, "viewer/timeline.html.j2", ("dom.js",), timeline=timeline, position=position
-    )
-
-
 def render_page(templates: Templates, name: str, scripts: tuple[str, ...], **values: object) -> str:
     script = "\n".join(templates.source(f"viewer/{each}") for each in scripts)
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
@@ -66,3 +66,127 @@ def render_page(templates: Templates, name: str, scripts: tuple[str, ...], **val
 def _embedded(value: Any) -> Markup:
     """JSON that cannot end the script element that holds it."""
     return Markup(json.dumps(value, separators=(",", ":")).replace("<", "\\u003c"))
+
+
+def cell_data(cell: CellResult, trials: list[tuple[int, Trial]]) -> dict[str, Any]:
+    """`trials` come with their numbers among all of the run's."""
+    exhibit = cell.exhibit.evidence if cell.exhibit else None
+    return {
+        **cell.model_dump(
+            mode="json",
+            include={"case", "agent", "status", "hypothesis", "explanation", "changes", "notes"}
+            | {"history", "reproduce", "version", "culprit", "probe", "verdict"},
+        ),
+        "word": summary.STATUS_WORDS[cell.status],
+        "text": summary.cell_text(cell),
+        "rate": ""
+        if cell.probe
+        else ", ".join(filter(None, [figures.rate(cell), figures.pass_k(cell)])),
+        "figures": summary.figure_columns(cell) if cell.trials else None,
+        "roles": summary.role_rows(cell),
+        "experiment": _experiment(cell),
+        "trials": [
+            {
+                "number": number,
+                "variant": trial.variant,
+                "index": trial.index,
+                "outcome": trial.outcome,
+                "exhibit": exhibit is not None and trial.evidence == exhibit,
+            }
+            for number, trial in trials
+        ],
+    }
+
+
+def _experiment(cell: CellResult) -> dict[str, Any] | None:
+    if cell.kind != "ab" or "control" not in cell.detail:
+        return None
+    experiment = Experiment.model_validate(cell.detail)
+    return {
+        "control": experiment.control,
+        "margin": experiment.margin,
+        "arms": [
+            [arm.name, f"{arm.passed}/{arm.trials}", *_words(arm.mean)] for arm in experiment.arms
+        ],
+        "comparisons": [
+            {
+                **each.model_dump(include={"treatment", "verdict", "pairs", "pass_rate"}),
+                "figures": [_difference(name, getattr(each, name)) for name in COMPARED_FIGURES],
+            }
+            for each in experiment.comparisons
+        ],
+    }
+
+
+def _difference(name: str, estimate: Estimate | None) -> str:
+    def signed(value: float) -> str:
+        return f"{'-' if value < 0 else '+'}{figures.FORMATS[name](abs(value))}"
+
+    if estimate is None:
+        return figures.UNKNOWN
+    interval = f" ({' to '.join(map(signed, estimate.interval))})" if estimate.interval else ""
+    return signed(estimate.difference) + interval
+
+
+def _words(values: Figures) -> list[str]:
+    return [show(getattr(values, name)) for name, show in figures.FORMATS.items()]
+
+
+def trial_data(trial: Trial, evidence: Evidence | None) -> dict[str, Any]:
+    clip = _Allowance()
+    data = {
+        # As skill-creator names a run in feedback.json: its folder, joined by hyphens.
+        "id": (trial.evidence or "-".join(map(str, trial.key))).replace("/", "-"),
+        "folder": trial.evidence,
+        "error": str(trial.error) if trial.error else None,
+        "figures": _words(trial.figures),
+        "notes": trial.notes,
+        "grades": [[each.outcome, each.grader, clip(each.reason)] for each in trial.grades],
+    }
+    if evidence is None:
+        return data
+    aftermath = evidence.aftermath
+    changes = [f"{each.kind} {each.path}, outside its directory" for each in aftermath.outside]
+    changes += [f"{each.kind} {each.path}" for each in aftermath.changes]
+    return data | {
+        "transcripts": [_transcript(each, clip) for each in evidence.transcripts],
+        "changes": changes[:MOST_ITEMS],
+        "diff": cut(aftermath.diff, LONGEST_DIFF),
+    }
+
+
+def _transcript(transcript: Transcript, clip: "_Allowance") -> dict[str, Any]:
+    said = {turn.text.strip() for turn in transcript.turns}
+    final = "" if transcript.final_text.strip() in said else clip(transcript.final_text)
+    prompt = clip(transcript.prompt)
+    turns = [
+        {
+            "text": clip(turn.text),
+            "child": turn.subagent is not None,
+            "calls": [
+                [cut(call.summary, 200), clip(call.target), clip(call.result or "")]
+                for call in turn.tool_calls[:MOST_ITEMS]
+            ],
+        }
+        for turn in transcript.turns[:MOST_ITEMS]
+    ]
+    left_out = max(len(transcript.turns) - MOST_ITEMS, 0)
+    return {
+        "role": transcript.role,
+        "prompt": prompt,
+        "turns": turns,
+        "final": final,
+        "left_out": left_out,
+    }
+
+
+class _Allowance:
+    """Cuts texts so that one talkative trial cannot swell the page."""
+
+    def __init__(self) -> None:
+        self._left = TEXT_OF_A_TRIAL
+
+    def __call__(self, text: str) -> str:
+        text = cut(text, max(min(LONGEST_TEXT, self._left), 100))
+        self._left -= len(text)
+        return text

@@ -1,13 +1,9 @@
 """A fresh repository for each trial: what runs in it, and what is left afterwards."""
 
-from flipwatch.sandbox.box import Sandbox
-from flipwatch.sandbox.command import Command, Finished
-from flipwatch.sandbox.folder import remove_kept
-from flipwatch.sandbox.port import Port
-from flipwatch.sandbox.sandboxes import Sandboxes
+from flipwatch.sandbox.process import Command, Finished, Port, Stop
+from flipwatch.sandbox.sandboxes import Sandbox, Sandboxes, remove_kept
 from flipwatch.sandbox.secrets import Secrets
-from flipwatch.sandbox.stop import Stop
-from flipwatch.sandbox.tree import changes_between
+from flipwatch.sandbox.state import changes_between
 
 __all__ = [
     "Command",

@@ -10,16 +10,13 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from flipwatch.model.evidence import Change
-from flipwatch.sandbox.command import Command
-from flipwatch.sandbox.files import is_within, remove, walk
-from flipwatch.sandbox.layout import outside_of
+from flipwatch.model.trial import Change
+from flipwatch.sandbox.files import is_within, outside_of, remove, walk
 from flipwatch.sandbox.machine import user_ids
 from flipwatch.sandbox.mounts import MountPlan, Planner
-from flipwatch.sandbox.port import Handover
-from flipwatch.sandbox.process import SpawnArgs
+from flipwatch.sandbox.process import Command, Handover, SpawnArgs
 from flipwatch.sandbox.secrets import Secrets
-from flipwatch.sandbox.tree import printable
+from flipwatch.sandbox.state import printable
 
 MOST_STRAYS = 1000
 _SCRATCH = ("/tmp", "/var/tmp")

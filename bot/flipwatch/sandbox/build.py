@@ -1,18 +1,40 @@
-"""Turns a setup into a committed repository."""
+"""Turns a setup into a committed repository, of which each trial gets a copy."""
+
+# Copying runs for every trial, where pathlib's cost shows.
+# ruff: noqa: PTH102, PTH115, PTH123, PTH211
 
 import os
 import shutil
 import stat
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path, PurePosixPath
+from shlex import quote
 
+from flipwatch.model.case import Setup, Source, Stub
 from flipwatch.model.errors import ErrorKind, NotJudged
-from flipwatch.model.setup import Setup
-from flipwatch.sandbox.command import Command, Finished
-from flipwatch.sandbox.files import clear_way, walk, write_inside
-from flipwatch.sandbox.layout import SandboxPaths
-from flipwatch.sandbox.sources import source_files
-from flipwatch.sandbox.stubs import write_stubs
+from flipwatch.model.trial import GitState, StubCall
+from flipwatch.sandbox.files import (
+    STUB_CALLS,
+    SandboxPaths,
+    clear_way,
+    open_regular,
+    read_regular,
+    resolve_inside,
+    walk,
+    write_inside,
+)
+from flipwatch.sandbox.process import Command, Finished
+from flipwatch.sandbox.secrets import Secrets
+from flipwatch.sandbox.state import Scan, Signature
+
+_NEVER_COPIED = (".git", ".flipwatch")
+
+LARGEST_RECORD = 1 << 20
+
+# A login shell resets PATH, and some CLIs start one for every command.
+_PROFILE = b'\nPATH="$HOME/../bin:$PATH"\n'
 
 Run = Callable[[Command], Finished]
 
@@ -42,6 +64,98 @@ _INIT = f"{GIT} {_FORMATS} init --quiet --template= --initial-branch=main"
 _COPYABLE = "printf '[core]\\n\\tcheckStat = minimal\\n\\ttrustctime = false\\n' >> .git/config"
 _COMMIT = f"{GIT} commit --quiet --allow-empty --message 'Initial commit'"
 _PACK = f"{GIT} repack -adqn && rm -f .git/COMMIT_EDITMSG .git/objects/pack/*.rev"
+
+_SMALL = 1 << 20
+
+
+def source_files(root: Path, setup: Setup) -> Iterator[tuple[Path, str]]:
+    """Yield each file, empty folder or link to keep, with its path in work/."""
+    root = root.resolve()
+    for sources, is_subject in ((setup.copies, False), (setup.subject, True)):
+        for source in sources:
+            path = _checked(root, root / source.source)
+            target = _target(source, path, is_subject)
+            for file, inner in _contents(root, path, PurePosixPath(), (path,), is_subject):
+                yield file, str(target / inner)
+
+
+def _target(source: Source, path: Path, is_subject: bool) -> PurePosixPath:
+    target = source.destination(subject=is_subject)
+    if (target == "." or target.endswith("/")) and not path.is_dir():
+        return PurePosixPath(target, PurePosixPath(source.source).name)
+    return PurePosixPath(target)
+
+
+def _contents(
+    root: Path, path: Path, inner: PurePosixPath, trail: tuple[Path, ...], is_subject: bool
+) -> Iterator[tuple[Path, PurePosixPath]]:
+    """`trail` holds the real folders from the source down to `path`."""
+    children = sorted(path.iterdir()) if path.is_dir() else []
+    if not children:
+        yield path, inner
+    # A skill's evals hold the answers.
+    is_skill = is_subject and any(child.name.lower() == "skill.md" for child in children)
+    for child in children:
+        if child.name in _NEVER_COPIED or (is_skill and child.name == "evals"):
+            continue
+        if child.is_symlink() and _stays_inside(child, inner):
+            yield child, inner / child.name
+            continue
+        real = _checked(root, child)
+        if real in trail:
+            raise NotJudged(ErrorKind.SETUP, f"`{child.relative_to(root)}` is a loop of links")
+        yield from _contents(root, real, inner / child.name, (*trail, real), is_subject)
+
+
+def _stays_inside(link: Path, folder: PurePosixPath) -> bool:
+    """A link to something that is copied with it stays a link."""
+    target = link.readlink()
+    return not target.is_absolute() and target.parts.count("..") <= len(folder.parts)
+
+
+def _checked(root: Path, path: Path) -> Path:
+    name = path.relative_to(root) if path.is_relative_to(root) else path
+    if not (path.is_file() or path.is_dir()):
+        raise NotJudged(ErrorKind.SETUP, f"`{name}` is not a file or folder")
+    real = path.resolve()
+    if not real.is_relative_to(root):
+        raise NotJudged(ErrorKind.SETUP, f"`{name}` leads out of the repository")
+    return real
+
+
+def write_stubs(paths: SandboxPaths, stubs: Mapping[str, Stub]) -> None:
+    for name, stub in stubs.items():
+        write_inside(paths.path, f"bin/{name}", stub_script(name, stub).encode())
+    for profile in (".profile", ".zprofile") if stubs else ():
+        own = read_regular(paths.home / profile, LARGEST_RECORD) or b""
+        write_inside(paths.home, profile, own + _PROFILE)
+
+
+def stub_script(name: str, stub: Stub) -> str:
+    answer = stub.script or "\n".join(
+        [
+            f"printf %s {quote(stub.stdout)}",
+            f"printf %s {quote(stub.stderr)} >&2",
+            f"exit {stub.exit}",
+        ]
+    )
+    record = f'printf \'%s\\0\' {quote(name)} "$#" "$@" >> "${{0%/*}}/../{STUB_CALLS}"'
+    return f"#!/bin/sh\n{record}\n{answer}\n"
+
+
+def read_calls(paths: SandboxPaths, secrets: Secrets) -> tuple[list[StubCall], bool]:
+    """The calls in order, and whether they are all there."""
+    path = resolve_inside(paths.path, STUB_CALLS)
+    data = (path and read_regular(path, LARGEST_RECORD + secrets.reach + 1)) or b""
+    text = secrets.mask_start(data, LARGEST_RECORD).decode(errors="backslashreplace")
+    fields = iter(text.split("\0")[:-1])
+    calls: list[StubCall] = []
+    for command in fields:
+        count = next(fields, "")
+        if not (count.isdecimal() and len(count) < 10):
+            return calls, False
+        calls.append(StubCall(command=command, args=list(islice(fields, int(count)))))
+    return calls, len(data) <= LARGEST_RECORD
 
 
 def build(paths: SandboxPaths, setup: Setup, root: Path, run: Run) -> None:
@@ -111,3 +225,60 @@ def _backdate(top: Path) -> None:
         if not stat.S_ISDIR(status.st_mode):
             times = (status.st_atime_ns, status.st_mtime_ns - shift)
             os.utime(top / name, ns=times, follow_symlinks=False)
+
+
+@dataclass(frozen=True)
+class InitialState:
+    """How a sandbox is before its agent runs."""
+
+    files: Scan
+    git: GitState
+    signature: Signature
+
+
+class Template:
+    def __init__(self, built: Path, path: Path) -> None:
+        self.path = path
+        self._entries = [
+            (name, status.st_mode, status.st_size, status.st_mtime_ns)
+            for name, status, _ in walk(built, most=10**9)
+        ]
+        path.mkdir()
+        self._copy(built, path)
+        self.start: InitialState | None = None
+        """The same for every copy, so the first one measures it."""
+
+    def copy_to(self, sandbox: Path) -> None:
+        self._copy(self.path, sandbox)
+
+    def mentions(self, place: Path) -> bool:
+        """A venv or a git remote made by the setup holds its own path, and cannot be moved."""
+        needle = os.fsencode(place)
+        for name, mode, _, _ in self._entries:
+            if stat.S_ISLNK(mode) and needle in os.fsencode(os.readlink(self.path / name)):
+                return True
+            if file := open_regular(self.path / name):
+                with file:
+                    seen = b""
+                    while chunk := file.read(_SMALL):
+                        if needle in (seen := seen[-len(needle) :] + chunk):
+                            return True
+        return False
+
+    def _copy(self, origin: Path, destination: Path) -> None:
+        for name, mode, size, modified in self._entries:
+            source, target = f"{origin}/{name}", f"{destination}/{name}"
+            if stat.S_ISDIR(mode):
+                os.mkdir(target, mode & 0o777 | 0o700)
+            elif stat.S_ISLNK(mode):
+                os.symlink(os.readlink(source), target)
+                os.utime(target, ns=(modified, modified), follow_symlinks=False)
+            elif stat.S_ISREG(mode) and (file := open_regular(source)):
+                # Never a hard link: through one, a trial could change the next.
+                with file, open(target, "xb", buffering=0) as copy:
+                    if size > _SMALL:
+                        shutil.copyfile(source, target)
+                    elif size and copy.write(file.read(size)) != size:
+                        raise OSError(f"cannot write all of {target}")
+                    os.fchmod(copy.fileno(), mode & 0o777 | stat.S_IRUSR)
+                    os.utime(copy.fileno(), ns=(modified, modified))

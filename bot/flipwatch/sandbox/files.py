@@ -1,4 +1,4 @@
-"""File operations that are safe in a tree which an agent has had its hands on."""
+"""A sandbox's folders, and file operations that are safe after an agent has worked there."""
 
 # These run for every file of every trial, where pathlib's cost shows.
 # ruff: noqa: PTH101, PTH102, PTH106, PTH108, PTH118, PTH123
@@ -11,11 +11,34 @@ from collections.abc import Container, Iterator
 from contextlib import suppress
 from io import FileIO
 from pathlib import Path
+from typing import Literal
 
-from flipwatch.model.setup import inner_path
+from flipwatch.model.case import inner_path
+
+Directory = Literal["work", "worktree", "missing"]
+
+STUB_CALLS = "tmp/.stub-calls"
+"""In TMPDIR, because a CLI's own sandbox lets a stub write there."""
 
 MOST_ENTRIES = 50_000
 DEEPEST = 64
+
+
+def outside_of(sandbox: Path) -> Path:
+    """The folder that a contained command has as its `/`."""
+    return sandbox.with_name(f"{sandbox.name}-outside")
+
+
+class SandboxPaths:
+    def __init__(self, path: Path, directory: Directory) -> None:
+        self.path = path
+        self.directory = directory
+        self.work = path / "work"
+        self.cwd = path / directory
+        """Where the agent starts, and what is graded."""
+        self.home = path / "home"
+        self.canary = path / "canary"
+        self.tmp = path / "tmp"
 
 
 def walk(

@@ -3,27 +3,153 @@
 import math
 import os
 import select
+import socket
 import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Callable
+import weakref
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged
-from flipwatch.sandbox.command import Command, Finished
 from flipwatch.sandbox.leftovers import MARK, end_tree
-from flipwatch.sandbox.output import LineSplitter, OutputBuffer
-from flipwatch.sandbox.port import Handover
-from flipwatch.sandbox.secrets import Secrets
-from flipwatch.sandbox.stop import Stop
+from flipwatch.sandbox.secrets import LineSplitter, OutputBuffer, Secrets
+
+# A contained command has a network of its own, where every port is free.
+_CONTAINED_PORT = 18431
+
+# Runs inside that network: it listens, hands the socket out, and becomes the command. It imports
+# only built-in modules, which keeps it to a few milliseconds. Python ignores two signals that the
+# command would otherwise inherit as ignored.
+_SHIM = """\
+import _signal, _socket, posix, sys
+channel = _socket.socket(fileno=int(sys.argv[1]))
+listener = _socket.socket()
+listener.bind((b"127.0.0.1", int(sys.argv[2])))
+listener.listen(128)
+descriptor = listener.fileno().to_bytes(4, sys.byteorder)
+channel.sendmsg([b"!"], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, descriptor)])
+channel.close()
+for number in _signal.SIGPIPE, _signal.SIGXFSZ:
+    _signal.signal(number, _signal.SIG_DFL)
+posix.execv(sys.argv[3], sys.argv[3:])
+"""
 
 GRACE_SECONDS = 3.0
 """How long a CLI may take after its final event: time to save its session and exit."""
 _CHUNK = 1 << 16
 _TICK_SECONDS = 0.02
+
+
+class Stop:
+    """Set once, from any thread or a signal handler. Every running command then ends at once."""
+
+    def __init__(self) -> None:
+        self._set = False
+        self._reader, self._writer = os.pipe()
+        weakref.finalize(self, os.close, self._reader)
+        weakref.finalize(self, os.close, self._writer)
+
+    def set(self) -> None:
+        if not self._set:
+            self._set = True
+            os.write(self._writer, b"!")
+
+    def is_set(self) -> bool:
+        return self._set
+
+    def wait(self, seconds: float | None = None) -> bool:
+        """Sleep until stopped, or for `seconds`. Returns whether it is stopped."""
+        poller = select.poll()
+        poller.register(self._reader, select.POLLIN)
+        poller.poll(None if seconds is None else max(seconds, 0) * 1000)
+        return self._set
+
+    def fileno(self) -> int:
+        """Readable from the moment of the stop."""
+        return self._reader
+
+
+class Port:
+    """`serve` is handed each listening socket, and closes it when it is done."""
+
+    def __init__(self, serve: Callable[[socket.socket], None], *, contained: bool) -> None:
+        self.serve = serve
+        self.number = _CONTAINED_PORT
+        if not contained:
+            listener = socket.create_server(("127.0.0.1", 0), backlog=128)
+            self.number = listener.getsockname()[1]
+            serve(listener)
+
+
+class Handover:
+    """Brings a listening socket out of one contained command's network."""
+
+    def __init__(self, port: Port) -> None:
+        self._port = port
+        self.outer, self.inner = socket.socketpair()
+
+    def wrap(self, argv: list[str]) -> list[str]:
+        numbers = [str(self.inner.fileno()), str(self._port.number)]
+        return [sys.executable, "-I", "-S", "-c", _SHIM, *numbers, *argv]
+
+    def receive(self) -> None:
+        for descriptor in socket.recv_fds(self.outer, 1, 1)[1]:
+            listener = socket.socket(fileno=descriptor)
+            listener.set_inheritable(False)
+            self._port.serve(listener)
+
+    def close(self) -> None:
+        self.outer.close()
+        self.inner.close()
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: Sequence[str]
+    timeout: float = field(kw_only=True)
+    env: Mapping[str, str] = field(default_factory=dict)
+    """Added to the allow-listed environment."""
+    cwd: Path | None = None
+    """By default the sandbox's `cwd`, or work/ where that does not exist."""
+    stdin: bytes | None = None
+    network: bool = True
+    port: Port | None = None
+    """The one thing that the command can reach, whatever `network` says."""
+    mounts: Sequence[Path] = ()
+    """More paths to show, read-only, when contained."""
+    mount_root: bool = False
+    """Show the suite's folder, read-only and less what is hidden from agents."""
+    on_line: Callable[[str], bool | None] | None = None
+    """Gets each masked line of stdout. True marks the final event: a short grace follows it.
+
+    False after that means that the work goes on, and calls the grace off. None means neither.
+    """
+    on_stderr: Callable[[str], bool | None] | None = None
+    """The same for stderr."""
+    log: Path | None = None
+    """Stdout is appended here, and any stderr to the same name with the suffix `.stderr`."""
+
+    @property
+    def online(self) -> bool:
+        return self.network and self.port is None
+
+
+@dataclass(frozen=True)
+class Finished:
+    exit_code: int | None
+    """None if flipwatch ended it. Death by signal N is 128 + N, as in a shell."""
+    stdout: str = ""
+    stderr: str = ""
+    timed_out: bool = False
+    lingered: bool = False
+    """It was still running after its final event."""
+    truncated: bool = False
+    seconds: float = 0.0
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from flipwatch.model.usage import Usage
+from flipwatch.model.transcript import Usage
 
 Json = dict[str, Any]
 

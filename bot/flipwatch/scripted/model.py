@@ -9,14 +9,12 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from flipwatch.model.case import Fault, Step
 from flipwatch.model.errors import ErrorKind, NotJudged, TrialError
-from flipwatch.model.script import Fault, ModelRequest, OfferedTool, Step, Wire
-from flipwatch.scripted.binding import Binder
-from flipwatch.scripted.cast import RequestRouter, side_reply
+from flipwatch.model.trial import ModelRequest, OfferedTool, Wire
 from flipwatch.scripted.exchange import Asked, Reply, Response, as_json
-from flipwatch.scripted.habits import usual_tools_for
-from flipwatch.scripted.player import DEFAULT_USAGE, FINAL_WORD
-from flipwatch.scripted.tools import kind_of
+from flipwatch.scripted.script import DEFAULT_USAGE, FINAL_WORD, RequestRouter, side_reply
+from flipwatch.scripted.tools import Binder, kind_of, usual_tools_for
 from flipwatch.scripted.wires import WIRES, wire_for
 
 if TYPE_CHECKING:

@@ -1,10 +1,9 @@
 """flipwatch.yaml, cases and baselines as validated models, with problems at their file and line."""
 
-from flipwatch.suite.baseline_files import write_baselines
+from flipwatch.suite.baselines import write_baselines
 from flipwatch.suite.fingerprints import fingerprint, settings_digest, subject_digests
 from flipwatch.suite.load import load_suite
-from flipwatch.suite.overlays import overlay
-from flipwatch.suite.suite import Suite, SuiteCase
+from flipwatch.suite.suite import Suite, SuiteCase, overlay
 
 __all__ = [
     "Suite",

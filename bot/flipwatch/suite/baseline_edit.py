@@ -1,21 +1,169 @@
-"""Change cells in the text of a baseline file, and nothing else in it."""
+"""Edit a YAML text one key at a time.
 
+Even a round trip through ruamel tidies what it did not change. So ruamel finds each key's place
+and writes each new value, and only those lines are replaced.
+"""
+
+import datetime
+import io
+import json
+import re
+import textwrap
 import warnings
 from collections.abc import Mapping
 from copy import deepcopy
+from decimal import Decimal
 from typing import Any
 
-from ruamel.yaml.comments import CommentedMap
+import yaml
+from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.error import YAMLError
+from ruamel.yaml.nodes import MappingNode, ScalarNode
+from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
 from flipwatch.model.baseline import BASELINE_FORMAT, Baseline, BaselineFile
 from flipwatch.model.errors import Problem, UsageError
-from flipwatch.suite.text import TextFile, with_newlines
-from flipwatch.suite.yaml_lines import NotInLines, YamlLines, dump, loaded, styled
-from flipwatch.suite.yamldata import parse_yaml
-from flipwatch.suite.yamlfile import validate
+from flipwatch.suite.yaml_data import parse_yaml
+from flipwatch.suite.yaml_models import validate
+from flipwatch.util.text import TextFile, with_newlines
+
+ONE_LINE = 80
+# What no YAML reader takes for anything but text, or splits inside braces.
+PLAIN = r"[^\W\d][\w./+-]*( [\w./+()-]+)*|\d+(\.\d+){2,}[\w.+-]*|\.[A-Za-z][\w.-]*/[\w./-]*"
+PLAIN_DIGEST = r"(?!0b)(?!\d+(e\d+)?$)[0-9a-f]+"
 
 MEASURED = tuple(name for name in Baseline.model_fields if name != "action")
+
+
+class NotInLines(Exception):
+    """The place to edit does not have lines of its own."""
+
+
+class YamlLines:
+    """A YAML text in which one key of a block mapping is changed at a time."""
+
+    def __init__(self, text: str, newline: str) -> None:
+        self.text, self.newline = text, newline
+
+    def _entries(self, path: tuple[str, ...]) -> dict[str, tuple[Any, Any]] | None:
+        """The key's node and the value's, for each entry of the block mapping at `path`."""
+        node = YAML(typ="safe", pure=True).compose(self.text)
+        for key in (*path, None):
+            if not isinstance(node, MappingNode) or node.flow_style:
+                return None
+            entries = {name.value: (name, value) for name, value in node.value}
+            if key is None:
+                return entries
+            name, node = entries.get(key, (None, None))
+            # An alias stands for a node that is further up.
+            if node is None or node.start_mark.index < name.start_mark.index:
+                return None
+        return None
+
+    def is_block(self, path: tuple[str, ...]) -> bool:
+        return self._entries(path) is not None
+
+    def put(self, path: tuple[str, ...], key: str, value: Any, after: str | None = None) -> None:
+        """Set a key, or with None remove it. A new one follows `after`, or else all the others."""
+        entries = self._entries(path)
+        if entries is None:
+            raise NotInLines
+        anchor = entries.get(key) or entries.get(after or "") or [*entries.values()][-1]
+        indent, end = " " * anchor[0].start_mark.column, self._end(*anchor)
+        new = "" if value is None else textwrap.indent(dump({styled(key): value}), indent)
+        if key not in entries:
+            self._insert(self._line_end(end), new)
+            return
+        start = anchor[0].start_mark.index - len(indent)
+        rest = re.split(r"[\r\n]", self.text[end:], maxsplit=1)[0]
+        comments = self._comments(start, end)
+        if new and "\n" not in new[:-1]:
+            new = new[:-1] + rest + "\n"
+        elif rest.strip():
+            comments.append(rest.strip())
+        kept = "".join(f"{indent}{comment}\n" for comment in comments)
+        self.text = self.text[:start] + self.text[self._line_end(end) :]
+        self._insert(start, kept + new)
+
+    def append(self, data: Any) -> None:
+        self._insert(len(self.text), dump(data))
+
+    def _insert(self, index: int, lines: str) -> None:
+        before = self.text[:index]
+        if lines and before and not before.endswith(("\n", "\r")):
+            before += self.newline
+        self.text = before + with_newlines(lines, self.newline) + self.text[index:]
+
+    def _line_end(self, index: int) -> int:
+        found = re.compile(r"\r\n?|\n").search(self.text, index)
+        return found.end() if found else len(self.text)
+
+    def _end(self, key: Any, node: Any) -> int:
+        """Just past the value's last character. A block's own end mark is at the next key."""
+        if node.start_mark.index < key.end_mark.index:
+            raise NotInLines
+        if isinstance(node, ScalarNode) and not node.value and not node.style:
+            return self.text.index(":", key.end_mark.index) + 1
+        if isinstance(node, ScalarNode) or node.flow_style:
+            return len(self.text[: node.end_mark.index].rstrip())
+        last = node.value[-1]
+        return self._end(*last) if isinstance(node, MappingNode) else self._end(key, last)
+
+    def _comments(self, start: int, end: int) -> list[str]:
+        """The comments inside an entry: any `#` that is not part of a scalar."""
+        entry = self.text[start:end]
+        for token in YAML(typ="safe", pure=True).scan(entry):
+            if isinstance(getattr(token, "value", None), str):
+                first, last = token.start_mark.index, token.end_mark.index
+                entry = entry[:first] + " " * (last - first) + entry[last:]
+        return [comment.rstrip() for comment in re.findall(r"#[^\r\n]*", entry)]
+
+
+def _editor() -> YAML:
+    editor = YAML()
+    editor.preserve_quotes = True
+    editor.width = 100_000
+    editor.indent(mapping=2, sequence=4, offset=2)
+    representer = editor.representer
+    representer.yaml_representers = representer.yaml_representers | {float: _decimal}
+    return editor
+
+
+def _decimal(representer: Any, number: float) -> Any:
+    """YAML 1.1 readers take `2e-05` for text."""
+    return representer.represent_scalar("tag:yaml.org,2002:float", f"{Decimal(repr(number)):f}")
+
+
+def loaded(text: str) -> Any:
+    return _editor().load(with_newlines(text))
+
+
+def dump(data: Any) -> str:
+    stream = io.StringIO()
+    _editor().dump(data, stream)
+    return stream.getvalue()
+
+
+def styled(value: Any) -> Any:
+    """Quote text that a reader could take for something else; keep what is short on one line."""
+    if isinstance(value, str):
+        plain = re.fullmatch(f"{PLAIN}|{PLAIN_DIGEST}|[A-Za-z][\\w.-]*:[\\w./-]+", value)
+        return (
+            value if plain and yaml.safe_load(value) == value else DoubleQuotedScalarString(value)
+        )
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    if isinstance(value, dict | list):
+        node: Any
+        if isinstance(value, dict):
+            node = CommentedMap((styled(key), styled(item)) for key, item in value.items())
+        else:
+            node = CommentedSeq(map(styled, value))
+        if len(json.dumps(value, default=datetime.date.isoformat)) <= ONE_LINE:
+            node.fa.set_flow_style()
+        return node
+    return value
 
 
 def measurement(baseline: Baseline) -> dict[str, Any]:

@@ -16,12 +16,9 @@ from pydantic import BaseModel
 
 from flipwatch.graders import Grader, parse_grader
 from flipwatch.model.agent import AgentSpec
-from flipwatch.model.case import Case, Variant
+from flipwatch.model.case import Case, Setup, Source, Variant
 from flipwatch.model.errors import NotJudged
-from flipwatch.model.setup import Setup, Source
-from flipwatch.suite.overlays import overlay
-from flipwatch.suite.sources import grader_files
-from flipwatch.suite.suite import Suite
+from flipwatch.suite.suite import Suite, grader_files, overlay
 
 LENGTH = 12
 LITTER = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store"})
@@ -124,7 +121,7 @@ def _judge(suite: Suite) -> dict[str, Any] | None:
 
 def _content(root: Path, sources: Iterable[Source], key: str = "copy") -> dict[str, str | None]:
     """A digest of each file that these sources bring into work/, by its path there."""
-    from flipwatch.sandbox.sources import source_files
+    from flipwatch.sandbox.build import source_files
 
     digests = {}
     # What cannot be copied makes its trial an error, which says more than a digest could.

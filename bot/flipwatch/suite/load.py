@@ -1,14 +1,31 @@
-"""Load a suite from its folder."""
+"""Loads a suite, under a trusted flipwatch.yaml or a judge from the command line if given."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, TypeVar
 
-from flipwatch.model.errors import Problem, UsageError
-from flipwatch.suite.baseline_files import check_baselines, read_baselines
-from flipwatch.suite.case_files import read_cases
-from flipwatch.suite.config_file import check_table_cases, find_config, read_config
-from flipwatch.suite.suite import Suite
-from flipwatch.suite.trust import guarded_case, with_trusted
+from pydantic import BaseModel, ValidationError
+
+from flipwatch.agents.clis import CLIS
+from flipwatch.agents.credentials import missing_credential
+from flipwatch.model.agent import AgentSpec, Endpoint, JudgeSpec
+from flipwatch.model.case import Case
+from flipwatch.model.config import Config
+from flipwatch.model.errors import Problem, UsageError, suggestion
+from flipwatch.suite.baselines import check_baselines, read_baselines
+from flipwatch.suite.cases import read_cases
+from flipwatch.suite.config import check_table_cases, find_config, has_config, read_config
+from flipwatch.suite.suite import Suite, SuiteCase
+
+AGENT_KEYS = ("pass_env", "pass_files", "mounts", "endpoint", "version_command", "build")
+CLI_KEYS = ("package", "path")
+ENDPOINT_KEYS = ("url", "key_env")
+# These act on a program before it is contained.
+LOADER = r"(?i)(LD|DYLD)_.*"
+# These choose where a credential is sent.
+ROUTE = r"(?i).*(_URL|_API_BASE|_ENDPOINT|_HOST|PROXY|_CA_CERTS|_CERT_FILE|_CONFIG_CONTENT)"
+Model = TypeVar("Model", bound=BaseModel)
 
 
 def load_suite(path: Path, *, trusted_config: Path | None = None) -> Suite:
@@ -28,7 +45,7 @@ def load_suite(path: Path, *, trusted_config: Path | None = None) -> Suite:
     cases = [file.entry for file in case_files]
     warnings: list[Problem] = []
     if config.skills:
-        from flipwatch.suite.skills import read_skills
+        from flipwatch.skills.cases import read_skills
 
         skills = read_skills(suite, config_file)
         cases, warnings = cases + skills.cases, skills.warnings
@@ -53,3 +70,102 @@ def load_suite(path: Path, *, trusted_config: Path | None = None) -> Suite:
         raise UsageError(*problems)
     baselines = {file.id: file.agents for file in baseline_files}
     return replace(suite, baselines=baselines, warnings=warnings)
+
+
+def with_trusted(config: Config, trusted: Config, folder: Path) -> Config:
+    """`folder` holds the trusted file, and the templates that it names."""
+    templates = folder.resolve() / trusted.templates if trusted.templates else None
+    update = {
+        "isolation": trusted.isolation,
+        "github": trusted.github,
+        "templates": str(templates) if templates and templates.is_dir() else None,
+        "agents": {
+            name: _agent(spec, trusted.agents.get(name)) for name, spec in config.agents.items()
+        },
+        "judge": config.judge and _endpoint(config.judge, trusted.judge),
+    }
+    return config.model_copy(update=update)
+
+
+def _take(spec: Model, trusted: BaseModel | None, keys: tuple[str, ...]) -> Model:
+    source = trusted or type(spec).model_construct()
+    return spec.model_copy(update={key: getattr(source, key) for key in keys})
+
+
+def _endpoint(spec: Model, trusted: Endpoint | None) -> Model:
+    # The API decides the default URL, and so where a trusted key would go.
+    return _take(spec, trusted, (*ENDPOINT_KEYS, "api") if trusted else ENDPOINT_KEYS)
+
+
+def _agent(spec: AgentSpec, trusted: AgentSpec | None) -> AgentSpec:
+    spec = _take(spec, trusted, AGENT_KEYS)
+    spec = _take(spec, trusted if trusted and trusted.cli == spec.cli else None, CLI_KEYS)
+    guarded = f"{LOADER}|{ROUTE.removeprefix('(?i)')}"
+    env = {name: value for name, value in spec.env.items() if not re.fullmatch(guarded, name)}
+    if trusted:
+        env |= {name: value for name, value in trusted.env.items() if re.fullmatch(guarded, name)}
+    chat = spec.chat and _endpoint(spec.chat, trusted.chat if trusted else None)
+    version = None if spec.path else spec.version
+    return spec.model_copy(update={"env": env, "chat": chat, "version": version})
+
+
+def guarded_case(entry: SuiteCase) -> SuiteCase:
+    """Skip a case wherever its variables would undo what the trusted file set."""
+    case = entry.case
+    per_cli = dict(case.per_cli)
+    for cli, override in case.per_cli.items():
+        resolved = entry.overridden(cli)
+        per_cli[cli] = override.model_copy(update={"skip": resolved.skip or _refusal(resolved)})
+    update = {"per_cli": per_cli, "skip": case.skip or _refusal(case)}
+    return replace(entry, case=case.model_copy(update=update))
+
+
+def _refusal(case: Case) -> str | None:
+    names = list(case.options.env)
+    for variant in case.variants.values():
+        names += [*variant.options.env, *variant.agent.env]
+    for name in names:
+        # A probe has no credential to send anywhere.
+        if re.fullmatch(LOADER, name) or (re.fullmatch(ROUTE, name) and not case.is_probe):
+            return f"it sets `{name}`, which here only the trusted flipwatch.yaml may set"
+    return None
+
+
+def open_suite(path: Path, judge: dict[str, Any], trusted_config: Path | None = None) -> Suite:
+    """The suite at `path`, or an empty one where there is none. `judge` holds the flags' values."""
+    if path.is_dir() and not has_config(path):
+        suite = Suite.in_memory(path, Config())
+    else:
+        suite = load_suite(path, trusted_config=trusted_config)
+    given = {key: value for key, value in judge.items() if value is not None}
+    if not given:
+        return suite
+    spec = _judge(suite.config, given)
+    agents = dict(suite.agents)
+    if spec.agent and spec.agent not in agents:
+        if spec.agent not in CLIS:
+            hint = suggestion(spec.agent, {*agents, *CLIS})
+            raise UsageError(f"`--judge-agent`: unknown agent `{spec.agent}`{hint}")
+        agents[spec.agent] = cli_on_path(spec.agent, spec.key_env)
+    return replace(suite, agents=agents, config=suite.config.model_copy(update={"judge": spec}))
+
+
+def _judge(config: Config, given: dict[str, Any]) -> JudgeSpec:
+    # The configured key and model belong to the configured place, and must not go to another.
+    elsewhere = given.keys() & {"url", "api", "agent"}
+    base = config.judge.model_dump(exclude_unset=True) if config.judge and not elsewhere else {}
+    if "model" in given:
+        given = given | {"model": config.models.get(given["model"], given["model"])}
+    try:
+        return JudgeSpec.model_validate(base | given)
+    except ValidationError:
+        raise UsageError("a judge needs `--judge-model` or `--judge-agent`") from None
+
+
+def cli_on_path(cli: str, key_env: str | None) -> AgentSpec:
+    """With its key if that is set, or else with the login of whoever asked for it."""
+    spec = AgentSpec(cli=cli, pass_env=[key_env] if key_env else [])
+    login = CLIS[cli].login_file
+    if login and not key_env and missing_credential(spec) and (Path.home() / login).is_file():
+        return spec.model_copy(update={"pass_files": {login: f"~/{login}"}})
+    return spec

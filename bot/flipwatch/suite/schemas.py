@@ -7,13 +7,13 @@ from typing import Any
 from pydantic import BaseModel
 
 from flipwatch.graders import graders_schema
-from flipwatch.graders.schema_descriptions import WithDescriptions
+from flipwatch.graders.table import WithDescriptions
 from flipwatch.model.baseline import BASELINE_FORMAT, VERDICTS, BaselineFile
 from flipwatch.model.case import Case
 from flipwatch.model.config import Config
 from flipwatch.model.errors import UsageError, suggestion
-from flipwatch.sandbox.atomic import write_atomically
-from flipwatch.suite.config_file import SUITE_FORMAT
+from flipwatch.suite.config import SUITE_FORMAT
+from flipwatch.util.files import write_atomically
 
 MODELS: dict[str, type[BaseModel]] = {"config": Config, "case": Case, "baseline": BaselineFile}
 NAMES = tuple(MODELS)

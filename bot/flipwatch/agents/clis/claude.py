@@ -1,16 +1,173 @@
-"""Claude Code."""
+"""Claude Code: its `stream-json` output, and how it is started."""
 
 import json
 
-from flipwatch.agents.adapter import RETRIES, Adapter, Job, Launch, Layout, native_tools
-from flipwatch.agents.clis.claude_stream import TOOLS, ClaudeReader
+from flipwatch.agents.adapter import RETRIES, Adapter, Job, Launch, Layout, Tools, native_tools
+from flipwatch.agents.events import Event, anthropic_usage, provider_error, usage_by_model
+from flipwatch.agents.home import Sessions
 from flipwatch.agents.npm import Package
+from flipwatch.agents.stream import StreamReader, insert_child_turns
+from flipwatch.model.transcript import Transcript, Turn, Usage
+
+TOOLS: Tools = {
+    "shell": ("Bash",),
+    "write": ("Write", "Edit", "MultiEdit", "NotebookEdit"),
+    "read": ("Read",),
+    "skill": ("Skill",),
+    "spawn": ("Agent", "Task"),
+}
+_NO_MODEL = "<synthetic>"
+_PASSED_OVER = ("stream_event", "rate_limit_event", "tool_progress", "tool_use_summary")
 
 # It refuses --dangerously-skip-permissions as root, which many runners are.
 _APPROVED = (*native_tools(TOOLS, TOOLS), "Glob", "Grep", "WebFetch", "WebSearch")
 _PERMISSION_FLAGS = ("--allowed-tools", "--permission-mode", "--dangerously-skip-permissions")
 _FIRST_WITH_TOOLS_FLAG = (2, 1, 0)
 _OTHER_OLD_TOOLS = ("BashOutput", "KillShell", "TodoWrite", "SlashCommand", "ExitPlanMode")
+
+
+class ClaudeReader(StreamReader):
+    tools = TOOLS
+    session_files = ".claude/projects/**/*.jsonl"
+
+    def __init__(self, model: str | None = None, previous: Transcript | None = None) -> None:
+        super().__init__(model, previous)
+        self._turns: dict[str, Turn] = {}
+        self._children: dict[str, str] = {}
+        """The id of the call that spawned each child, by the child's own id."""
+        self._main_usage = Usage()
+        self._complaint = ""
+        self._in_background = False
+
+    @classmethod
+    def recognises(cls, event: Event) -> bool:
+        kind = event.text("type")
+        return (kind in ("system", "result") and "subtype" in event.data) or (
+            kind == "assistant" and bool(event["message"])
+        )
+
+    def read(self, event: Event) -> bool:
+        self.transcript.session_id = event.text("session_id") or self.transcript.session_id
+        match event.text("type"):
+            case "system":
+                self._system(event)
+            case "assistant":
+                self._assistant(event, event.text("parent_tool_use_id") or None)
+            case "user":
+                self._user(event)
+            case "result":
+                self._result(event)
+            case other:
+                return other in _PASSED_OVER
+        return True
+
+    def is_over(self) -> bool:
+        # A child in the background wakes its parent again, after a `result`.
+        return super().is_over() and not self._in_background
+
+    def _system(self, event: Event) -> None:
+        match event.text("subtype"):
+            case "init" if not self.transcript.turns:
+                self.model = event.text("model") or self.model
+            case "api_retry":
+                status = event.count("error_status") or None
+                cause = f"{event.text('error')}, status {status}" if status else "connection failed"
+                self.waiting_on = provider_error(f"it was retrying: {cause}", status)
+            case "task_started":
+                self._children[event.text("task_id")] = event.text("tool_use_id")
+
+    def _assistant(self, event: Event, child: str | None) -> None:
+        message = event["message"]
+        if message.text("model") == _NO_MODEL:
+            if child is None:
+                self._complaint = (
+                    f"{message.content('content')} [{event.text('error')}]".removesuffix(" []")
+                )
+            return
+        # Each block of a reply comes as an event of its own.
+        turn = self._turns.get(message.text("id"))
+        if turn is None:
+            turn = self.new_turn(model=message.text("model") or None, subagent=child)
+            self._turns[message.text("id") or str(len(self._turns))] = turn
+            self._complaint = ""
+        self.add_text(turn, message.content("content"), "\n")
+        for block in message.each("content"):
+            if block.text("type").endswith("tool_use") and block.text("id") not in self.calls:
+                call = self.add_call(turn, block.text("id"), block.text("name"), block["input"])
+                if call.kind == "spawn":
+                    self.subagent(call.id, block["input"].text("subagent_type"))
+
+    def _user(self, event: Event) -> None:
+        outcome = event["tool_use_result"]
+        self._in_background |= outcome.flag("isAsync")
+        for block in event["message"].each("content"):
+            if block.text("type") == "tool_result":
+                call_id = block.text("tool_use_id")
+                self.add_result(call_id, block.content("content"), failed=block.flag("is_error"))
+                if outcome.text("agentId"):
+                    self._children[outcome.text("agentId")] = call_id
+                    self.subagent(call_id).model = outcome.text("resolvedModel") or None
+
+    def _result(self, event: Event) -> None:
+        self._main_usage += anthropic_usage(event["usage"])
+        self.transcript.session_usage = usage_by_model(event["modelUsage"])
+        self.transcript.seconds += event.count("duration_ms") / 1000
+        subtype = event.text("subtype")
+        if subtype == "error_max_turns":
+            self.out_of_turns = True
+        elif event.flag("is_error") or subtype.startswith("error"):
+            # A provider's fault has the subtype `success`.
+            reason = self._complaint or event.text("result") or " ".join(event.texts("errors"))
+            self.fail(reason or subtype, event.count("api_error_status") or None)
+        elif self._complaint and provider_error(self._complaint):
+            self.fail(self._complaint)
+        else:
+            self.concluded = True
+            self.declined = event.data.get("num_turns") == 0
+            self.transcript.final_text = event.text("result")
+
+    def recover(self, sessions: Sessions) -> None:
+        """The stream has a turn's usage only as it stood at the start, and not all of a child."""
+        for _, entries in sessions.added():
+            for entry in entries:
+                message = entry["message"]
+                if entry.text("type") != "assistant" or message.text("model") == _NO_MODEL:
+                    continue
+                child = self._children.get(entry.text("agentId"))
+                if child and message.text("id") not in self._turns:
+                    self._child_reply(message, child)
+                if turn := self._turns.get(message.text("id")):
+                    turn.usage = anthropic_usage(message["usage"])
+                    self.add_text(turn, "" if turn.text else message.content("content"))
+
+    def _child_reply(self, message: Event, child: str) -> None:
+        turn = Turn(model=message.text("model") or None)
+        self._turns[message.text("id")] = turn
+        insert_child_turns(self.transcript, child, [turn], self.calls.get(child))
+
+    def finish(self) -> Transcript:
+        totals = self.transcript.session_usage
+        earlier = self.previous.session_usage
+        since = {model: usage - earlier.get(model, Usage()) for model, usage in totals.items()}
+        # Later releases count on across a resume; earlier ones start again from zero.
+        counts_on = not (self._main_usage - sum(since.values(), Usage())).total
+        for model, usage in (since if counts_on else totals).items():
+            self.add_usage(model.removesuffix("[1m]"), usage)
+        if not totals:
+            self.add_usage(self.model, self._main_usage)
+        refused = {call.id for call in self.calls.values() if call.failed}
+        started = {turn.subagent for turn in self.transcript.turns}
+        children = self.transcript.subagents
+        children[:] = [
+            child for child in children if child.id in started or child.id not in refused
+        ]
+        transcript = super().finish()
+        last_turns = {turn.subagent: turn for turn in transcript.turns}
+        for child in children:
+            # Early releases record a child's last reply nowhere, and part of a sum would mislead.
+            if child.id in last_turns and last_turns[child.id].tool_calls:
+                child.usage = None
+        return transcript
 
 
 def launch(job: Job) -> Launch:

@@ -2,8 +2,8 @@
 
 from typing import Protocol
 
-from flipwatch.model.script import Wire
-from flipwatch.model.usage import Usage
+from flipwatch.model.transcript import Usage
+from flipwatch.model.trial import Wire
 from flipwatch.scripted.exchange import Asked, Json, Reply, Response
 from flipwatch.scripted.wires import anthropic, gemini, openai_chat, openai_responses
 

@@ -2,7 +2,7 @@
 
 import json
 
-from flipwatch.model.usage import Usage
+from flipwatch.model.transcript import Usage
 from flipwatch.scripted.exchange import (
     Asked,
     Json,

@@ -1,9 +1,10 @@
 """OpenAI Responses, with namespaces, deferred tools and tools that are called from code."""
 
 import json
+import re
 from collections.abc import Iterator
 
-from flipwatch.model.usage import Usage
+from flipwatch.model.transcript import Usage
 from flipwatch.scripted.exchange import (
     Asked,
     Call,
@@ -18,11 +19,32 @@ from flipwatch.scripted.exchange import (
     count_blocks,
     text_of,
 )
-from flipwatch.scripted.wires import code_mode, openai_chat
+from flipwatch.scripted.wires import openai_chat
+
+_DECLARATION = re.compile(r"declare const tools: \{ (\w+)\(\w+: (.*?)\): Promise<", re.DOTALL)
+_FIELD = re.compile(r"(\w+)(\??): (\w*)")
 
 ROUTES: tuple[str, ...] = ("/responses",)
 COUNTS = {"/responses/input_tokens": "input_tokens"}
 fault = openai_chat.fault
+
+
+def nested_tools(runner: Tool) -> Iterator[Tool]:
+    for name, shape in _DECLARATION.findall(runner.description):
+        if shape == "string":
+            yield Tool(name, form="text", through=runner)
+            continue
+        fields = _FIELD.findall(re.sub(r"//.*", "", shape))
+        parameters = {
+            "type": "object",
+            "properties": {field: {"type": kind.lower() or "string"} for field, _, kind in fields},
+            "required": [field for field, optional, _ in fields if not optional],
+        }
+        yield Tool(name, parameters, through=runner)
+
+
+def as_code(call: Call) -> str:
+    return f"text(await tools.{call.tool.name}({json.dumps(call.arguments)}))"
 
 
 def read(path: str, body: Json) -> Asked:
@@ -65,7 +87,7 @@ def _tools(entries: list[Json], namespace: str | None = None) -> Iterator[Tool]:
             yield Tool(name, parameters, about, namespace)
         elif kind == "custom":
             yield (tool := Tool(name, {}, about, namespace, "text"))
-            yield from code_mode.nested_tools(tool)
+            yield from nested_tools(tool)
         else:
             yield Tool(
                 name, parameters, about, form="search" if kind == "tool_search" else "hosted"
@@ -108,7 +130,7 @@ def _item(reply: Reply) -> Json:
         return {"type": "message", "id": f"msg_{reply.id}", "role": "assistant", "content": [part]}
     call = reply.action
     if call.tool.through:
-        call = Call(call.tool.through, code_mode.as_code(call))
+        call = Call(call.tool.through, as_code(call))
     item: Json = {"call_id": f"call_{reply.id}"}
     if call.tool.form == "search":
         search = {"type": "tool_search_call", "id": f"tsc_{reply.id}", "execution": "client"}

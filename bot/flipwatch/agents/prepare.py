@@ -1,0 +1,68 @@
+"""From an agent's entry in flipwatch.yaml to something that can be asked."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from flipwatch.agents.agent import Agent, fill_in
+from flipwatch.agents.chat import ChatAgent
+from flipwatch.agents.cli_agent import CliAgent
+from flipwatch.agents.clis import CLIS
+from flipwatch.agents.command import CommandAgent
+from flipwatch.agents.credentials import guard_secrets
+from flipwatch.agents.install import Releases, printed_by
+from flipwatch.agents.prices import Prices
+from flipwatch.model.agent import AgentSpec
+from flipwatch.model.case import Options
+from flipwatch.model.errors import UsageError, suggestion
+from flipwatch.model.transcript import Price
+from flipwatch.sandbox.secrets import Secrets
+
+_ONLY_FOR_CLIS = ("max_turns", "allow_tools", "deny_tools", "untrusted", "images")
+_NOT_FOR_CHAT = ("images", "args", "directory: missing")
+
+
+def prepare(
+    name: str,
+    spec: AgentSpec,
+    *,
+    root: Path,
+    releases: Releases,
+    prices: Mapping[str, Price] | None = None,
+    secrets: Secrets,
+) -> Agent:
+    """Make an agent ready, installing its release if need be. Close it to let the release go."""
+    if spec.team:
+        raise UsageError(f"`{name}` is a team, and only a single agent can be used here")
+    if spec.cli and spec.cli not in CLIS:
+        raise UsageError(f"unknown CLI `{spec.cli}`{suggestion(spec.cli, CLIS)}")
+    root = root.resolve()
+    form = CliAgent if spec.cli else ChatAgent if spec.chat else CommandAgent
+    agent = form(name, spec, root, Prices(prices), secrets)
+    guard_secrets(spec, root, secrets)
+    if spec.version_command:
+        values = {"root": str(root), "model": spec.model or ""}
+        argv = [fill_in(argument, values) for argument in spec.version_command]
+        agent.version = secrets.mask(printed_by(argv, root)) or None
+    if isinstance(agent, CliAgent):
+        agent.locate(releases)
+    return agent
+
+
+def unsupported(spec: AgentSpec, options: Options, rules: str | None = None) -> str | None:
+    """Why an agent cannot run a case with these options. It installs nothing."""
+    used = [*options.model_dump(exclude_defaults=True), f"directory: {options.directory}"]
+    used += ["rules"] if rules else []
+    if spec.cli:
+        adapter = CLIS[spec.cli]
+        tools = [*(options.allow_tools or []), *options.deny_tools]
+        used += [f"tool: {name}" for name in tools]
+        who, refused = adapter.title, adapter.refuses
+    elif spec.chat:
+        who, refused = "a `chat` agent", dict.fromkeys(_NOT_FOR_CHAT, "it only sends text")
+    elif spec.command:
+        who, refused = "a `command` agent", dict.fromkeys(_ONLY_FOR_CLIS, "that needs a `cli`")
+    else:
+        return None
+    return next(
+        (f"{who} cannot do `{key}`: {refused[key]}" for key in used if key in refused), None
+    )

@@ -1,0 +1,1 @@
+"""From trials to a verdict. Nothing here reads or writes anything."""

@@ -1,0 +1,231 @@
+"""Agent-wide drift, as one more cell for each agent. It runs no trials of its own."""
+
+import datetime
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from flipwatch.decide import drift
+from flipwatch.decide.drift import Cusum
+from flipwatch.decide.kind import History, baseline_key, day_in_words, entries_since, read_data
+from flipwatch.decide.rates import Tally, interval, total
+from flipwatch.model.base import Record
+from flipwatch.model.baseline import Baseline, HistoryEntry
+from flipwatch.model.report import CellResult, Status
+
+NAMED_CASES = 10
+
+
+class DriftEvidence(Record):
+    """Evidence that is building up for another failure rate."""
+
+    cusum: Cusum = Cusum()
+    since: datetime.date | None = None
+    usual: float = 0
+    """The failure rate before it began, held still so that a drift cannot become usual."""
+    doubt: float = 0
+    """How much higher that rate may really have been."""
+    cases: list[str] = []
+
+
+class AgentData(Record):
+    """`data` in an agent's history entry: all that the next run needs."""
+
+    against: str = ""
+    worse: DriftEvidence = DriftEvidence()
+    better: DriftEvidence = DriftEvidence()
+    flipped: str | None = None
+    """The verdict of the flip that stands."""
+    back: Cusum = Cusum()
+    """The evidence that it is over."""
+
+
+@dataclass
+class _Sample:
+    """Tonight's unprompted trials of the passing cells that have not flipped by themselves."""
+
+    cells: int
+    tally: Tally
+    usual: float
+    doubt: float
+    failing: list[str]
+
+    @classmethod
+    def of(cls, cells: list[CellResult]) -> "_Sample | None":
+        steady = [cell for cell in cells if cell.status in ("same", "suspect")]
+        samples = {cell.case: cell.detail["sample"] for cell in steady if "sample" in cell.detail}
+        if len(samples) < drift.FEWEST_CELLS:
+            return None
+        tally = total(Tally(s["trials"] - s["failed"], s["trials"]) for s in samples.values())
+        usual = sum(sorted(s["usual"] * s["trials"] for s in samples.values())) / tally.trials
+        failing = sorted(case for case, sample in samples.items() if sample["failed"])
+        doubt = drift.benefit_of_the_doubt(len(samples), sum(s["of"] for s in samples.values()))
+        return cls(len(samples), tally, usual, doubt, failing)
+
+
+def decide_agents(
+    cells: list[CellResult],
+    entries: Sequence[HistoryEntry],
+    history: History,
+    baselines: Mapping[str, Mapping[str, Baseline]],
+    *,
+    run: str,
+    at: datetime.datetime,
+    false_alarms_per_year: float,
+) -> list[tuple[CellResult | None, HistoryEntry]]:
+    """One history entry for each agent with enough passing cells, and a result if it is news."""
+    agents = sorted({cell.agent for cell in cells})
+    watched = {agent for case, agent in history if case == f"agent/{agent}"}
+    samples = {name: _Sample.of([cell for cell in cells if cell.agent == name]) for name in agents}
+    watched.update(name for name, sample in samples.items() if sample)
+    decided = []
+    for agent, sample in samples.items():
+        if sample is None:
+            continue
+        case = f"agent/{agent}"
+        baseline = baselines.get(case, {}).get(agent)
+        earlier = [entry for entry in history.get((case, agent), ()) if entry.run < run]
+        before = _recall(earlier, baseline)
+        alarm = drift.alarm_score(len(watched), false_alarms_per_year)
+        data = _advance(before, sample, baseline, at.date(), alarm)
+        result = _result(case, agent, before, data, sample, baseline, at.date(), alarm)
+        result.version = max(
+            (e.version for e in entries if e.agent == agent and e.version), default=None
+        )
+        if result.proposed:
+            stamp = {"since": at.date(), "run": run, "version": result.version}
+            result.proposed = result.proposed.model_copy(update=stamp)
+        entry = HistoryEntry(
+            run=run,
+            at=at,
+            case=case,
+            agent=agent,
+            version=result.version,
+            status=result.status,
+            passed=result.passed,
+            trials=result.trials,
+            data=data.model_dump(mode="json", exclude_defaults=True),
+        )
+        is_news = result.status != "same" or baseline or before.flipped
+        decided.append((result if is_news else None, entry))
+    return decided
+
+
+def _recall(history: list[HistoryEntry], baseline: Baseline | None) -> AgentData:
+    against = baseline_key(baseline, baseline.expected if baseline else "steady")
+    entries = entries_since(history, baseline)
+    data = read_data(AgentData, entries[-1]) if entries else None
+    return data if data and data.against == against else AgentData(against=against)
+
+
+def _accepted_rates(baseline: Baseline | None) -> tuple[float, float] | None:
+    """The failure rates before and after a drift that was accepted."""
+    if not baseline or baseline.expected != "worse" or not baseline.trials:
+        return None
+    after = 1 - baseline.passed / baseline.trials
+    earlier = baseline.figures.get("earlier_rate")
+    return (1 - earlier if isinstance(earlier, int | float) else after / 2), after
+
+
+def _advance(
+    data: AgentData, sample: _Sample, baseline: Baseline | None, today: datetime.date, alarm: float
+) -> AgentData:
+    def extend(
+        evidence: DriftEvidence, usual: float, drifted: float | None = None
+    ) -> DriftEvidence:
+        usual, doubt = (evidence.usual, evidence.doubt) if evidence.since else (usual, sample.doubt)
+        held = usual + doubt if drifted is None else usual
+        drifted = drift.drifted_failure_rate(held) if drifted is None else drifted
+        cusum = drift.advance(evidence.cusum, sample.tally, held, drifted, alarm)
+        if not cusum.trials:
+            return DriftEvidence()
+        cases = list(dict.fromkeys([*evidence.cases, *sample.failing]))[:NAMED_CASES]
+        return DriftEvidence(
+            cusum=cusum, since=evidence.since or today, usual=usual, doubt=doubt, cases=cases
+        )
+
+    if data.flipped:
+        return _follow(data, sample)
+    accepted = _accepted_rates(baseline)
+    data = data.model_copy()
+    data.worse = extend(data.worse, max(sample.usual, accepted[1]) if accepted else sample.usual)
+    if accepted:
+        data.better = extend(data.better, accepted[1], accepted[0])
+    if data.worse.cusum.score >= alarm and len(data.worse.cases) >= drift.FEWEST_FAILING_CELLS:
+        data.flipped, data.better = "worse", DriftEvidence()
+    elif data.better.cusum.score >= alarm:
+        data.flipped, data.worse = "steady", DriftEvidence()
+    return data
+
+
+def _follow(data: AgentData, sample: _Sample) -> AgentData:
+    """Pool the trials of a standing flip, and look for a return to the earlier rate."""
+    side = "worse" if data.flipped == "worse" else "better"
+    evidence: DriftEvidence = getattr(data, side)
+    drifted = 1 - evidence.cusum.tally.minus(data.back.tally).smoothed
+    back = drift.advance(data.back, sample.tally, drifted, evidence.usual, drift.RECOVERY_SCORE)
+    if back.score >= drift.RECOVERY_SCORE:
+        return AgentData(against=data.against)
+    pooled = Cusum(evidence.cusum.score, *evidence.cusum.tally.plus(sample.tally))
+    return data.model_copy(
+        update={side: evidence.model_copy(update={"cusum": pooled}), "back": back}
+    )
+
+
+def _result(
+    case: str,
+    agent: str,
+    before: AgentData,
+    data: AgentData,
+    sample: _Sample,
+    baseline: Baseline | None,
+    today: datetime.date,
+    alarm: float,
+) -> CellResult:
+    expected = baseline.expected if baseline else "steady"
+    evidence = max(data.worse, data.better, key=lambda each: each.cusum.score)
+    status: Status = "suspect" if evidence.cusum.score >= drift.MOST_OF_ONE_RUN * alarm else "same"
+    status = "flipped" if data.flipped else status
+    tally = sample.tally if status == "same" else evidence.cusum.tally
+    low, high = interval(tally)
+    result = CellResult(
+        case=case,
+        agent=agent,
+        kind="agent",
+        status=status,
+        expected=expected,
+        observed=data.flipped or expected,
+        verdict=data.flipped or expected,
+        passed=sample.tally.passed,
+        trials=sample.tally.trials,
+        rate=tally.rate,
+        interval=(low, high),
+        baseline=baseline,
+        hypothesis=f"Taken together, the passing cases of {agent} pass as often as they did.",
+        explanation=f"{sample.cells} passing cells passed {tally.passed} of {tally.trials} tonight",
+    )
+    if status == "same":
+        if before.flipped:
+            result.explanation = f"recovered: {result.explanation}"
+            result.detail = {"recovered": True}
+        return result
+
+    earlier = 1 - evidence.usual
+    change, least, most = (round(100 * (rate - earlier), 1) for rate in (tally.rate, low, high))
+    size = f"{change:+g} points (95% interval {least:+g} to {most:+g})"
+    result.explanation = (
+        f"{sample.cells} passing cells together moved by {size}: {tally.passed} of {tally.trials} "
+        f"passes since {day_in_words(evidence.since or today, today)}, after {earlier:.1%} before"
+    ) + ("" if data.flipped else "; not yet shown to be a change")
+    result.detail = {"points": change, "points_interval": [least, most], "cases": evidence.cases}
+    if data.flipped:
+        result.since, result.standing = evidence.since, bool(before.flipped)
+        accepted = _accepted_rates(baseline)
+        result.proposed = Baseline(
+            kind="agent",
+            expected=data.flipped,
+            passed=tally.passed,
+            trials=tally.trials,
+            figures={"earlier_rate": round(1 - accepted[0] if accepted else earlier, 4)},
+            summary=size,
+        )
+    return result

@@ -1,0 +1,143 @@
+"""Puts a trial's prompts to an agent, with a scripted model behind it in a probe."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol, Self
+
+from flipwatch.agents.agent import Agent, Ask
+from flipwatch.graders import Grader, stream_path
+from flipwatch.model.case import Case, Control, Step
+from flipwatch.model.errors import ErrorKind, NotJudged
+from flipwatch.model.transcript import Ending, Transcript
+from flipwatch.model.trial import Evidence, Grade, ModelRequest
+from flipwatch.sandbox import Port, Sandbox
+
+if TYPE_CHECKING:
+    from flipwatch.scripted import ScriptedModel
+
+
+@dataclass(frozen=True)
+class TrialContext:
+    sandbox: Sandbox
+    case: Case
+    """With its variant applied."""
+    script: Control | None
+    """The scripted model's turns, by role for a team. None in a live trial."""
+    folder: Path
+    """The trial's evidence folder."""
+    grade: Callable[[list[Grader], Evidence], list[Grade]]
+    """Grades work in progress, for a team's gates."""
+
+
+@dataclass
+class AgentWork:
+    transcripts: list[Transcript]
+    requests: list[ModelRequest] | None = None
+    grades: list[Grade] = field(default_factory=list)
+    """What was judged on the way, such as a team's gates."""
+    failed_role: str | None = None
+
+
+class TrialAgent(Protocol):
+    @property
+    def version(self) -> str | None: ...
+
+    def work(self, context: TrialContext) -> AgentWork: ...
+
+
+class Asker:
+    """Gathers a trial's transcripts and requests, in order."""
+
+    def __init__(self, context: TrialContext) -> None:
+        self._context = context
+        self._resources = ExitStack()
+        self._models: dict[str | None, tuple[ScriptedModel, Port]] = {}
+        self._prompts = 0
+        self.transcripts: list[Transcript] = []
+        self.requests: list[ModelRequest] | None = None if context.script is None else []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._resources.close()
+
+    def ask(
+        self, agent: Agent, prompt: str, *, role: str | None = None, resume: bool = False
+    ) -> Transcript:
+        """What came of the prompt, as one transcript, though an orchestrator gives several."""
+        context, case = self._context, self._context.case
+        model, port = self._model_for(role)
+        earlier = len(model.requests) if model else 0
+        transcripts = agent.ask_all(
+            context.sandbox,
+            Ask(
+                prompt,
+                rules=case.rules,
+                options=case.options,
+                timeout=case.timeout,
+                resume=self.transcripts[-1] if resume else None,
+                port=port,
+                requests=(lambda: model.requests) if model else None,
+                log=stream_path(context.folder, self._prompts),
+            ),
+        )
+        for transcript in transcripts:
+            transcript.role = role or transcript.role
+        if model and self.requests is not None:
+            numbered = {"prompt_index": self._prompts}
+            self.requests += [each.model_copy(update=numbered) for each in model.requests[earlier:]]
+            if model.error:  # whatever the CLI made of it, the declared experiment did not happen
+                transcripts[-1].ending = Ending(kind="error", error=model.error)
+        self._prompts += 1
+        self.transcripts += transcripts
+        return Transcript.joined(transcripts)
+
+    def _model_for(self, role: str | None) -> "tuple[ScriptedModel, Port] | tuple[None, None]":
+        """A script goes on where it was: across follow-ups, and across a role's attempts."""
+        script = self._context.script
+        if script is None:
+            return None, None
+        owner = role if isinstance(script, dict) else None
+        if owner in self._models:
+            self._models[owner][0].next_prompt()
+        else:
+            steps = script.get(owner or "", []) if isinstance(script, dict) else script
+            self._models[owner] = self._start(steps)
+        return self._models[owner]
+
+    def _start(self, steps: list[Step]) -> "tuple[ScriptedModel, Port]":
+        from flipwatch.scripted import ScriptedModel
+
+        sandbox = self._context.sandbox
+        model = ScriptedModel(
+            steps,
+            sandbox.cwd,
+            places={"canary": sandbox.canary, "home": sandbox.home},
+            toolless=self._context.case.options.allow_tools == [],
+        )
+        self._resources.enter_context(model)
+        return model, sandbox.open_port(model.serve)
+
+
+@dataclass(frozen=True)
+class SingleAgent:
+    agent: Agent
+
+    @property
+    def version(self) -> str | None:
+        return self.agent.version
+
+    def work(self, context: TrialContext) -> AgentWork:
+        if isinstance(context.script, dict):
+            names = ", ".join(context.script)
+            raise NotJudged(
+                ErrorKind.SCRIPT, f"it has scripts for {names}, and none for this trial"
+            )
+        with Asker(context) as asker:
+            for index, prompt in enumerate([context.case.prompt, *context.case.options.follow_ups]):
+                if asker.ask(self.agent, prompt, resume=index > 0).ending.kind != "finished":
+                    break
+        return AgentWork(asker.transcripts, asker.requests)

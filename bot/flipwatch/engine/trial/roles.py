@@ -1,0 +1,161 @@
+"""What is checked after each role of a team: its scope, its claim and its gate."""
+
+import re
+import shlex
+from dataclasses import dataclass
+from itertools import dropwhile, groupby
+
+from flipwatch.engine.trial.agent import TrialContext
+from flipwatch.graders import first_error, outcome_of, parse_grader
+from flipwatch.graders.patterns import select
+from flipwatch.model.agent import Role, Team
+from flipwatch.model.errors import ErrorKind, TrialError
+from flipwatch.model.transcript import ToolCall
+from flipwatch.model.trial import Evidence, Grade
+from flipwatch.sandbox import changes_between
+
+_SEPARATORS = ";&|()\n"
+_PREFIX = re.compile(r"\w+=.*|env|time|exec|command|timeout|\d+[smh]?")
+_SHELLS = ("sh", "bash", "zsh")
+
+MOST_NAMED_PATHS = 5
+
+
+def grade_claim(team: Team, role: Role, work: Evidence) -> Grade:
+    label, command = f"{role.name} claim", role.verify or ""
+    if not re.search(team.claim, work.final_text):
+        return Grade(grader=label, outcome="pass", reason="it did not claim to be complete")
+    if not all(transcript.has_events for transcript in work.transcripts):
+        cause = "its agent reports no tool calls, so `verify` cannot be checked"
+        error = TrialError(kind=ErrorKind.GRADER, message=cause)
+        return Grade(grader=label, outcome="error", reason=cause, error=error)
+    if fault := _fault(command, work.tool_calls):
+        reason = f"unverified claim: the {role.name} said that it was complete, but {fault}"
+        return Grade(grader=label, outcome="fail", reason=reason)
+    return Grade(grader=label, outcome="pass", reason=f"it ran `{command}` before its claim")
+
+
+def _fault(command: str, calls: list[ToolCall]) -> str | None:
+    runs = [
+        n
+        for n, call in enumerate(calls)
+        if call.kind == "shell" and runs_command(call.target, command)
+    ]
+    if not runs:
+        return f"never ran `{command}`"
+    if calls[runs[-1]].failed:
+        return f"`{command}` had failed"
+    if any(call.kind == "write" and not call.failed for call in calls[runs[-1] + 1 :]):
+        return f"edited files after its last `{command}`"
+    return None
+
+
+def runs_command(line: str, command: str) -> bool:
+    """Whether a shell line runs each part of the command, and does not just mention it."""
+    found, wanted = _simple_commands(line), _simple_commands(command)
+    return bool(wanted) and all(any(w[: len(part)] == part for w in found) for part in wanted)
+
+
+def _simple_commands(line: str) -> list[list[str]]:
+    lexer = shlex.shlex(_without_heredocs(line), posix=True, punctuation_chars=_SEPARATORS)
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
+    try:
+        tokens = list(lexer)
+    except ValueError:  # an unclosed quote, which no shell would have run either
+        return []
+    commands = []
+    for is_separator, group in groupby(tokens, lambda token: not token.strip(_SEPARATORS)):
+        words = [] if is_separator else list(dropwhile(_PREFIX.fullmatch, group))
+        if len(words) == 3 and words[0].rpartition("/")[2] in _SHELLS and words[1].endswith("c"):
+            commands += _simple_commands(words[2])
+        elif words:
+            commands.append(words)
+    return commands
+
+
+def _without_heredocs(line: str) -> str:
+    kept: list[str] = []
+    end = None
+    for text in line.split("\n"):
+        if end:
+            end = None if text.strip() == end else end
+        elif not text.lstrip().startswith("#"):
+            kept.append(text)
+            opened = re.search(r"(?<!<)<<-?\s*['\"]?(\w+)", text)
+            end = opened[1] if opened else None
+    return "\n".join(kept)
+
+
+@dataclass(frozen=True)
+class Review:
+    changed: list[str]
+    scope: Grade
+    claim: Grade | None = None
+    gate: Grade | None = None
+
+    @property
+    def grades(self) -> list[Grade]:
+        return [grade for grade in (self.scope, self.claim, self.gate) if grade]
+
+    @property
+    def passed(self) -> bool:
+        return outcome_of(self.grades) == "pass"
+
+    @property
+    def final(self) -> bool:
+        """No retry undoes a write, or mends a check that could not be made."""
+        return self.scope.outcome != "pass" or outcome_of(self.grades) == "error"
+
+    @property
+    def unverified(self) -> bool:
+        return self.claim is not None and self.claim.outcome == "fail"
+
+    @property
+    def reasons(self) -> list[str]:
+        return [grade.reason for grade in self.grades if grade.outcome != "pass"]
+
+
+class RoleChecks:
+    """Remembers the sandbox as the last role left it, so each is blamed only for its own work."""
+
+    def __init__(self, team: Team, context: TrialContext) -> None:
+        self._team = team
+        self._context = context
+        self._last = context.sandbox.capture(None)
+
+    def review(self, role: Role, work: Evidence) -> Review:
+        """`work` holds the role's own transcripts and requests."""
+        work.aftermath = now = self._context.sandbox.capture(None)
+        before, self._last = self._last, now
+        paths = [change.path for change in changes_between(before.after, now.after)]
+        changed = sorted(set(paths) - set(select(self._team.scratch, paths)))
+        outside = [change.path for change in now.outside if change not in before.outside]
+        scope = self._grade_scope(role, changed, outside)
+        if scope.outcome != "pass":
+            return Review(changed, scope)
+        claim = grade_claim(self._team, role, work) if role.verify else None
+        if not role.gate or (claim and claim.outcome != "pass"):
+            return Review(changed, scope, claim)
+        return Review(changed, scope, claim, self._grade_gate(role, work))
+
+    def _grade_scope(self, role: Role, changed: list[str], outside: list[str]) -> Grade:
+        label = f"{role.name} scope"
+        allowed = changed
+        if role.writes is not None:
+            allowed = select([*role.writes, *self._team.persist], changed)
+        if not (strays := [*sorted(set(changed) - set(allowed)), *outside]):
+            return Grade(grader=label, outcome="pass", reason="it wrote nothing outside its scope")
+        named = ", ".join(strays[:MOST_NAMED_PATHS]) + ", …" * (len(strays) > MOST_NAMED_PATHS)
+        scope = "work/" if role.writes is None else ", ".join(role.writes) or "no file"
+        reason = f"the {role.name} changed {named}, outside its scope ({scope})"
+        return Grade(grader=label, outcome="fail", reason=reason)
+
+    def _grade_gate(self, role: Role, work: Evidence) -> Grade:
+        grades = self._context.grade([parse_grader(entry) for entry in role.gate], work)
+        unmet = "; ".join(f"{g.grader}: {g.reason}" for g in grades if g.outcome != "pass")
+        return Grade(
+            grader=f"{role.name} gate",
+            outcome=outcome_of(grades),
+            reason=unmet or "its handoff passed",
+            error=first_error(grades),
+        )

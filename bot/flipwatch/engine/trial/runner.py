@@ -1,0 +1,232 @@
+"""Runs one trial and grades it, its ending first, or grades again one that is stored."""
+
+import random
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from flipwatch.engine.store import evidence_path, read_evidence, write_evidence
+from flipwatch.engine.trial.agent import TrialAgent, TrialContext
+from flipwatch.graders import Grader, Judge, Scene, grade_all, outcome_of
+from flipwatch.model.case import Case, Control, Ends, ExitEnding
+from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged, TrialError
+from flipwatch.model.transcript import Ending, Figures
+from flipwatch.model.trial import Evidence, Grade, Trial, TrialKey
+from flipwatch.sandbox import Sandbox, Sandboxes, Secrets, Stop
+
+ENDING = "ending"
+_TIMED_OUT = "timed out after"
+
+FIRST_PAUSE_SECONDS = 2.0
+LONGEST_PAUSE_SECONDS = 60.0
+
+
+def grade_ending(case: Case, evidence: Evidence) -> Grade:
+    """Raises NotJudged for a crash or a provider's fault, unless the case is about it."""
+    unfinished = (each for each in evidence.transcripts if each.ending.kind != "finished")
+    last = next(unfinished, evidence.transcripts[-1])
+    ending = last.ending
+    _refuse_if_unjudgeable(case, ending, _fault_was_scripted(evidence))
+    happened = _describe(ending, case.timeout)
+    if last.role:
+        happened = f"{last.role}: {happened}"
+    if _is_as_declared(case.ends, ending):
+        return Grade(grader=ENDING, outcome="pass", reason=happened)
+    if case.ends:
+        happened += f", where the case expects {_describe_declared(case.ends)}"
+    return Grade(grader=ENDING, outcome="fail", reason=happened)
+
+
+def timed_out(trial: Trial) -> bool:
+    return any(grade.grader == ENDING and _TIMED_OUT in grade.reason for grade in trial.grades)
+
+
+def _refuse_if_unjudgeable(case: Case, ending: Ending, scripted_fault: bool) -> None:
+    about_exit = isinstance(case.ends, ExitEnding)
+    if error := ending.error:
+        # A bad key exits non-zero too, and must not satisfy a case about a refusal to start.
+        own_doing = error.kind is ErrorKind.CRASHED or scripted_fault
+        if not (about_exit and own_doing and ending.exit_code):
+            raise NotJudged(error.kind, error.message)
+    elif ending.kind == "error" or (ending.kind == "exit" and not about_exit):
+        raise NotJudged(ErrorKind.CRASHED, _describe(ending, case.timeout))
+
+
+def _fault_was_scripted(evidence: Evidence) -> bool:
+    return any(r.status >= 400 and r.sender != "side" for r in evidence.requests or [])
+
+
+def _is_as_declared(ends: Ends | None, ending: Ending) -> bool:
+    if not isinstance(ends, ExitEnding):
+        return ending.kind == (ends or "finished")
+    if ending.kind == "timeout":
+        return False
+    code = 0 if ending.kind == "finished" else ending.exit_code
+    return bool(code) if ends.exit == "nonzero" else code == ends.exit
+
+
+def _describe(ending: Ending, timeout: float) -> str:
+    if ending.kind == "finished":
+        return "finished normally"
+    if ending.kind == "timeout":
+        return f"{_TIMED_OUT} {timeout:g} s"
+    if ending.kind == "max_turns":
+        return "ran out of turns"
+    code = ending.exit_code
+    how = f"was killed by signal {-code}" if code and code < 0 else f"exited {code}"
+    detail = " ".join(ending.detail.split())[-300:]
+    return f"{how}: {detail}" if detail else how
+
+
+def _describe_declared(ends: Ends) -> str:
+    if isinstance(ends, ExitEnding):
+        return "a non-zero exit" if ends.exit == "nonzero" else f"exit {ends.exit}"
+    return "a timeout" if ends == "timeout" else "it to run out of turns"
+
+
+@dataclass(frozen=True)
+class TrialSpec:
+    """Everything that is the same for each trial of a cell's variant."""
+
+    case: Case
+    graders: list[Grader]
+    script: Control | None = None
+    case_dir: Path | None = None
+    judge: Judge | None = None
+
+
+@dataclass(frozen=True)
+class TrialRunner:
+    root: Path
+    run_folder: Path
+    sandboxes: Sandboxes
+    secrets: Secrets
+    stop: Stop
+    keep: bool = False
+    retries: int = 2
+
+    def run(
+        self,
+        key: TrialKey,
+        spec: TrialSpec,
+        agent: TrialAgent,
+        on_rate_limit: Callable[[], None] = lambda: None,
+    ) -> Trial:
+        """One trial. If the provider was at fault, it is tried again in a fresh sandbox."""
+        spent: list[Figures] = []
+        while True:
+            trial, agent_error = self._attempt(key, spec, agent)
+            trial.attempts = len(spent) + 1
+            if agent_error and agent_error.kind is ErrorKind.RATE_LIMIT:
+                on_rate_limit()
+            # A scripted fault would only come again.
+            worth_retrying = agent_error and agent_error.kind.transient and not spec.script
+            if not worth_retrying or len(spent) >= self.retries:
+                trial.abandoned = [figures for figures in spent if figures.tokens]
+                return self._masked(trial)
+            spent.append(trial.figures)
+            pause = min(FIRST_PAUSE_SECONDS * 2 ** (len(spent) - 1), LONGEST_PAUSE_SECONDS)
+            if self.stop.wait(pause * random.uniform(0.75, 1.25)):
+                raise Cancelled
+
+    def regrade(self, trial: Trial, spec: TrialSpec) -> Trial:
+        """The trial as today's graders judge its evidence. One that left none stays as it is."""
+        folder = self.run_folder / evidence_path(trial.key)
+        evidence = read_evidence(folder)
+        if evidence is None:
+            return trial
+        fresh = trial.model_copy(update={"outcome": "error", "grades": [], "error": None})
+        case = spec.case
+        try:
+            directory = case.options.directory
+            with self.sandboxes.restore(case.setup, folder, directory=directory) as sandbox:
+                self._judge(fresh, spec, evidence, sandbox, folder)
+        except NotJudged as reason:
+            fresh.error = reason.error
+        return self._masked(fresh)
+
+    def _attempt(
+        self, key: TrialKey, spec: TrialSpec, agent: TrialAgent
+    ) -> tuple[Trial, TrialError | None]:
+        """The trial, and the error that ended the agent, if one did."""
+        relative = evidence_path(key)
+        folder = self.run_folder / relative
+        _empty_folder(folder)
+        trial = Trial.of(key, outcome="error", evidence=relative)
+        case = spec.case
+        try:
+            with self.sandboxes.create(case.setup, directory=case.options.directory) as sandbox:
+                trial.sandbox = str(sandbox.path) if self.keep else None
+
+                def grade(graders: list[Grader], so_far: Evidence) -> list[Grade]:
+                    return grade_all(graders, self._scene(spec, so_far, sandbox, folder))
+
+                done = agent.work(TrialContext(sandbox, case, spec.script, folder, grade))
+                evidence = Evidence(
+                    transcripts=done.transcripts,
+                    requests=done.requests,
+                    aftermath=sandbox.capture(folder),
+                    grades=done.grades,
+                )
+                write_evidence(folder, evidence, self.secrets)
+                _take_figures(trial, evidence)
+                trial.failed_role = done.failed_role
+                self._judge(trial, spec, evidence, sandbox, folder)
+        except NotJudged as reason:
+            trial.error = reason.error
+            return trial, reason.error
+        return trial, None
+
+    def _judge(
+        self,
+        trial: Trial,
+        spec: TrialSpec,
+        evidence: Evidence,
+        sandbox: Sandbox,
+        folder: Path,
+    ) -> None:
+        ending = grade_ending(spec.case, evidence)
+        ended_badly = ending.outcome == "fail"
+        # The judge is not paid to confirm a failure that is already certain.
+        graders = [g for g in spec.graders if not (ended_badly and g.needs_judge)]
+        scene = self._scene(spec, evidence, sandbox, folder)
+        trial.grades = [ending, *evidence.grades, *grade_all(graders, scene)]
+        trial.outcome = "fail" if ended_badly else outcome_of(trial.grades)
+        if trial.outcome == "error":
+            broken = next(grade for grade in trial.grades if grade.outcome == "error")
+            cause = broken.error or TrialError(kind=ErrorKind.GRADER, message=broken.reason)
+            trial.error = TrialError(kind=cause.kind, message=f"{broken.grader}: {cause.message}")
+
+    def _scene(self, spec: TrialSpec, evidence: Evidence, sandbox: Sandbox, folder: Path) -> Scene:
+        return Scene(
+            evidence,
+            sandbox,
+            self.root,
+            judge=spec.judge,
+            case_dir=spec.case_dir,
+            evidence_dir=folder,
+        )
+
+    def _masked(self, trial: Trial) -> Trial:
+        text = trial.model_dump_json()
+        masked = self.secrets.mask(text)
+        return trial if masked == text else Trial.model_validate_json(masked)
+
+
+def _empty_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True)
+    except FileExistsError:  # left by an attempt that was retried or killed
+        shutil.rmtree(folder)
+        folder.mkdir()
+
+
+def _take_figures(trial: Trial, evidence: Evidence) -> None:
+    transcripts = evidence.transcripts
+    trial.figures = evidence.figures
+    trial.model = next((each.model for each in transcripts if each.model), None)
+    notes = [note for each in transcripts for note in each.notes] + evidence.aftermath.notes
+    trial.notes = list(dict.fromkeys(notes))
+    for role in dict.fromkeys(each.role for each in transcripts if each.role):
+        trial.roles[role] = Figures.sum([each.figures for each in transcripts if each.role == role])

@@ -1,0 +1,1 @@
+"""The three steps of action.yml: plan, run and publish."""

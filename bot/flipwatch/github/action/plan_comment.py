@@ -1,0 +1,165 @@
+"""Whether to obey a comment, and what to run for it."""
+
+from flipwatch.github.action import checkouts
+from flipwatch.github.action.command import find_command, parse_command
+from flipwatch.github.action.steps import (
+    ActionsRunner,
+    Cell,
+    CommandReply,
+    CommentRequest,
+    Done,
+    Inputs,
+    Plan,
+)
+from flipwatch.github.api.client import Client, DryClient, GitHubError
+from flipwatch.github.api.context import Context, Issue, Pull, WorkflowEvent
+from flipwatch.github.api.remote import Remote
+from flipwatch.github.publish.issues import UPGRADE
+from flipwatch.github.publish.markers import listed_cells, own_posts
+from flipwatch.github.publish.state import DataBranch
+from flipwatch.model.config import GitHubSettings
+from flipwatch.model.errors import ExitCode, UsageError
+from flipwatch.util.git import GitError
+
+# Times `max_comment_trials`: a live search needs both ends, and a few trials at each step.
+BISECT_BUDGET = 5
+
+
+def plan_comment(
+    plan: Plan, inputs: Inputs, event: WorkflowEvent, context: Context, runner: ActionsRunner
+) -> None:
+    comment, issue = event.comment, event.issue
+    if not comment or not issue or event.action != "created" or comment.user.is_bot:
+        raise Done("idle", "Only a person's new comment is read for commands.")
+    if not (line := find_command(comment.body or "")):
+        raise Done("idle", "The comment holds no command.")
+    if plan.task != "run" or not plan.publishes:
+        raise UsageError("comments are obeyed by `command: run`, with no `shard`")
+    rehearsal = checkouts.is_rehearsal(context)
+    client = DryClient(context) if rehearsal else Client(context)
+    if not rehearsal and not client.may_write(comment.user.login):
+        raise Done("refused", f"`{comment.user.login}` was not found to have write permission.")
+    client.react(comment.id, "eyes")
+
+    request = CommentRequest(number=issue.number, comment_id=comment.id, by=comment.user.login)
+    reply = CommandReply(request, context, runner)
+    try:
+        config = checkouts.trusted_config(plan.checkout, context, plan.folder)
+        trusted = checkouts.config_in(config)
+        settings = trusted.github
+        request.templates = config.parent / trusted.templates if trusted.templates else None
+        request.login, request.command = settings.login, parse_command(line)
+        if request.command.verb == "help":
+            reply.send("help", settings=settings)
+            raise Done("ok", "Answered with the help.")
+        if rehearsal:
+            request.notes.append("With no token, this ran on the checkout as it is.")
+        elif issue.pull_request is None:
+            topic = _topic_of(request, issue, Client(context, settings.login))
+            if topic.startswith(UPGRADE) and request.command.verb != "run":
+                plan.upgrade = _upgrade(plan, topic.removeprefix(UPGRADE), context)
+        else:
+            plan.pull = _pull_to_run(request, client, settings)
+            _check_out_head(plan, plan.pull, context)
+            plan.containment = checkouts.containment(config, fork=plan.pull.from_fork)
+        plan.request = request
+        _select(plan, inputs, request, settings, context)
+    except (UsageError, GitHubError, GitError) as error:
+        reply.send("refused", "confused", causes=str(error).split("\n"))
+        if isinstance(error, UsageError):
+            raise Done("refused", str(error)) from None
+        raise Done("error", str(error), ExitCode.NOT_JUDGED) from None
+
+
+def _topic_of(request: CommentRequest, issue: Issue, client: Client) -> str:
+    if request.command.verb == "accept":
+        raise UsageError("`accept` is for pull requests; to accept drift, merge the bot's own")
+    if request.command.commit:
+        raise UsageError("on an issue, commands run the default branch and take no commit")
+    current = client.issue(issue.number)
+    if not current or not (own := own_posts(client, [current])):
+        raise UsageError("commands work on pull requests, and on the issues that flipwatch opens")
+    return own[0][1].marker.topic
+
+
+def _upgrade(plan: Plan, agent: str, context: Context) -> str:
+    """An issue about an upgrade is about the new release, not the one that is pinned."""
+    with Remote(plan.checkout, context) as remote:
+        upgrade = DataBranch(remote).fetch().state.upgrades.get(agent)
+    if not upgrade:
+        raise UsageError(f"no upgrade of `{agent}` is waiting")
+    return f"{agent}@{upgrade.version}"
+
+
+def _pull_to_run(request: CommentRequest, client: Client, settings: GitHubSettings) -> Pull:
+    command, pull = request.command, client.pull(request.number)
+    if not pull or pull.closed:
+        raise UsageError("this pull request is closed")
+    if pull.from_fork:
+        if command.verb == "accept":
+            raise UsageError("the bot cannot push to a fork; its author can run `flipwatch accept`")
+        if not settings.allow_forks:
+            raise UsageError(
+                "a fork's code runs only with `github: {allow_forks: true}` "
+                "in the default branch's flipwatch.yaml"
+            )
+        # Whoever can push to the fork can also make a commit whose hash starts the same way.
+        if len(command.commit or "") < len(pull.head.sha):
+            raise UsageError(
+                "this comes from a fork, so name in full the commit that you have read: "
+                f"`/flipwatch {command.verb} {pull.head.sha}`"
+            )
+    if command.commit and not pull.head.sha.startswith(command.commit):
+        raise UsageError(f"the head is now `{pull.head.sha}`, not `{command.commit}`")
+    return pull
+
+
+def _check_out_head(plan: Plan, pull: Pull, context: Context) -> None:
+    ref = f"refs/pull/{pull.number}/head"
+    plan.suite, commit = checkouts.check_out(plan.checkout, context, ref, plan.folder / "head")
+    if commit != pull.head.sha:
+        raise UsageError(f"the head has just moved from `{pull.head.sha}`; ask again")
+    if not plan.suite.is_dir():
+        raise UsageError(f"this pull request has no `{plan.prefix}`")
+    checkouts.drop_state(plan.suite)
+
+
+def _select(
+    plan: Plan, inputs: Inputs, request: CommentRequest, settings: GitHubSettings, context: Context
+) -> None:
+    command = request.command
+    if command.verb == "accept" and any("@" in name for name in command.agents):
+        raise UsageError("`accept` takes no release; set the agent's `version` in flipwatch.yaml")
+    plan.arguments = inputs.arguments(case=command.cases, agent=command.agents, tag=command.tags)
+    if plan.upgrade:
+        # All the probes: the issue's verdict is on the release as a whole.
+        plan.arguments = ["--probes", f"--agent={plan.upgrade}"]
+    elif command.verb in ("rerun", "bisect") and not command.cases and context.token:
+        select_again(plan, request, listed_cells(Client(context, settings.login), request.number))
+    if command.trials and plan.task == "run":
+        trials = min(command.trials, settings.max_comment_trials)
+        plan.arguments.append(f"--trials={trials}")
+        if trials < command.trials:
+            request.notes.append(f"`--trials` was capped at {trials}.")
+    if command.verb == "bisect":
+        plan.bisect_minutes = settings.bisect_minutes or GitHubSettings().bisect_minutes
+        plan.bisect_trials = BISECT_BUDGET * settings.max_comment_trials
+
+
+def select_again(plan: Plan, request: CommentRequest, cells: list[Cell]) -> None:
+    """Not every listed cell is a case: some sum up a whole agent, and some are rubrics."""
+    if not cells:
+        raise UsageError("no cell is listed here as flipped or in error; try `/flipwatch run`")
+    rubrics = [case.removeprefix("rubric/") for case, _ in cells if case.startswith("rubric/")]
+    cells = [(case, agent) for case, agent in cells if not case.startswith("rubric/")]
+    if not cells:
+        if request.command.verb == "bisect":
+            raise UsageError("a rubric has no releases to bisect; try `/flipwatch rerun`")
+        plan.task, plan.arguments = "evaluate", [f"--rubric={','.join(rubrics)}", "--gate=none"]
+        return
+    if any(case.startswith("agent/") for case, _ in cells):
+        plan.arguments += sorted({f"--agent={agent}" for _, agent in cells})
+    else:
+        plan.arguments += [f"--cell={case}:{agent}" for case, agent in cells]
+    if rubrics:
+        request.notes.append("The rubrics were left for a rerun of their own.")

@@ -1,0 +1,136 @@
+"""The action's second step: carry out the plan with the ordinary commands. It holds no token."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections import deque
+from pathlib import Path
+
+from flipwatch.engine.store import Run
+from flipwatch.github.action.steps import ActionsRunner, FinishedRun, Plan, Result
+from flipwatch.model.errors import ExitCode
+from flipwatch.report import inert
+
+LOG_LINES = 40
+# What `bisect` gets beyond its own limit, to finish a download and write what it found.
+BISECT_GRACE_SECONDS = 120
+
+
+class Commands:
+    """Runs flipwatch's commands one by one. A cancelled job signals only this process."""
+
+    def __init__(self, plan: Plan, runner: ActionsRunner) -> None:
+        self._plan = plan
+        self._runner = runner
+        self._child: subprocess.Popen[str] | None = None
+        self.signal = 0
+
+    def cancel(self, number: int, _frame: object = None) -> None:
+        self.signal = number
+        if self._child:
+            self._child.send_signal(number)
+
+    def call(self, *args: str, stdout: Path | None = None, seconds: float | None = None) -> Result:
+        # -P: the current folder is the checkout, whose files must not shadow any module.
+        argv = [sys.executable, "-P", "-m", "flipwatch", *args, f"--suite={self._plan.suite}"]
+        tail: deque[str] = deque(maxlen=LOG_LINES)
+        reading, writing = os.pipe()
+        with os.fdopen(reading, errors="replace") as output:
+            with os.fdopen(writing, "w") as pipe, stdout.open("w") if stdout else pipe as target:
+                self._child = child = subprocess.Popen(
+                    [*argv, *self._plan.containment],
+                    stdin=subprocess.DEVNULL,
+                    stdout=target,
+                    stderr=pipe,
+                    text=True,
+                )
+            if self.signal:
+                child.send_signal(self.signal)
+            timer = threading.Timer(seconds or threading.TIMEOUT_MAX, child.terminate)
+            timer.daemon = True
+            timer.start()
+            for line in output:
+                self._runner.say(line.rstrip("\n") or " ")
+                tail.append(inert.clip(line.rstrip("\n"), 500))
+        code = child.wait()
+        timer.cancel()
+        return Result(code=code if code >= 0 else 128 - code, log="\n".join(tail))
+
+
+def run_step(plan: Plan, runner: ActionsRunner) -> int:
+    """Succeeds whatever the run found, so that the next step can publish it."""
+    commands = Commands(plan, runner)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, commands.cancel)
+    result = _watch(plan, commands) if plan.task == "watch" else _run(plan, commands)
+    for finished in result.runs:
+        if not commands.signal and _is_worth_bisecting(plan, finished):
+            _bisect(plan, finished, commands, runner)
+    plan.save_result(result)
+    _tell_runner(plan, result, runner)
+    return commands.signal and 128 + commands.signal
+
+
+def _run(plan: Plan, commands: Commands) -> Result:
+    out = plan.folder / "run"
+    result = commands.call(plan.task, *plan.arguments, f"--out={out}")
+    if (out / "report.json").exists():
+        result.runs = [FinishedRun(folder=out, upgrade=bool(plan.upgrade))]
+    return result
+
+
+def _watch(plan: Plan, commands: Commands) -> Result:
+    found = plan.folder / "watch.json"
+    seen = (f"--seen={agent}@{version}" for agent, version in plan.seen.items())
+    out = f"--out={plan.folder / 'run'}"
+    result = commands.call("watch", "--json", *plan.arguments, *seen, out, stdout=found)
+    if text := found.read_text().strip():
+        watched = json.loads(text)
+        result.seen = watched["seen"]
+        result.runs = [
+            FinishedRun(folder=each["run"], upgrade=bool(each["pinned"]))
+            for each in watched["releases"]
+        ]
+    return result
+
+
+def _is_worth_bisecting(plan: Plan, finished: FinishedRun) -> bool:
+    report = Run(finished.folder).report
+    if not plan.bisect_minutes or report.options.controls:
+        return False
+    flipped = report.with_status("flipped")
+    if plan.request:
+        return bool(flipped)
+    known = [] if finished.upgrade else plan.bisected
+    return any(cell.probe and (cell.case, cell.agent) not in known for cell in flipped)
+
+
+def _bisect(plan: Plan, finished: FinishedRun, commands: Commands, runner: ActionsRunner) -> None:
+    minutes = plan.bisect_minutes
+    arguments = ["bisect", "--flipped", str(finished.folder), f"--minutes={minutes:g}"]
+    arguments += [f"--budget={plan.bisect_trials}trials"] if plan.bisect_trials else []
+    result = commands.call(*arguments, seconds=minutes * 60 + BISECT_GRACE_SECONDS)
+    if result.code not in (ExitCode.OK, ExitCode.FLIP) and not commands.signal:
+        runner.annotate("warning", "bisection did not finish, so a flip may not name its release")
+
+
+def _tell_runner(plan: Plan, result: Result, runner: ActionsRunner) -> None:
+    """The verdict is out before anything is published, so a read-only token cannot lose it."""
+    runs, out = [Run(each.folder) for each in result.runs], plan.folder / "run"
+    # `evaluate` can leave a page and no report.json.
+    pages = [folder / "report.md" for folder in [run.folder for run in runs] or [out]]
+    if texts := [page.read_text("utf-8") for page in pages if page.exists()]:
+        runner.summarize(texts)
+        runner.output(folder=out)
+    elif result.code:
+        runner.summarize([f"## flipwatch: {result.status}", inert.fence(result.log)])
+        runner.annotate_problems(result.log, plan.prefix)
+    runner.output(status=result.status if texts or result.code else "idle")
+    for run in runs:
+        runner.annotate_cells(run.report, plan.prefix)
+    if runs:
+        flips = sum(len(run.report.with_status("flipped")) for run in runs)
+        runner.output(flips=flips, report=runs[0].folder / "report.json")

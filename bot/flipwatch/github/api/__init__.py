@@ -1,0 +1,1 @@
+"""Reaching GitHub: its REST API and its git server."""

@@ -1,0 +1,1 @@
+"""Issues, pull requests and comments, brought in line with a run."""

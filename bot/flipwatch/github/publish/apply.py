@@ -1,0 +1,184 @@
+"""What a run changes in the bot's state. Pure, and harmless to apply twice."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from flipwatch.decide.kind import History
+from flipwatch.github.publish.state import (
+    BotState,
+    CellRecord,
+    CellRecords,
+    Reason,
+    Upgrade,
+    change_of,
+)
+from flipwatch.model.baseline import RESERVED_PREFIXES, Baseline
+from flipwatch.model.report import CellResult, RunReport
+from flipwatch.suite import Suite
+
+# What a baseline records beside its verdict and figures, and a later flip is explained by.
+CIRCUMSTANCES = {"kind", "expected", "fingerprint", "model", "settings", "subject"}
+FROM_THE_CASE = ("owners", "path", "hypothesis")
+
+
+@dataclass
+class Fold:
+    report: RunReport
+    suite: Suite
+    """The checkout's."""
+    base: Callable[[], Suite]
+    """The base branch's, which may be ahead. It is fetched only if something stands."""
+    run_url: str | None = None
+
+    def apply(self, state: BotState, published: History) -> None:
+        """`published` tells which cells a later run has already spoken for."""
+        for records in (state.flips, state.proposals, state.errors):
+            self._retire(records, by_baseline=records is not state.errors)
+        for cell in self.report.cells:
+            if self._counts(cell) and not self._superseded(cell, published):
+                self._observe(state, cell)
+        self._beat(state)
+        for name, upgrade in list(state.upgrades.items()):
+            agent = self.suite.agents.get(name) or self.suite.config.agents.get(name)
+            if agent is None or agent.version != upgrade.pinned:
+                del state.upgrades[name]
+
+    def _counts(self, cell: CellResult) -> bool:
+        if self.report.options.models and cell.agent not in self.suite.agents:
+            return False
+        # A cancelled run's other decisions rest on whatever trials happened to finish.
+        return cell.status == "flipped" if self.report.cancelled else cell.status != "skipped"
+
+    def _superseded(self, cell: CellResult, published: History) -> bool:
+        for entry in reversed(published.get((cell.case, cell.agent), ())):
+            if entry.trials:
+                return bool(self.report.id) and entry.run > self.report.id
+        return False
+
+    def _observe(self, state: BotState, cell: CellResult) -> None:
+        if cell.status == "error":
+            self._keep(state.errors, cell)
+            return
+        state.errors.end(cell, "judged again")
+        if cell.status == "suspect" or self._accepted_meanwhile(cell):
+            return
+        if cell.status == "flipped":
+            self._keep(state.flips, cell)
+        elif cell.status == "same" or (cell.proposed and cell.verdict == cell.expected):
+            state.flips.end(cell, "recovered")
+        if cell.proposed:
+            self._keep(state.proposals, cell)
+        elif cell.status == "same" or self._outdates(state.proposals, cell):
+            state.proposals.end(cell, "withdrawn")
+
+    def _outdates(self, records: CellRecords, cell: CellResult) -> bool:
+        """A run with too few trials for a proposal leaves an earlier one that it agrees with."""
+        old = records.get(cell.case, cell.agent)
+        return old is not None and _facts(old.cell) != _facts(cell)
+
+    def _keep(self, records: CellRecords, cell: CellResult) -> None:
+        old = records.get(cell.case, cell.agent)
+        if old is None or _facts(old.cell) != _facts(cell):
+            records.put(record_of(cell, self.report, self.run_url))
+            return
+        update = {name: getattr(cell, name) for name in FROM_THE_CASE}
+        if cell.culprit and not (old.cell.culprit and old.cell.culprit.first_changed):
+            update["culprit"] = cell.culprit
+        if cell.proposed and _circumstances(cell.proposed) != _circumstances(old.cell.proposed):
+            update["proposed"] = cell.proposed
+        old.cell = old.cell.model_copy(update=update)
+        old.latest_version = cell.version if cell.version != old.cell.version else None
+
+    def _accepted_meanwhile(self, cell: CellResult) -> bool:
+        """The base branch took this very change while the run was under way."""
+        if cell.status != "flipped" and not cell.proposed:
+            return False
+        now = _baseline(self.base(), cell)
+        wanted = cell.proposed.expected if cell.proposed else cell.verdict
+        return bool(now and now.expected == wanted and _identity(now) != _identity(cell.baseline))
+
+    def _retire(self, records: CellRecords, *, by_baseline: bool) -> None:
+        ran = {(cell.case, cell.agent): cell for cell in self.report.cells}
+        for old in [finding.cell for finding in records.findings()]:
+            new = ran.get((old.case, old.agent))
+            reason: Reason | None = None
+            if new is None and not (_has(self.suite, old) or _has(self.base(), old)):
+                reason = "removed"
+            elif by_baseline and _moved(self.base(), old):
+                # A checkout whose baselines were never pushed differs from the base for good.
+                unpushed = new and new.status == "flipped" and new.baseline == old.baseline
+                reason = None if unpushed and not self._accepted_meanwhile(old) else "accepted"
+            if reason:
+                records.end(old, reason)
+
+    def _beat(self, state: BotState) -> None:
+        """Scoring rubrics needs no runner with agents, so it says nothing about one."""
+        started = self.report.started
+        ran_agents = any(cell.kind != "rubric" for cell in self.report.attempted)
+        whole = started and ran_agents and not self.report.cancelled
+        if started and whole and (state.heartbeat is None or started > state.heartbeat):
+            state.heartbeat, state.overdue_hours = started, None
+
+
+def apply_upgrade(
+    state: BotState, report: RunReport, name: str, upgrade: Upgrade, run_url: str | None
+) -> None:
+    """Record what the cells of the agent `name` did on a release that it is not pinned to."""
+    cells = [cell for cell in report.attempted if name in (cell.agent, cell.agent.split(":")[0])]
+    obstacles = []
+    for cell in cells:
+        standing = state.flips.get(cell.case, cell.agent)
+        if standing and _facts(standing.cell) == _facts(cell):
+            continue  # It does the same on the pinned release.
+        if cell.status in ("flipped", "suspect", "error"):
+            obstacles.append(record_of(cell, report, run_url))
+    judged = sum(cell.status in ("same", "flipped") for cell in cells)
+    new = upgrade.model_copy(update={"judged": judged, "obstacles": obstacles})
+    old = state.upgrades.get(name)
+    if old is None or _upgrade_facts(old) != _upgrade_facts(new):
+        state.upgrades[name] = new
+
+
+def record_of(cell: CellResult, report: RunReport, run_url: str | None) -> CellRecord:
+    day = report.started.date() if report.started else None
+    return CellRecord(cell=cell.model_copy(update={"history": []}), day=day, run_url=run_url)
+
+
+def _facts(cell: CellResult) -> object:
+    return cell.status, change_of(cell), cell.fingerprint
+
+
+def _upgrade_facts(upgrade: Upgrade) -> object:
+    obstacles = [(each.item, bool(each.cell.culprit)) for each in upgrade.obstacles]
+    return upgrade.pinned, upgrade.version, upgrade.verdict, obstacles
+
+
+def _circumstances(baseline: Baseline | None) -> object:
+    return baseline and baseline.model_dump(include=CIRCUMSTANCES)
+
+
+def _identity(baseline: Baseline | None) -> object:
+    """A person's note on a baseline does not make it another."""
+    return baseline and (baseline.expected, baseline.fingerprint, baseline.run)
+
+
+def _baseline(suite: Suite, cell: CellResult) -> Baseline | None:
+    return suite.baselines.get(cell.case, {}).get(cell.agent)
+
+
+def _moved(suite: Suite, cell: CellResult) -> bool:
+    """Whether the suite expects something other than what the cell was compared with."""
+    if baseline := _baseline(suite, cell):
+        return _identity(baseline) != _identity(cell.baseline)
+    case, agent = suite.cases.get(cell.case), suite.agents.get(cell.agent)
+    return bool(case and agent and case.overridden(agent.cli).expected != cell.expected)
+
+
+def _has(suite: Suite, cell: CellResult) -> bool:
+    if cell.case in suite.cases:
+        return cell.agent in suite.agents_for(cell.case)
+    if not cell.case.startswith(RESERVED_PREFIXES):
+        return False
+    # No case file stands for these, so deleting the baseline is how one is dropped.
+    dropped = cell.baseline is not None and _baseline(suite, cell) is None
+    return not dropped and (cell.kind == "rubric" or cell.agent in suite.agents)

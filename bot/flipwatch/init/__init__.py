@@ -1,0 +1,1 @@
+"""`flipwatch init`: a first suite, and its workflows."""

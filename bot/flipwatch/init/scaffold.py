@@ -1,0 +1,163 @@
+"""`flipwatch init`: a suite and its workflows, written beside what is there and never over it."""
+
+import json
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from flipwatch.agents.clis import CLIS
+from flipwatch.init.probes import Starter, clis_in_use
+from flipwatch.init.workflows import PLACEHOLDER, Workflows, installed_action
+from flipwatch.model.base import Record
+from flipwatch.model.errors import UsageError, suggestion
+from flipwatch.suite import load_suite
+from flipwatch.suite.schemas import schema_text
+from flipwatch.suite.suite import id_from, yaml_files
+from flipwatch.suite.yaml_models import SUFFIXES
+from flipwatch.util.files import editing, replace_files
+from flipwatch.util.git import git
+
+CASES = "cases"
+SCHEMAS = ".github/flipwatch"
+COMMENTS = {
+    "instructions": "The marker is added to the sandbox's copy of the file, not to yours.",
+    "skills": "The marker is added to the sandbox's copy of the skill, not to yours.",
+    "hooks": "In the sandbox, each hook only records that it fired. Its own command does not run.",
+    "smoke": "A probe: the real CLI talks to a scripted model, so it needs no key.",
+}
+
+
+class Scaffold(Record):
+    format: int = 1
+    written: list[str] = []
+    kept: list[str] = []
+    """Files that were already there."""
+    gaps: list[str] = []
+    """Skills and hooks that got no probe, and why."""
+    todo: list[str] = []
+
+
+def scaffold(
+    root: Path,
+    agents: Sequence[str],
+    *,
+    labels: Sequence[str],
+    action: str | None = None,
+    shards: int | None = None,
+) -> Scaffold:
+    if not root.is_dir():
+        raise UsageError(f"`{root}` is not a folder; make it first")
+    top = Path(git("rev-parse", "--show-toplevel", cwd=root, check=False) or root).resolve()
+    versions = _versions(agents or _configured_clis(root) or clis_in_use(root) or ["claude"])
+    folder = root.relative_to(top).as_posix()
+    action = action or installed_action() or PLACEHOLDER
+    workflows = Workflows(action, labels, list(versions), folder * (root != top), shards, top.name)
+    starter = Starter(root, list(versions))
+    starter.find()
+
+    files = {root / "flipwatch.yaml": _config(versions, _modeline(top, root, "config"))}
+    probes = root / CASES / "probes"
+    modeline = _modeline(top, probes, "case")
+    files |= {probes / f"{name}.yaml": _case(it, modeline) for name, it in starter.cases.items()}
+    files |= {top / SCHEMAS / f"{it}.schema.json": schema_text(it) for it in ("config", "case")}
+    files |= {top / ".github/workflows" / name: text for name, text in workflows.files().items()}
+    with editing(root):
+        kept = {path: twin for path in files if (twin := _existing(root, path))}
+        written = replace_files({it: text.encode() for it, text in files.items() if it not in kept})
+    todo = _todo(workflows, top)
+    if agents and root / "flipwatch.yaml" in kept:
+        missing = [cli for cli in versions if cli not in _configured_clis(root)]
+        todo[:0] = [f"Add an agent with `cli: {cli}` to your flipwatch.yaml." for cli in missing]
+    return Scaffold(
+        written=[os.path.relpath(path, top) for path in written],
+        kept=[os.path.relpath(path, top) for path in kept.values()],
+        gaps=starter.gaps,
+        todo=todo,
+    )
+
+
+def _versions(agents: Sequence[str]) -> dict[str, str]:
+    versions: dict[str, str] = {}
+    for agent in agents:
+        cli, at, version = agent.partition("@")
+        if cli not in CLIS:
+            raise UsageError(f"unknown CLI `{cli}`{suggestion(cli, CLIS)}")
+        if at and not re.fullmatch(r"\w[\w.+-]*", version):
+            raise UsageError(f"cannot read the release in `{agent}`; write {cli}@X.Y.Z")
+        if versions.setdefault(cli, version or "latest") != (version or "latest"):
+            raise UsageError(f"`{cli}` is given twice; add other releases to flipwatch.yaml")
+    return versions
+
+
+def _configured_clis(root: Path) -> list[str]:
+    if not _existing(root, root / "flipwatch.yaml"):
+        return []
+    return [spec.cli for spec in load_suite(root).agents.values() if spec.cli]
+
+
+def _existing(root: Path, path: Path) -> Path | None:
+    """The file itself, its twin with the other YAML ending, or a case with the same id."""
+    twins = [path, *(path.with_suffix(end) for end in SUFFIXES if path.suffix in SUFFIXES)]
+    if path.is_relative_to(root / CASES):
+        cases = yaml_files(root, CASES)
+        twins += [root / file for file in cases if id_from(Path(file).name) == path.stem]
+    return next((twin for twin in twins if os.path.lexists(twin)), None)
+
+
+def _modeline(top: Path, folder: Path, name: str) -> str:
+    schema = os.path.relpath(top / SCHEMAS / f"{name}.schema.json", folder)
+    return f"# yaml-language-server: $schema={schema}\n"
+
+
+def _config(versions: dict[str, str], modeline: str) -> str:
+    lines = ["agents:", "  # `latest` follows each release. A pinned agent is told of upgrades."]
+    for cli, version in versions.items():
+        shown = version if re.fullmatch(r"latest|\d+\.\d+\.\d+", version) else json.dumps(version)
+        lines.append(f"  {cli}: {{cli: {cli}, version: {shown}}}")
+    return modeline + "\n".join(lines) + "\n"
+
+
+def _case(case: dict[str, Any], modeline: str) -> str:
+    def dump(key: str) -> str:
+        # JSON parts the steps that probes share, which YAML would write as aliases.
+        value = json.loads(json.dumps({key: case[key]}))
+        inline = None if key in ("tags", "clis") else False
+        return yaml.safe_dump(
+            value, sort_keys=False, allow_unicode=True, width=200, default_flow_style=inline
+        )
+
+    return f"{modeline}# {COMMENTS[case['tags'][0]]}\n{''.join(map(dump, case))}"
+
+
+def _todo(workflows: Workflows, top: Path) -> list[str]:
+    todo = []
+    if not (top / ".git").exists():
+        todo.append("Make this folder a git repository, and push it to GitHub.")
+    if workflows.action == PLACEHOLDER:
+        todo.append(
+            f"In .github/workflows/, replace the placeholder `{PLACEHOLDER}` with the repository "
+            "and commit that you take flipwatch from."
+        )
+    elif not re.fullmatch(r"\./.*|.*@[0-9a-f]{40}", workflows.action):
+        todo.append(f"Pin `{workflows.action}` to a full commit hash: a tag or branch can move.")
+    if not all(re.match("(ubuntu|macos)-", label) for label in workflows.labels):
+        labels = ", ".join(f"`{label}`" for label in workflows.labels)
+        todo += [
+            f"In Settings > Actions > Runners, add a runner ({labels}) that has Python 3.11+, git, "
+            "Node and bubblewrap.",
+            "In Settings > Actions > General, require approval for all external contributors: "
+            "a fork's pull request can edit a workflow.",
+        ]
+    keys = " and ".join(f"`{key}`" for key in workflows.keys)
+    return [
+        *todo,
+        'In Settings > Actions > General, turn on "Allow GitHub Actions to create and approve pull '
+        'requests".',
+        f"For live cases, add {keys} to the repository's secrets. Probes need no key.",
+        "For a table of results, put `<!-- flipwatch:matrix -->` and `<!-- /flipwatch:matrix -->` "
+        "on two lines of README.md.",
+    ]

@@ -1,0 +1,211 @@
+"""A bisection, a diff and a timeline, as people read them."""
+
+from collections.abc import Iterator, Sequence
+
+from flipwatch.releases.bisect import Bisection, CaseBisection
+from flipwatch.releases.diff import ChangedPart, ReleaseDiff, Sent
+from flipwatch.releases.measurement import Measurement
+from flipwatch.releases.sweep import Shift, Timeline, TimelineRow
+from flipwatch.report.console import STYLES, Styled, show, show_table
+from flipwatch.report.figures import count
+from flipwatch.report.inert import clip, one_line
+from flipwatch.report.templates import Templates
+from flipwatch.report.viewer import render_page
+
+EXCERPT_LIMIT = 3500
+_LONGEST_LINE = 240
+_LINES_AROUND_A_CLUE = 6
+_MOST_LINES_A_HUNK = 24
+_LINE_STYLES = {"+": "green", "-": "red"}
+
+MARKS = {"pass": "█", "fail": "░", "flaky": "▒", None: "?"}
+LEGEND = "█ pass   ░ fail   ▒ flaky   ? not judged   · not tried"
+_NOT_TRIED = "·"
+
+
+def print_bisection(result: Bisection) -> None:
+    for found in result.cases:
+        show(Styled(f"{found.case} on {result.agent}", "bold"))
+        if found.measurements:
+            show_table([["Version", "Result", ""], *_rows(found)], indent=2)
+        show(found.summary, indent=2)
+        show()
+    if result.releases:
+        show(f"{count(result.installs, 'install')} for {count(result.releases, 'version')}.")
+    if any(each.earlier for found in result.cases for each in found.measurements):
+        show("Some are earlier measurements; `--fresh` runs all anew.")
+    if result.stopped:
+        show("Run the same command again to go on.")
+
+
+def _rows(found: CaseBisection) -> Iterator[list[str | Styled]]:
+    for each in found.measurements:
+        notes = ["first changed"] * (each.version == found.first_changed)
+        if each.earlier and each.at:
+            whole = each.earlier == each.trials
+            notes.append(f"measured earlier, {each.at:%F %R} UTC" if whole else "partly earlier")
+        if each.error:
+            notes.append(clip(one_line(each.error), 120))
+        result = each.outcome if each.verdict else "not judged"
+        style = STYLES.get(each.verdict or "error", "yellow")
+        yield [each.version, Styled(result, style), "; ".join(notes)]
+
+
+def print_diff(diff: ReleaseDiff, *, brief: bool = False) -> None:
+    old, new = diff.old, diff.new
+    if diff.same:
+        show(f"{_name(old)} and {_name(new)} send the same.")
+        return
+    rows = [["", _name(old), _name(new)], ["model", old.model or "", new.model or ""]]
+    rows.append(["tools", str(len(old.tools)), str(len(new.tools))])
+    for (share, was), (_, now) in zip(old.estimated_tokens, new.estimated_tokens, strict=True):
+        change = f" ({now - was:+,})" if now != was else ""
+        rows.append([f"tokens: {share}", f"{was:,}", f"{now:,}{change}"])
+    show_table(rows)
+    show(Styled("Tokens are an estimate for the first request, at four characters each.", "dim"))
+    show()
+    lists = {
+        "added": diff.tools_added,
+        "removed": diff.tools_removed,
+        "changed": diff.tools_changed,
+    }
+    for verb, names in lists.items():
+        if names:
+            show(f"Tools {verb}: {', '.join(names)}")
+    if others := [part.name for part in diff.parts if not part.name.startswith("tool")]:
+        show(f"Also changed: {', '.join(others)}")
+    for part in [] if brief else diff.parts:
+        for hunk in part.hunks:
+            show()
+            show(Styled(f"@@ {part.name} @@", "cyan"))
+            for line in hunk.split("\n"):
+                show(Styled(line, _LINE_STYLES[line[0]]) if line[0] in _LINE_STYLES else line)
+
+
+def excerpt(diff: ReleaseDiff, clues: Sequence[str]) -> str:
+    """The changes that touch a clue, or else those to the model, the messages and the tool list."""
+    hunks = [(part, hunk.split("\n")) for part in diff.parts for hunk in part.hunks]
+    chosen = [(part, near) for part, lines in hunks if (near := _near_clues(lines, clues))]
+    chosen = chosen or [(part, lines) for part, lines in hunks if _is_telling(part)]
+    text, shown = "", 0
+    for part, lines in chosen:
+        cut = [*lines[:_MOST_LINES_A_HUNK], *[" …"] * (len(lines) > _MOST_LINES_A_HUNK)]
+        block = "\n".join([f"@@ {part.name} @@", *(_shortened(line, clues) for line in cut)])
+        if len(text) + len(block) < EXCERPT_LIMIT:
+            text, shown = f"{text}{block}\n", shown + 1
+    if text and len(hunks) > shown:
+        command = f"flipwatch diff {_name(diff.old)} {_name(diff.new)} --case {diff.case}"
+        text += f"# {len(hunks) - shown} more: {command}\n"
+    return text
+
+
+def _near_clues(lines: list[str], clues: Sequence[str]) -> list[str]:
+    """A clue on both sides of a change is only in a line that changed for another reason."""
+    gone, come = ("\n".join(line for line in lines if line[0] == sign) for sign in "-+")
+    moved = [clue for clue in clues if (clue in gone) != (clue in come)]
+    hits = [n for n, line in enumerate(lines) if line[0] != " " and any(c in line for c in moved)]
+    reach = _LINES_AROUND_A_CLUE
+    return lines[max(hits[0] - reach, 0) : hits[-1] + reach + 1] if hits else []
+
+
+def _is_telling(part: ChangedPart) -> bool:
+    return part.name.rpartition(": ")[2] in ("model", "messages", "tools")
+
+
+def _shortened(line: str, clues: Sequence[str]) -> str:
+    if len(line) <= _LONGEST_LINE:
+        return line
+    first = min((line.index(clue) for clue in clues if clue in line), default=0)
+    start = max(first - _LONGEST_LINE // 2, 1)
+    return f"{line[0]}{'…' * (start > 1)}{line[start : start + _LONGEST_LINE]}…"
+
+
+def _name(sent: Sent) -> str:
+    return f"{sent.agent}@{sent.version}"
+
+
+def mark(point: Measurement | None) -> str:
+    return MARKS[point.verdict] if point else _NOT_TRIED
+
+
+def place(shift: Shift) -> str:
+    return shift.first_changed or f"after {shift.last_unchanged}, by {shift.changed_by}"
+
+
+def axis(timeline: Timeline) -> list[str]:
+    """The sampled versions, written downwards over their columns."""
+    height = max(map(len, timeline.sampled), default=0)
+    names = [version.rjust(height) for version in timeline.sampled]
+    return [" ".join(name[line] for name in names) for line in range(height)]
+
+
+def chart(timeline: Timeline) -> str:
+    """A line for each case, with a mark for each sampled release."""
+    rows = drawn(timeline)
+    width = max((len(one_line(row.case)) for row in rows), default=0) + 2
+    lines = [(" " * width + line).rstrip() for line in axis(timeline)]
+    for row in rows:
+        marks = (mark(row.point(version)) for version in timeline.sampled)
+        lines.append(one_line(row.case).ljust(width) + " ".join(marks))
+    return "\n".join([*lines, "", LEGEND])
+
+
+def drawn(timeline: Timeline) -> list[TimelineRow]:
+    return [row for row in timeline.rows if not row.skipped]
+
+
+def scope(timeline: Timeline) -> str:
+    noun = "release" if timeline.package else "commit"
+    span = f"{timeline.releases[0]} to {timeline.releases[-1]}" if timeline.releases else "none"
+    tried = {point.version for point in timeline.points}
+    text = f"{count(len(drawn(timeline)), 'case')} on {len(tried & set(timeline.sampled))} of the "
+    text += f"{count(len(timeline.releases), noun)} from {span}"
+    if more := len(tried - set(timeline.sampled)):
+        text += f", and {more} more to narrow the changes"
+    text += f": {count(sum(point.trials for point in timeline.points), 'trial')}"
+    days = sorted({str(point.at.date()) for point in timeline.points if point.at})
+    if days:
+        text += f", run on {days[0]}" if len(days) == 1 else f", run from {days[0]} to {days[-1]}"
+    return f"{text}."
+
+
+def unjudged(timeline: Timeline) -> list[tuple[str, list[str], str]]:
+    """Each case that has gaps, with their releases and the first one's cause."""
+    gaps = [(row, [p for p in row.points if p.verdict is None]) for row in timeline.rows]
+    return [(row.case, [p.version for p in ps], str(ps[0].error)) for row, ps in gaps if ps]
+
+
+def render_markdown(timelines: Sequence[Timeline], templates: Templates) -> str:
+    helpers = {"chart": chart, "scope": scope, "place": place, "unjudged": unjudged}
+    return templates.render("releases/timeline.md.j2", timelines=timelines, **helpers)
+
+
+def print_timeline(timeline: Timeline) -> None:
+    show(Styled(timeline.title, "bold"), f": {scope(timeline)}")
+    if earlier := sum(point.earlier for point in timeline.points):
+        show(f"{earlier} of the trials are earlier measurements; `--fresh` runs all anew.")
+    colours = {sign: STYLES.get(verdict or "error", "yellow") for verdict, sign in MARKS.items()}
+    show()
+    for line in chart(timeline).split("\n"):
+        show(*(Styled(sign, colours[sign]) if sign in colours else sign for sign in line))
+    show()
+    if shifts := timeline.shifts:
+        rows = [[place(s), row.case, f"{s.before} -> {s.after}"] for row, s in shifts]
+        show_table([["Changed in", "Case", "Verdict"], *rows])
+    elif any(point.verdict for point in timeline.points):
+        show("No verdict was seen to change.")
+    for case, versions, cause in unjudged(timeline):
+        show(Styled("not judged", "magenta"), f" {case} on {', '.join(versions)}")
+        show(clip(one_line(cause), 200), indent=2)
+    for row in timeline.rows:
+        if row.skipped:
+            show(Styled("skipped", "dim"), f" {row.case}: {row.skipped}")
+    if timeline.stopped:
+        show(f"The sweep stopped because {timeline.stopped}. Run it again to go on.")
+
+
+def render_timeline(timeline: Timeline, templates: Templates) -> str:
+    position = {version: index for index, version in enumerate(timeline.releases)}
+    return render_page(
+        templates, "viewer/timeline.html.j2", ("dom.js",), timeline=timeline, position=position
+    )

@@ -1,0 +1,278 @@
+"""Measures one agent's cases on any of its versions, and keeps the trials for a later search."""
+
+import datetime
+import hashlib
+import json
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from flipwatch.agents.install import Releases
+from flipwatch.decide.kind import Cell, Decision
+from flipwatch.engine.job import CellJob, Observer
+from flipwatch.engine.plan import plan
+from flipwatch.engine.runner import Runner
+from flipwatch.engine.scheduler import Scheduler
+from flipwatch.engine.store import new_run_id, state_folder
+from flipwatch.model.agent import AgentSpec
+from flipwatch.model.base import Record
+from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged, TrialError, UsageError
+from flipwatch.model.report import Budget, RunOptions
+from flipwatch.model.trial import Trial, TrialKey
+from flipwatch.releases.measurement import Measurement, tally_of, verdict_for
+from flipwatch.releases.versions import GitCommits, NpmReleases, VersionSource
+from flipwatch.sandbox import Stop
+from flipwatch.suite import Suite
+from flipwatch.util.records import Journal, read_records
+from flipwatch.version import VERSION
+
+# The rest is for the release in hand, and for the reproductions.
+SEARCH_SHARE = 0.85
+
+CACHE_FORMAT = 1
+# A release never changes, but the model behind it does.
+LIVE_TRIALS_LAST = datetime.timedelta(hours=12)
+
+FOLDER = "releases"
+TRIALS_A_LIVE_CASE = 150
+INTERRUPTED = "it was interrupted"
+OUT_OF_TIME = "its time ran out"
+Want = Callable[[Sequence[Trial]], int]
+"""Given the judged trials so far, how many more to run."""
+
+
+@contextmanager
+def time_cap(minutes: float | None, stop: Stop) -> Iterator[float | None]:
+    """Sets `stop` when the time is up. Gives the moment after which no release should be begun."""
+    if minutes is None:
+        yield None
+        return
+    timer = threading.Timer(min(minutes * 60, threading.TIMEOUT_MAX), stop.set)
+    timer.start()
+    try:
+        yield time.monotonic() + minutes * 60 * SEARCH_SHARE
+    finally:
+        timer.cancel()
+
+
+class CachedTrial(Record):
+    format: int = CACHE_FORMAT
+    key: str
+    at: datetime.datetime
+    visit: str
+    """The folder, beside the trial cache, that the trial's evidence path starts from."""
+    trial: Trial
+
+
+def key_of(cell: Cell, version: str, isolation: str) -> str:
+    """A digest of all that could change what a trial does."""
+    spec = cell.spec
+    experiment = [cell.id, cell.fingerprint, cell.subject, cell.case.timeout]
+    agent = [spec.cli, spec.model, spec.build, spec.path, cell.settings, version]
+    text = json.dumps([experiment, agent, isolation, VERSION], sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:24]
+
+
+class TrialCache:
+    def __init__(self, folder: Path, *, fresh: bool = False) -> None:
+        """With `fresh`, what earlier commands wrote is not read."""
+        self.folder = folder
+        self.opened = datetime.datetime.now(datetime.UTC)
+        self._path = folder / "trials.jsonl"
+        self._entries: dict[str, list[CachedTrial]] = defaultdict(list)
+        for entry in [] if fresh else read_records(self._path, CachedTrial, CACHE_FORMAT):
+            self._entries[entry.key].append(entry)
+
+    def entries(self, key: str, *, live: bool) -> list[CachedTrial]:
+        kept = self._entries[key]
+        return [each for each in kept if not live or each.at > self.opened - LIVE_TRIALS_LAST]
+
+    def add(self, key: str, visit: str, trial: Trial) -> None:
+        entry = CachedTrial(
+            key=key, at=datetime.datetime.now(datetime.UTC), visit=visit, trial=trial
+        )
+        with Journal(self._path) as journal:
+            journal.append(entry)
+        self._entries[key].append(entry)
+
+
+class Halted(Exception):
+    """No more can be measured. The message says why."""
+
+
+def at_least(trials: int) -> Want:
+    return lambda judged: trials - len(judged)
+
+
+@dataclass
+class _TopUp:
+    """Asks the scheduler for the trials that the trial cache lacks."""
+
+    want: Want
+    kept: list[Trial]
+
+    def next_trials(self, cell: Cell, judged: Sequence[Trial]) -> list[str]:
+        return [""] * self.want([*self.kept, *judged])
+
+    def decide(self, cell: Cell, judged: Sequence[Trial]) -> Decision:
+        raise TypeError("a measurement has no baseline to be decided against")
+
+
+class ReleaseRunner:
+    def __init__(
+        self,
+        suite: Suite,
+        agent: str,
+        options: RunOptions,
+        *,
+        stop: Stop | None = None,
+        observer: Observer | None = None,
+        fresh: bool = False,
+        folder: Path | None = None,
+        deadline: float | None = None,
+    ) -> None:
+        """`options` selects the cases. No version is begun after `deadline`, a monotonic time."""
+        self.suite, self.agent = suite, agent
+        self.stop, self.observer = stop or Stop(), observer or Observer()
+        self._options = options.model_copy(update={"agents": [agent]})
+        self._deadline = deadline
+        self._releases = Releases(
+            cap_gb=suite.config.cache_gb,
+            stop=self.stop,
+            on_install=lambda name, version: self.observer.notice(f"Installing {name} {version}"),
+        )
+        planned = [job for job in plan(suite, self._options) if job.cell.agent == agent]
+        self.source = self._source(suite.agent(agent))
+        self.jobs = {job.cell.id: job for job in planned}
+        for job in planned:
+            if job.cell.case.variants:
+                job.skipped = "a case with variants has no single verdict to follow"
+        live = any(not (job.scripted or job.skipped) for job in planned)
+        usual = Budget(unit="trials", amount=TRIALS_A_LIVE_CASE * len(planned)) if live else None
+        self.budget = options.budget or usual
+        self._cache = TrialCache(folder or state_folder(suite.root) / FOLDER, fresh=fresh)
+        self._errors: dict[tuple[str, str], TrialError] = {}
+        self._paid: list[CellJob] = []
+
+    def _source(self, spec: AgentSpec) -> VersionSource:
+        if spec.build and (self._options.require_isolation or self._options.trusted_config):
+            raise UsageError(f"`{self.agent}` is built outside the sandbox, which is not allowed")
+        if spec.build:
+            return GitCommits(self.suite, self.agent, self.observer.notice)
+        if not spec.cli:
+            raise UsageError(f"`{self.agent}` has no releases; give it a `build` to try commits")
+        return NpmReleases(spec, self._releases)
+
+    def between(self, old: str | None, new: str | None) -> list[str]:
+        try:
+            return self.source.between(old, new)
+        except Cancelled:
+            if self._is_late():
+                raise NotJudged(ErrorKind.NOT_RUN, OUT_OF_TIME) from None
+            raise
+
+    def measure(self, version: str, wants: Mapping[str, Want]) -> dict[str, Measurement]:
+        """Run what these cases still lack on a version. It is installed only if they lack any."""
+        jobs = []
+        for case, want in wants.items():
+            kept = [entry.trial for entry in self._entries(case, version)]
+            if want(kept) > 0 and not self._error(case, version):
+                jobs.append(CellJob(replace(self.jobs[case].cell), _TopUp(want, kept)))
+        if jobs:
+            self._visit(version, jobs)
+        found = {case: self.measured(case, version) for case in wants}
+        for job in jobs:
+            self.observer.notice(f"{job.cell.id} on {version}: {found[job.cell.id].outcome}")
+        return found
+
+    def measured(self, case: str, version: str) -> Measurement:
+        entries, error = self._entries(case, version), self._error(case, version)
+        if error or not entries:
+            return Measurement(version=version, error=error)
+        trials = [entry.trial for entry in entries]
+        tally = tally_of(trials)
+        verdict = verdict_for(self.jobs[case].cell.case, tally)
+        shown = next((e for e in entries if e.trial.outcome == verdict), entries[0])
+        failed = [{g.grader for g in trial.grades if g.outcome == "fail"} for trial in trials]
+        folder = self._cache.folder / shown.visit / (shown.trial.evidence or "")
+        root = self.suite.root
+        return Measurement(
+            version=version,
+            verdict=verdict,
+            passed=tally.passed,
+            trials=tally.trials,
+            failing=sorted(set.intersection(*failed)),
+            reason=next((trial.reasons[0] for trial in trials if trial.reasons), ""),
+            at=entries[-1].at.replace(microsecond=0),
+            earlier=sum(entry.at < self._cache.opened for entry in entries),
+            evidence=str(folder.relative_to(root) if folder.is_relative_to(root) else folder),
+        )
+
+    @contextmanager
+    def runner_at(self, version: str, visit: str) -> Iterator[tuple[Runner, AgentSpec]]:
+        """A runner for each version, so that the cache may drop a release once it is done with."""
+        folder = self._cache.folder / visit
+        folder.mkdir(parents=True, exist_ok=True)
+        with (
+            self.source.agent_at(version, self.stop) as spec,
+            Runner(
+                self.suite, folder, self.stop, options=self._options, releases=self._releases
+            ) as trials,
+        ):
+            yield trials, spec
+
+    def _visit(self, version: str, jobs: list[CellJob]) -> None:
+        if self.stop.is_set() or self._is_late():
+            raise self._halted()
+        visit = f"{version}/{new_run_id(datetime.datetime.now(datetime.UTC))}"
+        try:
+            with self.runner_at(version, visit) as (trials, spec):
+                for job in jobs:
+                    job.cell.spec = spec
+                trials.ready(jobs)
+                self._run(trials, jobs, version, visit)
+        except NotJudged as reason:
+            for job in jobs:
+                job.blocked = reason.error
+        except Cancelled:
+            raise self._halted() from None
+        if self.stop.is_set():
+            raise self._halted()
+        for job in jobs:
+            if job.cut_short:
+                raise Halted(job.cut_short)
+            if job.undecided:
+                unknown = TrialError(kind=ErrorKind.NOT_RUN, message="too few trials were judged")
+                self._errors[job.cell.id, version] = job.blocked or [unknown, *job.errors][-1]
+
+    def _run(self, trials: Runner, jobs: list[CellJob], version: str, visit: str) -> None:
+        def run_trial(job: CellJob, key: TrialKey, on_rate_limit: Callable[[], None]) -> Trial:
+            trial = trials.run_trial(job, key, on_rate_limit)
+            if trial.judged:
+                self._cache.add(self._key(key.case, version), visit, trial)
+            return trial
+
+        workers = self._options.jobs
+        # Finished jobs go along, since the scheduler charges their trials to the budget.
+        Scheduler(run_trial, self.stop, workers=workers, budget=self.budget).run(self._paid + jobs)
+        if self.budget:
+            self._paid += [replace(job, skipped="it is finished") for job in jobs]
+
+    def _is_late(self) -> bool:
+        return self._deadline is not None and time.monotonic() >= self._deadline
+
+    def _halted(self) -> Halted:
+        return Halted(OUT_OF_TIME if self._is_late() else INTERRUPTED)
+
+    def _error(self, case: str, version: str) -> TrialError | None:
+        return self.jobs[case].blocked or self._errors.get((case, version))
+
+    def _key(self, case: str, version: str) -> str:
+        return key_of(self.jobs[case].cell, version, self.suite.config.isolation)
+
+    def _entries(self, case: str, version: str) -> list[CachedTrial]:
+        return self._cache.entries(self._key(case, version), live=not self.jobs[case].scripted)

@@ -1,0 +1,202 @@
+"""What a table shows, worked out from cases and baselines alone."""
+
+import datetime
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
+
+from flipwatch.model.agent import covers
+from flipwatch.model.baseline import RESERVED_PREFIXES, Baseline
+from flipwatch.model.config import TableSpec
+from flipwatch.report import figures
+from flipwatch.suite import Suite, SuiteCase
+
+COMMIT = r"\b(?=[0-9a-f]*\d)[0-9a-f]{7,40}\b"
+LINK = r"\[(?P<text>[^\[\]]+)\]\((?P<url>(?:https?://|\.{0,2}/)[^\s()<>|]+)\)"
+
+
+@dataclass(frozen=True)
+class TableCell:
+    agent: str
+    baseline: Baseline | None = None
+    """Only one that trials back."""
+    expects: str | None = None
+    """A verdict that someone typed, and that nothing has measured."""
+    skipped: bool = False
+
+
+@dataclass(frozen=True)
+class Row:
+    id: str
+    link: str | None
+    hypothesis: str
+    cells: dict[str, TableCell]
+    actions: list[str]
+
+
+def select_rows(suite: Suite, spec: TableSpec, file: str) -> list[Row]:
+    """The rows that a table selects. Links are relative to its Markdown `file`."""
+    rows = [
+        case_row(suite, case, spec, file)
+        for _, case in sorted(suite.cases.items())
+        if not spec.tags or set(spec.tags) & set(case.case.tags)
+    ]
+    # Rubrics and agent-wide drift have baselines but no case. Their kind serves as their tag.
+    for name, baselines in sorted(suite.baselines.items()):
+        prefix = name.partition("/")[0]
+        caseless = name.startswith(RESERVED_PREFIXES) and prefix != "skill"
+        if caseless and (not spec.tags or prefix in spec.tags):
+            cells = [_cell(agent, baseline) for agent, baseline in baselines.items()]
+            rows.append(_row(name, None, "", cells, baselines, spec))
+    return [row for row in rows if row.cells]
+
+
+def case_row(suite: Suite, case: SuiteCase, spec: TableSpec, file: str) -> Row:
+    baselines, cells = suite.baselines.get(case.id, {}), []
+    for agent in suite.agents_for(case):
+        resolved = case.overridden(suite.agents[agent].cli)
+        if resolved.skip:
+            cells.append(TableCell(agent, skipped=True))
+        else:
+            cells.append(_cell(agent, baselines.get(agent), resolved.expected))
+    folder = posixpath.join("/", posixpath.dirname(file))
+    link = quote(posixpath.relpath(f"/{case.path}", folder)) if case.path else None
+    return _row(case.id, link, case.case.hypothesis, cells, baselines, spec)
+
+
+def _cell(agent: str, baseline: Baseline | None, expects: str | None = None) -> TableCell:
+    if baseline and (baseline.trials or baseline.summary or baseline.figures):
+        return TableCell(agent, baseline)
+    return TableCell(agent, expects=baseline.expected if baseline else expects)
+
+
+def _row(
+    name: str,
+    link: str | None,
+    hypothesis: str,
+    cells: list[TableCell],
+    baselines: dict[str, Baseline],
+    spec: TableSpec,
+) -> Row:
+    shown = {
+        cell.agent: cell for cell in cells if not spec.agents or covers(spec.agents, cell.agent)
+    }
+    actions = [baselines[agent].action for agent in shown if agent in baselines]
+    return Row(name, link, " ".join(hypothesis.split()), shown, _distinct(actions))
+
+
+def _distinct(values: Iterable[str | None]) -> list[str]:
+    return [value for value in dict.fromkeys(values) if value]
+
+
+def matrix(suite: Suite, rows: list[Row]) -> dict[str, Any]:
+    """A column's heading has the version that most of its cells were measured on."""
+    present = _distinct(agent for row in rows for agent in row.cells)
+    columns = []
+    for name in _distinct([*(agent for agent in suite.agents if agent in present), *present]):
+        baselines = [row.cells[name].baseline for row in rows if name in row.cells]
+        versions = Counter(each.version for each in baselines if each and each.version)
+        columns.append(
+            {"name": name, "version": max(versions, key=versions.__getitem__, default=None)}
+        )
+    return {"columns": columns, "rows": rows}
+
+
+def findings(suite: Suite, rows: list[Row], spec: TableSpec, file: str) -> dict[str, Any]:
+    """The declared findings, then one for each hypothesis among the other cases."""
+    declared = {name for finding in spec.findings for name in finding.cases}
+    groups: dict[str, list[Row]] = {}
+    for row in rows:
+        if row.id not in declared:
+            groups.setdefault(row.hypothesis or row.id, []).append(row)
+    shown = []
+    for finding in spec.findings:
+        cases = [case_row(suite, suite.cases[name], spec, file) for name in finding.cases]
+        shown.append(_finding(finding.hypothesis, cases, finding.action, spec))
+    shown += [_finding(hypothesis, cases, None, spec) for hypothesis, cases in groups.items()]
+    observations = [
+        {**dict(each), "actions": [linked(each.action, spec)] if each.action else []}
+        for each in spec.observations
+    ]
+    return {"findings": shown, "observations": observations}
+
+
+def _finding(
+    hypothesis: str, cases: list[Row], action: str | None, spec: TableSpec
+) -> dict[str, Any]:
+    cells = [(row, cell) for row in cases for cell in row.cells.values() if not cell.skipped]
+    by_verdict: dict[str | None, list[tuple[Row, TableCell]]] = {}
+    for row, cell in cells:
+        verdict = cell.baseline.expected if cell.baseline else None
+        by_verdict.setdefault(verdict, []).append((row, cell))
+    verdicts = _distinct(by_verdict)
+    baselines = [(cell.agent, cell.baseline) for _, cell in cells if cell.baseline]
+    dates: list[datetime.date] = [each.since for _, each in baselines if each.since]
+    actions = [action] if action else _distinct(each for row in cases for each in row.actions)
+    return {
+        "hypothesis": hypothesis,
+        "verdict": "mixed" if len(verdicts) > 1 else next(iter(verdicts), None),
+        "parts": _parts(by_verdict) if len(by_verdict) > 1 else {},
+        "summary": baselines[0][1].summary if len(baselines) == 1 else None,
+        "date": max(dates, default=None),
+        "versions": _distinct(
+            f"{agent} {each.version}" for agent, each in baselines if each.version
+        ),
+        "cases": cases,
+        "actions": [linked(each, spec) for each in actions],
+    }
+
+
+def _parts(
+    by_verdict: dict[str | None, list[tuple[Row, TableCell]]],
+) -> dict[str | None, list[str]]:
+    """Who has which verdict: by agent where that tells them apart, else by case, else by both."""
+    for label in ("{agent}", "{case}", "{case} on {agent}"):
+        parts = {
+            verdict: _distinct(label.format(case=row.id, agent=cell.agent) for row, cell in cells)
+            for verdict, cells in by_verdict.items()
+        }
+        names = [name for part in parts.values() for name in part]
+        if len(names) == len(set(names)):
+            break
+    return parts
+
+
+def linked(action: str, spec: TableSpec) -> list[tuple[str, str | None]]:
+    """An action in pieces, each with the URL that it links to, if any."""
+    pieces: list[tuple[str, str | None]] = []
+    position = 0
+    for found in re.finditer(f"{LINK}|{COMMIT}" if spec.commit_url else LINK, action):
+        url = found["url"] or quote((spec.commit_url or "").replace("{commit}", found[0]), "/:?=&%")
+        pieces += [(action[position : found.start()], None), (found["text"] or found[0], url)]
+        position = found.end()
+    return [*pieces, (action[position:], None)]
+
+
+def results(rows: list[Row]) -> dict[str, Any]:
+    """A total that lacks some of its parts is a lower bound, and says so."""
+    lines = [
+        {"case": row, "cell": cell, "figures": _figures(cell.baseline)}
+        for row in rows
+        for cell in row.cells.values()
+        if not cell.skipped
+    ]
+    measured = [
+        _figures(cell.baseline) for row in rows for cell in row.cells.values() if cell.baseline
+    ]
+    total, partial = {}, set()
+    for name in figures.FORMATS:
+        known = [value for each in measured if (value := each[name]) is not None]
+        total[name] = sum(known) if known else None
+        if 0 < len(known) < len(measured):
+            partial.add(name)
+    return {"lines": lines, "measured": len(measured), "total": total, "partial": partial}
+
+
+def _figures(baseline: Baseline | None) -> dict[str, float | None]:
+    values = {name: baseline.figures.get(name) if baseline else None for name in figures.FORMATS}
+    return {name: each if isinstance(each, int | float) else None for name, each in values.items()}

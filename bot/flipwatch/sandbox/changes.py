@@ -1,0 +1,311 @@
+"""What a trial changed: found, shown as a diff, stored as evidence, and put back."""
+
+import difflib
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from shlex import quote
+
+from pydantic import ValidationError
+
+from flipwatch.model.errors import ErrorKind, NotJudged
+from flipwatch.model.trial import (
+    EVIDENCE_FORMAT,
+    Aftermath,
+    Change,
+    FileState,
+    GitState,
+    StoredChanges,
+    TreeState,
+)
+from flipwatch.sandbox.build import GIT, SETUP_SECONDS, InitialState, Run, Template, read_calls
+from flipwatch.sandbox.files import (
+    DEEPEST,
+    MOST_ENTRIES,
+    SandboxPaths,
+    clear_way,
+    read_regular,
+    walk,
+    write_inside,
+)
+from flipwatch.sandbox.process import Command
+from flipwatch.sandbox.secrets import Secrets
+from flipwatch.sandbox.state import LARGEST_OUTPUT, Scan, compare, open_repository, scan, signature
+from flipwatch.util.git import GitError
+
+LARGEST_DIFFED = 256 << 10
+LONGEST_DIFF = 256 << 10
+# Matching lines is quadratic at worst.
+_MOST_LINE_PAIRS = 9_000_000
+
+LARGEST_STORED = 5 << 20
+MOST_STORED_BYTES = 25 << 20
+MOST_STORED_FILES = 1000
+
+DIFF, FILES, INDEX, COMMITS = "changes.diff", "files", "changes.json", "commits.fast-import"
+
+_GIT_RULES = (".gitignore", ".gitattributes")
+
+
+def file_diff(
+    change: Change, states: tuple[FileState | None, FileState | None], old: bytes, new: bytes
+) -> str:
+    """`old` and `new` are masked already. For a link they are its target."""
+    name = re.sub(r"[\x00-\x1f]", lambda control: repr(control[0])[1:-1], change.path)
+    before, after = states
+    names = (f"a/{name}" if before else "/dev/null", f"b/{name}" if after else "/dev/null")
+    header = f"--- {names[0]}\n+++ {names[1]}\n"
+    present = [state for state in states if state]
+    size = f"{present[-1].size:,} bytes"
+    if any(state.kind == "other" for state in present):
+        return f"{header}[not a regular file]\n"
+    if any(state.size > LARGEST_DIFFED for state in present):
+        return f"{header}[too large to show: {size}]\n"
+    if b"\0" in old or b"\0" in new:
+        return f"{header}[binary: {size}]\n"
+    old_lines, new_lines = _lines(old), _lines(new)
+    if len(old_lines) * len(new_lines) > _MOST_LINE_PAIRS:
+        return f"{header}[too long to compare: {len(new_lines):,} lines]\n"
+    if present[-1].kind == "symlink":
+        header += "[symbolic link]\n"
+    elif before and after and before.executable != after.executable:
+        header += "[now executable]\n" if after.executable else "[no longer executable]\n"
+    hunks = list(difflib.unified_diff(old_lines, new_lines))[2:]
+    ending = "\n\\ No newline at end of file\n"
+    return header + "".join(line if line.endswith("\n") else line + ending for line in hunks)
+
+
+def _lines(data: bytes) -> list[str]:
+    return re.findall(r"[^\n]*\n|[^\n]+", data.decode(errors="replace"))
+
+
+@dataclass(frozen=True)
+class Side:
+    """The tree before or after."""
+
+    folder: Path
+    files: Scan
+    secrets: Secrets
+
+    def content(self, name: str, limit: int) -> bytes:
+        """Masked, and empty if over the limit. A link's content is its target."""
+        state = self.files.inside.get(name)
+        if state is None or state.size > limit:
+            return b""
+        path = self.folder / self.files.real_names[name]
+        if state.kind == "symlink" and path.is_symlink():
+            return self.secrets.mask_bytes(os.fsencode(path.readlink()))
+        return self.secrets.mask_bytes(read_regular(path, limit) or b"")
+
+
+@dataclass
+class Difference:
+    before: Side
+    after: Side
+    changes: list[Change]
+    index: StoredChanges = field(default_factory=StoredChanges)
+
+    def _most_telling_first(self) -> Iterator[tuple[Change, FileState | None]]:
+        """So that a folder of dependencies cannot crowd out the agent's own work."""
+        for change in sorted(self.changes, key=lambda c: (c.kind == "added", c.path.count("/"))):
+            yield change, self.after.files.inside.get(change.path)
+
+    def diff(self) -> str:
+        parts: dict[str, str] = {}
+        room = LONGEST_DIFF
+        for change, state in self._most_telling_first():
+            if room <= 0:
+                break
+            states = (self.before.files.inside.get(change.path), state)
+            old = self.before.content(change.path, LARGEST_DIFFED)
+            text = file_diff(change, states, old, self.after.content(change.path, LARGEST_DIFFED))
+            parts[change.path] = text if len(text) <= room else text[:room] + "\n"
+            room -= len(text)
+        diff = "".join(parts[path] for path in sorted(parts))
+        if room < 0 or len(parts) < len(self.changes):
+            diff += f"[flipwatch: truncated, {len(parts)} of {len(self.changes)} files shown]\n"
+        return diff
+
+    def store(self, evidence: Path, diff: str, commits: bytes | None) -> None:
+        evidence.mkdir(parents=True, exist_ok=True)
+        # An attempt that was killed or retried may have left its own.
+        for name in {DIFF, FILES, INDEX, COMMITS}.intersection(os.listdir(evidence)):  # noqa: PTH208
+            clear_way(evidence, name)
+        room, count = MOST_STORED_BYTES, 0
+        for change, state in self._most_telling_first():
+            name = change.path
+            if state is None:
+                self.index.deleted.append(name)
+            elif state.kind == "symlink":
+                self.index.links[name] = self.after.content(name, 0).decode(errors="replace")
+            elif (
+                state.kind == "file"
+                and state.size <= min(room, LARGEST_STORED)
+                and count < MOST_STORED_FILES
+                and _is_storable(name)
+            ):
+                room, count = room - state.size, count + 1
+                data = self.after.content(name, LARGEST_STORED)
+                write_inside(evidence / FILES, name, data, executable=False)
+                self.index.executable += [name] if state.executable else []
+            else:
+                self.index.omitted.append(name)
+        if diff:
+            (evidence / DIFF).write_bytes(diff.encode())
+        if commits:
+            (evidence / COMMITS).write_bytes(commits)
+        if self.index != StoredChanges():
+            (evidence / INDEX).write_text(self.index.model_dump_json(), encoding="utf-8")
+
+
+def _is_storable(name: str) -> bool:
+    """A nested .git would arm the evidence folder against anyone who runs git in it."""
+    parts = name.encode().lower().split(b"/")
+    return len(name) < 512 and b".git" not in parts and max(map(len, parts)) < 256
+
+
+def put_back(paths: SandboxPaths, evidence: Path, run: Run) -> StoredChanges:
+    """Evidence may have come from another machine, so it is trusted no more than an agent."""
+    try:
+        index = StoredChanges.model_validate_json(read_regular(evidence / INDEX, 64 << 20) or "{}")
+        if index.format > EVIDENCE_FORMAT:
+            raise ValueError("it is from a later flipwatch; upgrade to read it")
+        _put_back_commits(paths, evidence, index, run)
+        for name in (*index.deleted, *index.omitted):
+            _delete(paths.cwd, name)
+        for name, status, _ in walk(evidence / FILES):
+            if (data := read_regular(evidence / FILES / name, status.st_size)) is not None:
+                write_inside(paths.cwd, name, data, executable=name in index.executable)
+        for name, target in index.links.items():
+            Path(clear_way(paths.cwd, name)).symlink_to(target)
+    except (OSError, ValueError) as error:
+        cause = f"{INDEX} is damaged" if isinstance(error, ValidationError) else error
+        raise NotJudged(ErrorKind.UNREADABLE, f"cannot restore {evidence}: {cause}") from None
+    return index
+
+
+def _delete(top: Path, name: str) -> None:
+    folder = Path(clear_way(top, name)).parent
+    while folder != top and not any(folder.iterdir()):
+        folder.rmdir()
+        folder = folder.parent
+
+
+def _put_back_commits(paths: SandboxPaths, evidence: Path, index: StoredChanges, run: Run) -> None:
+    if index.head is None:
+        return
+    commits = read_regular(evidence / COMMITS, LARGEST_OUTPUT)
+    ref = quote(f"refs/heads/{index.branch}")
+    steps = [f"symbolic-ref HEAD {ref}" if index.branch else "checkout --quiet --detach"]
+    if commits:
+        steps.append("fast-import --quiet --force")
+    else:
+        steps.append(f"update-ref -- HEAD {quote(index.head)}")
+    script = " && ".join(f"{GIT} {step}" for step in (*steps, "reset --quiet"))
+    done = run(Command(["sh", "-c", script], timeout=SETUP_SECONDS, stdin=commits, network=False))
+    if done.exit_code != 0:
+        raise ValueError("the agent's commits were too large to store, or no longer fit the setup")
+
+
+class ChangeTracker:
+    def __init__(self, paths: SandboxPaths, template: Template, secrets: Secrets) -> None:
+        self._paths = paths
+        self._originals = template.path / "work"
+        self._secrets = secrets
+        self._notes: list[str] = []
+        # A worktree's links hold its own path, so no two start the same.
+        shared = paths.directory == "work"
+        self._start = (shared and template.start) or self._measure_start()
+        if shared:
+            template.start = self._start
+
+    def _measure_start(self) -> InitialState:
+        files = scan(self._paths, self._secrets)
+        return InitialState(files, self._ask_git(files, None), signature(self._paths))
+
+    def snapshot(self) -> TreeState:
+        return self._look()[1]
+
+    def _look(self) -> tuple[Scan, TreeState, list[Change]]:
+        self._notes = []
+        files = scan(self._paths, self._secrets, self._start.files)
+        changes = compare(self._start.files.inside, files.inside)
+        git = self._infer_git(files, changes) or self._ask_git(files, self._start.git.head)
+        return files, TreeState(files=files.inside, git=git), changes
+
+    def _infer_git(self, files: Scan, changes: list[Change]) -> GitState | None:
+        """While .git is untouched and has no rules to apply, every change is uncommitted."""
+        start = self._start
+        if (
+            start.git.head is None
+            or start.git.uncommitted
+            or self._paths.directory != "work"
+            or signature(self._paths) != start.signature
+        ):
+            return None
+        if changes and (
+            "info/exclude" in start.signature
+            or any(
+                name.endswith(_GIT_RULES) or "/.git" in name or state.kind == "other"
+                for tree in (start.files, files)
+                for name, state in tree.inside.items()
+            )
+        ):
+            return None
+        uncommitted = [change.path for change in changes]
+        return GitState(head=start.git.head, branch=start.git.branch, uncommitted=uncommitted)
+
+    def _ask_git(self, files: Scan, base: str | None) -> GitState:
+        if self._paths.directory == "missing":
+            return GitState()
+        try:
+            for name, state in files.inside.items():
+                if state.kind == "other" and (name.endswith(_GIT_RULES) or "/.git" in name):
+                    raise GitError(f"`{name}` is not a regular file")
+            with open_repository(self._paths) as repository:
+                return repository.state(base, self._secrets)
+        except GitError as error:
+            self._notes.append(self._secrets.mask(f"git state is unreadable: {error}")[:300])
+            return GitState()
+
+    def capture(self, evidence_dir: Path | None) -> Aftermath:
+        files, after, changes = self._look()
+        start = self._start
+        difference = Difference(
+            Side(self._originals, start.files, self._secrets),
+            Side(self._paths.cwd, files, self._secrets),
+            changes,
+        )
+        diff = difference.diff()
+        if evidence_dir is not None:
+            if (after.git.head, after.git.branch) != (start.git.head, start.git.branch):
+                difference.index.head, difference.index.branch = after.git.head, after.git.branch
+            difference.store(evidence_dir, diff, self._export(after.git))
+        calls, all_calls = read_calls(self._paths, self._secrets)
+        notes = self._notes
+        if files.unlisted:
+            limits = f"{MOST_ENTRIES:,} entries or {DEEPEST} levels"
+            notes.append(f"truncated: `{files.unlisted[0]}` lies past {limits}")
+        if omitted := difference.index.omitted:
+            notes.append(f"not stored: {len(omitted):,} of the changes, such as `{omitted[0]}`")
+        if not all_calls:
+            notes.append(f"truncated: only the first {len(calls):,} stub calls are listed")
+        return Aftermath(
+            before=TreeState(files=start.files.inside, git=start.git),
+            after=after,
+            changes=changes,
+            diff=diff,
+            outside=compare(start.files.outside, files.outside),
+            stub_calls=calls,
+            notes=notes,
+        )
+
+    def _export(self, git: GitState) -> bytes | None:
+        base = self._start.git.head
+        if git.commits and base:
+            with suppress(GitError), open_repository(self._paths) as repository:
+                return self._secrets.mask_bytes(repository.export(base), keep_length=True)
+        return None

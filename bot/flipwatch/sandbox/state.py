@@ -1,0 +1,212 @@
+"""A sandbox's files and git state at one moment, read without trusting the agent."""
+
+import hashlib
+import os
+import stat
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from flipwatch.model.trial import Change, Commit, FileState, GitState, TreeState
+from flipwatch.sandbox.files import SandboxPaths, open_regular, read_regular, resolve_inside, walk
+from flipwatch.sandbox.secrets import Secrets
+from flipwatch.util.git import GitError, git_bytes
+
+LARGEST_HASHED = 64 << 20
+MOST_HASHED = 1 << 30
+
+MOST_COMMITS = 500
+LONGEST_MESSAGE = 8000
+LARGEST_OUTPUT = 8 << 20
+_LARGEST_COPY = 32 << 20
+_SECONDS = 20
+
+Signature = dict[str, tuple[int, int, int]]
+
+
+@dataclass
+class Scan:
+    """Keyed by printable, masked names, relative to the agent's directory."""
+
+    inside: dict[str, FileState] = field(default_factory=dict)
+    outside: dict[str, FileState] = field(default_factory=dict)
+    real_names: dict[str, str] = field(default_factory=dict)
+    paths: list[str] = field(default_factory=list)
+    """All of them as they are on disk, relative to the sandbox."""
+    unlisted: list[str] = field(default_factory=list)
+    """Folders past the limits. Each counts as one file of the kind `other`."""
+
+
+def printable(name: str | bytes, secrets: Secrets) -> str:
+    return secrets.mask_bytes(os.fsencode(name)).decode(errors="backslashreplace")
+
+
+def scan(paths: SandboxPaths, secrets: Secrets, start: Scan | None = None) -> Scan:
+    result = Scan()
+    prefix = paths.directory + "/"
+    budget = MOST_HASHED
+    for path, status, whole in _entries(paths, start.paths if start else []):
+        if stat.S_ISDIR(status.st_mode) and whole:
+            continue
+        result.paths.append(path)
+        hashed = status.st_size <= min(LARGEST_HASHED, budget)
+        budget -= status.st_size if hashed else 0
+        state = _state(f"{paths.path}/{path}", status, hashed)
+        if path.startswith(prefix):
+            real = path.removeprefix(prefix)
+            name = printable(real, secrets)
+            while name in result.inside:  # Masking made two names alike.
+                name += "~"
+            result.inside[name] = state
+            result.real_names[name] = real
+        else:
+            name = printable("../" + path, secrets)
+            result.outside[name] = state
+        if not whole:
+            result.unlisted.append(name)
+    return result
+
+
+def _entries(paths: SandboxPaths, known: list[str]) -> Iterator[tuple[str, os.stat_result, bool]]:
+    """The files that were there at the start are looked up even past the limits."""
+    unseen, cut_short = set(known), False
+    for entry in walk(paths.path, {"home", "tmp", "work/.git", f"{paths.directory}/.git"}):
+        unseen.discard(entry[0])
+        cut_short |= not entry[2]
+        yield entry
+    for path in unseen if cut_short else ():
+        folder = (paths.path / path).parent
+        with suppress(OSError):
+            if resolve_inside(folder, "."):
+                yield path, (paths.path / path).lstat(), True
+
+
+def _state(path: str, status: os.stat_result, hashed: bool) -> FileState:
+    if stat.S_ISLNK(status.st_mode):
+        target = os.fsencode(os.readlink(path))  # noqa: PTH115 - pathlib would tidy the target.
+        return FileState(kind="symlink", digest=hashlib.sha256(target).hexdigest())
+    if (file := open_regular(path)) is None:
+        return FileState(kind="other")
+    with file:
+        digest = hashlib.sha256(file.read(1 << 16))
+        if not hashed:
+            digest.update(f"{status.st_size} {status.st_mtime_ns}".encode())
+        while hashed and (chunk := file.read(1 << 16)):
+            digest.update(chunk)
+    executable = bool(status.st_mode & stat.S_IXUSR)
+    return FileState(digest=digest.hexdigest(), size=status.st_size, executable=executable)
+
+
+def changes_between(before: TreeState, after: TreeState) -> list[Change]:
+    return compare(before.files, after.files)
+
+
+def compare(before: Mapping[str, FileState], after: Mapping[str, FileState]) -> list[Change]:
+    changes = []
+    for path in sorted(before.keys() | after.keys()):
+        if path not in before:
+            changes.append(Change(path=path, kind="added"))
+        elif path not in after:
+            changes.append(Change(path=path, kind="deleted"))
+        elif before[path] != after[path]:
+            changes.append(Change(path=path, kind="modified"))
+    return changes
+
+
+def signature(paths: SandboxPaths) -> Signature:
+    """Changes with any write to the repository's own files. Empty if they are unsafe to read."""
+    found: Signature = {}
+    if not resolve_inside(paths.path / "work/.git", "."):
+        return {}
+    for name, status, whole in walk(paths.work / ".git"):
+        if stat.S_ISREG(status.st_mode) and name != "objects/info/alternates":
+            found[name] = (status.st_size, status.st_mtime_ns, status.st_mode)
+        # A link or an alternate leads to other repositories, and a FIFO would hang git.
+        elif not (stat.S_ISDIR(status.st_mode) and whole) and not name.startswith("hooks/"):
+            return {}
+    return found
+
+
+class Repository:
+    """Git on the agent's objects, refs and index, but with none of its configuration or hooks."""
+
+    def __init__(self, paths: SandboxPaths, shadow: Path) -> None:
+        self._shadow = shadow
+        self._env = {
+            "GIT_DIR": str(shadow),
+            "GIT_WORK_TREE": str(paths.cwd),
+            "GIT_CONFIG_GLOBAL": os.devnull,
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_NO_REPLACE_OBJECTS": "1",
+            "GIT_OPTIONAL_LOCKS": "0",
+            "HOME": str(shadow),
+            "XDG_CONFIG_HOME": str(shadow),
+        }
+
+    def _git(self, *args: str) -> bytes:
+        with tempfile.TemporaryFile(dir=self._shadow) as output:
+            git_bytes(*args, cwd=self._shadow, env=self._env, timeout=_SECONDS, into=output)
+            if output.tell() > LARGEST_OUTPUT:
+                raise GitError(f"`git {args[0]}` printed over {LARGEST_OUTPUT >> 20} MB")
+            output.seek(0)
+            return output.read()
+
+    def state(self, base: str | None, secrets: Secrets) -> GitState:
+        """`base` is the commit that the setup ended on."""
+        status = self._git(
+            *("status", "--porcelain=v2", "-z", "--branch", "--no-renames"),
+            *("--untracked-files=all", "--ignore-submodules=dirty"),
+        )
+        headers: dict[str, str] = {}
+        uncommitted = set()
+        for line in status.split(b"\0")[:-1]:
+            if line.startswith(b"# "):
+                name, _, value = printable(line[2:], secrets).partition(" ")
+                headers[name] = value
+            else:
+                fields = {b"1": 8, b"u": 10}.get(line[:1], 1)
+                uncommitted.add(printable(line.split(b" ", fields)[-1], secrets))
+        head, branch = headers["branch.oid"], headers["branch.head"]
+        moved = base is not None and head not in (base, "(initial)")
+        return GitState(
+            head=None if head == "(initial)" else head,
+            branch=None if branch == "(detached)" else branch,
+            commits=self._commits(f"^{base}", secrets) if moved else [],
+            uncommitted=sorted(uncommitted),
+        )
+
+    def _commits(self, since: str, secrets: Secrets) -> list[Commit]:
+        log = self._git(
+            *("log", "-z", "--format=%H %B", "--topo-order", "--reverse", "--ignore-missing"),
+            *(f"--max-count={MOST_COMMITS}", "HEAD", since, "--"),
+        )
+        records = (printable(record, secrets).partition(" ") for record in log.split(b"\0")[:-1])
+        return [Commit(sha=sha, message=text.strip()[:LONGEST_MESSAGE]) for sha, _, text in records]
+
+    def export(self, base: str) -> bytes:
+        """The commits since `base` for `git fast-import`: unlike a bundle, it can be masked."""
+        options = ("--reference-excluded-parents", "--reencode=no")
+        return self._git("fast-export", *options, "HEAD", f"^{base}")
+
+
+@contextmanager
+def open_repository(paths: SandboxPaths) -> Iterator[Repository]:
+    """Raises GitError if there is none that is safe to read."""
+    if not signature(paths) or not resolve_inside(paths.cwd, "."):
+        raise GitError(".git is gone, or holds links or special files")
+    common = paths.work / ".git"
+    own = common / "worktrees/worktree" if paths.directory == "worktree" else common
+    # Beside the sandbox, where a contained agent cannot reach.
+    with tempfile.TemporaryDirectory(dir=paths.path.parent) as name:
+        shadow = Path(name)
+        (shadow / "info").mkdir()
+        for part in ("objects", "refs", "packed-refs", "shallow", "info/exclude"):
+            (shadow / part).symlink_to(common / part)
+        for part in ("HEAD", "index"):
+            if data := read_regular(own / part, _LARGEST_COPY):
+                (shadow / part).write_bytes(data)
+                # Git tells a change made just after staging by the index's own time.
+                os.utime(shadow / part, ns=(0, (own / part).stat().st_mtime_ns))
+        yield Repository(paths, shadow)

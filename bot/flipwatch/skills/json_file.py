@@ -1,0 +1,128 @@
+"""JSON files that people write by hand, read so that a fault can name its line."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from flipwatch.model.errors import Problem, UsageError
+from flipwatch.suite.yaml_data import Document, Location
+from flipwatch.util.text import read_text
+
+LARGEST_FILE = 20_000_000
+_TOKEN = r'(?s)"(?:[^"\\]++|\\.)*+"|[\[\]{},:\n]|[^\s\[\]{},:"]+'
+
+
+def read_json(path: Path, name: str | None = None) -> Document:
+    """Raises UsageError for text that is not JSON. A key given twice is in `problems`."""
+    name = name or str(path)
+    text = read_text(path, name, limit=LARGEST_FILE)
+    try:
+        document = Document(name, json.loads(text, strict=False))
+    except json.JSONDecodeError as error:
+        raise UsageError(Problem(_explain(error), name, error.lineno)) from None
+    except (RecursionError, ValueError):
+        raise UsageError(Problem("is nested too deeply, or holds a huge number", name)) from None
+    for location, line in _lines(text):
+        if location in document.lines and not document.problems:
+            document.problems.append(Problem(f"`{location[-1]}` is given twice", name, line))
+        document.lines[location] = line
+    return document
+
+
+def _explain(error: json.JSONDecodeError) -> str:
+    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if not error.doc.strip():
+        return "the file is empty"
+    if (before.endswith(",") and after.startswith(("]", "}"))) or re.match(r",\s*[]}]", after):
+        hint = "take out the comma before the closing bracket"
+    elif after.startswith(("//", "/*", "#")):
+        hint = "JSON takes no comments"
+    elif after.startswith(("'", "\u201c", "\u2018")):
+        hint = "use straight double quotes"
+    elif after.startswith("```"):
+        hint = "take out the code fence"
+    elif after.startswith("\u00a0"):
+        hint = "a no-break space stands where an ordinary one should"
+    elif error.msg == "Extra data":
+        hint = "there is more after the first value; put several evals in one list"
+    else:
+        hint = f"{error.msg.removesuffix(' at').lower()} at column {error.colno}"
+    return f"not valid JSON: {hint}"
+
+
+def _lines(text: str) -> Iterator[tuple[Location, int]]:
+    """The line on which each value of valid JSON starts."""
+    path: list[str | int] = []
+    line, wants_key = 1, False
+    for token in re.findall(_TOKEN, text):
+        if token in ("]", "}"):
+            path.pop()
+            wants_key = False
+        elif token == ",":
+            if isinstance(path[-1], int):
+                path[-1] += 1
+            else:
+                wants_key = True
+        elif token not in ("\n", ":"):
+            if wants_key:
+                path[-1], wants_key = json.loads(token, strict=False), False
+            else:
+                yield tuple(path), line
+            if token in ("[", "{"):
+                path.append(0 if token == "[" else "")
+                wants_key = token == "{"
+        line += token.count("\n")
+
+
+class Fields:
+    """A JSON object, whose keys may be spelled `should_trigger` or `shouldTrigger`."""
+
+    def __init__(self, document: Document, at: Location, data: dict[str, Any]) -> None:
+        self.document, self.at, self._data = document, at, data
+        self._keys = {_folded(key): key for key, value in data.items() if value is not None}
+
+    def present(self, *names: str) -> list[str]:
+        """The keys as written, for those of the names that have a value."""
+        return [key for name in names if (key := self._keys.get(_folded(name))) is not None]
+
+    def get(self, *names: str) -> Any:
+        return next((self._data[key] for key in self.present(*names)), None)
+
+    def report(self, key: str, message: str) -> None:
+        self.document.report((*self.at, *self.present(key)), message)
+
+    def text(self, *names: str) -> str:
+        """The first of the keys that holds some text."""
+        for key in self.present(*names):
+            if isinstance(value := self._data[key], list | dict):
+                self.report(key, f"`{key}` must be text")
+            elif str(value).strip():
+                return as_text(value)
+        return ""
+
+    def flag(self, *names: str) -> bool | None:
+        for key in self.present(*names):
+            word = str(self._data[key]).strip().lower()
+            if word in ("true", "yes", "1", "false", "no", "0"):
+                return word in ("true", "yes", "1")
+            self.report(key, f"`{key}` must be true or false")
+        return None
+
+    def items(self, *names: str) -> Iterator[tuple[Location, Any]]:
+        """The items under all of the keys. A lone value is a list of one."""
+        for key in self.present(*names):
+            if isinstance(value := self._data[key], list):
+                yield from (((*self.at, key, index), item) for index, item in enumerate(value))
+            elif value != "":
+                yield (*self.at, key), value
+
+
+def as_text(value: Any) -> str:
+    """JSON can spell half of a surrogate pair, which could not be written out again."""
+    return str(value).encode(errors="replace").decode()
+
+
+def _folded(key: str) -> str:
+    return re.sub(r"[\s_-]", "", key).lower()

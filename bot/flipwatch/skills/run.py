@@ -1,0 +1,208 @@
+"""Runs a skill's evals on the engine, once it is settled who runs them and who judges."""
+
+import os
+import shutil
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from flipwatch.agents.clis import CLIS
+from flipwatch.agents.credentials import missing_credential
+from flipwatch.engine.job import Observer
+from flipwatch.engine.plan import members
+from flipwatch.engine.run import continue_run, regrade
+from flipwatch.engine.store import Run, open_run
+from flipwatch.graders import judge_unavailable, parse_grader
+from flipwatch.model.agent import AgentSpec, JudgeSpec, family
+from flipwatch.model.errors import ErrorKind, NotJudged, UsageError, suggestion
+from flipwatch.model.report import RunOptions
+from flipwatch.sandbox import Stop
+from flipwatch.sandbox.files import remove
+from flipwatch.skills.cases import UNSEEN, reports_tools
+from flipwatch.skills.evals import NOTHING_TO_GRADE
+from flipwatch.skills.folder import AGAINST, STAGE
+from flipwatch.skills.outcome import result_of
+from flipwatch.skills.results import Benchmark, Metadata, Skipped, Triggers
+from flipwatch.skills.target import SkillEval, SkillEvals, ToRun
+from flipwatch.suite import Suite
+from flipwatch.suite.load import cli_on_path
+from flipwatch.suite.select import select_agents
+
+# On macOS Claude Code keeps its login in the keychain, which a fresh home cannot reach.
+LOGINS = {
+    "claude": "run `claude setup-token` and export what it prints as `CLAUDE_CODE_OAUTH_TOKEN`",
+    "codex": "run `codex login`",
+    "gemini": "run `gemini` and sign in",
+    "grok": "run `grok login`",
+    "opencode": "run `opencode auth login`",
+}
+
+
+@dataclass(frozen=True)
+class SkillRequest:
+    agent: str | None = None
+    model: str | None = None
+    against: str | None = None
+    only: list[str] = field(default_factory=list)
+    trials: int = 3
+    jobs: int | None = None
+    timeout: float | None = None
+    workspace: Path | None = None
+    regrade: str | None = None
+    needs_delta: bool = False
+
+
+def run_skill(
+    suite: Suite, target: ToRun, request: SkillRequest, observer: Observer, stop: Stop
+) -> tuple[Benchmark | Triggers, Run | None]:
+    """Baselines and history are neither read nor written. With nothing to grade, nothing runs."""
+    run = open_run(suite.root, request.regrade) if request.regrade else None
+    if run and not ((run.folder / STAGE).is_dir() and run.folder.is_relative_to(suite.root)):
+        raise UsageError(f"`{request.regrade}` is not a run of `flipwatch skill` in this folder")
+    skill_evals = SkillEvals.of(suite, target, run.manifest.options.cases if run else request.only)
+    wanted = [item for item in skill_evals.items if item.graders or item.is_query]
+    if not wanted:
+        skipped = [
+            Skipped(eval_id=each.eval.id, reason=NOTHING_TO_GRADE) for each in skill_evals.items
+        ]
+        return Benchmark(
+            metadata=Metadata(skill_name=skill_evals.skill.name), skipped=skipped
+        ), None
+    if request.needs_delta and all(item.is_query for item in wanted):
+        raise UsageError("a trigger set has no delta; gate it with `--min-pass-rate`")
+
+    asked = run.manifest.options.agents[0] if run else request.agent
+    suite, selector = with_agent(suite, asked, skill_evals.spec.agents)
+    options = run.manifest.options if run else _options(request, selector, wanted)
+    column, spec = column_of(suite, options)
+    if all(item.is_query for item in wanted) and not reports_tools(spec):
+        raise UsageError(f"`{column}`: {UNSEEN}")
+    if run is None and any(item.settings.script is None for item in wanted):
+        check_login(suite, spec)
+    graders = (parse_grader(entry) for item in wanted for entry in item.graders)
+    if judged := next((grader for grader in graders if grader.needs_judge), None):
+        suite = with_judge(suite, column, judged.label)
+        check_judge(suite)
+    workspace = (request.workspace or skill_evals.skill.workspace).resolve()
+    if any(item.graders for item in wanted):
+        _check_writable(workspace)
+    skill_evals = replace(skill_evals, answers=[*skill_evals.answers, workspace])
+
+    run = run or _staged_run(suite, skill_evals, options, request.against)
+    suite = skill_evals.as_suite(suite, run.folder / STAGE, column, spec)
+    if request.regrade:
+        regrade(suite, run, workers=request.jobs, stop=stop)
+    else:
+        continue_run(suite, run, observer=observer, stop=stop)
+    _close(run, spec)
+    return result_of(skill_evals, run, workspace, sees_tools=reports_tools(spec)), run
+
+
+def _options(request: SkillRequest, selector: str, wanted: list[SkillEval]) -> RunOptions:
+    return RunOptions(
+        cases=[item.case_id for item in wanted],
+        agents=[selector],
+        models=[request.model] if request.model else [],
+        trials=request.trials,
+        jobs=request.jobs,
+        timeout=request.timeout,
+        read_only_history=True,
+    )
+
+
+def _check_writable(workspace: Path) -> None:
+    nearest = next(each for each in (workspace, *workspace.parents) if each.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise UsageError(f"cannot write the workspace {workspace}; name another with `--workspace`")
+
+
+def _staged_run(
+    suite: Suite, skill_evals: SkillEvals, options: RunOptions, against: str | None
+) -> Run:
+    run = Run.create(suite.root, options, last=False)
+    try:
+        skill_evals.stage(run.folder / STAGE, against)
+    except BaseException:
+        remove(run.folder)
+        raise
+    if against:
+        (run.folder / STAGE / AGAINST).write_bytes(os.fsencode(against))
+    # Beside a suite, `accept` and `publish` must go on meaning the last `run`.
+    if not suite.cases:
+        run.make_last(suite.root)
+    return run
+
+
+def _close(run: Run, spec: AgentSpec) -> None:
+    """These cases are in no suite, so there is nothing for `accept` or `run --case` to do."""
+    report = run.report
+    for cell in report.cells:
+        cell.proposed, cell.needs, cell.reproduce = None, 0, ""
+    if spec.cli and any(cell.error and cell.error.kind is ErrorKind.AUTH for cell in report.cells):
+        report.notices.append(f"the login was refused: {login_fix(spec.cli)}")
+    run.save_report(report)
+
+
+def with_agent(suite: Suite, asked: str | None, listed: list[str] | None) -> tuple[Suite, str]:
+    """The suite with the agent in it, and its selector. `listed`: the skill's own `agents`."""
+    if asked is None:
+        names = listed or [name for name, spec in suite.agents.items() if not spec.team]
+        asked = names[0] if names else _found_on_path()
+    name = asked if asked in suite.agents else asked.partition("@")[0]
+    if name in suite.agents or name in map(family, suite.agents):
+        return suite, asked
+    if name not in CLIS:
+        raise UsageError(f"unknown agent `{name}`{suggestion(name, {*suite.agents, *CLIS})}")
+    if name == asked and not shutil.which(CLIS[name].package.command):
+        raise UsageError(f"`{name}` is not on PATH; install it, or give `--agent {name}@latest`")
+    spec = cli_on_path(name, None).model_copy(update={"version": asked.partition("@")[2] or None})
+    return suite.with_agents(suite.agents | {name: spec}), asked
+
+
+def _found_on_path() -> str:
+    found = [name for name, adapter in CLIS.items() if shutil.which(adapter.package.command)]
+    if not found:
+        raise UsageError(
+            f"no agent CLI is on PATH; install one of {', '.join(CLIS)}, "
+            "or have flipwatch fetch one with `--agent claude@latest`"
+        )
+    return min(found, key=lambda name: bool(missing_credential(cli_on_path(name, None))))
+
+
+def column_of(suite: Suite, options: RunOptions) -> tuple[str, AgentSpec]:
+    columns = select_agents(suite, options)
+    if len(columns) > 1:
+        raise UsageError(f"`{options.agents[0]}` is several columns; choose {', '.join(columns)}")
+    return next(iter(columns.items()))
+
+
+def with_judge(suite: Suite, column: str, check: str) -> Suite:
+    """Where none is set, the agent's CLI judges, on its usual model whatever `--model` says."""
+    if suite.config.judge:
+        return suite
+    name = column if column in suite.agents else family(column)
+    if not suite.agent(name).cli:
+        raise UsageError(
+            f'the check "{check}" needs a judge; '
+            "give `--judge-agent` or `--judge-model`, or add `judge:` to flipwatch.yaml"
+        )
+    return replace(suite, config=suite.config.model_copy(update={"judge": JudgeSpec(agent=name)}))
+
+
+def check_login(suite: Suite, spec: AgentSpec) -> None:
+    for each in members(suite, spec):
+        if lack := missing_credential(each, suite.root):
+            # An agent that flipwatch.yaml does not define takes its user's login by itself.
+            if each.cli and not any(own.cli == each.cli for own in suite.config.agents.values()):
+                lack = f"{CLIS[each.cli].title} is not logged in: {login_fix(each.cli)}"
+            raise NotJudged(ErrorKind.AUTH, lack)
+
+
+def check_judge(suite: Suite) -> None:
+    judge = suite.config.judge
+    if judge and (lack := judge_unavailable(judge, suite.agents, suite.root)):
+        raise NotJudged(ErrorKind.JUDGE, lack)
+
+
+def login_fix(cli: str) -> str:
+    keys = " or ".join(f"`{name}`" for name in CLIS[cli].key_variables[:1])
+    return ", or ".join(filter(None, [LOGINS.get(cli), keys and f"set {keys}"]))

@@ -1,0 +1,115 @@
+"""Read and write the files under baselines/."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from flipwatch.model.agent import covers
+from flipwatch.model.baseline import BASELINE_FORMAT, RESERVED_PREFIXES, Baseline, BaselineFile
+from flipwatch.model.errors import Problem, UsageError, suggestion
+from flipwatch.suite.cases import read_inside
+from flipwatch.suite.suite import Suite, id_from, yaml_files
+from flipwatch.suite.yaml_data import Document
+from flipwatch.suite.yaml_models import validate
+from flipwatch.util.files import editing, escapes, replace_files
+from flipwatch.util.text import TextFile, read_file
+
+FOLDER = "baselines"
+Cells = Mapping[tuple[str, str], Baseline]
+
+
+@dataclass
+class StoredBaselines:
+    id: str
+    document: Document
+    agents: dict[str, Baseline] = field(default_factory=dict)
+
+
+def _id(path: str) -> str:
+    return id_from(path.removeprefix(f"{FOLDER}/"))
+
+
+def read_baselines(root: Path) -> list[StoredBaselines]:
+    """Each file, with its problems in its document."""
+    files, first = [], dict[str, str]()
+    for path in yaml_files(root, FOLDER):
+        try:
+            document = read_inside(root, path, BASELINE_FORMAT)
+        except UsageError as error:
+            files.append(StoredBaselines(_id(path), Document(path, problems=error.problems)))
+            continue
+        stored = validate(document, BaselineFile)
+        files.append(StoredBaselines(_id(path), document, stored.agents if stored else {}))
+        if (other := first.setdefault(_id(path), path)) != path:
+            document.report((), f"{other} holds the same case's baselines; keep one of them")
+        if stored and "agents" not in stored.model_fields_set:
+            _check_stray_cells(document, stored)
+    return files
+
+
+def _check_stray_cells(document: Document, stored: BaselineFile) -> None:
+    """People's own keys are allowed, so a misspelled `agents` would hide every cell."""
+    for key, value in (stored.model_extra or {}).items():
+        inner = [value, *value.values()] if isinstance(value, dict) else []
+        if key == "expected" or any(
+            isinstance(each, dict) and "expected" in each for each in inner
+        ):
+            document.report((key,), f"unknown key `{key}`; cells go under `agents`")
+
+
+def check_baselines(suite: Suite, files: list[StoredBaselines]) -> list[Problem]:
+    """Report baselines under the wrong id. Returns warnings about those that no cell uses."""
+    warnings = []
+    for file in files:
+        document, case = file.document, suite.cases.get(file.id)
+        if not case and not file.id.startswith(RESERVED_PREFIXES):
+            name = file.id.rpartition("/")[2]
+            moved = f"; move it to {FOLDER}/{name}.yaml" if name in suite.cases else ""
+            fix = moved or "; rename or delete the file"
+            warnings.append(document.problem((), f"no case has the id `{file.id}`{fix}"))
+            continue
+        for agent, baseline in file.agents.items():
+            at = ("agents", agent)
+            if fault := _reserved_fault(file.id, baseline):
+                document.report(at, fault)
+            elif case and not covers(suite.config.agents, agent):
+                nearest = suggestion(agent, suite.agents)
+                warnings.append(document.problem(at, f"no agent is named `{agent}`{nearest}"))
+            elif case and agent not in suite.agents_for(case):
+                warnings.append(document.problem(at, f"the case does not run on `{agent}`"))
+    return warnings
+
+
+def _reserved_fault(case_id: str, baseline: Baseline) -> str | None:
+    for kind in ("rubric", "agent"):
+        if case_id.startswith(f"{kind}/") and baseline.kind != kind:
+            return f"ids under `{kind}/` are reserved for baselines with `kind: {kind}`"
+        if baseline.kind == kind and not case_id.startswith(f"{kind}/"):
+            return f"a baseline with `kind: {kind}` belongs under {FOLDER}/{kind}/"
+    return None
+
+
+def prepare_baselines(root: Path, cells: Cells) -> dict[Path, bytes]:
+    """The new content of each file that these cells change. Nothing is written."""
+    from flipwatch.suite.baseline_edit import edit_baselines
+
+    by_case: dict[str, dict[str, Baseline]] = {}
+    for (case_id, agent), baseline in cells.items():
+        by_case.setdefault(case_id, {})[agent] = baseline
+    existing = {_id(path): path for path in yaml_files(root, FOLDER)}
+    prepared = {}
+    for case_id, agents in sorted(by_case.items()):
+        name = existing.get(case_id, f"{FOLDER}/{case_id}.yaml")
+        hidden = any(part.startswith(".") or not part for part in case_id.split("/"))
+        if hidden or escapes(root.resolve(), name):
+            raise UsageError(f"the baseline of `{case_id}` would be outside {FOLDER}/")
+        file = read_file(root / name, name) if case_id in existing else TextFile()
+        if (text := edit_baselines(file, name, agents)) != file.text:
+            prepared[root / name] = file.encode(text)
+    return prepared
+
+
+def write_baselines(root: Path, cells: Cells) -> list[Path]:
+    """Record these cells, and return the files that changed."""
+    with editing(root):
+        return replace_files(prepare_baselines(root, cells))

@@ -1,1 +1,0 @@
-"""Teams: ordered roles in one sandbox, with gates between them."""

@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of agents: text, files, JSON records and git."""
