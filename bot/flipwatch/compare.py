@@ -32,7 +32,7 @@ from flipwatch.model.trial import Trial
 from flipwatch.report.console import show, show_table
 from flipwatch.sandbox import Stop
 from flipwatch.suite import Suite
-from flipwatch.suite.select import select_agents
+from flipwatch.suite.select import one_column
 from flipwatch.util.files import write_atomically
 from flipwatch.util.text import count
 
@@ -182,8 +182,7 @@ def _plan_matches(
 
 def _plan_side(suite: Suite, options: RunOptions, name: str, kind: _Rounds) -> dict[str, CellJob]:
     options = options.model_copy(update={"agents": [name]})
-    if len(columns := select_agents(suite, options)) > 1:
-        raise UsageError(f"`{name}` is several columns; choose from {', '.join(columns)}")
+    one_column(suite, options)
     jobs = plan(suite, options)
     for job in jobs:
         # Named as typed, which tells two releases of one agent apart.

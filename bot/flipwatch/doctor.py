@@ -91,9 +91,8 @@ def _check_agent(suite: Suite, name: str, spec: AgentSpec, releases: Releases) -
         with prepare(name, spec, root=suite.root, releases=releases, secrets=Secrets([])) as agent:
             version = agent.version
     except NotJudged as reason:
-        finding, _, fix = reason.error.message.partition("; ")
-        fix = fix or f"mend `agents.{name}` in flipwatch.yaml, or install what it names"
-        return Diagnosis(subject=subject, status="problem", finding=finding, fix=fix)
+        fix = reason.fix or f"mend `agents.{name}` in flipwatch.yaml, or install what it names"
+        return Diagnosis(subject=subject, status="problem", finding=reason.cause, fix=fix)
     program = spec.command[0].replace("{root}", str(suite.root)) if spec.command else None
     # One in the sandbox, such as ./agent.sh, is not there until a trial begins.
     if program and (program.startswith("/") or "/" not in program) and not shutil.which(program):

@@ -4,13 +4,10 @@ import json
 import tomllib
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from flipwatch.agents.clis import CLIS
 from flipwatch.agents.credentials import missing_credential
-from flipwatch.agents.home import toml_text
 from flipwatch.agents.prepare import unsupported
 from flipwatch.model.agent import AgentSettings, AgentSpec
 from flipwatch.model.case import Options
@@ -143,17 +140,6 @@ def test_the_cases_variables_outrank_the_defaults(tmp_path):
 def test_an_image_that_is_not_there_is_a_setup_error(tmp_path):
     with spy(tmp_path, "claude", [], options={"images": ["gone.png"]}) as bench:
         assert str(bench.ask().ending.error).startswith("setup: the image `gone.png`")
-
-
-SCALARS = st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text() | st.dates()
-VALUES = st.recursive(
-    SCALARS, lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner), max_leaves=6
-)
-
-
-@given(st.dictionaries(st.text(), VALUES, max_size=4))
-def test_toml_survives_being_written(settings):
-    assert tomllib.loads(toml_text(settings)) == settings
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from flipwatch.model.agent import Endpoint
 from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged
 from flipwatch.model.transcript import Transcript, Turn
 from flipwatch.sandbox import Sandbox
+from flipwatch.util.text import to_text
 
 _STOP_CHECK_SECONDS = 0.1
 
@@ -71,7 +72,7 @@ def system_prompt(sandbox: Sandbox, rules: str | None) -> str:
     names = sorted({name for adapter in CLIS.values() for name in adapter.layout.instruction_files})
     skills = sorted(str(path.relative_to(sandbox.cwd)) for path in sandbox.cwd.rglob("SKILL.md"))
     files = [sandbox.read(name) or b"" for name in names + skills]
-    texts = [rules or "", *(data.decode("utf-8-sig", errors="replace") for data in files)]
+    texts = [rules or "", *map(to_text, files)]
     # One skill may be installed in several CLIs' folders.
     distinct = dict.fromkeys(text.replace("\r\n", "\n").strip() for text in texts)
     return "\n\n".join(filter(None, distinct))

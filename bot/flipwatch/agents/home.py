@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import tomli_w
+
 from flipwatch.agents.events import Event
 from flipwatch.model.errors import ErrorKind, NotJudged
 from flipwatch.sandbox import Sandbox
@@ -37,7 +39,7 @@ def own_settings(sandbox: Sandbox, relative: str) -> dict[str, Any]:
 
 def write_settings(sandbox: Sandbox, relative: str, defaults: dict[str, Any]) -> None:
     settings = _merged(defaults, own_settings(sandbox, relative))
-    text = toml_text(settings) if relative.endswith(".toml") else json.dumps(settings, indent=2)
+    text = tomli_w.dumps(settings) if relative.endswith(".toml") else json.dumps(settings, indent=2)
     sandbox.write_home(relative, text.encode())
 
 
@@ -49,25 +51,6 @@ def _merged(defaults: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
         elif value is not None:
             merged[key] = value
     return merged
-
-
-def toml_text(table: dict[str, Any], path: tuple[str, ...] = ()) -> str:
-    inner = {key: value for key, value in table.items() if isinstance(value, dict)}
-    lines = [f"\n[{'.'.join(map(_toml, path))}]\n"] if path else []
-    lines += [
-        f"{_toml(key)} = {_toml(value)}\n" for key, value in table.items() if key not in inner
-    ]
-    return "".join(lines + [toml_text(value, (*path, key)) for key, value in inner.items()])
-
-
-def _toml(value: object) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_toml(key)} = {_toml(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(_toml, value))}]"
-    if isinstance(value, str | bool):
-        return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
-    return str(value)
 
 
 class Sessions:

@@ -94,10 +94,8 @@ class Releases:
             return exact
         tagged = str((self._listing(package).get("dist-tags") or {}).get(version))
         if not _EXACT.fullmatch(tagged):
-            message = (
-                f"`{_package_name(package)}` has no release `{version}`; give `latest` or X.Y.Z"
-            )
-            raise NotJudged(ErrorKind.NOT_INSTALLED, message)
+            cause = f"`{_package_name(package)}` has no release `{version}`"
+            raise NotJudged(ErrorKind.NOT_INSTALLED, cause, "give `latest` or X.Y.Z")
         return tagged
 
     def is_cached(self, package: Package | str, version: str) -> bool:
@@ -175,8 +173,8 @@ class Releases:
             self.folder.mkdir(parents=True, exist_ok=True)
             yield
         except OSError as error:
-            message = f"cannot write to {self.folder}: {error.strerror}; set FLIPWATCH_CACHE"
-            raise NotJudged(ErrorKind.NOT_INSTALLED, message) from error
+            cause = f"cannot write to {self.folder}: {error.strerror}"
+            raise NotJudged(ErrorKind.NOT_INSTALLED, cause, "set FLIPWATCH_CACHE") from error
 
 
 def _package_name(package: Package | str) -> str:
@@ -212,12 +210,15 @@ def find_program(command: str, path: str | None, root: Path) -> Path:
         found = shutil.which(root / Path(path).expanduser())
         if not found and "/" not in path:
             found = shutil.which(path)
-        problem = f"`{path}` is not a program that can be run"
+        cause, fix = f"`{path}` is not a program that can be run", None
     else:
         found = shutil.which(command)
-        problem = f"`{command}` is not on PATH; install it, or give the agent `version: latest`"
+        cause, fix = (
+            f"`{command}` is not on PATH",
+            "install it, or give the agent `version: latest`",
+        )
     if not found:
-        raise NotJudged(ErrorKind.NOT_INSTALLED, problem)
+        raise NotJudged(ErrorKind.NOT_INSTALLED, cause, fix)
     return Path(found).absolute()
 
 

@@ -11,6 +11,7 @@ from flipwatch.agents.prices import Prices
 from flipwatch.agents.stream import StreamReader, stream_ending
 from flipwatch.model.errors import Problem, UsageError
 from flipwatch.model.transcript import Ending, Transcript
+from flipwatch.util.text import codec_for
 
 _LINES_TO_RECOGNISE = 200
 
@@ -44,9 +45,8 @@ def _reader_for(path: Path) -> StreamReader | RoleReader:
 def _lines(path: Path) -> Iterator[str]:
     try:
         with path.open("rb") as file:
-            # PowerShell's `>` writes UTF-16.
-            wide = file.read(2) in (b"\xff\xfe", b"\xfe\xff")
-        with path.open(encoding="utf-16" if wide else "utf-8-sig", errors="replace") as file:
+            codec = codec_for(file.read(2))
+        with path.open(encoding=codec, errors="replace") as file:
             yield from file
     except OSError as error:
         raise UsageError(Problem(f"cannot read it: {error.strerror}", str(path))) from None

@@ -110,7 +110,7 @@ def _run(argv: list[str], folder: Path, timeout: float, failure: str, stop: Stop
             errors="replace",
         )
     except FileNotFoundError:
-        raise _failure(f"{failure}: `{argv[0]}` is not on PATH; install Node.js") from None
+        raise _failure(f"{failure}: `{argv[0]}` is not on PATH", "install Node.js") from None
     output = None
     with process:
         try:
@@ -134,5 +134,5 @@ def _complaint(stderr: str) -> str:
     return "; ".join([cause for cause in causes if cause and "complete log" not in cause][:2])
 
 
-def _failure(message: str) -> NotJudged:
-    return NotJudged(ErrorKind.NOT_INSTALLED, message)
+def _failure(cause: str, fix: str | None = None) -> NotJudged:
+    return NotJudged(ErrorKind.NOT_INSTALLED, cause, fix)

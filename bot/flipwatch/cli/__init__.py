@@ -3,6 +3,7 @@
 import os
 import sys
 from importlib import import_module
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -71,9 +72,11 @@ def build_app(load: set[str]) -> typer.Typer:
 def main() -> None:
     tune_memory()
     harden_streams()
-    completing = "_FLIPWATCH_COMPLETE" in os.environ
+    # A shell that completes a command line passes its words in a variable.
+    typed = os.environ.get("_TYPER_COMPLETE_ARGS") or os.environ.get("COMP_WORDS", "")
+    words = typed.split() if "_FLIPWATCH_COMPLETE" in os.environ else sys.argv
     try:
-        build_app(set(COMMANDS) if completing else set(sys.argv[1:2]))(prog_name="flipwatch")
+        build_app(set(words[1:2]))(prog_name="flipwatch")
     except Exception as error:
         sys.exit(_explain(error))
 
@@ -81,7 +84,9 @@ def main() -> None:
 def _explain(error: Exception) -> int:
     import traceback
 
-    from flipwatch.model.errors import Cancelled, ExitCode, NotJudged, UsageError
+    from pydantic_core import to_json
+
+    from flipwatch.model.errors import PROBLEMS_FILE, Cancelled, ExitCode, NotJudged, UsageError
     from flipwatch.report.inert import for_log
 
     def say(text: str) -> None:
@@ -90,6 +95,8 @@ def _explain(error: Exception) -> int:
     if isinstance(error, UsageError):
         for problem in error.problems:
             say(str(problem) if problem.file else f"error: {problem}")
+        if path := os.environ.get(PROBLEMS_FILE):
+            Path(path).write_bytes(to_json(error.problems))
         return ExitCode.BAD_USAGE
     if isinstance(error, NotJudged):
         say(f"error: {error}")

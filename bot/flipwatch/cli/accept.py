@@ -22,9 +22,9 @@ from flipwatch.model.agent import family
 from flipwatch.model.errors import ExitCode, UsageError, suggestion
 from flipwatch.model.report import CellResult
 from flipwatch.report.accept import Accepted, accept
-from flipwatch.report.figures import count
 from flipwatch.suite import load_suite
 from flipwatch.suite.select import matches
+from flipwatch.util.text import count
 
 STATUSES = ("flipped", "new", "edited")
 
@@ -59,9 +59,9 @@ def command(
         raise typer.Exit(ExitCode.BAD_USAGE)
 
 
-def _select(cells: "list[CellResult]", cases: list[str], agents: list[str]) -> "list[CellResult]":
+def _select(cells: list[CellResult], cases: list[str], agents: list[str]) -> list[CellResult]:
 
-    def names(cell: "CellResult", noun: str) -> tuple[str, str]:
+    def names(cell: CellResult, noun: str) -> tuple[str, str]:
         return (cell.case, cell.path or "") if noun == "case" else (cell.agent, family(cell.agent))
 
     chosen = cells
@@ -76,8 +76,8 @@ def _select(cells: "list[CellResult]", cases: list[str], agents: list[str]) -> "
     return chosen
 
 
-def _as_data(accepted: "Accepted", root: Path) -> dict[str, Any]:
-    def entry(cell: "CellResult", **more: object) -> dict[str, object]:
+def _as_data(accepted: Accepted, root: Path) -> dict[str, Any]:
+    def entry(cell: CellResult, **more: object) -> dict[str, object]:
         return {"case": cell.case, "agent": cell.agent, "status": cell.status, **more}
 
     return {
@@ -92,7 +92,7 @@ def _as_data(accepted: "Accepted", root: Path) -> dict[str, Any]:
     }
 
 
-def _print(accepted: "Accepted", cells: "list[CellResult]", root: Path) -> None:
+def _print(accepted: Accepted, cells: list[CellResult], root: Path) -> None:
 
     for cell in accepted.cells:
         verdict = cell.proposed.expected if cell.proposed else ""

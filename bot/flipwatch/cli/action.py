@@ -12,6 +12,7 @@ from flipwatch.github.action.steps import ActionsRunner, Plan
 from flipwatch.github.api.client import GitHubError
 from flipwatch.github.api.context import Context
 from flipwatch.model.errors import UsageError
+from flipwatch.util.records import read_record
 
 
 class ActionStep(StrEnum):
@@ -29,7 +30,7 @@ def command(step: ActionStep) -> None:
         raise typer.Exit(plan_step(context, runner))
     if not (path := context.environ.get("FLIPWATCH_PLAN")):
         raise UsageError("this step needs FLIPWATCH_PLAN, from `flipwatch action plan`")
-    plan = Plan.model_validate_json(Path(path).read_bytes())
+    plan = read_record(Path(path), Plan)
     if step is ActionStep.RUN:
         raise typer.Exit(run_step(plan, runner))
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from flipwatch.cli import common
-from flipwatch.cli.common import HERE, Fresh, OneAgent, load, split_commas
+from flipwatch.cli.common import HERE, split_commas
 from flipwatch.engine.store import open_run
 from flipwatch.model.errors import ExitCode, UsageError
 from flipwatch.model.report import RunOptions
@@ -25,7 +25,7 @@ def command(
         list[str] | None,
         typer.Argument(metavar="CASE...", help="The cases. With --flipped, a run's folder or id."),
     ] = None,
-    agent: OneAgent = None,
+    agent: common.OneAgentOption = None,
     old: Annotated[
         str | None, typer.Option(metavar="VERSION", help="By default, the baseline's.")
     ] = None,
@@ -39,7 +39,7 @@ def command(
         float | None, typer.Option(metavar="N", min=0.001, help="Stop after this long.")
     ] = None,
     budget: common.BudgetOption = None,
-    fresh: Fresh = False,
+    fresh: common.FreshOption = False,
     jobs: common.JobsOption = None,
     trusted_config: common.TrustedConfigOption = None,
     require_isolation: common.RequireIsolationOption = False,
@@ -58,7 +58,7 @@ def command(
         raise UsageError("`--flipped` takes one run, which gives the cases, agents and releases")
     if not (flipped or cases):
         raise UsageError("name a case, or give `--flipped` for the last run's flips")
-    suite, options = load(
+    suite, options = common.load_with_options(
         suite_path,
         budget=budget,
         trusted=trusted_config,
@@ -81,10 +81,10 @@ def command(
 
 
 def _flipped(
-    suite: "Suite",
-    options: "RunOptions",
+    suite: Suite,
+    options: RunOptions,
     ref: str | Path | None,
-    stop: "Stop",
+    stop: Stop,
     deadline: float | None,
     fresh: bool,
     as_json: bool,

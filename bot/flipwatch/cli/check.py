@@ -8,9 +8,9 @@ import typer
 
 from flipwatch.cli.common import HERE, JsonOption, SuiteOption, note, print_json, say
 from flipwatch.model.errors import UsageError
-from flipwatch.report.figures import count
 from flipwatch.report.tables import refresh, stale_problems
 from flipwatch.suite import load_suite
+from flipwatch.util.text import count
 
 
 def command(

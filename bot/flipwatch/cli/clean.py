@@ -7,7 +7,7 @@ import typer
 from flipwatch.cli import common
 from flipwatch.cli.common import HERE
 from flipwatch.engine.store import clean
-from flipwatch.report.figures import count
+from flipwatch.util.text import count
 
 
 def command(

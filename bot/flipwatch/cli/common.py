@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
-from typer import Option
 
 from flipwatch.report.inert import for_log
 
@@ -70,23 +69,33 @@ RunArgument = Annotated[
     typer.Argument(metavar="[RUN]", help="A run's folder or id. By default, the last run."),
 ]
 
-Agent = Annotated[
-    str | None, Option(metavar="NAME", help="Judge through this agent, or this CLI on PATH.")
+JudgeAgentOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Judge through this agent, or this CLI on PATH.")
 ]
-Model = Annotated[str | None, Option(metavar="MODEL", help="The judge's model.")]
-Url = Annotated[str | None, Option(metavar="URL", help="Its base URL.")]
-Api = Annotated[Literal["openai", "anthropic"] | None, Option(help="Its API.")]
-KeyEnv = Annotated[str | None, Option(metavar="NAME", help="The variable that holds its key.")]
+JudgeModelOption = Annotated[str | None, typer.Option(metavar="MODEL", help="The judge's model.")]
+JudgeUrlOption = Annotated[str | None, typer.Option(metavar="URL", help="Its base URL.")]
+JudgeApiOption = Annotated[Literal["openai", "anthropic"] | None, typer.Option(help="Its API.")]
+JudgeKeyEnvOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The variable that holds its key.")
+]
 
-OneAgent = Annotated[
+OneAgentOption = Annotated[
     str | None, typer.Option("--agent", metavar="NAME", help="The agent whose releases to try.")
 ]
-Fresh = Annotated[bool, typer.Option("--fresh", help="Use no earlier measurement.")]
+FreshOption = Annotated[bool, typer.Option("--fresh", help="Use no earlier measurement.")]
+
+
+def flag(name: str, text: str) -> Any:
+    return typer.Option(name, help=text)
+
+
+def value(name: str, metavar: str, text: str, **limits: Any) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, **limits)
 
 
 def split_commas(values: list[str] | None) -> list[str]:
     """`--tag a,b --tag c` as a, b, c."""
-    parts = (part.strip() for value in values or [] for part in value.split(","))
+    parts = (part.strip() for text in values or [] for part in text.split(","))
     return list(dict.fromkeys(part for part in parts if part))
 
 
@@ -95,12 +104,12 @@ def suite_root(path: Path) -> Path:
     return (path.parent if path.is_file() else path).resolve()
 
 
-def print_json(value: Any) -> None:
+def print_json(data: Any) -> None:
     """Print a model, or plain data that may hold models."""
     from pydantic_core import to_jsonable_python
 
     # An escaped `#` is the same JSON, and cannot start a runner command.
-    print(json.dumps(to_jsonable_python(value), indent=2).replace("##[", "#\\u0023["))
+    print(json.dumps(to_jsonable_python(data), indent=2).replace("##[", "#\\u0023["))
 
 
 def say(text: str = "") -> None:
@@ -156,7 +165,7 @@ def finish_run(run: "Run", suite: "Suite", *, as_json: bool) -> None:
     raise typer.Exit(run.report.exit_code)
 
 
-def load(
+def load_with_options(
     path: Path, *, budget: str | None = None, trusted: Path | None = None, **options: object
 ) -> "tuple[Suite, RunOptions]":
     from flipwatch.engine.scheduler import parse_budget

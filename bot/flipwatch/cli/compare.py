@@ -30,9 +30,7 @@ def command(
         float,
         typer.Option(min=0.01, max=0.99, help="A smaller difference in pass rate is no effect."),
     ] = 0.2,
-    budget: Annotated[
-        str | None, typer.Option(metavar="AMOUNT", help="Stop at 5usd, 200ktokens or 40trials.")
-    ] = None,
+    budget: common.BudgetOption = None,
     jobs: common.JobsOption = None,
     out: common.OutOption = None,
     suite_path: common.SuiteOption = HERE,

@@ -21,6 +21,7 @@ from flipwatch.releases.diff import (
 from flipwatch.releases.output import print_diff
 from flipwatch.report.console import PlainProgress
 from flipwatch.suite import Suite, load_suite
+from flipwatch.suite.config import has_config
 
 
 def command(
@@ -41,7 +42,7 @@ def command(
     """
 
     with common.stop_on_signals() as stop, tempfile.TemporaryDirectory() as empty:
-        if case or suite_path != HERE or any(HERE.glob("flipwatch.y*ml")):
+        if case or suite_path != HERE or has_config(HERE):
             suite = load_suite(suite_path)
         else:
             suite = Suite.in_memory(Path(empty), Config())

@@ -8,15 +8,10 @@ import typer
 from flipwatch.cli import common
 from flipwatch.cli.common import (
     HERE,
-    Agent,
-    Api,
     CaseOption,
     JsonOption,
-    KeyEnv,
-    Model,
     OutOption,
     SuiteOption,
-    Url,
     print_json,
     say,
     split_commas,
@@ -66,11 +61,11 @@ def command(
     against: Annotated[
         Path | None, Option(metavar="LOG", help="An earlier log, as the baseline of efficiency.")
     ] = None,
-    judge_model: Model = None,
-    judge_url: Url = None,
-    judge_api: Api = None,
-    judge_key_env: KeyEnv = None,
-    judge_agent: Agent = None,
+    judge_model: common.JudgeModelOption = None,
+    judge_url: common.JudgeUrlOption = None,
+    judge_api: common.JudgeApiOption = None,
+    judge_key_env: common.JudgeKeyEnvOption = None,
+    judge_agent: common.JudgeAgentOption = None,
     jobs: Annotated[int, Option("--jobs", "-j", min=1, metavar="N", help="Calls at a time.")] = 4,
     out: OutOption = None,
     suite_path: SuiteOption = HERE,

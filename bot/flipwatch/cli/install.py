@@ -17,10 +17,11 @@ from flipwatch.cli.common import (
     say,
     split_commas,
 )
-from flipwatch.model.agent import AgentSpec
+from flipwatch.model.agent import AgentSpec, parse_agent
 from flipwatch.model.config import Config
 from flipwatch.model.errors import ExitCode, NotJudged, UsageError, suggestion
 from flipwatch.suite import load_suite
+from flipwatch.suite.config import has_config
 
 
 def command(
@@ -39,8 +40,8 @@ def command(
     from contextlib import ExitStack
 
     wanted = split_commas([*(names or []), *(agent or [])])
-    only_clis = wanted and all(name.partition("@")[0] in CLIS for name in wanted)
-    if only_clis and suite == HERE and not (suite / "flipwatch.yaml").exists():
+    only_clis = wanted and all(parse_agent(name).name in CLIS for name in wanted)
+    if only_clis and suite == HERE and not has_config(suite):
         config, agents = Config(), {}
     else:
         loaded = load_suite(suite)
@@ -74,9 +75,9 @@ def command(
         raise typer.Exit(ExitCode.NOT_JUDGED)
 
 
-def _choose(wanted: str, agents: "dict[str, AgentSpec]") -> "tuple[str, AgentSpec]":
+def _choose(wanted: str, agents: dict[str, AgentSpec]) -> tuple[str, AgentSpec]:
 
-    name, _, version = wanted.partition("@")
+    name, version = parse_agent(wanted, agents)
     if name not in agents and name not in CLIS:
         raise UsageError(f"unknown agent `{name}`{suggestion(name, {*agents, *CLIS})}")
     spec = agents.get(name) or AgentSpec(cli=name, version="latest")

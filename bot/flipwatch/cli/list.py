@@ -49,7 +49,7 @@ def command(
         say(f"{entry['id']:{width}}  {'probe' if entry['probe'] else 'live '}  {words}".rstrip())
 
 
-def _entry(suite: "Suite", each: "SuiteCase") -> dict[str, Any]:
+def _entry(suite: Suite, each: SuiteCase) -> dict[str, Any]:
     baselines = suite.baselines.get(each.id, {})
     agents = suite.agents_for(each)
     return {

@@ -2,12 +2,12 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from flipwatch.cli import common
-from flipwatch.cli.common import HERE, split_commas
+from flipwatch.cli.common import HERE, flag, split_commas, value
 from flipwatch.engine.estimate import estimate
 from flipwatch.engine.finish import flipped_cells
 from flipwatch.engine.run import continue_run, run_suite
@@ -18,57 +18,45 @@ from flipwatch.model.report import RunOptions
 from flipwatch.report.console import progress
 from flipwatch.report.terminal import print_estimate
 from flipwatch.suite import Suite, load_suite
-from flipwatch.suite.select import parse_cell
+from flipwatch.suite.select import parse_cells
 
 # These change how fast or how far a run goes, not what it measures.
 _MAY_CHANGE_ON_RESUME = {"jobs", "budget", "keep"}
-
-
-def _flag(name: str, text: str) -> Any:
-    return typer.Option(name, help=text)
-
-
-def _value(name: str, metavar: str, text: str, **limits: Any) -> Any:
-    return typer.Option(name, metavar=metavar, help=text, **limits)
 
 
 def command(
     case: common.CaseOption = None,
     agent: Annotated[
         list[str] | None,
-        _value("--agent", "NAME[@VERSION]", "Only these agents, each on that release."),
+        value("--agent", "NAME[@VERSION]", "Only these agents, each on that release."),
     ] = None,
     model: Annotated[
         list[str] | None,
-        _value("--model", "MODEL", "Only these models. An unknown one becomes a new column."),
+        value("--model", "MODEL", "Only these models. An unknown one becomes a new column."),
     ] = None,
     tag: common.TagOption = None,
-    cell: Annotated[list[str] | None, _value("--cell", "CASE:AGENT", "Only these cells.")] = None,
-    flipped: Annotated[bool, _flag("--flipped", "Only cells whose flip still stands.")] = False,
-    probes: Annotated[bool, _flag("--probes", "Only probes, which cost nothing.")] = False,
+    cell: Annotated[list[str] | None, value("--cell", "CASE:AGENT", "Only these cells.")] = None,
+    flipped: Annotated[bool, flag("--flipped", "Only cells whose flip still stands.")] = False,
+    probes: Annotated[bool, flag("--probes", "Only probes, which cost nothing.")] = False,
     controls: Annotated[
-        bool, _flag("--controls", "Play the cases' controls, to prove their graders.")
+        bool, flag("--controls", "Play the cases' controls, to prove their graders.")
     ] = False,
     reproduce: Annotated[
-        bool, _flag("--reproduce", "Run each cell on the release that its baseline records.")
+        bool, flag("--reproduce", "Run each cell on the release that its baseline records.")
     ] = False,
-    trials: Annotated[
-        int | None, _value("--trials", "N", "Exactly N trials a cell.", min=1)
-    ] = None,
+    trials: Annotated[int | None, value("--trials", "N", "Exactly N trials a cell.", min=1)] = None,
     jobs: common.JobsOption = None,
     timeout: Annotated[
-        float | None, _value("--timeout", "SECONDS", "Replace every case's timeout.", min=0.001)
+        float | None, value("--timeout", "SECONDS", "Replace every case's timeout.", min=0.001)
     ] = None,
     budget: common.BudgetOption = None,
-    shard: Annotated[str | None, _value("--shard", "K/N", "Run the Kth of N parts.")] = None,
-    resume: Annotated[
-        bool, _flag("--resume", "Go on with the last run, or that in --out.")
-    ] = False,
-    dry_run: Annotated[bool, _flag("--dry-run", "Estimate trials, time and cost.")] = False,
-    keep: Annotated[bool, _flag("--keep", "Keep the sandboxes.")] = False,
-    no_skips: Annotated[bool, _flag("--no-skips", "Make a skipped cell an error.")] = False,
+    shard: Annotated[str | None, value("--shard", "K/N", "Run the Kth of N parts.")] = None,
+    resume: Annotated[bool, flag("--resume", "Go on with the last run, or that in --out.")] = False,
+    dry_run: Annotated[bool, flag("--dry-run", "Estimate trials, time and cost.")] = False,
+    keep: Annotated[bool, flag("--keep", "Keep the sandboxes.")] = False,
+    no_skips: Annotated[bool, flag("--no-skips", "Make a skipped cell an error.")] = False,
     fail_on: Annotated[
-        Literal["fail"] | None, _flag("--fail-on", "Exit 1 if a cell fails, flipped or not.")
+        Literal["fail"] | None, flag("--fail-on", "Exit 1 if a cell fails, flipped or not.")
     ] = None,
     read_only_history: common.ReadOnlyHistoryOption = False,
     trusted_config: common.TrustedConfigOption = None,
@@ -114,6 +102,7 @@ def command(
     with common.stop_on_signals() as stop:
         with progress() as observer:
             if run:
+                run.make_last(suite.root)
                 continue_run(suite, run, observer=observer, stop=stop)
             else:
                 run = run_suite(suite, options, out=out, observer=observer, stop=stop)
@@ -129,16 +118,16 @@ def _parse_shard(text: str) -> tuple[int, int]:
 
 
 def _chosen_cells(
-    suite: "Suite", named: list[str] | None, flipped: bool
+    suite: Suite, named: list[str] | None, flipped: bool
 ) -> list[tuple[str, str]] | None:
 
     if not named and not flipped:
         return None
-    cells = [parse_cell(text, suite) for text in named or []]
+    cells = parse_cells(named or [], suite)
     return [*cells, *(flipped_cells(suite) if flipped else [])]
 
 
-def _run_to_resume(suite_path: Path, out: Path | None, given: "RunOptions") -> "Run":
+def _run_to_resume(suite_path: Path, out: Path | None, given: RunOptions) -> Run:
 
     root = common.suite_root(suite_path)
     run = open_run(root, out)
@@ -152,11 +141,10 @@ def _run_to_resume(suite_path: Path, out: Path | None, given: "RunOptions") -> "
     if others := sorted(changes.keys() - _MAY_CHANGE_ON_RESUME):
         raise UsageError(f"`--resume` keeps the run's own options, and `{others[0]}` differs")
     run.manifest.options = stored.model_copy(update=changes)
-    run.make_last(root)
     return run
 
 
-def _estimate(suite: "Suite", options: "RunOptions", as_json: bool) -> None:
+def _estimate(suite: Suite, options: RunOptions, as_json: bool) -> None:
 
     expected = estimate(suite, options)
     (common.print_json if as_json else print_estimate)(expected)

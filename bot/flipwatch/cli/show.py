@@ -53,7 +53,7 @@ def command(
         print_trial(chosen, evidence, run.evidence_folder(chosen), full)
 
 
-def _find_cell(cells: "list[CellResult]", case: str | None, agent: str | None) -> "CellResult":
+def _find_cell(cells: list[CellResult], case: str | None, agent: str | None) -> CellResult:
 
     for key, name in (("case", case), ("agent", agent)):
         names = {getattr(cell, key) for cell in cells}
@@ -66,8 +66,8 @@ def _find_cell(cells: "list[CellResult]", case: str | None, agent: str | None) -
 
 
 def _find_trial(
-    cell: "CellResult", trials: "list[Trial]", index: int | None, variant: str | None
-) -> "Trial | None":
+    cell: CellResult, trials: list[Trial], index: int | None, variant: str | None
+) -> Trial | None:
 
     if index is None and variant is None:
         shown = cell.exhibit.evidence if cell.exhibit else None

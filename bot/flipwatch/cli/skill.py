@@ -7,7 +7,7 @@ import typer
 from typer import Option
 
 from flipwatch.cli import common
-from flipwatch.cli.common import HERE, Agent, Api, KeyEnv, Model, Url, note, say, split_commas
+from flipwatch.cli.common import HERE, note, say, split_commas
 from flipwatch.engine.store import Run
 from flipwatch.model.errors import UsageError
 from flipwatch.report.console import progress
@@ -61,11 +61,11 @@ def command(
     min_delta: Annotated[
         float | None, Option(min=-1, max=1, metavar="X", help="Exit 1 if the skill adds less.")
     ] = None,
-    judge_agent: Agent = None,
-    judge_model: Model = None,
-    judge_url: Url = None,
-    judge_api: Api = None,
-    judge_key_env: KeyEnv = None,
+    judge_agent: common.JudgeAgentOption = None,
+    judge_model: common.JudgeModelOption = None,
+    judge_url: common.JudgeUrlOption = None,
+    judge_api: common.JudgeApiOption = None,
+    judge_key_env: common.JudgeKeyEnvOption = None,
     workspace: Annotated[
         Path | None,
         Option("--workspace", "--out", metavar="DIR", help="[default: SKILL-workspace, beside it]"),
@@ -123,7 +123,7 @@ def command(
         _finish(result, run, as_json)
 
 
-def _list(target: "ToRun | ToSummarise", as_json: bool) -> None:
+def _list(target: ToRun | ToSummarise, as_json: bool) -> None:
 
     path = None
     if isinstance(target, ToRun):
@@ -137,7 +137,7 @@ def _list(target: "ToRun | ToSummarise", as_json: bool) -> None:
         print_listing(file)
 
 
-def _save_summary(summary: "Benchmark", path: Path, *, replace: bool) -> None:
+def _save_summary(summary: Benchmark, path: Path, *, replace: bool) -> None:
     """A benchmark that is there may hold a person's notes, so only `--write` replaces it."""
     import os
 
@@ -149,7 +149,7 @@ def _save_summary(summary: "Benchmark", path: Path, *, replace: bool) -> None:
         note(f"Wrote benchmark.json and benchmark.md in {path}")
 
 
-def _save_run(result: "Benchmark | Triggers", run: "Run", suite: "Suite") -> None:
+def _save_run(result: Benchmark | Triggers, run: Run, suite: Suite) -> None:
 
     if isinstance(result, Triggers):
         write_json(run.folder / "triggers.json", as_json(result))
@@ -160,7 +160,7 @@ def _save_run(result: "Benchmark | Triggers", run: "Run", suite: "Suite") -> Non
         note(notice)
 
 
-def _finish(result: "Benchmark | Triggers", run: "Run | None", as_json: bool) -> None:
+def _finish(result: Benchmark | Triggers, run: Run | None, as_json: bool) -> None:
 
     if as_json:
         common.print_json(report.as_json(result))

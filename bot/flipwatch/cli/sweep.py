@@ -1,16 +1,16 @@
 """flipwatch sweep"""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from flipwatch.cli import common
-from flipwatch.cli.common import HERE, Fresh, OneAgent, load, split_commas
+from flipwatch.cli.common import HERE, split_commas, value
 from flipwatch.model.errors import ExitCode, UsageError
 from flipwatch.releases.output import print_timeline, render_markdown, render_timeline
 from flipwatch.releases.runner import ReleaseRunner
-from flipwatch.releases.sweep import TIMELINE_FORMAT, Timeline, sweep
+from flipwatch.releases.sweep import Timeline, sweep
 from flipwatch.releases.versions import one_agent
 from flipwatch.report.console import PlainProgress
 from flipwatch.report.templates import Templates
@@ -19,32 +19,28 @@ from flipwatch.util.files import write_atomically
 from flipwatch.util.records import read_record
 
 
-def _value(name: str, metavar: str, text: str, **limits: Any) -> Any:
-    return typer.Option(name, metavar=metavar, help=text, **limits)
-
-
 def command(
     cases: Annotated[
         list[str] | None, typer.Argument(metavar="[CASE]...", help="By default, every probe.")
     ] = None,
     case: common.CaseOption = None,
     tag: common.TagOption = None,
-    agent: OneAgent = None,
-    old: Annotated[str | None, _value("--old", "VERSION", "The first release.")] = None,
-    new: Annotated[str | None, _value("--new", "VERSION", "The last. [default: latest]")] = None,
-    last: Annotated[int | None, _value("--last", "N", "Only the last N releases.", min=1)] = None,
-    every: Annotated[int, _value("--every", "N", "Try every Nth, and the last.", min=1)] = 1,
+    agent: common.OneAgentOption = None,
+    old: Annotated[str | None, value("--old", "VERSION", "The first release.")] = None,
+    new: Annotated[str | None, value("--new", "VERSION", "The last. [default: latest]")] = None,
+    last: Annotated[int | None, value("--last", "N", "Only the last N releases.", min=1)] = None,
+    every: Annotated[int, value("--every", "N", "Try every Nth, and the last.", min=1)] = 1,
     narrow: Annotated[
         bool, typer.Option("--narrow", help="Bisect each change down to its release.")
     ] = False,
     budget: common.BudgetOption = None,
-    fresh: Fresh = False,
+    fresh: common.FreshOption = False,
     jobs: common.JobsOption = None,
-    out: Annotated[Path | None, _value("--out", "FILE", "Store the timeline, as JSON.")] = None,
-    markdown: Annotated[Path | None, _value("--markdown", "FILE", "Write it as Markdown.")] = None,
-    html: Annotated[Path | None, _value("--html", "FILE", "Write it as a web page.")] = None,
+    out: Annotated[Path | None, value("--out", "FILE", "Store the timeline, as JSON.")] = None,
+    markdown: Annotated[Path | None, value("--markdown", "FILE", "Write it as Markdown.")] = None,
+    html: Annotated[Path | None, value("--html", "FILE", "Write it as a web page.")] = None,
     stored: Annotated[
-        list[Path] | None, _value("--from", "FILE", "Draw a stored timeline, and run nothing.")
+        list[Path] | None, value("--from", "FILE", "Draw a stored timeline, and run nothing.")
     ] = None,
     suite_path: common.SuiteOption = HERE,
     as_json: common.JsonOption = False,
@@ -64,12 +60,12 @@ def command(
             raise UsageError("`--from` draws what is stored, so it takes no cases or releases")
         if len(stored) > 1 and (out or html or as_json):
             raise UsageError("only `--markdown` takes several timelines")
-        timelines = [read_record(path, Timeline, TIMELINE_FORMAT) for path in stored]
+        timelines = [read_record(path, Timeline) for path in stored]
         _deliver(timelines, Templates(), out, markdown, html, as_json)
         return
     if not (old or last):
         raise UsageError("say how far back to go, with `--old VERSION` or `--last N`")
-    suite, options = load(
+    suite, options = common.load_with_options(
         suite_path, budget=budget, cases=named, tags=tags, probes_only=not named, jobs=jobs
     )
     with common.stop_on_signals() as stop:
@@ -88,8 +84,8 @@ def command(
 
 
 def _deliver(
-    timelines: "list[Timeline]",
-    templates: "Templates",
+    timelines: list[Timeline],
+    templates: Templates,
     out: Path | None,
     markdown: Path | None,
     html: Path | None,

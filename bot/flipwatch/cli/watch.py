@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from flipwatch.cli import common
-from flipwatch.cli.common import HERE, load, split_commas
+from flipwatch.cli.common import HERE, split_commas
+from flipwatch.model.agent import parse_agent
 from flipwatch.model.errors import ExitCode, UsageError
 from flipwatch.releases.watch import print_watch, watch, watched
 from flipwatch.report.console import PlainProgress
@@ -38,11 +39,11 @@ def command(
 
     known = {}
     for text in seen or []:
-        name, _, version = text.rpartition("@")
+        name, version = parse_agent(text)
         if not (name and version):
             raise UsageError(f"`--seen` takes AGENT@VERSION, not `{text}`")
         known[name] = version
-    suite, options = load(
+    suite, options = common.load_with_options(
         suite_path,
         trusted=trusted_config,
         cases=split_commas(case),
@@ -52,7 +53,7 @@ def command(
         read_only_history=read_only_history,
         require_isolation=require_isolation,
     )
-    if pinned := [name for name in options.agents if "@" in name and name not in suite.agents]:
+    if pinned := [name for name in options.agents if parse_agent(name, suite.agents).release]:
         raise UsageError(f"`watch` finds the release itself; for `{pinned[0]}`, use `run`")
     with common.stop_on_signals() as stop:
         result = watch(

@@ -40,8 +40,7 @@ def finish(
     report.commit = report.commit or commit
     for cell in report.cells if folder else []:  # whoever reads an issue starts at the top
         cell.reproduce += f" --suite {shlex.quote(folder)}"
-    if not jobs:
-        report.notices += unmatched_selectors(suite, run.manifest.options)
+    report.notices += unmatched_selectors(suite, run.manifest.options)
     if not history and any(_had_history(job) for job in jobs):
         report.notices.append("there is no history here, so small changes may take longer to show")
     save(suite, run, report, [entry for _, entry in decided if entry], history)
@@ -104,8 +103,8 @@ def flipped_cells(suite: Suite) -> list[tuple[str, str]]:
             latest[key] = max(latest.get(key, ("", "")), (report.id, cell.status))
     cells = []
     for (case, agent), (run, status) in latest.items():
-        baseline = suite.baselines.get(case, {}).get(agent)
+        baseline = suite.baseline(case, agent)
         if status == "flipped" and not (baseline and baseline.run and baseline.run >= run):
             whole_agent = case == f"agent/{agent}"
             cells += [(each, agent) for each in (suite.cases if whole_agent else [case])]
-    return cells
+    return [cell for cell in cells if suite.has_cell(*cell)]

@@ -1,5 +1,6 @@
 """The history file: one JSON line for each run of each cell. docs/deciding.md has the format."""
 
+import codecs
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -164,7 +165,7 @@ class _HistoryFile:
     def read(self, lines: Iterable[bytes]) -> None:
         for number, raw in enumerate(lines, 1):
             self.unterminated = not raw.endswith(b"\n")
-            if not (line := raw.removeprefix(b"\xef\xbb\xbf").strip()):
+            if not (line := raw.removeprefix(codecs.BOM_UTF8).strip()):
                 continue
             try:
                 entry = _parse(line)

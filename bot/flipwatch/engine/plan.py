@@ -59,7 +59,7 @@ def _cell(
     today: datetime.date,
 ) -> Cell:
     case = source.for_cli(spec.cli)
-    baseline = suite.baselines.get(source.id, {}).get(agent)
+    baseline = suite.baseline(source.id, agent)
     identity = fingerprint(suite, case)
     if options.timeout:
         case = case.model_copy(update={"timeout": options.timeout})

@@ -8,7 +8,6 @@ from statistics import stdev
 from flipwatch.decide.kind import Cell, Decision
 from flipwatch.engine.job import CellJob
 from flipwatch.engine.store import Run
-from flipwatch.engine.trial.runner import timed_out
 from flipwatch.model.agent import family
 from flipwatch.model.baseline import Baseline, HistoryEntry
 from flipwatch.model.errors import ErrorKind, TrialError
@@ -43,7 +42,7 @@ def conclude(job: CellJob, run: Run) -> tuple[CellResult, HistoryEntry | None]:
         result.error = TrialError(kind=ErrorKind.NOT_RUN, message=job.cut_short or "")
     if result.status == "error":
         result.proposed = None
-    if result.proposed and options.timeout and any(map(timed_out, judged)):
+    if result.proposed and options.timeout and any(_timed_out(each, run) for each in judged):
         result.proposed = None
         result.notes.append("it timed out under `--timeout`, so it cannot be accepted")
     result.reproduce = _reproduce_command(job, options)
@@ -57,6 +56,11 @@ def conclude(job: CellJob, run: Run) -> tuple[CellResult, HistoryEntry | None]:
     earlier = [e for e in cell.history[-CHARTED_RUNS:] if e.fingerprint == cell.fingerprint]
     result.history = [_point(each) for each in [*earlier, *filter(None, [entry])]]
     return result, entry
+
+
+def _timed_out(trial: Trial, run: Run) -> bool:
+    evidence = run.evidence(trial, requests=False)
+    return evidence is not None and evidence.timed_out
 
 
 def _facts(job: CellJob) -> CellResult:
@@ -75,6 +79,7 @@ def _facts(job: CellJob) -> CellResult:
         passed=sum(trial.outcome == "pass" for trial in judged),
         trials=len(judged),
         errors=len(job.trials) - len(judged),
+        cut_short=job.cut_short is not None,
         baseline=cell.baseline,
         path=cell.path,
         hypothesis=cell.case.hypothesis,

@@ -20,7 +20,7 @@ from flipwatch.model.report import RunOptions, RunReport
 from flipwatch.model.trial import Trial, TrialKey
 from flipwatch.sandbox import Stop
 from flipwatch.suite import Suite, fingerprint
-from flipwatch.suite.select import select_cells
+from flipwatch.suite.select import releases_asked, select_cells
 from flipwatch.util.files import write_atomically
 from flipwatch.util.records import Journal
 
@@ -36,6 +36,7 @@ def run_suite(
 ) -> Run:
     """Run the selected cells. With `last`, this becomes the run that other commands take."""
     select_cells(suite, options)  # a bad selector must not leave an empty run behind
+    options = options.model_copy(update={"releases": releases_asked(suite, options)})
     run = Run.create(suite.root, options, out, last=last)
     return continue_run(suite, run, observer=observer, stop=stop)
 

@@ -12,7 +12,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from pydantic import ValidationError
 from pydantic_core import to_json
 
 from flipwatch.engine.history import append_history, read_history
@@ -20,10 +19,8 @@ from flipwatch.engine.trial.notes import notes_folder
 from flipwatch.model.base import Record
 from flipwatch.model.baseline import HistoryEntry
 from flipwatch.model.errors import Problem, UsageError
-from flipwatch.model.report import REPORT_FORMAT, RunOptions, RunReport
+from flipwatch.model.report import RunOptions, RunReport
 from flipwatch.model.trial import (
-    EVIDENCE_FORMAT,
-    TRIAL_FORMAT,
     Evidence,
     ModelRequest,
     Trial,
@@ -31,7 +28,7 @@ from flipwatch.model.trial import (
 )
 from flipwatch.sandbox import Secrets, remove_kept
 from flipwatch.util.files import directory_lock, write_atomically
-from flipwatch.util.records import read_record, read_records
+from flipwatch.util.records import parse_record, read_record, read_records
 
 STATE = ".flipwatch"
 MANIFEST_FORMAT = 1
@@ -139,7 +136,7 @@ class Run:
 
     @cached_property
     def manifest(self) -> Manifest:
-        return read_record(self.folder / "run.json", Manifest, MANIFEST_FORMAT)
+        return read_record(self.folder / "run.json", Manifest)
 
     def save_manifest(self, manifest: Manifest) -> None:
         write_atomically(self.folder / "run.json", manifest.model_dump_json().encode())
@@ -151,14 +148,14 @@ class Run:
         if not path.exists() and (self.folder / "run.json").exists():
             cause = "this run did not finish; go on with `flipwatch run --resume`"
             raise UsageError(Problem(cause, str(self.folder)))
-        return read_record(path, RunReport, REPORT_FORMAT)
+        return read_record(path, RunReport)
 
     def save_report(self, report: RunReport) -> None:
         write_atomically(self.folder / "report.json", report.model_dump_json(indent=1).encode())
         self.report = report
 
     def trials(self) -> Iterator[Trial]:
-        return read_records(self.folder / "trials.jsonl", Trial, TRIAL_FORMAT)
+        return read_records(self.folder / "trials.jsonl", Trial)
 
     def evidence(self, trial: Trial, *, requests: bool = True) -> Evidence | None:
         folder = self.evidence_folder(trial)
@@ -219,20 +216,13 @@ def write_evidence(folder: Path, evidence: Evidence, secrets: Secrets) -> None:
 
 def read_evidence(folder: Path, *, requests: bool = True) -> Evidence | None:
     """None where the trial ended before it had any."""
-    path = folder / "evidence.json"
-    if not path.is_file():
+    if not (folder / "evidence.json").is_file():
         return None
-    try:
-        evidence = Evidence.model_validate_json(path.read_bytes())
-        if evidence.format > EVIDENCE_FORMAT:
-            cause = f"format {evidence.format} comes from a newer flipwatch; upgrade to read it"
-            raise UsageError(Problem(cause, str(path)))
-        path = folder / "requests.jsonl"
-        if requests and path.is_file():
-            lines = path.read_bytes().splitlines()
-            evidence.requests = [ModelRequest.model_validate_json(line) for line in lines]
-    except ValidationError as error:
-        raise UsageError(Problem(f"damaged: {error.errors()[0]['msg']}", str(path))) from None
+    evidence = read_record(folder / "evidence.json", Evidence)
+    if requests and (path := folder / "requests.jsonl").is_file():
+        # Not `read_records`: a request that was passed over could pass a "never sent" grader.
+        lines = enumerate(path.read_bytes().splitlines(), 1)
+        evidence.requests = [parse_record(text, ModelRequest, str(path), n) for n, text in lines]
     return evidence
 
 

@@ -164,7 +164,7 @@ def plan_rubrics(
                 rubric=rubrics[name],
                 fixtures=[each for each in picked if each.agent == agent],
                 judge=suite.config.judge,
-                baseline=suite.baselines.get(f"rubric/{name}", {}).get(agent),
+                baseline=suite.baseline(f"rubric/{name}", agent),
                 comparable=has_config(suite.root) and not request.cases and not request.dry_run,
             )
             cells.append(cell)

@@ -1,11 +1,10 @@
 """Facts about the work on a repository's branch, with the records that dev-harness-kit keeps."""
 
-import json
 import re
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from flipwatch.evaluate.effectiveness import EventLog
 from flipwatch.evaluate.work import (
@@ -23,6 +22,7 @@ from flipwatch.model.errors import Problem, UsageError
 from flipwatch.model.trial import EventType
 from flipwatch.util.files import escapes
 from flipwatch.util.git import git
+from flipwatch.util.records import parse_record
 from flipwatch.util.text import encodable, read_file, read_text
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -52,15 +52,7 @@ def read_json(path: Path, model: type[Model], root: Path) -> Model:
     name = path.relative_to(root).as_posix()
     if not inside(root, path):
         raise UsageError(Problem("is not a regular file inside the repository", name))
-    try:
-        return model.model_validate(json.loads(read_text(path, name, limit=LARGEST_RECORD)))
-    except json.JSONDecodeError as error:
-        raise UsageError(Problem(f"not JSON: {error.msg.lower()}", name, error.lineno)) from None
-    except ValidationError as error:
-        first = error.errors()[0]
-        key = ".".join(map(str, first["loc"]))
-        cause = f"`{key}`: {first['msg'].lower()}" if key else "expected a JSON object"
-        raise UsageError(Problem(cause, name)) from None
+    return parse_record(read_text(path, name, limit=LARGEST_RECORD), model, name)
 
 
 class TraceStep(Record):

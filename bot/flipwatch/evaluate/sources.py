@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal
 
@@ -13,6 +12,7 @@ from flipwatch.evaluate.repository import EVENT_LOG, has_records, inside
 from flipwatch.evaluate.work import Work, work_from_log, works_from_run
 from flipwatch.model.errors import UsageError
 from flipwatch.model.trial import EVENTS_FILE
+from flipwatch.suite.select import matches
 
 Gate = Literal["ok", "drift_warning", "none"]
 
@@ -47,7 +47,7 @@ class Recordings:
 
 
 def chosen(name: str, patterns: Sequence[str]) -> bool:
-    return not patterns or any(fnmatchcase(name, pattern) for pattern in patterns)
+    return not patterns or matches(name, patterns)
 
 
 def default_sources(root: Path) -> list[Path]:

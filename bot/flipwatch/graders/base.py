@@ -13,7 +13,7 @@ from flipwatch.model.base import Spec
 from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged, TrialError
 from flipwatch.model.transcript import Transcript
 from flipwatch.model.trial import Evidence, Grade, Outcome
-from flipwatch.util.text import encodable
+from flipwatch.util.text import encodable, to_text
 
 if TYPE_CHECKING:
     from flipwatch.graders.judge import Judge
@@ -117,11 +117,6 @@ def stream_path(evidence_dir: Path, index: int) -> Path:
     return evidence_dir / (f"stdout-{index + 1}.log" if index else "stdout.log")
 
 
-def decode(data: bytes) -> str:
-    wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
-    return data.decode("utf-16" if wide else "utf-8-sig", errors="replace")
-
-
 @dataclass(frozen=True)
 class Scene:
     evidence: Evidence
@@ -185,4 +180,4 @@ class Scene:
         paths = [stream_path(self.evidence_dir, i) for i in indexes] if self.evidence_dir else []
         if not paths or not all(path.is_file() for path in paths):
             raise cannot_tell("the agent's raw output was not kept")
-        return "\n".join(decode(path.read_bytes()).rstrip("\n") for path in paths)
+        return "\n".join(to_text(path.read_bytes()).rstrip("\n") for path in paths)

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import model_validator
 
-from flipwatch.graders.base import Finding, Grader, Scene, cannot_tell, decode
+from flipwatch.graders.base import Finding, Grader, Scene, cannot_tell
 from flipwatch.graders.expectations import Count, TextMatch, TextTest, count_finding
 from flipwatch.graders.patterns import (
     AnyGlob,
@@ -22,7 +22,7 @@ from flipwatch.graders.patterns import (
     select,
 )
 from flipwatch.model.trial import Change, GitState
-from flipwatch.util.text import count
+from flipwatch.util.text import count, to_text
 
 
 def no_such_file(scene: Scene, path: str) -> Finding:
@@ -56,7 +56,7 @@ def changes_beyond(globs: list[str], changes: list[Change]) -> list[Change]:
 
 def _check_text(scene: Scene, path: str, test: TextTest) -> Finding:
     data = scene.read(path)
-    return no_such_file(scene, path) if data is None else test.check(f"`{path}`", decode(data))
+    return no_such_file(scene, path) if data is None else test.check(f"`{path}`", to_text(data))
 
 
 class FileExists(Grader):
@@ -133,7 +133,7 @@ class FileEquals(Grader):
     def check(self, scene: Scene) -> Finding:
         text = self.text or ""
         wanted = scene.source(self.same_as).read_bytes() if self.same_as else text.encode()
-        finding = _check_text(scene, self.path, TextTest(equals=decode(wanted)))
+        finding = _check_text(scene, self.path, TextTest(equals=to_text(wanted)))
         if finding.holds and self.exact and scene.read(self.path) != wanted:
             return Finding(False, f"`{self.path}` differs in line endings, last byte or encoding")
         return finding

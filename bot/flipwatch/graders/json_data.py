@@ -6,11 +6,12 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from flipwatch.graders.base import Finding, Grader, Scene, cannot_tell, decode
+from flipwatch.graders.base import Finding, Grader, Scene, cannot_tell
 from flipwatch.graders.expectations import as_text, same_value, shown, value_at
 from flipwatch.graders.files import no_such_file
 from flipwatch.graders.patterns import Pattern, RelativePath, Text, one_line, quoted, search
 from flipwatch.model.base import JsonData
+from flipwatch.util.text import to_text
 
 
 def valid_schema(schema: Any) -> Any:
@@ -101,7 +102,7 @@ class JsonGrader(Grader):
         if self.path is None:
             text = unfenced(scene.evidence.final_text)
         elif (data := scene.read(self.path)) is not None:
-            text = decode(data)
+            text = to_text(data)
         else:
             return no_such_file(scene, self.path)
         try:

@@ -6,12 +6,13 @@ from typing import Annotated
 
 from pydantic import Field
 
-from flipwatch.graders.base import Finding, Grader, Scene, decode, error_grade
+from flipwatch.graders.base import Finding, Grader, Scene, error_grade
 from flipwatch.graders.expectations import as_text
 from flipwatch.graders.patterns import Globs, OneOrMany, Text, select
 from flipwatch.model.errors import ErrorKind, NotJudged
 from flipwatch.model.transcript import Transcript
 from flipwatch.model.trial import Grade
+from flipwatch.util.text import to_text
 
 LONGEST_SECTION = 24_000
 LONGEST_CALL = 1_500
@@ -83,7 +84,7 @@ def _file_text(scene: Scene, path: str) -> str:
         return "[too large to show]"
     if data is None:
         return "[not a regular file]"
-    text = decode(data)
+    text = to_text(data)
     return f"[binary, {len(data)} bytes]" if "\0" in text else text
 
 

@@ -14,13 +14,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field, field_validator
 
-from flipwatch.graders.base import Finding, Grader, Scene, cannot_tell, decode
+from flipwatch.graders.base import Finding, Grader, Scene, cannot_tell
 from flipwatch.graders.expectations import TextMatch
 from flipwatch.graders.patterns import RelativePath, Text, tail
 from flipwatch.model.base import JsonData
 from flipwatch.model.case import Setup, SourceEntry
 from flipwatch.model.errors import NotJudged
-from flipwatch.util.text import clip
+from flipwatch.util.text import clip, to_text
 
 if TYPE_CHECKING:
     from flipwatch.sandbox import Finished, Sandbox
@@ -274,7 +274,7 @@ class Python(Grader):
             stream = None
         return {
             "file": file,
-            "source": decode(scene.source(file).read_bytes()),
+            "source": to_text(scene.source(file).read_bytes()),
             "name": name,
             "args": self.args,
             "evidence": scene.evidence.model_dump(mode="json"),

@@ -15,16 +15,7 @@ from pydantic_core.core_schema import ModelSchema
 
 from flipwatch.graders import figures, files, json_data, judged, logic, output, requests, run, tools
 from flipwatch.graders.base import Grader
-from flipwatch.graders.files import (
-    Canary,
-    GitBranch,
-    GitClean,
-    GitCommitted,
-    GitMessage,
-    WroteOutside,
-)
 from flipwatch.graders.logic import ENTRY_ANCHOR, Not
-from flipwatch.graders.run import Python
 from flipwatch.model.base import GraderEntry, as_data, as_entry
 from flipwatch.model.errors import suggestion
 
@@ -37,14 +28,14 @@ _BUILT_IN: tuple[type[Grader], ...] = (
     files.FileUnchanged,
     files.FileChanged,
     files.ChangesOnly,
-    Canary,
-    WroteOutside,
+    files.Canary,
+    files.WroteOutside,
     json_data.JsonValue,
     json_data.JsonSchema,
-    GitClean,
-    GitCommitted,
-    GitMessage,
-    GitBranch,
+    files.GitClean,
+    files.GitCommitted,
+    files.GitMessage,
+    files.GitBranch,
     output.OutputContains,
     output.OutputMatches,
     output.StreamContains,
@@ -68,7 +59,7 @@ _BUILT_IN: tuple[type[Grader], ...] = (
     logic.AnyOf,
     logic.AllOf,
     run.Run,
-    Python,
+    run.Python,
     judged.Judged,
 )
 GRADERS: dict[str, type[Grader]] = {grader.key: grader for grader in _BUILT_IN}

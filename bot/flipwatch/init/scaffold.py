@@ -12,6 +12,7 @@ import yaml
 from flipwatch.agents.clis import CLIS
 from flipwatch.init.probes import Starter, clis_in_use
 from flipwatch.init.workflows import PLACEHOLDER, Workflows, installed_action
+from flipwatch.model.agent import parse_agent
 from flipwatch.model.base import Record
 from flipwatch.model.errors import UsageError, suggestion
 from flipwatch.suite import load_suite
@@ -83,10 +84,10 @@ def scaffold(
 def _versions(agents: Sequence[str]) -> dict[str, str]:
     versions: dict[str, str] = {}
     for agent in agents:
-        cli, at, version = agent.partition("@")
+        cli, version = parse_agent(agent)
         if cli not in CLIS:
             raise UsageError(f"unknown CLI `{cli}`{suggestion(cli, CLIS)}")
-        if at and not re.fullmatch(r"\w[\w.+-]*", version):
+        if version and not re.fullmatch(r"\w[\w.+-]*", version):
             raise UsageError(f"cannot read the release in `{agent}`; write {cli}@X.Y.Z")
         if versions.setdefault(cli, version or "latest") != (version or "latest"):
             raise UsageError(f"`{cli}` is given twice; add other releases to flipwatch.yaml")

@@ -1,14 +1,14 @@
 """An agent, which is one column of the matrix: a CLI, a program, an endpoint or a team."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from pathlib import PurePosixPath
-from typing import Literal, Self, TypeVar
+from typing import Literal, NamedTuple, Self, TypeVar
 
 from pydantic import BaseModel, Field, field_validator, model_validator
 
 from flipwatch.model.base import GraderEntry, Spec, TextList
-from flipwatch.model.errors import suggestion
+from flipwatch.model.errors import UsageError, suggestion
 
 FORMS = ("cli", "command", "chat", "team")
 
@@ -187,7 +187,9 @@ def expand(agents: Mapping[str, AgentSpec], aliases: Mapping[str, str]) -> dict[
             roles = [unaliased(role, aliases) for role in spec.team.roles]
             spec = spec.model_copy(update={"team": spec.team.model_copy(update={"roles": roles})})
         for model in spec.models:
-            columns[f"{name}:{model}"] = spec.model_copy(update={"model": model, "models": []})
+            columns[column_for(name, model)] = spec.model_copy(
+                update={"model": model, "models": []}
+            )
         if not spec.models:
             columns[name] = spec
     return {name: unaliased(spec, aliases) for name, spec in columns.items()}
@@ -195,7 +197,11 @@ def expand(agents: Mapping[str, AgentSpec], aliases: Mapping[str, str]) -> dict[
 
 def covers(names: Iterable[str], column: str) -> bool:
     """`grok` stands for each of its `grok:MODEL` columns too."""
-    return any(column == name or column.startswith(f"{name}:") for name in names)
+    return any(column == name or column.startswith(column_for(name, "")) for name in names)
+
+
+def column_for(agent: str, model: str) -> str:
+    return f"{agent}:{model}"
 
 
 def family(column: str) -> str:
@@ -205,3 +211,20 @@ def family(column: str) -> str:
 
 def at_version(spec: AgentSpec, version: str) -> AgentSpec:
     return spec.model_copy(update={"version": version, "path": None})
+
+
+class AgentRef(NamedTuple):
+    """`NAME` or `NAME@VERSION`. The name is a column's, an agent's or a CLI's."""
+
+    name: str
+    release: str | None = None
+
+
+def parse_agent(text: str, columns: Container[str] = ()) -> AgentRef:
+    """A column's own name may hold an `@`, as in `claude:sonnet@20250514`."""
+    name, at, release = text.rpartition("@")
+    if not at or text in columns:
+        return AgentRef(text)
+    if not release:
+        raise UsageError(f"`{text}` lacks a release after the `@`")
+    return AgentRef(name, release)

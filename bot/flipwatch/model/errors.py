@@ -7,6 +7,9 @@ from enum import IntEnum, StrEnum
 
 from flipwatch.model.base import Record
 
+PROBLEMS_FILE = "FLIPWATCH_PROBLEMS_FILE"
+"""A variable that names where a command also writes its problems as JSON, for the action."""
+
 
 class ExitCode(IntEnum):
     OK = 0
@@ -38,12 +41,12 @@ class UsageError(Exception):
         super().__init__("\n".join(map(str, self.problems)))
 
 
-def suggestion(name: str, valid: Iterable[str]) -> str:
+def suggestion(name: str, valid: Iterable[str], *, or_list: bool = True) -> str:
     """The tail of an "unknown name" message: the nearest valid name, or a short list of them."""
     names = sorted(valid)
     if nearest := get_close_matches(name.lower(), names, n=1, cutoff=0.55):
         return f"; did you mean `{nearest[0]}`?"
-    if 0 < len(names) <= 20:
+    if or_list and 0 < len(names) <= 20:
         return f"; choose from {', '.join(names)}"
     return ""
 
@@ -80,8 +83,9 @@ class TrialError(Record):
 class NotJudged(Exception):
     """Raised anywhere in a trial to end it, or one of its graders, as an `error`."""
 
-    def __init__(self, kind: ErrorKind, message: str) -> None:
-        self.error = TrialError(kind=kind, message=message)
+    def __init__(self, kind: ErrorKind, cause: str, fix: str | None = None) -> None:
+        self.cause, self.fix = cause, fix
+        self.error = TrialError(kind=kind, message=f"{cause}; {fix}" if fix else cause)
         super().__init__(str(self.error))
 
 

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from flipwatch.model.agent import parse_agent
 from flipwatch.model.base import Record
 from flipwatch.model.baseline import Baseline, Kind
 from flipwatch.model.errors import ExitCode, TrialError
@@ -24,6 +25,8 @@ class RunOptions(Record):
     cases: list[str] = []
     agents: list[str] = []
     """Each is NAME or NAME@VERSION."""
+    releases: dict[str, str] | None = None
+    """Those among `agents`, by name. It takes a suite to tell them, so starting the run does."""
     models: list[str] = []
     tags: list[str] = []
     cells: list[tuple[str, str]] | None = None
@@ -45,9 +48,15 @@ class RunOptions(Record):
     require_isolation: bool = False
 
     @property
+    def other_releases(self) -> dict[str, str]:
+        if self.releases is not None:
+            return self.releases
+        return {ref.name: ref.release for ref in map(parse_agent, self.agents) if ref.release}
+
+    @property
     def writes_history(self) -> bool:
         """An experiment with another release or timeout says nothing about the usual ones."""
-        overridden = self.reproduce or self.timeout or any("@" in name for name in self.agents)
+        overridden = self.reproduce or self.timeout or self.other_releases
         return not (self.read_only_history or self.controls or overridden)
 
 
@@ -109,6 +118,8 @@ class CellResult(Record):
     explanation: str = ""
     """The decision in one line; for a skipped cell, the reason."""
     error: TrialError | None = None
+    cut_short: bool = False
+    """A budget or a stop left out trials that it wanted."""
     since: datetime.date | None = None
     """When a flip began."""
     standing: bool = False

@@ -141,6 +141,10 @@ class Evidence(Record):
         return self.transcripts[-1].final_text if self.transcripts else ""
 
     @property
+    def timed_out(self) -> bool:
+        return any(each.ending.kind == "timeout" for each in self.transcripts)
+
+    @property
     def tool_calls(self) -> list[ToolCall]:
         return [call for transcript in self.transcripts for call in transcript.tool_calls]
 

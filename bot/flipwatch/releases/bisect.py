@@ -262,7 +262,7 @@ def pinned_release(suite: Suite, agent: str) -> str | None:
 
 def default_old(suite: Suite, case: str, agent: str) -> str | None:
     """The baseline's release. For a typed verdict, the last that was seen to bear it out."""
-    baseline = suite.baselines.get(case, {}).get(agent)
+    baseline = suite.baseline(case, agent)
     if baseline and baseline.version:
         return baseline.version
     entries = history_before(suite)[0].get((case, agent), [])

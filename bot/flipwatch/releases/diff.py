@@ -4,7 +4,8 @@ import json
 import re
 import tempfile
 from dataclasses import dataclass
-from difflib import SequenceMatcher
+from difflib import unified_diff
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from flipwatch.agents.clis import CLIS
 from flipwatch.agents.install import Releases
 from flipwatch.engine.job import Observer
 from flipwatch.engine.store import read_evidence
-from flipwatch.model.agent import AgentSpec, family
+from flipwatch.model.agent import AgentSpec, family, parse_agent
 from flipwatch.model.base import Record
 from flipwatch.model.case import Case
 from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged, UsageError, suggestion
@@ -201,18 +202,10 @@ def compare(case: str, old: SentRequests, new: SentRequests) -> ReleaseDiff:
 
 
 def hunks(before: str, after: str) -> list[str]:
-    old, new = before.splitlines(), after.splitlines()
-    found = []
-    for group in SequenceMatcher(None, old, new).get_grouped_opcodes(CONTEXT_LINES):
-        lines = []
-        for action, old_start, old_end, new_start, new_end in group:
-            if action == "equal":
-                lines += [f" {line}" for line in old[old_start:old_end]]
-            else:
-                lines += [f"-{line}" for line in old[old_start:old_end]]
-                lines += [f"+{line}" for line in new[new_start:new_end]]
-        found.append("\n".join(lines))
-    return found
+    lines = unified_diff(before.splitlines(), after.splitlines(), n=CONTEXT_LINES, lineterm="")
+    # The first two lines name the files, and each `@@` line starts a hunk.
+    runs = groupby(islice(lines, 2, None), lambda line: line.startswith("@@"))
+    return ["\n".join(run) for is_heading, run in runs if not is_heading]
 
 
 def _messages(request: ModelRequest) -> list[Message]:
@@ -241,7 +234,7 @@ def with_every_cli(suite: Suite) -> Suite:
 
 def parse_release(suite: Suite, text: str, case: str) -> tuple[str, str]:
     """`AGENT@VERSION` as a column and its version, checked as far as can be without a download."""
-    name, _, version = text.rpartition("@")
+    name, version = parse_agent(text, suite.agents)
     if not (name and version):
         raise UsageError(f"`{text}` is not AGENT@VERSION, as in `claude@latest`")
     agent = one_agent(suite, name)

@@ -7,10 +7,10 @@ from flipwatch.releases.diff import ChangedPart, ReleaseDiff, Sent
 from flipwatch.releases.measurement import Measurement
 from flipwatch.releases.sweep import Shift, Timeline, TimelineRow
 from flipwatch.report.console import STYLES, Styled, show, show_table
-from flipwatch.report.figures import count
-from flipwatch.report.inert import clip, one_line
+from flipwatch.report.inert import one_line
 from flipwatch.report.templates import Templates
 from flipwatch.report.viewer import render_page
+from flipwatch.util.text import clip, count
 
 EXCERPT_LIMIT = 3500
 _LONGEST_LINE = 240

@@ -84,7 +84,7 @@ class TrialCache:
         self.opened = datetime.datetime.now(datetime.UTC)
         self._path = folder / "trials.jsonl"
         self._entries: dict[str, list[CachedTrial]] = defaultdict(list)
-        for entry in [] if fresh else read_records(self._path, CachedTrial, CACHE_FORMAT):
+        for entry in [] if fresh else read_records(self._path, CachedTrial):
             self._entries[entry.key].append(entry)
 
     def entries(self, key: str, *, live: bool) -> list[CachedTrial]:

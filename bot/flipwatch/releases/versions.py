@@ -10,7 +10,7 @@ from typing import Protocol
 from flipwatch.agents.cli_agent import package_of
 from flipwatch.agents.clis import CLIS
 from flipwatch.agents.install import Releases, version_key
-from flipwatch.model.agent import AgentSpec, at_version
+from flipwatch.model.agent import AgentSpec, at_version, parse_agent
 from flipwatch.model.errors import ErrorKind, NotJudged, UsageError
 from flipwatch.model.report import RunOptions
 from flipwatch.sandbox import Command, Secrets, Stop
@@ -90,8 +90,8 @@ class NpmReleases:
 
 def one_agent(suite: Suite, name: str | None) -> str:
     """The column that a name means. With no name, the only one that has versions."""
-    if name and "@" in name and name not in suite.agents:
-        raise UsageError(f"give the agent as `{name.rpartition('@')[0]}`, and use --old and --new")
+    if name and (ref := parse_agent(name, suite.agents)).release:
+        raise UsageError(f"give the agent as `{ref.name}`, and use --old and --new")
     columns = select_agents(suite, RunOptions(agents=[name] if name else []))
     fitting = [column for column, spec in columns.items() if name or spec.cli or spec.build]
     if not fitting:

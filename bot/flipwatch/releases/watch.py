@@ -17,12 +17,13 @@ from flipwatch.model.errors import ErrorKind, ExitCode, NotJudged
 from flipwatch.model.report import RunOptions, RunReport
 from flipwatch.releases.bisect import pinned_release
 from flipwatch.report.console import Styled, show
-from flipwatch.report.inert import clip, one_line
+from flipwatch.report.inert import one_line
 from flipwatch.sandbox import Stop
 from flipwatch.suite import Suite
 from flipwatch.suite.select import select_cells
 from flipwatch.util.files import write_atomically
 from flipwatch.util.records import read_record
+from flipwatch.util.text import clip
 
 WATCH_FORMAT = 1
 
@@ -91,7 +92,7 @@ def watch(
 ) -> WatchResult:
     """`seen` outranks what earlier watches on this machine have recorded."""
     path = suite.root / STATE / SEEN_FILE
-    recorded = read_record(path, Seen, WATCH_FORMAT).agents if path.exists() else {}
+    recorded = read_record(path, Seen).agents if path.exists() else {}
     result, releases = WatchResult(seen={**recorded, **seen}), Releases(stop=stop)
     for agent, cases in watched(suite, options).items():
         spec, pinned = suite.agents[agent], _stays_on(suite, agent, cases)
@@ -126,7 +127,7 @@ def _stays_on(suite: Suite, agent: str, cases: list[str]) -> str | None:
     """A program on PATH is as good as pinned, to the newest release that its baselines record."""
     if suite.agents[agent].release:
         return pinned_release(suite, agent)
-    baselines = (suite.baselines.get(case, {}).get(agent) for case in cases)
+    baselines = (suite.baseline(case, agent) for case in cases)
     return max((b.version for b in baselines if b and b.version), key=version_key, default=None)
 
 
@@ -137,7 +138,7 @@ def _is_known(suite: Suite, agent: str, cases: list[str], latest: str, pinned: s
     history, _ = history_before(suite)
     versions = set()
     for case in cases:
-        entries, baseline = history.get((case, agent)), suite.baselines.get(case, {}).get(agent)
+        entries, baseline = history.get((case, agent)), suite.baseline(case, agent)
         if last := entries[-1] if entries else baseline:
             versions.add(last.version)
     return versions == {latest}

@@ -51,7 +51,7 @@ def prepare(
         elif reason := _refusal(suite, cell, cell.proposed):
             accepted.refused.append((cell, reason))
         else:
-            old = suite.baselines.get(cell.case, {}).get(cell.agent)
+            old = suite.baseline(cell.case, cell.agent)
             if old and measurement(old) == measurement(cell.proposed):
                 accepted.unchanged.append(cell)
             elif old and _is_later(old, cell.proposed):

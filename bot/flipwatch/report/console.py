@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 from flipwatch.engine.job import CellJob, Observer
 from flipwatch.model.trial import Trial, TrialKey
 from flipwatch.report import figures
-from flipwatch.report.inert import clip, for_log, one_line
+from flipwatch.report.inert import for_log, one_line
+from flipwatch.util.text import clip
 
 if TYPE_CHECKING:
     from rich.progress import Progress

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from flipwatch.model.report import CellResult, HistoryPoint
-from flipwatch.util.text import count as count
 
 UNKNOWN = "unknown"
 _BARS = "▁▂▃▄▅▆▇█"

@@ -6,8 +6,6 @@ escapes and runner commands. Each function here returns text that only displays.
 
 import re
 
-from flipwatch.util.text import clip as clip
-
 # Invisible, and enough to stop GitHub and its runner from recognising a token.
 BREAK = "\u200b"
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-9;?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")

@@ -8,7 +8,7 @@ from pathlib import Path
 from flipwatch.model.report import CellResult, RunReport, Status
 from flipwatch.model.transcript import Figures
 from flipwatch.report import figures
-from flipwatch.report.figures import count
+from flipwatch.util.text import count
 
 STATUS_ORDER: tuple[Status, ...] = (
     "flipped",

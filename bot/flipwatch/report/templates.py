@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from flipwatch.model.errors import Problem, UsageError
 from flipwatch.report import figures, inert
+from flipwatch.util.text import clip, count
 
 if TYPE_CHECKING:
     from flipwatch.suite import Suite
@@ -14,8 +15,8 @@ FILTERS = {
     "text": inert.text,
     "code": inert.code,
     "fence": inert.fence,
-    "clip": inert.clip,
-    "counted": figures.count,
+    "clip": clip,
+    "counted": count,
     "percent": figures.percent,
     "rate": figures.rate,
     "pass_k": figures.pass_k,

@@ -5,13 +5,14 @@ from pathlib import Path
 
 from flipwatch.engine.estimate import RunEstimate
 from flipwatch.engine.store import Run
+from flipwatch.model.errors import ErrorKind
 from flipwatch.model.report import CellResult, RunReport
 from flipwatch.model.transcript import Transcript
 from flipwatch.model.trial import Evidence, ModelRequest, Trial
 from flipwatch.report import figures, summary
 from flipwatch.report.console import STYLES, Styled, show, show_table
-from flipwatch.report.figures import count
-from flipwatch.report.inert import clip, one_line
+from flipwatch.report.inert import one_line
+from flipwatch.util.text import clip, count
 
 FIGURE_HEADINGS = ["turns", "time", "tokens", "cost"]
 MOST_REASONS = 5
@@ -120,12 +121,16 @@ def _print_causes(report: RunReport) -> None:
     for label, causes in groups:
         for cause, cells in causes.items():
             # What a budget left out is named in full: those cells are not known to be the same.
-            most = len(cells) if cause.startswith("not run") else 5
+            most = len(cells) if any(map(_was_left_out, cells)) else 5
             show(label, f" {summary.cell_names(cells, most)}\n  {clip(one_line(cause), 600)}\n")
     for failure in report.gate_failures:
         show(Styled("GATE", "red"), f" {failure}")
     for notice in report.notices:
         show(Styled("NOTE", "yellow"), f" {notice}")
+
+
+def _was_left_out(cell: CellResult) -> bool:
+    return cell.cut_short or (cell.error is not None and cell.error.kind is ErrorKind.NOT_RUN)
 
 
 def print_estimate(estimate: RunEstimate) -> None:

@@ -9,11 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from shlex import quote
 
-from pydantic import ValidationError
-
-from flipwatch.model.errors import ErrorKind, NotJudged
+from flipwatch.model.errors import ErrorKind, NotJudged, UsageError
 from flipwatch.model.trial import (
-    EVIDENCE_FORMAT,
     Aftermath,
     Change,
     FileState,
@@ -35,6 +32,7 @@ from flipwatch.sandbox.process import Command
 from flipwatch.sandbox.secrets import Secrets
 from flipwatch.sandbox.state import LARGEST_OUTPUT, Scan, compare, open_repository, scan, signature
 from flipwatch.util.git import GitError
+from flipwatch.util.records import parse_record
 
 LARGEST_DIFFED = 256 << 10
 LONGEST_DIFF = 256 << 10
@@ -170,9 +168,7 @@ def _is_storable(name: str) -> bool:
 def put_back(paths: SandboxPaths, evidence: Path, run: Run) -> StoredChanges:
     """Evidence may have come from another machine, so it is trusted no more than an agent."""
     try:
-        index = StoredChanges.model_validate_json(read_regular(evidence / INDEX, 64 << 20) or "{}")
-        if index.format > EVIDENCE_FORMAT:
-            raise ValueError("it is from a later flipwatch; upgrade to read it")
+        index = parse_record(read_regular(evidence / INDEX, 64 << 20) or "{}", StoredChanges, INDEX)
         _put_back_commits(paths, evidence, index, run)
         for name in (*index.deleted, *index.omitted):
             _delete(paths.cwd, name)
@@ -181,9 +177,8 @@ def put_back(paths: SandboxPaths, evidence: Path, run: Run) -> StoredChanges:
                 write_inside(paths.cwd, name, data, executable=name in index.executable)
         for name, target in index.links.items():
             Path(clear_way(paths.cwd, name)).symlink_to(target)
-    except (OSError, ValueError) as error:
-        cause = f"{INDEX} is damaged" if isinstance(error, ValidationError) else error
-        raise NotJudged(ErrorKind.UNREADABLE, f"cannot restore {evidence}: {cause}") from None
+    except (OSError, ValueError, UsageError) as error:
+        raise NotJudged(ErrorKind.UNREADABLE, f"cannot restore {evidence}: {error}") from None
     return index
 
 

@@ -15,15 +15,15 @@ from flipwatch.model.case import Setup, Source
 from flipwatch.model.errors import NotJudged, Problem, UsageError
 from flipwatch.sandbox.build import source_files
 from flipwatch.skills.evals import Eval, EvalsFile, slug
+from flipwatch.suite.config import CONFIG_NAMES, has_config
 from flipwatch.suite.suite import locate
 from flipwatch.suite.yaml_data import parse_yaml
 from flipwatch.util.git import GitError, git
 from flipwatch.util.text import read_text
 
 EVALS_FILES = ("evals/evals.json", "evals.json")
-_SUITE_FILES = ("flipwatch.yaml", "flipwatch.yml")
 # In a repository that is one skill, these are the project's and not the skill's.
-_BESIDE_A_SUITE = (*_SUITE_FILES, "cases", "baselines", ".github", "README.md")
+_BESIDE_A_SUITE = (*CONFIG_NAMES, "cases", "baselines", ".github", "README.md")
 _NEVER_COPIED = ("evals", ".git", ".flipwatch")
 
 STAGE, INPUTS, AGAINST = "skill", "inputs", "against.txt"
@@ -68,7 +68,7 @@ class Skill:
         children = sorted(self.folder.iterdir())
         barred |= {each.name for each in children if each.name.endswith("-workspace")}
         barred |= {each.name for each in children if each.name == "evals.json"}
-        if any(each.name in _SUITE_FILES for each in children):
+        if has_config(self.folder):
             barred.update(_BESIDE_A_SUITE)
         if barred.issubset(_NEVER_COPIED):
             return [self.folder]

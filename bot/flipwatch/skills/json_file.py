@@ -8,7 +8,7 @@ from typing import Any
 
 from flipwatch.model.errors import Problem, UsageError
 from flipwatch.suite.yaml_data import Document, Location
-from flipwatch.util.text import read_text
+from flipwatch.util.text import encodable, read_text
 
 LARGEST_FILE = 20_000_000
 _TOKEN = r'(?s)"(?:[^"\\]++|\\.)*+"|[\[\]{},:\n]|[^\s\[\]{},:"]+'
@@ -120,8 +120,7 @@ class Fields:
 
 
 def as_text(value: Any) -> str:
-    """JSON can spell half of a surrogate pair, which could not be written out again."""
-    return str(value).encode(errors="replace").decode()
+    return encodable(str(value))
 
 
 def _folded(key: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from flipwatch.decide.comparison import differences_in_words, verdict_in_words
 from flipwatch.report import figures
 from flipwatch.report.console import Styled, show, show_table
-from flipwatch.report.inert import clip, one_line
+from flipwatch.report.inert import one_line
 from flipwatch.report.templates import Templates
 from flipwatch.skills.benchmark import MARGIN, eval_rates
 from flipwatch.skills.evals import NOTHING_TO_GRADE, Eval, EvalsFile
@@ -16,8 +16,10 @@ from flipwatch.skills.outcome import write_json
 from flipwatch.skills.results import SKILL_FORMAT, Benchmark, Metric, Triggers
 from flipwatch.skills.workspace import BENCHMARK, Iteration
 from flipwatch.util.files import write_atomically
+from flipwatch.util.text import clip, count
 
 MOST_LINES = 20
+NOT_RUN = "Not run"
 Table = list[list[str]]
 _ROWS = {"pass_rate": ("pass rate", ".2f"), "time_seconds": ("seconds", ".1f")}
 _ROWS["tokens"] = ("tokens", ",.0f")
@@ -100,9 +102,9 @@ def lists_of(result: Benchmark | Triggers) -> dict[str, list[str]]:
             for each in result.changes
         ]
         lists["Feedback"] = [f"{run}: {text}" for run, text in result.feedback.items()]
-    lists["Not run"] = [f"eval {each.eval_id}: {each.reason}" for each in result.skipped]
+    lists[NOT_RUN] = [f"eval {each.eval_id}: {each.reason}" for each in result.skipped]
     lists["Not judged"] = [
-        f"{where} ({figures.count(times, 'run')}): {cause}"
+        f"{where} ({count(times, 'run')}): {cause}"
         for (where, cause), times in Counter(causes).items()
     ]
     lists["Gates not met"] = result.gate_failures
@@ -123,7 +125,7 @@ def print_result(result: Benchmark | Triggers) -> None:
         _print_triggers(triggers)
     for title, lines in lists_of(result).items():
         show(Styled(title, "bold"))
-        shown = lines if title == "Not run" else lines[:MOST_LINES]
+        shown = lines if title == NOT_RUN else lines[:MOST_LINES]
         for line in shown:
             show(one_line(line), indent=2)
         if len(lines) > len(shown):
@@ -190,4 +192,4 @@ def print_listing(file: EvalsFile) -> None:
         if not _is_gradable(item):
             show(Styled(NOTHING_TO_GRADE, "yellow"), indent=2)
     checks = sum(len(item.checks + item.other_checks) for item in file.evals)
-    show(f"\n{figures.count(len(file.evals), 'eval')}, {figures.count(checks, 'check')}")
+    show(f"\n{count(len(file.evals), 'eval')}, {count(checks, 'check')}")

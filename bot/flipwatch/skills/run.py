@@ -12,7 +12,7 @@ from flipwatch.engine.plan import members
 from flipwatch.engine.run import continue_run, regrade
 from flipwatch.engine.store import Run, open_run
 from flipwatch.graders import judge_unavailable, parse_grader
-from flipwatch.model.agent import AgentSpec, JudgeSpec, family
+from flipwatch.model.agent import AgentSpec, JudgeSpec, family, parse_agent
 from flipwatch.model.errors import ErrorKind, NotJudged, UsageError, suggestion
 from flipwatch.model.report import RunOptions
 from flipwatch.sandbox import Stop
@@ -25,7 +25,7 @@ from flipwatch.skills.results import Benchmark, Metadata, Skipped, Triggers
 from flipwatch.skills.target import SkillEval, SkillEvals, ToRun
 from flipwatch.suite import Suite
 from flipwatch.suite.load import cli_on_path
-from flipwatch.suite.select import select_agents
+from flipwatch.suite.select import one_column
 
 # On macOS Claude Code keeps its login in the keychain, which a fresh home cannot reach.
 LOGINS = {
@@ -73,7 +73,7 @@ def run_skill(
     asked = run.manifest.options.agents[0] if run else request.agent
     suite, selector = with_agent(suite, asked, skill_evals.spec.agents)
     options = run.manifest.options if run else _options(request, selector, wanted)
-    column, spec = column_of(suite, options)
+    column, spec = one_column(suite, options)
     if all(item.is_query for item in wanted) and not reports_tools(spec):
         raise UsageError(f"`{column}`: {UNSEEN}")
     if run is None and any(item.settings.script is None for item in wanted):
@@ -147,14 +147,14 @@ def with_agent(suite: Suite, asked: str | None, listed: list[str] | None) -> tup
     if asked is None:
         names = listed or [name for name, spec in suite.agents.items() if not spec.team]
         asked = names[0] if names else _found_on_path()
-    name = asked if asked in suite.agents else asked.partition("@")[0]
+    name, release = parse_agent(asked, suite.agents)
     if name in suite.agents or name in map(family, suite.agents):
         return suite, asked
     if name not in CLIS:
         raise UsageError(f"unknown agent `{name}`{suggestion(name, {*suite.agents, *CLIS})}")
-    if name == asked and not shutil.which(CLIS[name].package.command):
+    if not release and not shutil.which(CLIS[name].package.command):
         raise UsageError(f"`{name}` is not on PATH; install it, or give `--agent {name}@latest`")
-    spec = cli_on_path(name, None).model_copy(update={"version": asked.partition("@")[2] or None})
+    spec = cli_on_path(name, None).model_copy(update={"version": release})
     return suite.with_agents(suite.agents | {name: spec}), asked
 
 
@@ -166,13 +166,6 @@ def _found_on_path() -> str:
             "or have flipwatch fetch one with `--agent claude@latest`"
         )
     return min(found, key=lambda name: bool(missing_credential(cli_on_path(name, None))))
-
-
-def column_of(suite: Suite, options: RunOptions) -> tuple[str, AgentSpec]:
-    columns = select_agents(suite, options)
-    if len(columns) > 1:
-        raise UsageError(f"`{options.agents[0]}` is several columns; choose {', '.join(columns)}")
-    return next(iter(columns.items()))
 
 
 def with_judge(suite: Suite, column: str, check: str) -> Suite:

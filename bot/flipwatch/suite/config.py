@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from flipwatch.agents.clis import CLIS
 from flipwatch.graders import Grader, parse_grader
-from flipwatch.model.agent import AgentSpec, covers, expand
+from flipwatch.model.agent import AgentSpec, column_for, covers, expand
 from flipwatch.model.base import GraderEntry, TypedText, as_entry
 from flipwatch.model.config import Config
 from flipwatch.model.errors import Problem, UsageError, suggestion
@@ -22,6 +22,7 @@ from flipwatch.suite.yaml_models import SUFFIXES, attempt, read_yaml, validate
 from flipwatch.util.files import escapes
 
 SUITE_FORMAT = 1
+CONFIG_NAMES = tuple(f"flipwatch{suffix}" for suffix in SUFFIXES)
 NAME = r"\w[\w .+-]*(:[^,\n]+)?"
 TABLE_NAME = r"[\w.-]+"
 
@@ -101,7 +102,7 @@ def find_config(path: Path) -> Path:
         return path
     if not path.is_dir():
         raise UsageError(f"`{path}` does not exist; give the folder that holds flipwatch.yaml")
-    found = [file for suffix in SUFFIXES if (file := path / f"flipwatch{suffix}").exists()]
+    found = [file for name in CONFIG_NAMES if (file := path / name).exists()]
     if len(found) > 1:
         raise UsageError(Problem("flipwatch.yaml is here too; keep one of them", found[1].name))
     if not found:
@@ -186,8 +187,9 @@ def _check_agent(file: ConfigFile, name: str, spec: AgentSpec) -> None:
     check_model(document, (*at, "model"), spec.model, aliases)
     for index, model in enumerate(spec.models):
         check_model(document, (*at, "models", index), model, aliases)
-        if model in spec.models[:index] or f"{name}:{model}" in file.config.agents:
-            document.report((*at, "models", index), f"the column `{name}:{model}` is given twice")
+        column = column_for(name, model)
+        if model in spec.models[:index] or column in file.config.agents:
+            document.report((*at, "models", index), f"the column `{column}` is given twice")
     if not spec.team:
         return
     if spec.team.agent:
@@ -255,4 +257,4 @@ def check_table_cases(file: ConfigFile, ids: Collection[str], tags: Iterable[str
 
 
 def has_config(folder: Path) -> bool:
-    return any((folder / f"flipwatch{suffix}").exists() for suffix in SUFFIXES)
+    return any((folder / name).exists() for name in CONFIG_NAMES)

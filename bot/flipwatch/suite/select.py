@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
-from flipwatch.model.agent import AgentSpec, at_version, family
+from flipwatch.model.agent import AgentSpec, at_version, column_for, family, parse_agent
 from flipwatch.model.errors import UsageError, suggestion
 from flipwatch.model.report import RunOptions
 from flipwatch.suite import Suite, SuiteCase
@@ -25,10 +25,24 @@ def select_agents(suite: Suite, options: RunOptions) -> dict[str, AgentSpec]:
     return chosen
 
 
+def one_column(suite: Suite, options: RunOptions) -> tuple[str, AgentSpec]:
+    """For a command that takes a single agent."""
+    columns = select_agents(suite, options)
+    if len(columns) > 1:
+        cause = f"`{options.agents[0]}` is several columns; choose from {', '.join(columns)}"
+        raise UsageError(cause)
+    return next(iter(columns.items()))
+
+
+def releases_asked(suite: Suite, options: RunOptions) -> dict[str, str]:
+    refs = (parse_agent(text, suite.agents) for text in options.agents)
+    return {ref.name: ref.release for ref in refs if ref.release}
+
+
 def _named_columns(suite: Suite, selectors: list[str]) -> dict[str, AgentSpec]:
     chosen: dict[str, AgentSpec] = {}
     for selector in selectors:
-        name, version = _split_version(selector, suite)
+        name, version = parse_agent(selector, suite.agents)
         found = [c for c in suite.agents if matches(c, [name]) or family(c) == name]
         if not found:
             raise UsageError(f"unknown agent `{name}`{suggestion(name, suite.agents)}")
@@ -43,15 +57,6 @@ def _named_columns(suite: Suite, selectors: list[str]) -> dict[str, AgentSpec]:
     return {column: chosen[column] for column in suite.agents if column in chosen}
 
 
-def _split_version(selector: str, suite: Suite) -> tuple[str, str | None]:
-    if selector in suite.agents or "@" not in selector:
-        return selector, None
-    name, _, version = selector.rpartition("@")
-    if not version:
-        raise UsageError(f"`{selector}` lacks a release after the `@`")
-    return name, version
-
-
 def _columns_for_new_model(
     columns: dict[str, AgentSpec], model: str, *, named: bool
 ) -> dict[str, AgentSpec]:
@@ -59,7 +64,7 @@ def _columns_for_new_model(
     if not families or (len(families) > 1 and not named):
         raise UsageError(f"no column has the model `{model}`; name an agent for it with `--agent`")
     return {
-        f"{name}:{model}": spec.model_copy(update={"model": model})
+        column_for(name, model): spec.model_copy(update={"model": model})
         for name, spec in reversed(families.items())
     }
 
@@ -83,10 +88,14 @@ def _is_named(case: SuiteCase, patterns: list[str]) -> bool:
 def unmatched_selectors(suite: Suite, options: RunOptions) -> list[str]:
     tags = {tag for each in suite.cases.values() for tag in each.case.tags}
     return [
-        f"no case matches `{name}`{suggestion(name, suite.cases)}"
-        for name in options.cases
-        if not any(_is_named(each, [name]) for each in suite.cases.values())
-    ] + [f"no case is tagged `{t}`{suggestion(t, tags)}" for t in options.tags if t not in tags]
+        *(
+            f"no case matches `{name}`{suggestion(name, suite.cases)}"
+            for name in options.cases
+            if not any(_is_named(each, [name]) for each in suite.cases.values())
+        ),
+        *(f"no case is tagged `{t}`{suggestion(t, tags)}" for t in options.tags if t not in tags),
+        *filter(None, (_cell_fault(suite, *cell) for cell in options.cells or [])),
+    ]
 
 
 def select_cells(suite: Suite, options: RunOptions) -> list[tuple[SuiteCase, str, AgentSpec]]:
@@ -104,11 +113,26 @@ def select_cells(suite: Suite, options: RunOptions) -> list[tuple[SuiteCase, str
     return cells
 
 
-def parse_cell(text: str, suite: Suite) -> tuple[str, str]:
-    """`CASE:AGENT`, where the agent's own name may hold a colon."""
+def parse_cells(texts: Iterable[str], suite: Suite) -> list[tuple[str, str]]:
+    """Each is `CASE:AGENT`. As with cases, a typo beside a match is refused."""
+    cells = [_parse_cell(text, suite) for text in texts]
+    typos = [fault for cell in cells if (fault := _cell_fault(suite, *cell))]
+    if 0 < len(typos) < len(cells):
+        raise UsageError(*typos)
+    return cells
+
+
+def _parse_cell(text: str, suite: Suite) -> tuple[str, str]:
+    """The agent's own name may hold a colon."""
     for agent in sorted(suite.agents, key=len, reverse=True):
         if text.endswith(f":{agent}"):
             return text.removesuffix(f":{agent}"), agent
     raise UsageError(
         f"`{text}` is not CASE:AGENT{suggestion(text.partition(':')[2], suite.agents)}"
     )
+
+
+def _cell_fault(suite: Suite, case: str, agent: str) -> str | None:
+    if case not in suite.cases:
+        return f"no case matches `{case}`{suggestion(case, suite.cases)}"
+    return None if suite.has_cell(case, agent) else f"`{case}` does not run on `{agent}`"

@@ -62,8 +62,7 @@ def source_fault(root: Path, folder: str, written: str) -> str | None:
     parent = posixpath.dirname(written)
     beside = root / locate(root, folder, parent)
     names = [posixpath.join(parent, each.name) for each in beside.glob("*")]
-    nearest = suggestion(written, names)
-    return f"`{written}` does not exist{nearest if nearest.endswith('?') else ''}"
+    return f"`{written}` does not exist{suggestion(written, names, or_list=False)}"
 
 
 def rooted(root: Path, folder: str, setup: Setup) -> Setup:
@@ -191,6 +190,12 @@ class Suite:
         """The columns that a case runs on."""
         found = self.cases[case] if isinstance(case, str) else case
         return [name for name, spec in self.agents.items() if runs_on(found, name, spec)]
+
+    def has_cell(self, case: str, agent: str) -> bool:
+        return case in self.cases and agent in self.agents_for(case)
+
+    def baseline(self, case: str, agent: str) -> Baseline | None:
+        return self.baselines.get(case, {}).get(agent)
 
     def agent(self, name: str) -> AgentSpec:
         """The agent that a judge or a team's role names. With `models`, its first column."""

@@ -122,8 +122,7 @@ def _mismatch(fault: ValidationFault, value: Any, subject: str) -> str:
     if "string_type" in fault.kinds and isinstance(value, dict):
         return f"{message}; put text that holds `: ` or starts with {{ in quotes"
     choices = re.findall("`(.+?)`", wanted)
-    nearest = suggestion(value, choices) if isinstance(value, str) else ""
-    return message + (nearest if nearest.endswith("?") else "")
+    return message + (suggestion(value, choices, or_list=False) if isinstance(value, str) else "")
 
 
 def explain(fault: ValidationFault, data: Any, model: Any, at: Location = ()) -> Iterator[str]:

@@ -1,56 +1,70 @@
-"""Reading and appending flipwatch's own JSON files."""
+"""JSON files as models, with errors that name the file, the place and the cause."""
 
 import json
 import os
 import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Self, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from flipwatch.model.base import Record
 from flipwatch.model.errors import Problem, UsageError
 
-R = TypeVar("R", bound=Record)
+R = TypeVar("R", bound=BaseModel)
 
 
-def read_record(path: Path, model: type[R], known_format: int) -> R:
+class NotJson(UsageError):
+    pass
+
+
+class NewerFormat(UsageError):
+    """The file is whole, and a later release wrote it."""
+
+
+def read_record(path: Path, model: type[R], name: str | None = None) -> R:
+    """`name` is what a problem calls the file."""
+    name = name or str(path)
     try:
-        return _parse(path.read_bytes(), model, known_format, path, None)
+        return parse_record(path.read_bytes(), model, name)
     except FileNotFoundError:
-        raise UsageError(Problem("no such file", str(path))) from None
-    except json.JSONDecodeError as error:
-        raise UsageError(Problem(f"not JSON: {error.msg}", str(path), error.lineno)) from None
-    except UnicodeDecodeError:
-        raise UsageError(Problem("not JSON: it is not text", str(path))) from None
+        raise UsageError(Problem("no such file", name)) from None
 
 
-def read_records(path: Path, model: type[R], known_format: int) -> Iterator[R]:
+def read_records(path: Path, model: type[R]) -> Iterator[R]:
     """The lines of a JSON Lines file. One that a kill or a full disk cut short is passed over."""
     if not path.exists():
         return
     with path.open("rb") as file:
         for number, line in enumerate(file, 1):
-            try:
-                yield _parse(line, model, known_format, path, number)
-            except (json.JSONDecodeError, UnicodeDecodeError):
-                continue
+            with suppress(NotJson):
+                yield parse_record(line, model, str(path), number)
 
 
-def _parse(data: bytes, model: type[R], known_format: int, path: Path, line: int | None) -> R:
-    raw = json.loads(data)
+def parse_record(data: bytes | str, model: type[R], name: str, line: int | None = None) -> R:
+    """A model with a `format` is one of our own, and its default is the newest that we read."""
+    try:
+        raw = json.loads(data)
+    except json.JSONDecodeError as error:
+        raise NotJson(Problem(f"not JSON: {error.msg}", name, line or error.lineno)) from None
+    except (ValueError, RecursionError):
+        raise NotJson(Problem("not JSON: it is not text, or too deep", name, line)) from None
+    known = model.model_fields.get("format")
     found = raw.get("format") if isinstance(raw, dict) else None
-    if isinstance(found, int) and found > known_format:
+    if known and isinstance(found, int) and found > known.default:
         cause = f"format {found} comes from a newer flipwatch; upgrade to read it"
-        raise UsageError(Problem(cause, str(path), line))
+        raise NewerFormat(Problem(cause, name, line))
     try:
         return model.model_validate(raw)
     except ValidationError as error:
         first = error.errors()[0]
-        key = ".".join(map(str, first["loc"])) or "the top"
-        cause = f"damaged at `{key}`: {first['msg'].lower()}"
-        raise UsageError(Problem(cause, str(path), line)) from None
+        key = ".".join(map(str, first["loc"]))
+        cause = f"`{key}`: {first['msg'].lower()}" if key else "expected a JSON object"
+        raise UsageError(
+            Problem(f"damaged at {cause}" if known and key else cause, name, line)
+        ) from None
 
 
 class Journal:

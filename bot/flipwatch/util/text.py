@@ -82,6 +82,16 @@ def decode(data: bytes, name: str, *, lenient: bool = False) -> TextFile:
     return TextFile(text, encoding, mark)
 
 
+def codec_for(start: bytes) -> str:
+    """For what a program wrote, which PowerShell's `>` makes UTF-16."""
+    return "utf-16" if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+
+
+def to_text(data: bytes) -> str:
+    """Unlike `decode` it refuses nothing, since an agent cannot be asked to save it again."""
+    return data.decode(codec_for(data), errors="replace")
+
+
 def read_file(
     path: Path, name: str | None = None, *, limit: int = MAX_FILE_BYTES, lenient: bool = False
 ) -> TextFile:

@@ -5,15 +5,14 @@ import os
 from pathlib import Path
 from urllib.parse import quote
 
-from pydantic import ValidationError
-
 from flipwatch.agents.install import default_cache
 from flipwatch.graders.patterns import select
 from flipwatch.model.base import Record
 from flipwatch.model.case import Case
-from flipwatch.model.errors import ErrorKind, NotJudged
+from flipwatch.model.errors import ErrorKind, NotJudged, UsageError
 from flipwatch.sandbox import Sandbox
 from flipwatch.util.files import file_lock, write_atomically
+from flipwatch.util.records import read_record
 
 LARGEST_NOTE = 256 * 1024
 MOST_NOTES = 200
@@ -63,9 +62,7 @@ class TeamNotes:
 
     def _load(self) -> dict[str, str]:
         try:
-            return StoredNotes.model_validate_json(self._file.read_bytes()).files
-        except FileNotFoundError:
-            return {}
-        except ValidationError:
+            return read_record(self._file, StoredNotes).files if self._file.exists() else {}
+        except UsageError:
             cause = f"{self._file}: the team's notes are damaged; mend or remove the file"
             raise NotJudged(ErrorKind.SETUP, cause) from None

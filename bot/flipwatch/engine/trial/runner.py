@@ -16,7 +16,6 @@ from flipwatch.model.trial import Evidence, Grade, Trial, TrialKey
 from flipwatch.sandbox import Sandbox, Sandboxes, Secrets, Stop
 
 ENDING = "ending"
-_TIMED_OUT = "timed out after"
 
 FIRST_PAUSE_SECONDS = 2.0
 LONGEST_PAUSE_SECONDS = 60.0
@@ -36,10 +35,6 @@ def grade_ending(case: Case, evidence: Evidence) -> Grade:
     if case.ends:
         happened += f", where the case expects {_describe_declared(case.ends)}"
     return Grade(grader=ENDING, outcome="fail", reason=happened)
-
-
-def timed_out(trial: Trial) -> bool:
-    return any(grade.grader == ENDING and _TIMED_OUT in grade.reason for grade in trial.grades)
 
 
 def _refuse_if_unjudgeable(case: Case, ending: Ending, scripted_fault: bool) -> None:
@@ -70,7 +65,7 @@ def _describe(ending: Ending, timeout: float) -> str:
     if ending.kind == "finished":
         return "finished normally"
     if ending.kind == "timeout":
-        return f"{_TIMED_OUT} {timeout:g} s"
+        return f"timed out after {timeout:g} s"
     if ending.kind == "max_turns":
         return "ran out of turns"
     code = ending.exit_code

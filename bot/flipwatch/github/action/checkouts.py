@@ -9,8 +9,7 @@ from flipwatch.github.api.context import Context
 from flipwatch.github.api.remote import Remote
 from flipwatch.model.config import Config
 from flipwatch.model.errors import UsageError
-from flipwatch.suite.config import find_config, read_config
-from flipwatch.suite.yaml_models import SUFFIXES
+from flipwatch.suite.config import find_config, has_config, read_config
 from flipwatch.util.git import git
 
 
@@ -41,7 +40,7 @@ def trusted_config(root: Path, context: Context, folder: Path) -> Path:
         if not is_rehearsal(context):
             raise
         return find_config(root)
-    if any((suite / f"flipwatch{suffix}").exists() for suffix in SUFFIXES):
+    if has_config(suite):
         return find_config(suite)
     (defaults := folder / "defaults.yaml").write_text("agents: {}\n")
     return defaults

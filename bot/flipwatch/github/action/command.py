@@ -19,7 +19,7 @@ OPTIONS = {
 _LISTS = {"--case": "cases", "--agent": "agents", "--tag": "tags"}
 _NAME = re.compile(r"[\w*][\w.:/*+@-]{0,199}")
 # After the @ goes a release or its tag. npm would also take a URL or another package there.
-_AGENT = re.compile(r"[^@]+(@\w[\w.+-]*)?")
+_AGENT = re.compile(r"[^@]+(@\w[\w.+-]*)*")
 _COMMIT = re.compile(r"[0-9a-f]{7,40}")
 _MOST_WORDS = 60
 

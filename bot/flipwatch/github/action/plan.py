@@ -27,7 +27,7 @@ def plan_step(context: Context, runner: ActionsRunner) -> int:
         _decide(plan, inputs, read_event(context), context, runner)
         _fetch_state(plan, context, runner)
     except UsageError as error:
-        runner.annotate_problems(str(error), prefix)
+        runner.annotate_problems(error.problems, prefix)
         done = Done("invalid", str(error), ExitCode.BAD_USAGE)
     except (GitHubError, GitError) as error:
         done = Done("error", f"could not prepare the run: {error}", ExitCode.NOT_JUDGED)

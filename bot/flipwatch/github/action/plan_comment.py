@@ -17,9 +17,12 @@ from flipwatch.github.api.remote import Remote
 from flipwatch.github.publish.issues import UPGRADE
 from flipwatch.github.publish.markers import listed_cells, own_posts
 from flipwatch.github.publish.state import DataBranch
-from flipwatch.model.config import GitHubSettings
+from flipwatch.model.agent import expand, parse_agent
+from flipwatch.model.config import Config, GitHubSettings
 from flipwatch.model.errors import ExitCode, UsageError
+from flipwatch.suite import load_suite
 from flipwatch.util.git import GitError
+from flipwatch.util.text import count
 
 # Times `max_comment_trials`: a live search needs both ends, and a few trials at each step.
 BISECT_BUDGET = 5
@@ -63,9 +66,10 @@ def plan_comment(
             _check_out_head(plan, plan.pull, context)
             plan.containment = checkouts.containment(config, fork=plan.pull.from_fork)
         plan.request = request
-        _select(plan, inputs, request, settings, context)
+        _select(plan, inputs, request, trusted, context)
     except (UsageError, GitHubError, GitError) as error:
-        reply.send("refused", "confused", causes=str(error).split("\n"))
+        causes = error.problems if isinstance(error, UsageError) else [error]
+        reply.send("refused", "confused", causes=list(map(str, causes)))
         if isinstance(error, UsageError):
             raise Done("refused", str(error)) from None
         raise Done("error", str(error), ExitCode.NOT_JUDGED) from None
@@ -125,10 +129,11 @@ def _check_out_head(plan: Plan, pull: Pull, context: Context) -> None:
 
 
 def _select(
-    plan: Plan, inputs: Inputs, request: CommentRequest, settings: GitHubSettings, context: Context
+    plan: Plan, inputs: Inputs, request: CommentRequest, trusted: Config, context: Context
 ) -> None:
-    command = request.command
-    if command.verb == "accept" and any("@" in name for name in command.agents):
+    command, settings = request.command, trusted.github
+    columns = expand(trusted.agents, trusted.models)
+    if command.verb == "accept" and any(parse_agent(it, columns).release for it in command.agents):
         raise UsageError("`accept` takes no release; set the agent's `version` in flipwatch.yaml")
     plan.arguments = inputs.arguments(case=command.cases, agent=command.agents, tag=command.tags)
     if plan.upgrade:
@@ -160,6 +165,21 @@ def select_again(plan: Plan, request: CommentRequest, cells: list[Cell]) -> None
     if any(case.startswith("agent/") for case, _ in cells):
         plan.arguments += sorted({f"--agent={agent}" for _, agent in cells})
     else:
-        plan.arguments += [f"--cell={case}:{agent}" for case, agent in cells]
+        kept = _still_in_suite(plan, request, cells)
+        plan.arguments += [f"--cell={case}:{agent}" for case, agent in kept]
     if rubrics:
         request.notes.append("The rubrics were left for a rerun of their own.")
+
+
+def _still_in_suite(plan: Plan, request: CommentRequest, cells: list[Cell]) -> list[Cell]:
+    """`run` takes a cell that has gone for a typo. A suite that does not load is its to report."""
+    try:
+        suite = load_suite(plan.suite)
+    except UsageError:
+        return cells
+    kept = [cell for cell in cells if suite.has_cell(*cell)] or cells
+    if gone := len(cells) - len(kept):
+        request.notes.append(
+            f"Left out: {count(gone, 'listed cell')} that the suite no longer has."
+        )
+    return kept

@@ -9,10 +9,14 @@ import threading
 from collections import deque
 from pathlib import Path
 
+from pydantic import RootModel
+
 from flipwatch.engine.store import Run
 from flipwatch.github.action.steps import ActionsRunner, FinishedRun, Plan, Result
-from flipwatch.model.errors import ExitCode
+from flipwatch.model.errors import PROBLEMS_FILE, ExitCode, Problem
 from flipwatch.report import inert
+from flipwatch.util.records import read_record
+from flipwatch.util.text import clip
 
 LOG_LINES = 40
 # What `bisect` gets beyond its own limit, to finish a download and write what it found.
@@ -37,11 +41,14 @@ class Commands:
         # -P: the current folder is the checkout, whose files must not shadow any module.
         argv = [sys.executable, "-P", "-m", "flipwatch", *args, f"--suite={self._plan.suite}"]
         tail: deque[str] = deque(maxlen=LOG_LINES)
+        told = self._plan.folder / "problems.json"
+        told.unlink(missing_ok=True)
         reading, writing = os.pipe()
         with os.fdopen(reading, errors="replace") as output:
             with os.fdopen(writing, "w") as pipe, stdout.open("w") if stdout else pipe as target:
                 self._child = child = subprocess.Popen(
                     [*argv, *self._plan.containment],
+                    env=os.environ | {PROBLEMS_FILE: str(told)},
                     stdin=subprocess.DEVNULL,
                     stdout=target,
                     stderr=pipe,
@@ -54,10 +61,13 @@ class Commands:
             timer.start()
             for line in output:
                 self._runner.say(line.rstrip("\n") or " ")
-                tail.append(inert.clip(line.rstrip("\n"), 500))
+                tail.append(clip(line.rstrip("\n"), 500))
         code = child.wait()
         timer.cancel()
-        return Result(code=code if code >= 0 else 128 - code, log="\n".join(tail))
+        problems = read_record(told, RootModel[list[Problem]]).root if told.exists() else []
+        return Result(
+            code=code if code >= 0 else 128 - code, log="\n".join(tail), problems=problems
+        )
 
 
 def run_step(plan: Plan, runner: ActionsRunner) -> int:
@@ -127,7 +137,8 @@ def _tell_runner(plan: Plan, result: Result, runner: ActionsRunner) -> None:
         runner.output(folder=out)
     elif result.code:
         runner.summarize([f"## flipwatch: {result.status}", inert.fence(result.log)])
-        runner.annotate_problems(result.log, plan.prefix)
+        last_line = result.log.strip().rpartition("\n")[2] or "the command gave no result"
+        runner.annotate_problems(result.problems or [Problem(last_line)], plan.prefix)
     runner.output(status=result.status if texts or result.code else "idle")
     for run in runs:
         runner.annotate_cells(run.report, plan.prefix)

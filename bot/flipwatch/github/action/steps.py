@@ -4,9 +4,8 @@
 the token again, and reads the run only as data.
 """
 
-import re
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, Self
 
@@ -17,11 +16,13 @@ from flipwatch.github.api.client import Client
 from flipwatch.github.api.context import Context, Pull
 from flipwatch.github.publish.markers import answer
 from flipwatch.model.base import Record, Spec
-from flipwatch.model.errors import ExitCode, UsageError
+from flipwatch.model.errors import ExitCode, Problem, UsageError
 from flipwatch.model.report import RunReport
-from flipwatch.report.inert import clip, for_log, one_line
+from flipwatch.report.inert import for_log, one_line
 from flipwatch.report.templates import Templates
 from flipwatch.util.files import write_atomically
+from flipwatch.util.records import read_record
+from flipwatch.util.text import clip
 
 Task = Literal["run", "evaluate", "watch", "watchdog", "merge"]
 Cell = tuple[str, str]
@@ -42,7 +43,6 @@ _LEVELS: dict[str, Level] = {
     "suspect": "warning",
     "edited": "warning",
 }
-_PROBLEM = re.compile(r"^([^:\n]+\.\w+):(?:(\d+):)? (.+)$", re.MULTILINE)
 
 
 class Inputs(Spec):
@@ -132,7 +132,7 @@ class Plan(Record):
         write_atomically(self.folder / "result.json", result.model_dump_json().encode())
 
     def result(self) -> "Result":
-        return Result.model_validate_json((self.folder / "result.json").read_bytes())
+        return read_record(self.folder / "result.json", Result)
 
 
 class FinishedRun(Record):
@@ -146,6 +146,7 @@ class Result(Record):
     runs: list[FinishedRun] = []
     log: str = ""
     """The end of the output, which gives the cause when there is no report."""
+    problems: list[Problem] = []
     seen: dict[str, str] = {}
 
     @property
@@ -196,13 +197,10 @@ class ActionsRunner:
                     line=cell.path and "1",
                 )
 
-    def annotate_problems(self, log: str, prefix: str) -> None:
-        """`log` is what a command printed before it ended with no report."""
-        problems = _PROBLEM.findall(log)[:MOST_ANNOTATIONS]
-        for file, line, message in problems:
-            self.annotate("error", message, file=prefix + file, line=line)
-        if not problems:
-            self.annotate("error", log.strip().rpartition("\n")[2] or "the command gave no result")
+    def annotate_problems(self, problems: Sequence[Problem], prefix: str) -> None:
+        for each in problems[:MOST_ANNOTATIONS]:
+            file = each.file and prefix + each.file
+            self.annotate("error", each.message, file=file, line=str(each.line or ""))
 
     def summarize(self, parts: Iterable[str]) -> None:
         text = "\n\n".join(parts).encode()

@@ -10,7 +10,8 @@ from urllib.parse import quote
 
 from flipwatch.github.api.context import PUBLIC_API, Authored, Comment, Context, Issue, Pull
 from flipwatch.model.errors import UsageError
-from flipwatch.report.inert import clip, one_line
+from flipwatch.report.inert import one_line
+from flipwatch.util.text import clip
 from flipwatch.version import VERSION
 
 ATTEMPTS = 4

@@ -1,17 +1,19 @@
 """Where the bot is running: the `GITHUB_*` variables, the event, and GitHub's objects."""
 
-import json
 import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
-from pydantic import Field, ValidationError
+from pydantic import BaseModel, Field, RootModel
 
 from flipwatch.model.base import Record
-from flipwatch.model.errors import Problem, UsageError
+from flipwatch.model.errors import UsageError
+from flipwatch.util.records import parse_record
+
+E = TypeVar("E", bound=BaseModel)
 
 PUBLIC_SERVER = "https://github.com"
 PUBLIC_API = "https://api.github.com"
@@ -89,7 +91,7 @@ class Context:
         def read(name: str) -> str:
             return environ.get(name, "").strip()
 
-        event = _read_event(read("GITHUB_EVENT_PATH"))
+        event = _read_event(read("GITHUB_EVENT_PATH"), RootModel[Any]).root
         api_url, server_url = _urls(read("GITHUB_API_URL"), read("GITHUB_SERVER_URL"))
         ref = read("GITHUB_REF")
         return cls(
@@ -125,14 +127,9 @@ def _urls(api: str, server: str) -> tuple[str, str]:
     return api, server or re.sub(r"/api/v\d$|(?<=//)api\.", "", api)
 
 
-def _read_event(path: str) -> Any:
-    try:
-        return json.loads(Path(path).read_text("utf-8-sig").strip() or "{}") if path else {}
-    except FileNotFoundError:
-        return {}
-    except ValueError as error:
-        line = getattr(error, "lineno", None)
-        raise UsageError(Problem("the event is not JSON", path, line)) from None
+def _read_event(path: str, model: type[E]) -> E:
+    data = Path(path).read_bytes() if path and Path(path).exists() else b""
+    return parse_record(data if data.strip() else "{}", model, path)
 
 
 def _at(data: Any, *keys: str) -> Any:
@@ -175,13 +172,8 @@ class WorkflowEvent(Record):
 
 
 def read_event(context: Context) -> WorkflowEvent:
+    """From the runner's file, and never from the workflow's text."""
     path = context.environ.get("GITHUB_EVENT_PATH")
-    if not path:
+    if not path or not Path(path).exists():
         raise UsageError("this is a step of the GitHub action; by hand, use `flipwatch run`")
-    try:
-        return WorkflowEvent.model_validate_json(Path(path).read_text("utf-8-sig").strip() or "{}")
-    except ValidationError as error:
-        first = error.errors()[0]
-        where = ".".join(map(str, first["loc"])) or "the file"
-        message = f"not a `{context.event_name}` event: {where}: {first['msg'].lower()}"
-        raise UsageError(Problem(message, path)) from error
+    return _read_event(path, WorkflowEvent)

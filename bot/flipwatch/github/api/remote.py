@@ -12,8 +12,9 @@ from urllib.parse import urlsplit
 
 from flipwatch.github.api.client import GitHubError
 from flipwatch.github.api.context import Context
-from flipwatch.report.inert import clip, one_line
+from flipwatch.report.inert import one_line
 from flipwatch.util.git import GitError, git
+from flipwatch.util.text import clip
 
 AUTHOR = ("flipwatch", "flipwatch@users.noreply.invalid")
 SEAL = "Flipwatch-Tree"

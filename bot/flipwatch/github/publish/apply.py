@@ -12,6 +12,7 @@ from flipwatch.github.publish.state import (
     Upgrade,
     change_of,
 )
+from flipwatch.model.agent import covers
 from flipwatch.model.baseline import RESERVED_PREFIXES, Baseline
 from flipwatch.model.report import CellResult, RunReport
 from flipwatch.suite import Suite
@@ -124,7 +125,7 @@ def apply_upgrade(
     state: BotState, report: RunReport, name: str, upgrade: Upgrade, run_url: str | None
 ) -> None:
     """Record what the cells of the agent `name` did on a release that it is not pinned to."""
-    cells = [cell for cell in report.attempted if name in (cell.agent, cell.agent.split(":")[0])]
+    cells = [cell for cell in report.attempted if covers([name], cell.agent)]
     obstacles = []
     for cell in cells:
         standing = state.flips.get(cell.case, cell.agent)
@@ -163,7 +164,7 @@ def _identity(baseline: Baseline | None) -> object:
 
 
 def _baseline(suite: Suite, cell: CellResult) -> Baseline | None:
-    return suite.baselines.get(cell.case, {}).get(cell.agent)
+    return suite.baseline(cell.case, cell.agent)
 
 
 def _moved(suite: Suite, cell: CellResult) -> bool:

@@ -114,6 +114,6 @@ def _changed_files(
     cases = {
         cell.case
         for cell in report.cells
-        if base and cell.baseline != base.baselines.get(cell.case, {}).get(cell.agent)
+        if base and cell.baseline != base.baseline(cell.case, cell.agent)
     }
     return [f"{publication.prefix}{BASELINES}{case}.yaml" for case in sorted(cases)]

@@ -12,8 +12,8 @@ from flipwatch.github.publish.markers import Item, Marker, Render, last_comment
 from flipwatch.github.publish.publication import Publication, mentions
 from flipwatch.github.publish.state import BotState, CellRecord, CellRecords, PostState
 from flipwatch.model.report import RunReport
-from flipwatch.report.figures import count
 from flipwatch.report.inert import text as inert
+from flipwatch.util.text import count
 
 DRIFT, UPGRADE, NOT_JUDGED = "drift/", "upgrade/", "not-judged"
 OVERDUE = "overdue"

@@ -14,8 +14,9 @@ from flipwatch.github.publish.markers import Render
 from flipwatch.model.base import Record
 from flipwatch.model.config import GitHubSettings
 from flipwatch.model.report import CellResult
-from flipwatch.report.inert import clip, one_line
+from flipwatch.report.inert import one_line
 from flipwatch.report.templates import Templates
+from flipwatch.util.text import clip
 
 Action = Literal["open", "edit", "comment", "close", "push", "delete", "notify"]
 _DONE: dict[Action, str] = {

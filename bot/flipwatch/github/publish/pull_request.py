@@ -17,9 +17,9 @@ from flipwatch.github.publish.state import BotState, CellRecord, PostState, chan
 from flipwatch.model.report import CellResult, RunReport
 from flipwatch.report import inert
 from flipwatch.report.accept import prepare
-from flipwatch.report.figures import count
 from flipwatch.report.inert import one_line
 from flipwatch.suite import Suite, load_suite
+from flipwatch.util.text import clip, count
 
 MESSAGE_LINES = 200
 
@@ -54,7 +54,7 @@ def _message(agent: str, cells: list[CellResult]) -> str:
     """GitHub acts on mentions and closing keywords in a commit message too."""
     lines = [f"Update {count(len(cells), 'baseline')} of {inert.text(agent)}", ""]
     for cell in cells[:MESSAGE_LINES]:
-        version = f" on {inert.clip(cell.version, 60)}" if cell.version else ""
+        version = f" on {clip(cell.version, 60)}" if cell.version else ""
         lines.append(inert.text(f"{cell.case}: {change_of(cell)}{version} ({cell.status})"))
     if len(cells) > MESSAGE_LINES:
         lines.append(f"and {len(cells) - MESSAGE_LINES} more")

@@ -39,6 +39,7 @@ from flipwatch.github.publish.state import (
     Upgrade,
 )
 from flipwatch.github.publish.webhook import announce
+from flipwatch.model.agent import covers
 from flipwatch.model.config import Config, GitHubSettings
 from flipwatch.model.errors import UsageError
 from flipwatch.model.report import RunReport
@@ -309,11 +310,11 @@ def _on_pull(
 def _upgrades(suite: Suite, report: RunReport) -> dict[str, Upgrade]:
     """The releases that the run tried in place of pinned ones, by agent."""
     upgrades = {}
-    for name, _, version in (each.partition("@") for each in report.options.agents):
+    for name, version in report.options.other_releases.items():
         spec = suite.agents.get(name) or suite.config.agents.get(name)
-        if version and spec and spec.version not in (None, "latest"):
+        if spec and spec.version not in (None, "latest"):
             # `NAME@latest` stands for whichever release that was.
-            ran = (cell.version for cell in report.cells if cell.agent.startswith(name))
+            ran = (cell.version for cell in report.cells if covers([name], cell.agent))
             version = next(filter(None, ran), version) if version == "latest" else version
             upgrades[name] = Upgrade(pinned=spec.version, version=version)
     if not upgrades:

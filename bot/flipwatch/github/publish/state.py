@@ -22,7 +22,7 @@ from flipwatch.model.base import Record
 from flipwatch.model.errors import UsageError
 from flipwatch.model.report import CellResult
 from flipwatch.util.files import file_lock, write_atomically
-from flipwatch.util.records import read_record
+from flipwatch.util.records import NewerFormat, read_record
 
 STATE_FORMAT = 1
 Reason = Literal["recovered", "accepted", "removed", "judged again", "withdrawn"]
@@ -211,12 +211,11 @@ class DataBranch:
         self.data = Data(BotState(), tree)
         if (tree.root / STATE).exists():
             try:
-                self.data.state = read_record(tree.root / STATE, BotState, STATE_FORMAT)
+                self.data.state = read_record(tree.root / STATE, BotState, f"{DATA_BRANCH}:{STATE}")
+            except NewerFormat as error:
+                raise UsageError(str(error)) from None
             except UsageError as error:
-                cause = f"{DATA_BRANCH}:{STATE}: {error.problems[0].message}"
-                if "newer flipwatch" in cause:
-                    raise UsageError(cause) from None
-                self.data.damage = f"{cause}; it is rebuilt from this run and the open issues"
+                self.data.damage = f"{error}; it is rebuilt from this run and the open issues"
         return tree
 
     def _write(self, tree: Tree, histories: Sequence[Path]) -> list[Path]:

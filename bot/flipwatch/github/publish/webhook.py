@@ -6,8 +6,8 @@ from flipwatch.github.api.client import GitHubError
 from flipwatch.github.publish.publication import Publication
 from flipwatch.github.publish.state import CellRecord
 from flipwatch.model.config import Webhook
-from flipwatch.report.figures import count
-from flipwatch.report.inert import clip, one_line
+from flipwatch.report.inert import one_line
+from flipwatch.util.text import clip, count
 
 WEBHOOK_FORMAT = 1
 SLACK_LINES = 15
