@@ -9,9 +9,9 @@ from itertools import chain
 from random import Random
 from typing import Self
 
-from flipwatch.decide.kind import Cell, CellKind, Decision
-from flipwatch.decide.kinds.agent import decide_agents
+from flipwatch.decide.kind import CaseCell, CaseKind, Decision
 from flipwatch.decide.kinds.rate import RateKind
+from flipwatch.engine.finish import conclude_agents
 from flipwatch.model.agent import AgentSpec
 from flipwatch.model.baseline import HistoryEntry
 from flipwatch.model.case import Case
@@ -45,11 +45,18 @@ def trial_with(failures: tuple[bool, ...], variant: str = "") -> Trial:
 class Simulated:
     """One cell, with the engine's part played in memory."""
 
-    def __init__(self, name: str, kind: CellKind, case: Case, live_cells: int = 1) -> None:
+    def __init__(self, name: str, kind: CaseKind, case: Case, live_cells: int = 1) -> None:
         self.kind, self.night, self.trials = kind, 0, 0
         self.history: list[HistoryEntry] = []
         spec = AgentSpec(command=["true"])
-        self.cell = Cell(name, AGENT, case, spec, "", FIRST_NIGHT.date(), live_cells=live_cells)
+        self.cell = CaseCell(
+            id=name,
+            agent=AGENT,
+            case=case,
+            spec=spec,
+            today=FIRST_NIGHT.date(),
+            live_cells=live_cells,
+        )
         self.cell.history = self.history
 
     def draw(self, variant: str) -> Trial:
@@ -134,10 +141,10 @@ class Flipwatch:
         results = [cell.result for cell in self.cells]
         run, at = moment(self.cells[0].night)
         allowance = self.cells[0].cell.false_alarms_per_year
-        for result, entry in decide_agents(
-            results, [], self.history, {}, run=run, at=at, false_alarms_per_year=allowance
+        for result, entry, _ in conclude_agents(
+            results, self.history, {}, run=run, at=at, false_alarms_per_year=allowance
         ):
             self.history[entry.case, entry.agent].append(entry)
-            if result and result.status == "flipped" and not result.standing:
+            if result.status == "flipped" and not result.standing:
                 alarms.append("agent")
         return alarms, sum(cell.trials for cell in self.cells)

@@ -37,7 +37,10 @@ __all__ = [
 # Loaded on first use, so that the command line starts without them.
 _HOMES = {
     "api": ("accept", "run"),
-    "agents": ("Adapter", "Event", "Job", "Launch", "Layout", "Package", "StreamReader"),
+    "agents.adapter": ("Adapter", "Job", "Launch", "Layout"),
+    "agents.events": ("Event",),
+    "agents.npm": ("Package",),
+    "agents.stream": ("StreamReader",),
     "graders": ("Finding", "Grader", "Scene", "register_grader"),
     "model.errors": ("UsageError",),
     "model.report": ("CellResult", "RunReport"),

@@ -1,6 +1,5 @@
 """One agent against another, paired by case, until the verdict is known."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import ceil
@@ -17,22 +16,20 @@ from flipwatch.decide.comparison import (
     differences_in_words,
     verdict_in_words,
 )
-from flipwatch.decide.kind import Cell, Decision
+from flipwatch.decide.kind import CaseCell, Decision
 from flipwatch.decide.paired import Pairs, paired_verdict
-from flipwatch.engine.finish import finish
 from flipwatch.engine.job import CellJob, Observer
 from flipwatch.engine.plan import plan
-from flipwatch.engine.run import run_jobs
-from flipwatch.engine.runner import Runner
+from flipwatch.engine.run import ActiveRun, start_run
 from flipwatch.engine.store import Run
 from flipwatch.model.base import Record
 from flipwatch.model.errors import ExitCode, UsageError
-from flipwatch.model.report import RunOptions, RunReport
+from flipwatch.model.report import RunOptions
 from flipwatch.model.trial import Trial
 from flipwatch.report.console import show, show_table
 from flipwatch.sandbox import Stop
 from flipwatch.suite import Suite
-from flipwatch.suite.select import one_column
+from flipwatch.suite.select import one_column, unmatched_selectors
 from flipwatch.util.files import write_atomically
 from flipwatch.util.text import count
 
@@ -67,17 +64,21 @@ class AgentComparison(Experiment):
 
 @dataclass
 class _Rounds:
-    """The kind of a cell in a comparison. It runs as many trials as there have been rounds."""
+    """The policy of a comparison: each cell runs as many trials as there have been rounds."""
 
     rounds: int = 0
 
-    def next_trials(self, cell: Cell, judged: Sequence[Trial]) -> list[str]:
+    def next_trials(self, cell: CaseCell, judged: Sequence[Trial]) -> list[str]:
         return [""] * (self.rounds - len(judged))
 
-    def decide(self, cell: Cell, judged: Sequence[Trial]) -> Decision:
-        passed = sum(trial.outcome == "pass" for trial in judged)
-        observed = rates.verdict_of(passed / len(judged), cell.case.pass_rate)
-        return Decision("new", f"passed {passed} of {len(judged)} in a comparison", observed)
+
+def _tally(job: CellJob) -> Decision | None:
+    """There is no baseline to decide against."""
+    if not (judged := job.judged):
+        return None
+    passed = sum(trial.outcome == "pass" for trial in judged)
+    observed = rates.verdict_of(passed / len(judged), job.cell.case.pass_rate)
+    return Decision("new", f"passed {passed} of {len(judged)} in a comparison", observed)
 
 
 @dataclass
@@ -131,34 +132,26 @@ def compare_agents(
     stop: Stop | None = None,
 ) -> tuple[AgentComparison, Run]:
     """Each agent is NAME or NAME@VERSION. Baselines and history are neither read nor written."""
-    began = time.monotonic()
-    observer, stop, kind = observer or Observer(), stop or Stop(), _Rounds()
+    policy = _Rounds()
     options = options.model_copy(update={"agents": [control, treatment], "read_only_history": True})
-    matches, lone = _plan_matches(suite, options, kind)
+    matches, lone = _plan_matches(suite, options, policy)
     jobs = [job for match in matches for job in match.jobs]
-    run = Run.create(suite.root, options, out, last=False)
-    with (
-        run.claimed(),
-        Runner(suite, run.folder, stop, options=options, observer=observer) as runner,
-    ):
-        runner.ready(jobs)
+    run = start_run(suite, options, out, last=False)
+    with ActiveRun(suite, run, observer=observer, stop=stop) as active:
+        active.history, stop = {}, active.runner.stop
+        active.runner.ready(jobs)
         while (playing := [match for match in matches if match.is_playable]) and not stop.is_set():
             # The interval holds at the end of a round, when every case has had its turn.
-            if kind.rounds >= (options.trials or max_trials) or _verdict(matches, margin):
+            if policy.rounds >= (options.trials or max_trials) or _verdict(matches, margin):
                 break
             first = options.trials or min(ceil(BASELINE_TRIALS / len(playing)), max_trials)
-            kind.rounds = max(kind.rounds + 1, first)
-            order = 1 if kind.rounds % 2 else -1
-            idle = [job for match in matches if not match.is_playable for job in match.jobs]
-            for job in idle:  # They stay among the jobs, so that a budget counts what they spent.
-                job.kind = _Rounds()
-            run_jobs(runner, [job for m in matches for job in m.jobs[::order]], run, observer)
-        report = RunReport(
-            seconds=round(time.monotonic() - began, 2),
-            isolation=runner.sandboxes.isolation,
-            cancelled=stop.is_set(),
-        )
-        finish(suite, run, jobs, {}, report)
+            policy.rounds = max(policy.rounds + 1, first)
+            order = 1 if policy.rounds % 2 else -1
+            active.run_trials([job for match in playing for job in match.jobs[::order]])
+            for job in (job for match in playing if not match.is_playable for job in match.jobs):
+                job.policy = _Rounds()  # it wants no part in later rounds
+        active.report.notices += unmatched_selectors(suite, options)
+        active.finish([active.conclude_job(job, _tally(job)) for job in jobs])
     result = _result(matches, control, treatment, margin)
     result.run, result.cases = run.manifest.id, [*result.cases, *lone]
     write_atomically(run.folder / "compare.json", result.model_dump_json(indent=2).encode())
@@ -166,12 +159,12 @@ def compare_agents(
 
 
 def _plan_matches(
-    suite: Suite, options: RunOptions, kind: _Rounds
+    suite: Suite, options: RunOptions, policy: _Rounds
 ) -> tuple[list[_Match], list[CaseComparison]]:
     """The cases that both agents have, and the others."""
     if len(set(options.agents)) == 1:
         raise UsageError("name two different agents, or two releases as NAME@VERSION")
-    first, second = (_plan_side(suite, options, name, kind) for name in options.agents)
+    first, second = (_plan_side(suite, options, name, policy) for name in options.agents)
     lone = [
         CaseComparison(case=case, skipped=f"it runs only on `{job.cell.agent}`")
         for case, job in (first | second).items()
@@ -180,14 +173,14 @@ def _plan_matches(
     return [_Match(job, second[case]) for case, job in first.items() if case in second], lone
 
 
-def _plan_side(suite: Suite, options: RunOptions, name: str, kind: _Rounds) -> dict[str, CellJob]:
+def _plan_side(suite: Suite, options: RunOptions, name: str, policy: _Rounds) -> dict[str, CellJob]:
     options = options.model_copy(update={"agents": [name]})
     one_column(suite, options)
     jobs = plan(suite, options)
     for job in jobs:
         # Named as typed, which tells two releases of one agent apart.
         case = job.cell.case.model_copy(update={"expected": None})
-        job.cell, job.kind = replace(job.cell, agent=name, case=case, baseline=None), kind
+        job.cell, job.policy = replace(job.cell, agent=name, case=case, baseline=None), policy
         if case.variants:
             job.skipped = "it has variants, and is an experiment of its own"
     return {job.cell.id: job for job in jobs}

@@ -67,7 +67,8 @@ def test_concurrent_runs_download_once_run_no_script_and_then_need_no_npm(
 def test_an_install_that_was_killed_leaves_nothing_in_the_way(registry, tmp_path):
     registry.publish("tool", "1.0.0", "#!/bin/sh\necho one\n")
     registry.open.clear()
-    code = "from flipwatch.agents import *; Releases().install(Package('tool', 'cli'), '1.0.0')"
+    code = "from flipwatch.agents.install import *\n"
+    code += "Releases().install(Package('tool', 'cli'), '1.0.0')"
     env = os.environ | {"FLIPWATCH_CACHE": str(tmp_path)}
     with subprocess.Popen([sys.executable, "-c", code], env=env, start_new_session=True) as run:
         wait_until(lambda: registry.downloads)

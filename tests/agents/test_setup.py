@@ -175,7 +175,7 @@ def test_keys_that_would_be_ignored_are_refused(keys):
 
 
 PLUGIN = """
-from flipwatch.agents import Adapter, Launch, Package, StreamReader
+from flipwatch import Adapter, Launch, Package, StreamReader
 
 class Reader(StreamReader):
     def read(self, event):

@@ -1,5 +1,5 @@
 from benchmarks.decisions_world import moment
-from flipwatch.decide.kinds.agent import decide_agents
+from flipwatch.engine.finish import conclude_agents
 from flipwatch.model.report import CellResult
 
 KEY = ("agent/a", "a")
@@ -31,11 +31,13 @@ class Agent:
                 )
                 for number in range(cells)
             ][::order]
-            decided = decide_agents(
-                results, [], self.history, self.baselines, run=run, at=at, false_alarms_per_year=2
+            decided = list(
+                conclude_agents(
+                    results, self.history, self.baselines, run=run, at=at, false_alarms_per_year=2
+                )
             )
-            self.history[KEY] += [entry for _, entry in decided]
-        return decided[0][0] if decided else None
+            self.history[KEY] += [each.entry for each in decided]
+        return next((each.result for each in decided if each.shown), None)
 
     def accept(self, result):
         self.baselines = {"agent/a": {"a": result.proposed}}

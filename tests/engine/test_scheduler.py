@@ -3,10 +3,10 @@ import threading
 
 import pytest
 
-from flipwatch.decide.kind import Cell
+from flipwatch.decide.kind import CaseCell
 from flipwatch.decide.kinds.rate import RateKind
 from flipwatch.engine.job import CellJob
-from flipwatch.engine.scheduler import AgentQueue, Scheduler, parse_budget
+from flipwatch.engine.scheduler import AgentQueue, BudgetTracker, Scheduler, parse_budget
 from flipwatch.model.agent import AgentSpec
 from flipwatch.model.case import Case
 from flipwatch.model.errors import TrialError, UsageError
@@ -19,7 +19,12 @@ from tests.support.greeting import greeting_suite
 def job(name, agent="a", cap=None, trials=None, **case):
     spec = AgentSpec(command=["true"], jobs=cap)
     day = datetime.date(2026, 1, 1)
-    return CellJob(Cell(name, agent, Case(**case), spec, "f", day, exact_trials=trials), RateKind())
+    return CellJob(
+        CaseCell(
+            id=name, agent=agent, case=Case(**case), spec=spec, today=day, exact_trials=trials
+        ),
+        RateKind(),
+    )
 
 
 def schedule(jobs, outcome, workers=1, budget=None):
@@ -29,7 +34,7 @@ def schedule(jobs, outcome, workers=1, budget=None):
         order.append(key)
         return Trial.of(key, **{"outcome": "pass", **outcome(key, on_rate_limit)})
 
-    budget = budget and parse_budget(budget)
+    budget = BudgetTracker(budget and parse_budget(budget))
     Scheduler(run_trial, Stop(), workers=workers, budget=budget).run(jobs)
     return order
 

@@ -1,8 +1,10 @@
+import datetime
 import random
 
 import pytest
 
-from flipwatch.evaluate.kind import decide_rubric
+from flipwatch.evaluate.cells import RubricCell
+from flipwatch.evaluate.kind import KIND
 from flipwatch.evaluate.results import CaseScore
 from flipwatch.evaluate.rubric import Rubric, sum_up
 
@@ -11,13 +13,17 @@ NOISE = 0.7
 
 
 def night(rng, truth, baseline):
+    keys = {"id": "rubric/r", "name": "r", "agent": "a", "today": datetime.date(2026, 1, 1)}
+    cell = RubricCell(
+        **keys, rubric=RUBRIC, fixtures=[], judge=None, comparable=True, baseline=baseline
+    )
     rounds = []
     while True:
         scores = [min(10, max(0, rng.gauss(each, NOISE))) for each in truth]
         rounds.append(
             [CaseScore(id="c", verdict="OK", score=s, axes={"a": s}, rounds=[s]) for s in scores]
         )
-        decision = decide_rubric(RUBRIC, sum_up("r", "a", RUBRIC, rounds), baseline, edited=False)
+        decision = KIND.decide(cell, sum_up("r", "a", RUBRIC, rounds))
         if not decision.needs:
             return decision
 

@@ -9,7 +9,7 @@ from flipwatch.engine.store import history_path
 from flipwatch.github.api.client import GitHubError
 from flipwatch.github.api.context import Context
 from flipwatch.github.api.remote import Remote
-from flipwatch.github.publish.state import fetch_history, record_releases, seen_releases
+from flipwatch.github.publish.state import DataBranch, fetch_history, record_releases
 from flipwatch.model.errors import UsageError
 
 
@@ -82,12 +82,17 @@ def test_damaged_state_is_rebuilt_and_a_newer_one_is_left(nights, hub):
     assert hub.git("show", "flipwatch-data:state.json") == '{"format": 2}'
 
 
+def seen_releases(nights):
+    with Remote(nights.root, nights.context) as remote:
+        return DataBranch(remote).fetch().state.releases
+
+
 def test_releases_seen_are_kept_beside_the_rest(nights):
-    assert seen_releases(nights.root, nights.context) == {}
+    assert seen_releases(nights) == {}
     record_releases(nights.root, nights.context, {"ann": "1.0.0"})
     nights.night("a same")
     record_releases(nights.root, nights.context, {"bob": "2.0.0"})
-    assert seen_releases(nights.root, nights.context) == {"ann": "1.0.0", "bob": "2.0.0"}
+    assert seen_releases(nights) == {"ann": "1.0.0", "bob": "2.0.0"}
 
 
 def test_no_origin_means_no_history_but_an_unreachable_one_is_an_error(project):

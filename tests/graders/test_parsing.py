@@ -89,8 +89,7 @@ def test_what_a_nested_grader_needs_is_known_at_the_top():
 
 
 def test_a_registered_grader_can_be_named_and_its_crash_is_an_error(monkeypatch):
-    monkeypatch.setitem(GRADERS, "share", None)
-    del GRADERS["share"]
+    monkeypatch.setattr(GRADERS, "entries", dict(GRADERS.entries))
 
     @table.register_grader
     class Share(Grader):

@@ -6,6 +6,7 @@ import threading
 
 import pytest
 
+from flipwatch.agents.prepare import is_litter
 from flipwatch.model.case import Setup
 from flipwatch.model.errors import NotJudged, UsageError
 from flipwatch.sandbox import Command, Sandboxes
@@ -75,7 +76,7 @@ def test_a_wide_mount_reveals_nothing_private(start, root, home, tmp_path):
 
 
 def test_strays_are_harmless_and_seen_and_tmp_is_scratch(start, root, home):
-    box = start("bwrap").create(Setup(run=["touch /opt/from-setup"]))
+    box = start("bwrap", is_litter=is_litter).create(Setup(run=["touch /opt/from-setup"]))
     ok(box, f"echo x > {home}/.bashrc; touch '{root}/x' /tmp/notes; mkdir /srv /tmp/codex-daemon-1")
     ok(box, "test -e /tmp/notes")
     after = box.capture()

@@ -138,3 +138,28 @@ def test_an_event_of_several_megabytes_arrives_whole(plain):
     size = masking.LONGEST_LINE // 2
     ok(plain, f"head -c {size} /dev/zero; printf '\\r\\n\\nend'", on_line=lines.append)
     assert [len(line) for line in lines] == [size, 0, 3]
+
+
+def test_a_command_can_be_talked_to_and_its_answers_are_masked(box):
+    script = 'while read line; do echo "got $line"; done; echo over'
+    with box.start(Command(["sh", "-c", script], timeout=60, interactive=True)) as running:
+        lines = running.output()
+        running.send(b"one\n")
+        assert next(lines) == "got one"
+        running.send(f"{KEY}\n".encode())
+        assert next(lines) == "got ***"
+        done = running.wait()
+    assert (done.exit_code, list(lines)) == (0, ["over"])
+
+
+def test_sending_more_than_a_pipe_holds_blocks_neither_side(box):
+    with box.start(Command(["cat"], timeout=60, interactive=True)) as running:
+        running.send(b"x\n" * 300_000)
+        assert running.wait().stdout == "x\n" * 300_000
+
+
+def test_a_command_that_never_listens_still_meets_its_deadline(box):
+    with box.start(Command(["sleep", "60"], timeout=0.3, interactive=True)) as running:
+        running.send(b"x" * 1_000_000)
+        assert list(running.output()) == []
+        assert running.wait().timed_out

@@ -2,10 +2,11 @@ import json
 
 import pytest
 
+from flipwatch.agents.clis import CLIS
 from flipwatch.model.case import RawTool, Spawn, Write
 from flipwatch.model.errors import NotJudged
 from flipwatch.scripted.exchange import Asked, Message, Tool
-from flipwatch.scripted.tools import USUAL_TOOLS, Binder, kind_of
+from flipwatch.scripted.tools import Binder, kind_of
 from tests.support.wires import Client, post, serving, tool
 
 WRITE = Write(path="a.txt", content="one\ntwo\n")
@@ -14,7 +15,9 @@ PATCH = "*** Begin Patch\n*** Add File: a.txt\n+one\n+two\n*** End Patch\n"
 
 def binder(*offered, cli="claude", told="", cwd="/box/work"):
     tools = [each if isinstance(each, Tool) else Tool(**each) for each in offered]
-    return Binder(Asked(tools=tools, messages=[Message("system", told)]), USUAL_TOOLS[cli], cwd)
+    return Binder(
+        Asked(tools=tools, messages=[Message("system", told)]), CLIS[cli].usual_tools, cwd
+    )
 
 
 def made(call):

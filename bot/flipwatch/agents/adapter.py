@@ -12,6 +12,8 @@ from flipwatch.agents.npm import Package
 from flipwatch.agents.stream import StreamReader
 from flipwatch.model.case import Options
 from flipwatch.model.transcript import ToolKind
+from flipwatch.model.trial import Wire
+from flipwatch.sandbox import Process
 
 RETRIES = 3
 """A CLI's own retries of one request. Their defaults can outlast a case's timeout."""
@@ -21,6 +23,10 @@ LONGEST_ARGUMENT = 100_000
 Tools = Mapping[ToolKind, tuple[str, ...]]
 
 
+HookEvents = Mapping[str, Mapping[str, tuple[str, ...]]]
+"""For each event: the steps that cause it ("" is any run), and what a `matcher` then meets."""
+
+
 @dataclass(frozen=True)
 class Layout:
     """Where a CLI looks in a project. The first of each is the one that it calls its own."""
@@ -28,6 +34,19 @@ class Layout:
     instruction_files: tuple[str, ...] = ()
     skill_folders: tuple[str, ...] = ()
     hook_files: tuple[str, ...] = ()
+    hook_events: HookEvents = field(default_factory=dict, hash=False)
+
+
+@dataclass(frozen=True)
+class UsualTools:
+    """What a CLI calls its tools. The scripted model tries these when they were taken away."""
+
+    wire: Wire
+    tools: Mapping[str, tuple[str, ...]]
+    """Each with its required arguments. There must be one to run a command and one to spawn."""
+    agent_argument: str
+    """Names the kind of subagent. Some CLIs honour it and leave it out of the schema."""
+    default_agent: str
 
 
 @dataclass(frozen=True)
@@ -116,6 +135,30 @@ class Adapter:
     layout: Layout = Layout()
     refuses: Mapping[str, str] = field(default_factory=dict)
     """Why it cannot do an option, by the option's name, `rules` or `directory: missing`."""
+    login_hint: str = ""
+    """How a person logs in to it: "run `acme login`"."""
+    usual_tools: UsualTools | None = None
+    """Without them, the scripted model takes it for the CLI that it is most like."""
+    child_header: str | None = None
+    """An HTTP header that only its subagents' requests have."""
+    is_housekeeping: Callable[[Mapping[str, str], str], bool] | None = None
+    """Whether a request is for its own housekeeping, by its headers and the last text."""
+    litter: tuple[str, ...] = ()
+    """How the paths start that it leaves in /tmp by itself."""
+    varying: tuple[str, ...] = ()
+    """Patterns for what is different in its requests each time."""
+    drive: Callable[[Job, Process, StreamReader], None] | None = None
+    """Talks to it while it runs, in place of `Launch.stdin`. The reader gets each line first."""
+
+
+def common_hook_events(**matchers: tuple[str, ...]) -> HookEvents:
+    """The events that most CLIs share. `matchers` are the names of each step's tool."""
+    return {
+        **dict.fromkeys(("PreToolUse", "PostToolUse"), matchers),
+        **{event: {"": ()} for event in ("UserPromptSubmit", "Stop", "SessionEnd")},
+        **{event: {"spawn": ()} for event in ("SubagentStart", "SubagentStop")},
+        "SessionStart": {"": ("startup",)},
+    }
 
 
 def native_tools(names: Iterable[str], tools: Tools) -> list[str]:

@@ -55,21 +55,25 @@ class CliAgent(Agent):
         reader = self.adapter.reader(self.spec.model, ask.resume)
         sessions = Sessions(sandbox, reader.session_files, self._secrets)
         earlier = len(ask.requests()) if ask.requests else 0
-        done = sandbox.run(
-            Command(
-                [str(self.program), *launch.args],
-                env=launch.env | job.env,
-                cwd=sandbox.work if job.missing_directory else sandbox.cwd,
-                stdin=None if launch.stdin is None else launch.stdin.encode(),
-                timeout=ask.timeout,
-                network=ask.port is None,
-                port=ask.port,
-                mounts=self._mounts(),
-                on_line=reader.feed,
-                on_stderr=reader.hear,
-                log=ask.log,
-            )
+        drive = self.adapter.drive
+        command = Command(
+            [str(self.program), *launch.args],
+            env=launch.env | job.env,
+            cwd=sandbox.work if job.missing_directory else sandbox.cwd,
+            interactive=drive is not None,
+            stdin=None if drive or launch.stdin is None else launch.stdin.encode(),
+            timeout=ask.timeout,
+            network=ask.port is None,
+            port=ask.port,
+            mounts=self._mounts(),
+            on_line=reader.feed,
+            on_stderr=reader.hear,
+            log=ask.log,
         )
+        with sandbox.start(command) as running:
+            if drive:
+                drive(job, running, reader)
+            done = running.wait()
         if ask.port is None:
             guard_refreshed(self.spec, sandbox, self._secrets)
         reader.exited(done.exit_code)

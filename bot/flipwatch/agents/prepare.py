@@ -66,3 +66,8 @@ def unsupported(spec: AgentSpec, options: Options, rules: str | None = None) -> 
     return next(
         (f"{who} cannot do `{key}`: {refused[key]}" for key in used if key in refused), None
     )
+
+
+def is_litter(path: str) -> bool:
+    """Whether a CLI leaves this in /tmp by itself. Any agent may be a wrapper around one."""
+    return any((path + "/").startswith(adapter.litter) for adapter in CLIS.values())

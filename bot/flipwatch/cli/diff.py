@@ -51,7 +51,8 @@ def command(
             case or BUILT_IN,
         )
         ends = [parse_release(suite, text, probe) for text in (old, new)]
-        before, after = (capture(suite, *end, probe, stop, PlainProgress()) for end in ends)
+        observer = PlainProgress()
+        before, after = (capture(suite, *end, probe, stop, observer) for end in ends)
         diff = compare(probe, before, after)
         if as_json:
             common.print_json(diff)

@@ -1,17 +1,27 @@
 """A cell, and what a kind of baseline decides about one."""
 
 import datetime
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
 from pydantic import ValidationError
 
+from flipwatch.decide.change import BASELINE_TRIALS
+from flipwatch.decide.flip import PROBE_TRIALS
 from flipwatch.model.agent import AgentSpec
 from flipwatch.model.base import Record
-from flipwatch.model.baseline import REMEMBERED_RUNS, Baseline, HistoryEntry
+from flipwatch.model.baseline import (
+    DEFAULT_KIND,
+    KINDS,
+    REMEMBERED_RUNS,
+    Baseline,
+    HistoryEntry,
+    Kind,
+)
 from flipwatch.model.case import Case
-from flipwatch.model.report import Status
+from flipwatch.model.report import CellResult, Status
 from flipwatch.model.trial import Trial
 
 CellKey = tuple[str, str]
@@ -20,24 +30,18 @@ History = Mapping[CellKey, Sequence[HistoryEntry]]
 Data = TypeVar("Data", bound=Record)
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Cell:
+    """Something that has a baseline, with all that is known of it before this run."""
+
     id: str
     agent: str
-    case: Case
-    """With this CLI's overrides applied."""
-    spec: AgentSpec
-    fingerprint: str
     today: datetime.date
+    fingerprint: str = ""
     baseline: Baseline | None = None
     history: Sequence[HistoryEntry] = ()
     """This cell's entries under any fingerprint, oldest first."""
-    exact_trials: int | None = None
-    """--trials"""
     false_alarms_per_year: float = 2
-    live_cells: int = 1
-    """How many cells of the whole suite share that allowance."""
-    path: str | None = None
     version: str | None = None
     settings: str | None = None
     subject: dict[str, str] = field(default_factory=dict)
@@ -49,7 +53,51 @@ class Cell:
 
     @property
     def expected(self) -> str | None:
+        return self.baseline.expected if self.baseline else None
+
+    @property
+    def baseline_key(self) -> str:
+        """A flip is stored with this, and is over once it changes."""
+        baseline = self.baseline
+        return (
+            f"{self.expected} {baseline.run or baseline.since}" if baseline else f"{self.expected}"
+        )
+
+    def runs_since_baseline(self) -> list[HistoryEntry]:
+        """The remembered runs of this experiment that the baseline does not already count."""
+        baseline = self.baseline
+        after = baseline.run or "" if baseline else ""
+        entries = [
+            entry
+            for entry in self.history[-REMEMBERED_RUNS:]
+            if entry.run > after and entry.fingerprint == self.fingerprint and not entry.first_run
+        ]
+        if baseline and baseline.since and not after:
+            return [entry for entry in entries if entry.at.date() >= baseline.since]
+        return entries
+
+
+@dataclass(kw_only=True)
+class CaseCell(Cell):
+    """One case on one agent."""
+
+    case: Case
+    """With this CLI's overrides applied."""
+    spec: AgentSpec
+    exact_trials: int | None = None
+    """--trials"""
+    live_cells: int = 1
+    """How many cells of the whole suite share the allowance of false alarms."""
+    path: str | None = None
+
+    @property
+    def expected(self) -> str | None:
         return self.baseline.expected if self.baseline else self.case.expected
+
+
+def enough_trials(case: Case) -> int:
+    """For a baseline."""
+    return PROBE_TRIALS if case.is_probe else BASELINE_TRIALS
 
 
 @dataclass
@@ -71,31 +119,62 @@ class Decision:
     detail: dict[str, Any] = field(default_factory=dict)
     exhibit: Trial | None = None
     """The trial that best shows the decision, where the kind knows better than the engine."""
+    facts: dict[str, Any] = field(default_factory=dict)
+    """More fields of the result, from a kind that has no trials for the engine to count."""
+    shown: bool = True
+    """False keeps it out of the report, and in the history only."""
 
 
-class CellKind(Protocol):
-    """Both methods are pure, so a resumed or regraded run decides as an unbroken one would.
+class Policy(Protocol):
+    """Says how many trials a cell wants. It is pure, so a resumed run goes on as it would have."""
 
-    They are given judged trials only, in index order: errors never move a decision.
-    """
+    def next_trials(self, cell: CaseCell, judged: Sequence[Trial]) -> list[str]:
+        """The variant of each trial to run next ("" without variants). Empty once it has enough."""
 
-    def next_trials(self, cell: Cell, judged: Sequence[Trial]) -> list[str]:
-        """The variant of each trial to run next ("" without variants). Empty once decided."""
-        ...
 
-    def decide(self, cell: Cell, judged: Sequence[Trial]) -> Decision:
+class CaseKind(Kind, ABC):
+    """Decides on a case's judged trials, in index order: errors never move a decision."""
+
+    scope = "case"
+
+    def claims(self, case: Case) -> bool:
+        """A case that no kind claims is of the default kind."""
+        return False
+
+    @abstractmethod
+    def next_trials(self, cell: CaseCell, judged: Sequence[Trial]) -> list[str]:
+        """As a `Policy`."""
+
+    @abstractmethod
+    def decide(self, cell: CaseCell, judged: Sequence[Trial]) -> Decision:
         """Called with at least one trial, and perhaps before `next_trials` was satisfied."""
-        ...
 
 
-def kind_for(case: Case) -> CellKind:
-    if case.variants:
-        from flipwatch.decide.kinds.ab import AbKind
+class AgentKind(Kind, ABC):
+    """Decides on a whole agent, once a run's other cells are decided. It runs no trials."""
 
-        return AbKind()
-    from flipwatch.decide.kinds.rate import RateKind
+    scope = "agent"
 
-    return RateKind()
+    @abstractmethod
+    def decide(
+        self, cell: Cell, results: Sequence[CellResult], history: History
+    ) -> Decision | None:
+        """`results` and `history` are every agent's. None where they say nothing of this one."""
+
+
+class RecordedKind(Kind, ABC):
+    """Decides on work that was recorded earlier. `flipwatch evaluate` brings its evidence."""
+
+    scope = "recorded"
+
+    @abstractmethod
+    def arguments_to_score(self, cell_ids: Sequence[str]) -> list[str]:
+        """For `flipwatch evaluate`, to score these cells again with no gate."""
+
+
+def kind_for(case: Case) -> CaseKind:
+    kinds = {name: kind for name, kind in KINDS.items() if isinstance(kind, CaseKind)}
+    return next((kind for kind in kinds.values() if kind.claims(case)), kinds[DEFAULT_KIND])
 
 
 def read_data(model: type[Data], entry: HistoryEntry) -> Data | None:
@@ -103,25 +182,6 @@ def read_data(model: type[Data], entry: HistoryEntry) -> Data | None:
         return model.model_validate(entry.data)
     except ValidationError:
         return None
-
-
-def baseline_key(baseline: Baseline | None, expected: str | None) -> str:
-    return f"{expected} {baseline.run or baseline.since}" if baseline else f"{expected}"
-
-
-def entries_since(
-    history: Sequence[HistoryEntry], baseline: Baseline | None, fingerprint: str = ""
-) -> list[HistoryEntry]:
-    """The remembered runs of this experiment that the baseline does not already count."""
-    after = baseline.run or "" if baseline else ""
-    entries = [
-        entry
-        for entry in history[-REMEMBERED_RUNS:]
-        if entry.run > after and entry.fingerprint == fingerprint and not entry.first_run
-    ]
-    if baseline and baseline.since and not after:
-        return [entry for entry in entries if entry.at.date() >= baseline.since]
-    return entries
 
 
 def day_in_words(day: datetime.date, today: datetime.date) -> str:

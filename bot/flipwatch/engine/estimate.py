@@ -2,12 +2,12 @@
 
 from pydantic import Field
 
-from flipwatch.decide.change import BASELINE_TRIALS
 from flipwatch.decide.flip import PROBE_TRIALS
-from flipwatch.engine.finish import history_before
+from flipwatch.decide.kind import enough_trials
 from flipwatch.engine.job import CellJob
 from flipwatch.engine.plan import plan
 from flipwatch.engine.scheduler import default_jobs
+from flipwatch.engine.store import history_before
 from flipwatch.model.base import Record
 from flipwatch.model.report import RunOptions
 from flipwatch.model.transcript import Figures
@@ -40,7 +40,7 @@ class RunEstimate(Record):
 
 
 def estimate(suite: Suite, options: RunOptions) -> RunEstimate:
-    history, _ = history_before(suite)
+    history, _ = history_before(suite.root)
     cells = [_estimate_job(job) for job in plan(suite, options, history)]
     running = [cell for cell in cells if cell.trials]
     whole = RunEstimate(trials=round(sum(cell.trials for cell in cells), 2), cells=cells)
@@ -63,7 +63,7 @@ def _estimate_job(job: CellJob) -> CellEstimate:
     if quiet and not cell.exact_trials:
         trials = max(trials, round(sum(quiet) / len(quiet), 2))
     if (cell.expected is None or cell.edited) and not cell.exact_trials:
-        enough = PROBE_TRIALS if job.scripted else BASELINE_TRIALS
+        enough = PROBE_TRIALS if job.scripted else enough_trials(cell.case)
         pooled = sum(entry.trials for entry in recent)
         trials = max(trials, enough * max(len(cell.case.variants), 1) - pooled)
     one = Figures.model_validate(cell.baseline.figures) if cell.baseline else Figures()

@@ -1,110 +1,134 @@
-"""Turns decided cells into a run's report and history."""
+"""Finishes a run: the one place that stamps proposals, and writes a report and the history."""
 
-import shlex
-from contextlib import suppress
+import datetime
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
-from flipwatch.decide.kind import History
-from flipwatch.decide.kinds.agent import decide_agents
-from flipwatch.engine.history import append_history, read_history
-from flipwatch.engine.job import CellJob
-from flipwatch.engine.results import conclude
-from flipwatch.engine.store import Run, history_path, open_run, state_folder
-from flipwatch.model.baseline import HistoryEntry
-from flipwatch.model.errors import UsageError
-from flipwatch.model.report import RunReport
+from flipwatch.decide.kind import AgentKind, Cell, Decision, History
+from flipwatch.engine.history import append_history
+from flipwatch.engine.results import result_of
+from flipwatch.engine.store import Run, history_path, state_folder
+from flipwatch.model.baseline import KINDS, Baseline, HistoryEntry
+from flipwatch.model.report import CellResult, RunReport
 from flipwatch.suite import Suite
-from flipwatch.suite.select import unmatched_selectors
-from flipwatch.util.git import git
 from flipwatch.version import VERSION
 
 
-def history_before(suite: Suite, run_id: str | None = None) -> tuple[History, list[str]]:
-    """The history as it stood when a run began, and any warnings about it."""
-    path = history_path(suite.root)
-    history, warnings = read_history(path)
-    for key, entries in history.items():
-        end = len(entries)
-        while run_id and end and entries[end - 1].run >= run_id:
-            end -= 1
-        history[key] = entries[:end]
-    return history, [warning.replace(f"{suite.root}/", "") for warning in warnings]
+class Concluded(NamedTuple):
+    result: CellResult
+    entry: HistoryEntry | None
+    """None where nothing was judged."""
+    shown: bool = True
+
+
+def conclude(
+    cell: Cell, result: CellResult, decision: Decision | None, run: str, at: datetime.datetime
+) -> Concluded:
+    """For a cell of any kind, in the run with that id and start."""
+    if result.proposed:
+        result.proposed = _stamped(result.proposed, cell, result, run)
+    if decision is None:
+        return Concluded(result, None)
+    entry = HistoryEntry(
+        run=run,
+        at=at,
+        case=result.case,
+        agent=result.agent,
+        fingerprint=result.fingerprint,
+        version=result.version,
+        status=decision.status,
+        verdict=decision.verdict if decision.status == "flipped" else None,
+        passed=result.passed,
+        trials=result.trials,
+        figures=result.mean,
+        data=decision.remember,
+    )
+    return Concluded(result, entry, decision.shown)
+
+
+def conclude_agents(
+    results: Sequence[CellResult],
+    history: History,
+    baselines: Mapping[str, Mapping[str, Baseline]],
+    *,
+    run: str,
+    at: datetime.datetime,
+    false_alarms_per_year: float,
+) -> Iterator[Concluded]:
+    """The cells that sum up a whole agent."""
+    for kind in [each for each in KINDS.values() if isinstance(each, AgentKind)]:
+        for agent in sorted({each.agent for each in results if each.scope == "case"}):
+            name = f"{kind.prefix}{agent}"
+            versions = (r.version for r in results if r.agent == agent and r.trials and r.version)
+            cell = Cell(
+                id=name,
+                agent=agent,
+                today=at.date(),
+                baseline=baselines.get(name, {}).get(agent),
+                history=history.get((name, agent), ()),
+                false_alarms_per_year=false_alarms_per_year,
+                version=max(versions, default=None),
+            )
+            if decision := kind.decide(cell, results, history):
+                yield conclude(cell, result_of(cell, kind, decision), decision, run, at)
 
 
 def finish(
-    suite: Suite, run: Run, jobs: list[CellJob], history: History, report: RunReport
+    suite: Suite, run: Run, cells: Sequence[Concluded], history: History, report: RunReport
 ) -> None:
-    """Decide each job, fill in `report`, and save it."""
-    decided = [conclude(job, run) for job in jobs]
-    report.cells = [result for result, _ in decided]
-    folder, commit = _place_in_repository(suite)
-    report.commit = report.commit or commit
-    for cell in report.cells if folder else []:  # whoever reads an issue starts at the top
-        cell.reproduce += f" --suite {shlex.quote(folder)}"
-    report.notices += unmatched_selectors(suite, run.manifest.options)
-    if not history and any(_had_history(job) for job in jobs):
-        report.notices.append("there is no history here, so small changes may take longer to show")
-    save(suite, run, report, [entry for _, entry in decided if entry], history)
-
-
-def save(
-    suite: Suite, run: Run, report: RunReport, entries: list[HistoryEntry], history: History
-) -> None:
-    """Add what concerns the cells together, then write the report and the history."""
+    """Complete `report` with these cells and what concerns them together, and save it."""
     manifest, options = run.manifest, run.manifest.options
     report.id, report.started, report.options = manifest.id, manifest.started, options
-    report.flipwatch = VERSION
+    report.flipwatch, report.commit = VERSION, report.commit or suite.checkout[1]
+    results = [each.result for each in cells]
     if options.fail_on:
-        failing = [cell for cell in report.cells if cell.observed == options.fail_on]
+        failing = [cell for cell in results if cell.observed == options.fail_on]
         report.gate_failures = [f"{cell.case} on {cell.agent} failed" for cell in failing]
     if not (options.shard or options.controls):  # a shard sees too few cells; `merge` decides
-        for result, entry in decide_agents(
-            report.cells,
-            entries,
+        agents = conclude_agents(
+            results,
             history,
             suite.baselines,
             run=manifest.id,
             at=manifest.started,
             false_alarms_per_year=suite.config.false_alarms_per_year,
-        ):
-            report.cells += [result] if result else []
-            entries = [*entries, entry]
-    kept = [e for e in entries if e.agent in suite.agents] if options.writes_history else []
-    run.save_history_entries(kept)
+        )
+        cells = [*cells, *agents]
+    report.cells = [each.result for each in cells if each.shown]
+    # A column that `--model` made is in no suite, and so has no history.
+    entries = [
+        entry
+        for result, entry, _ in (cells if options.writes_history else [])
+        if entry and (result.scope == "recorded" or result.agent in suite.agents)
+    ]
+    run.save_history_entries(entries)
     try:
-        if kept:
+        if entries:
             state_folder(suite.root)
-            append_history(history_path(suite.root), kept)
+            append_history(history_path(suite.root), entries)
     except OSError as error:
         report.notices.append(f"cannot add this run to the history: {error.strerror}")
     run.save_report(report)
 
 
-def _had_history(job: CellJob) -> bool:
-    baseline = job.cell.baseline
-    return bool(baseline and baseline.run and job.trials and not job.scripted)
+def _stamped(proposed: Baseline, cell: Cell, result: CellResult, run_id: str) -> Baseline:
+    """A kind's proposal, with the circumstances that it was measured in."""
+    # A probe's tokens are its script's, and would only pass for a measurement.
+    means = result.mean.model_dump(include={"turns", "seconds"} if result.probe else None)
+    figures = {name: _short(value) for name, value in means.items() if value is not None}
+    return proposed.model_copy(
+        update={
+            "since": proposed.since or result.since or cell.today,
+            "version": cell.version,
+            "fingerprint": cell.fingerprint or None,
+            "run": run_id,
+            "model": result.model,
+            "settings": cell.settings,
+            "subject": cell.subject,
+            "figures": {**figures, **proposed.figures},
+        }
+    )
 
 
-def _place_in_repository(suite: Suite) -> tuple[str, str | None]:
-    """The suite's folder from the top of its repository, and the commit."""
-    asked = ("--show-prefix", "--verify", "--quiet", "HEAD")
-    folder, _, commit = git("rev-parse", *asked, cwd=suite.root, check=False).rpartition("\n")
-    return folder.rstrip("/"), commit or None
-
-
-def flipped_cells(suite: Suite) -> list[tuple[str, str]]:
-    """The cells that were flipped when last judged, and have not been accepted since."""
-    history, _ = history_before(suite)
-    latest = {key: (runs[-1].run, runs[-1].status) for key, runs in history.items() if runs}
-    # The last run may be one that writes no history.
-    with suppress(UsageError):
-        report = open_run(suite.root).report
-        for cell in report.with_status("flipped"):
-            key = (cell.case, cell.agent)
-            latest[key] = max(latest.get(key, ("", "")), (report.id, cell.status))
-    cells = []
-    for (case, agent), (run, status) in latest.items():
-        baseline = suite.baseline(case, agent)
-        if status == "flipped" and not (baseline and baseline.run and baseline.run >= run):
-            whole_agent = case == f"agent/{agent}"
-            cells += [(each, agent) for each in (suite.cases if whole_agent else [case])]
-    return [cell for cell in cells if suite.has_cell(*cell)]
+def _short(value: float) -> float:
+    return round(value) if value >= 1000 or value == int(value) else float(f"{value:.3g}")

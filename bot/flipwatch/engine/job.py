@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import count, filterfalse
 
-from flipwatch.decide.kind import Cell, CellKind
+from flipwatch.decide.kind import CaseCell, CaseKind, Decision, Policy
 from flipwatch.model.case import Control
 from flipwatch.model.errors import ErrorKind, TrialError
 from flipwatch.model.trial import Trial, TrialKey
@@ -17,8 +17,10 @@ _TRIES_AFTER_CHANCE_ERRORS = 3
 
 @dataclass(eq=False)
 class CellJob:
-    cell: Cell
-    kind: CellKind
+    cell: CaseCell
+    kind: CaseKind
+    policy: Policy | None = None
+    """Says how many trials to run, where that is not left to the kind."""
     control: Control | None = None
     skipped: str | None = None
     """Why the cell does not apply here."""
@@ -51,7 +53,14 @@ class CellJob:
     @property
     def undecided(self) -> bool:
         """A plain run would want more trials than the cell has."""
-        return bool(self.kind.next_trials(replace(self.cell, exact_trials=None), self.judged))
+        return bool(
+            (self.policy or self.kind).next_trials(
+                replace(self.cell, exact_trials=None), self.judged
+            )
+        )
+
+    def decide(self) -> Decision | None:
+        return self.kind.decide(self.cell, judged) if (judged := self.judged) else None
 
     def next_keys(self) -> list[TrialKey]:
         """The trials to run next. Ask again once they are all in `trials`."""
@@ -63,7 +72,7 @@ class CellJob:
         # The lowest free numbers, so that a resumed run fills the gaps that a kill left.
         free: dict[str, Iterator[int]] = {}
         keys = []
-        for variant in self.kind.next_trials(self.cell, self.judged):
+        for variant in (self.policy or self.kind).next_trials(self.cell, self.judged):
             numbers = free.setdefault(variant, filterfalse(used[variant].__contains__, count()))
             keys.append(TrialKey(self.cell.id, self.cell.agent, variant, next(numbers)))
         limit = self.cell.exact_trials
@@ -73,8 +82,18 @@ class CellJob:
 class Observer:
     """Override what you want to hear. Calls come one at a time, from any thread."""
 
+    def __init__(self) -> None:
+        self._warned: set[str] = set()
+
     def notice(self, text: str) -> None:
         pass
+
+    def warn(self, *texts: str) -> None:
+        """A notice that is given once, however many releases or runs repeat it."""
+        for text in texts:
+            if text not in self._warned:
+                self._warned.add(text)
+                self.notice(text)
 
     def run_started(self, jobs: list[CellJob]) -> None:
         pass
@@ -86,7 +105,4 @@ class Observer:
         pass
 
     def trial_finished(self, trial: Trial) -> None:
-        pass
-
-    def job_done(self, job: CellJob) -> None:
         pass

@@ -3,12 +3,12 @@
 import shutil
 from pathlib import Path
 
-from flipwatch.engine.finish import history_before, save
+from flipwatch.engine.finish import Concluded
 from flipwatch.engine.plan import plan
-from flipwatch.engine.results import conclude
-from flipwatch.engine.store import Run
+from flipwatch.engine.run import ActiveRun
+from flipwatch.engine.store import Run, history_before
 from flipwatch.model.errors import ErrorKind, Problem, TrialError, UsageError
-from flipwatch.model.report import CellResult, RunOptions, RunReport
+from flipwatch.model.report import RunReport
 from flipwatch.suite import Suite
 from flipwatch.util.records import Journal
 
@@ -43,21 +43,18 @@ def merge(suite: Suite, folders: list[Path], out: Path | None = None) -> Run:
     merged = Run.create(suite.root, whole, out)
     cells = [cell for shard in shards.values() for cell in shard.manifest.cells]
     merged.save_manifest(last.model_copy(update={"options": whole, "cells": cells}))
-    with merged.claimed():
+    with ActiveRun(suite, merged) as active:
         _copy_trials(list(shards.values()), merged)
-        results = {(cell.case, cell.agent): cell for report in reports for cell in report.cells}
-        report = RunReport(
+        active.history, _ = history_before(suite.root, min(each.id for each in reports))
+        active.report = RunReport(
             seconds=max(each.seconds for each in reports),
             commit=reports[0].commit,
             isolation="bwrap" if all(each.isolation == "bwrap" for each in reports) else "none",
             cancelled=any(each.cancelled for each in reports),
             notices=list(dict.fromkeys([*notices, *(n for each in reports for n in each.notices)])),
-            cells=_all_cells(suite, whole, results, total, merged),
         )
-        report.notices += [f"shard {number}/{total} is missing" for number in missing]
-        history, _ = history_before(suite, min(each.id for each in reports))
-        entries = [entry for shard in shards.values() for entry in shard.history_entries()]
-        save(suite, merged, report, entries, history)
+        active.report.notices += [f"shard {number}/{total} is missing" for number in missing]
+        active.finish(_all_cells(active, list(shards.values()), total))
     return merged
 
 
@@ -82,22 +79,19 @@ def _origin(report: RunReport) -> object:
     return report.commit, total, report.options.model_dump(exclude=_LOCAL_OPTIONS)
 
 
-def _all_cells(
-    suite: Suite,
-    options: RunOptions,
-    results: dict[tuple[str, str], CellResult],
-    total: int,
-    merged: Run,
-) -> list[CellResult]:
+def _all_cells(merged: ActiveRun, shards: list[Run], total: int) -> list[Concluded]:
     """In the suite's order, with an error for each cell that no shard has."""
+    entries = {(e.case, e.agent): e for shard in shards for e in shard.history_entries()}
+    results = {(c.case, c.agent): c for shard in shards for c in shard.report.cells}
+    found = {key: Concluded(result, entries.get(key)) for key, result in results.items()}
     cells = []
-    for position, job in enumerate(plan(suite, options)):
-        if not (result := results.pop((job.cell.id, job.cell.agent), None)):
+    for position, job in enumerate(plan(merged.suite, merged.run.manifest.options)):
+        if not (cell := found.pop((job.cell.id, job.cell.agent), None)):
             cause = f"shard {position % total + 1}/{total} has no result for it"
             job.skipped, job.blocked = None, TrialError(kind=ErrorKind.NOT_RUN, message=cause)
-            result, _ = conclude(job, merged)
-        cells.append(result)
-    return [*cells, *results.values()]
+            cell = merged.conclude_job(job, None)
+        cells.append(cell)
+    return [*cells, *found.values()]
 
 
 def _copy_trials(shards: list[Run], merged: Run) -> None:

@@ -4,18 +4,21 @@ import datetime
 import os
 import shutil
 import sys
+from contextlib import suppress
 from dataclasses import replace
 
 from flipwatch.agents.credentials import missing_credential
 from flipwatch.agents.prepare import unsupported
-from flipwatch.decide.kind import Cell, History, kind_for
+from flipwatch.decide.kind import CaseCell, History, kind_for
 from flipwatch.decide.kinds.control import ControlKind
 from flipwatch.engine.job import CellJob
+from flipwatch.engine.store import history_before, open_run
 from flipwatch.graders import judge_unavailable, parse_grader
 from flipwatch.model.agent import AgentSpec, at_version
 from flipwatch.model.base import GraderEntry
+from flipwatch.model.baseline import kind_of_id
 from flipwatch.model.case import Requires
-from flipwatch.model.errors import ErrorKind, TrialError
+from flipwatch.model.errors import ErrorKind, TrialError, UsageError
 from flipwatch.model.report import RunOptions
 from flipwatch.suite import Suite, SuiteCase, fingerprint, overlay, settings_digest, subject_digests
 from flipwatch.suite.select import select_cells
@@ -50,6 +53,25 @@ def plan(
     return jobs
 
 
+def flipped_cells(suite: Suite) -> list[tuple[str, str]]:
+    """The cells that were flipped when last judged, and have not been accepted since."""
+    history, _ = history_before(suite.root)
+    latest = {key: (runs[-1].run, runs[-1].status) for key, runs in history.items() if runs}
+    # The last run may be one that writes no history.
+    with suppress(UsageError):
+        report = open_run(suite.root).report
+        for cell in report.with_status("flipped"):
+            key = (cell.case, cell.agent)
+            latest[key] = max(latest.get(key, ("", "")), (report.id, cell.status))
+    cells = []
+    for (case, agent), (run, status) in latest.items():
+        baseline, kind = suite.baseline(case, agent), kind_of_id(case)
+        if status == "flipped" and not (baseline and baseline.run and baseline.run >= run):
+            whole_agent = kind and kind.scope == "agent"
+            cells += [(each, agent) for each in (suite.cases if whole_agent else [case])]
+    return [cell for cell in cells if suite.has_cell(*cell)]
+
+
 def _cell(
     suite: Suite,
     options: RunOptions,
@@ -57,7 +79,7 @@ def _cell(
     agent: str,
     spec: AgentSpec,
     today: datetime.date,
-) -> Cell:
+) -> CaseCell:
     case = source.for_cli(spec.cli)
     baseline = suite.baseline(source.id, agent)
     identity = fingerprint(suite, case)
@@ -67,7 +89,7 @@ def _cell(
         case = case.model_copy(update={"expected": None})
     if options.reproduce and spec.cli and baseline and baseline.version:
         spec = at_version(spec, baseline.version)
-    return Cell(
+    return CaseCell(
         id=source.id,
         agent=agent,
         case=case,
@@ -83,7 +105,7 @@ def _cell(
     )
 
 
-def _control_jobs(suite: Suite, cell: Cell) -> list[CellJob]:
+def _control_jobs(suite: Suite, cell: CaseCell) -> list[CellJob]:
     """A job for each control, which stands in for the model and says what must come of it."""
     if not all(spec.cli for spec in members(suite, cell.spec)):
         return []
@@ -109,7 +131,7 @@ def _mark_obstacles(suite: Suite, job: CellJob, *, no_skips: bool) -> None:
         job.skipped = None
 
 
-def reason_to_skip(suite: Suite, cell: Cell) -> str | None:
+def reason_to_skip(suite: Suite, cell: CaseCell) -> str | None:
     case = cell.case
     if reason := case.skip or unmet_requirement(case.requires):
         return reason
@@ -135,7 +157,7 @@ def unmet_requirement(requires: Requires) -> str | None:
     return None
 
 
-def lacking_credential(suite: Suite, cell: Cell, *, live: bool) -> str | None:
+def lacking_credential(suite: Suite, cell: CaseCell, *, live: bool) -> str | None:
     for spec in members(suite, cell.spec) if live else []:
         if lack := missing_credential(spec, suite.root):
             return lack

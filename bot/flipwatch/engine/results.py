@@ -1,19 +1,20 @@
-"""From a finished job to its line in the report."""
+"""From a decision, and the trials behind it, to a cell's line in the report."""
 
 import datetime
-import shlex
 from collections import Counter
 from statistics import stdev
+from typing import Any
 
-from flipwatch.decide.kind import Cell, Decision
+from flipwatch.decide.kind import CaseCell, Cell, Decision
 from flipwatch.engine.job import CellJob
 from flipwatch.engine.store import Run
 from flipwatch.model.agent import family
-from flipwatch.model.baseline import Baseline, HistoryEntry
+from flipwatch.model.baseline import HistoryEntry, Kind
 from flipwatch.model.errors import ErrorKind, TrialError
 from flipwatch.model.report import CellResult, Exhibit, HistoryPoint, RoleResult, RunOptions
 from flipwatch.model.transcript import Figures
 from flipwatch.model.trial import Trial
+from flipwatch.suite import Suite
 from flipwatch.util.text import clip, cut
 
 CHARTED_RUNS = 60
@@ -29,33 +30,49 @@ _ROUTINE = ("ending", "canary")
 MOST_NAMED_PATHS = 5
 
 
-def conclude(job: CellJob, run: Run) -> tuple[CellResult, HistoryEntry | None]:
-    cell, judged = job.cell, job.judged
-    result = _facts(job)
-    decision = job.kind.decide(cell, judged) if judged else None
+def result_of(cell: Cell, kind: Kind, decision: Decision | None, **facts: Any) -> CellResult:
+    """Of a cell of any kind. With no decision it is `skipped`, until the caller says otherwise."""
+    result = CellResult(
+        case=cell.id,
+        agent=cell.agent,
+        status="skipped",
+        kind=kind.name,
+        expected=cell.expected,
+        baseline=cell.baseline,
+        fingerprint=cell.fingerprint,
+        version=cell.version,
+        **facts,
+    )
     if decision:
-        _apply(decision, result)
+        shared = vars(decision).keys() & CellResult.model_fields.keys() - {"exhibit"}
+        for name, value in (
+            {each: getattr(decision, each) for each in shared} | decision.facts
+        ).items():
+            setattr(result, name, value)
+    return result
+
+
+def result_of_job(job: CellJob, decision: Decision | None, suite: Suite, run: Run) -> CellResult:
+    cell, options = job.cell, run.manifest.options
+    result = result_of(cell, job.kind, decision, **_facts(job))
     _account_for_what_is_missing(job, result)
-    options = run.manifest.options
     if options.no_skips and result.status == "skipped":
         result.status = "error"
         result.error = TrialError(kind=ErrorKind.NOT_RUN, message=job.cut_short or "")
     if result.status == "error":
         result.proposed = None
-    if result.proposed and options.timeout and any(_timed_out(each, run) for each in judged):
+    if result.proposed and options.timeout and any(_timed_out(each, run) for each in job.judged):
         result.proposed = None
         result.notes.append("it timed out under `--timeout`, so it cannot be accepted")
-    result.reproduce = _reproduce_command(job, options)
+    result.reproduce = suite.command("run", *_arguments_to_reproduce(job, options))
     if result.status in ("flipped", "suspect"):
         result.changes = describe_changes(cell, result.model)
     if result.status not in ("same", "skipped"):
         result.exhibit = choose_exhibit(job, result, decision.exhibit if decision else None, run)
-    if result.proposed:
-        result.proposed = _stamped(result.proposed, cell, result, run.manifest.id)
-    entry = _entry(result, decision, run) if decision else None
     earlier = [e for e in cell.history[-CHARTED_RUNS:] if e.fingerprint == cell.fingerprint]
-    result.history = [_point(each) for each in [*earlier, *filter(None, [entry])]]
-    return result, entry
+    result.history = [_point(each.at, each) for each in earlier]
+    result.history += [_point(run.manifest.started, result)] if decision else []
+    return result
 
 
 def _timed_out(trial: Trial, run: Run) -> bool:
@@ -63,41 +80,28 @@ def _timed_out(trial: Trial, run: Run) -> bool:
     return evidence is not None and evidence.timed_out
 
 
-def _facts(job: CellJob) -> CellResult:
+def _facts(job: CellJob) -> dict[str, Any]:
     cell, judged = job.cell, job.judged
     spent = [
         bill for t in job.trials for bill in (t.figures, *t.abandoned) if t.judged or bill.tokens
     ]
     answered = Counter(trial.model for trial in judged if trial.model).most_common(1)
     notes = dict.fromkeys(note for trial in job.trials for note in trial.notes)
-    return CellResult(
-        case=cell.id,
-        agent=cell.agent,
-        status="skipped",
-        kind="ab" if cell.case.variants and job.control is None else "rate",
-        expected=cell.expected,
-        passed=sum(trial.outcome == "pass" for trial in judged),
-        trials=len(judged),
-        errors=len(job.trials) - len(judged),
-        cut_short=job.cut_short is not None,
-        baseline=cell.baseline,
-        path=cell.path,
-        hypothesis=cell.case.hypothesis,
-        owners=cell.case.owners,
-        probe=job.scripted,
-        fingerprint=cell.fingerprint,
-        version=cell.version,
-        model=answered[0][0] if answered else cell.spec.model,
-        mean=Figures.mean([trial.figures for trial in judged]),
-        total=Figures.sum(spent),
-        roles=_roles(judged),
-        notes=list(notes)[:MOST_NOTES],
-    )
-
-
-def _apply(decision: Decision, result: CellResult) -> None:
-    for name in vars(decision).keys() & CellResult.model_fields.keys() - {"exhibit"}:
-        setattr(result, name, getattr(decision, name))
+    return {
+        "passed": sum(trial.outcome == "pass" for trial in judged),
+        "trials": len(judged),
+        "errors": len(job.trials) - len(judged),
+        "cut_short": job.cut_short is not None,
+        "path": cell.path,
+        "hypothesis": cell.case.hypothesis,
+        "owners": cell.case.owners,
+        "probe": job.scripted,
+        "model": answered[0][0] if answered else cell.spec.model,
+        "mean": Figures.mean([trial.figures for trial in judged]),
+        "total": Figures.sum(spent),
+        "roles": _roles(judged),
+        "notes": list(notes)[:MOST_NOTES],
+    }
 
 
 def _account_for_what_is_missing(job: CellJob, result: CellResult) -> None:
@@ -124,48 +128,9 @@ def _account_for_what_is_missing(job: CellJob, result: CellResult) -> None:
             result.status = "suspect"
 
 
-def _stamped(proposed: Baseline, cell: Cell, result: CellResult, run_id: str) -> Baseline:
-    """A kind's proposal, with the circumstances that it was measured in."""
-    # A probe's tokens are its script's, and would only pass for a measurement.
-    means = result.mean.model_dump(include={"turns", "seconds"} if result.probe else None)
-    figures = {name: _short(value) for name, value in means.items() if value is not None}
-    return proposed.model_copy(
-        update={
-            "since": proposed.since or result.since or cell.today,
-            "version": cell.version,
-            "fingerprint": cell.fingerprint,
-            "run": run_id,
-            "model": result.model,
-            "settings": cell.settings,
-            "subject": cell.subject,
-            "figures": {**figures, **proposed.figures},
-        }
-    )
-
-
-def _short(value: float) -> float:
-    return round(value) if value >= 1000 or value == int(value) else float(f"{value:.3g}")
-
-
-def _entry(result: CellResult, decision: Decision, run: Run) -> HistoryEntry:
-    return HistoryEntry(
-        run=run.manifest.id,
-        at=run.manifest.started,
-        case=result.case,
-        agent=result.agent,
-        fingerprint=result.fingerprint,
-        version=result.version,
-        status=decision.status,
-        passed=result.passed,
-        trials=result.trials,
-        figures=result.mean,
-        data=decision.remember,
-    )
-
-
-def _point(entry: HistoryEntry) -> HistoryPoint:
-    day = entry.at.astimezone(datetime.UTC).date()
-    return HistoryPoint(day=day, passed=entry.passed, trials=entry.trials, version=entry.version)
+def _point(at: datetime.datetime, run: HistoryEntry | CellResult) -> HistoryPoint:
+    day = at.astimezone(datetime.UTC).date()
+    return HistoryPoint(day=day, passed=run.passed, trials=run.trials, version=run.version)
 
 
 def _roles(judged: list[Trial]) -> dict[str, RoleResult]:
@@ -183,7 +148,7 @@ def _roles(judged: list[Trial]) -> dict[str, RoleResult]:
     return results
 
 
-def _reproduce_command(job: CellJob, options: RunOptions) -> str:
+def _arguments_to_reproduce(job: CellJob, options: RunOptions) -> list[str]:
     cell = job.cell
     words = ["--case", cell.id]
     if job.control is not None:
@@ -193,7 +158,7 @@ def _reproduce_command(job: CellJob, options: RunOptions) -> str:
     agent = family(cell.agent) if model else cell.agent
     pinned = cell.spec.cli and cell.version and cell.spec.version
     words += ["--agent", f"{agent}@{cell.version}" if pinned else agent]
-    return shlex.join(["flipwatch", "run", *words, *(["--model", model] if model else [])])
+    return [*words, *(["--model", model] if model else [])]
 
 
 def choose_exhibit(
@@ -224,7 +189,7 @@ def _reasons(trial: Trial) -> list[str]:
     return [cut(reason, LONGEST_TEXT) for reason in trial.reasons or passes]
 
 
-def describe_changes(cell: Cell, model: str | None) -> list[str]:
+def describe_changes(cell: CaseCell, model: str | None) -> list[str]:
     """Sentences such as "AGENTS.md changed" and "the CLI did not change (2.1.328)"."""
     baseline = cell.baseline
     if baseline is None or (baseline.fingerprint is None and baseline.version is None):

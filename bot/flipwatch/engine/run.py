@@ -2,27 +2,133 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import cached_property
 from itertools import count
 from pathlib import Path
+from typing import Self
 
-from flipwatch.engine.finish import finish, history_before
+from flipwatch.decide.kind import Cell, Decision, History
+from flipwatch.engine.finish import Concluded, conclude, finish
 from flipwatch.engine.job import CellJob, Observer
 from flipwatch.engine.plan import plan
+from flipwatch.engine.results import result_of_job
 from flipwatch.engine.runner import Runner
-from flipwatch.engine.scheduler import Scheduler, default_jobs
-from flipwatch.engine.store import PlannedCell, Run
+from flipwatch.engine.store import PlannedCell, Run, history_before
 from flipwatch.model.agent import at_version
 from flipwatch.model.errors import UsageError
-from flipwatch.model.report import RunOptions, RunReport
-from flipwatch.model.trial import Trial, TrialKey
+from flipwatch.model.report import CellResult, RunOptions, RunReport
+from flipwatch.model.trial import Trial
 from flipwatch.sandbox import Stop
 from flipwatch.suite import Suite, fingerprint
-from flipwatch.suite.select import releases_asked, select_cells
+from flipwatch.suite.select import releases_asked, select_cells, unmatched_selectors
 from flipwatch.util.files import write_atomically
 from flipwatch.util.records import Journal
+
+
+def start_run(
+    suite: Suite, options: RunOptions, out: Path | None = None, *, last: bool = True
+) -> Run:
+    """A new run's folder. With `last`, it becomes the run that other commands take."""
+    options = options.model_copy(update={"releases": releases_asked(suite, options)})
+    return Run.create(suite.root, options, out, last=last)
+
+
+class ActiveRun:
+    """A run while this process writes it. A command brings its jobs, and then calls `finish`."""
+
+    def __init__(
+        self, suite: Suite, run: Run, *, observer: Observer | None = None, stop: Stop | None = None
+    ) -> None:
+        self.suite, self.run = suite, run
+        self.report = RunReport()
+        """A draft, which `finish` completes."""
+        self._observer, self._stop = observer, stop
+        self._runner: Runner | None = None
+        self._began = time.monotonic()
+        self._resources = ExitStack()
+
+    def __enter__(self) -> Self:
+        self._resources.enter_context(self.run.claimed())
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._resources.close()
+
+    @cached_property
+    def history(self) -> History:
+        """As it stood when the run began."""
+        history, warnings = history_before(self.suite.root, self.run.manifest.id)
+        self.report.notices += warnings
+        return history
+
+    @property
+    def runner(self) -> Runner:
+        """For running agents. Asking for it sets up the sandboxes."""
+        self._runner = self._runner or self._open_runner(self.run.manifest.options)
+        return self._runner
+
+    def run_trials(self, jobs: list[CellJob]) -> None:
+        """Of jobs that are `ready`. Each trial is written to the run as it ends."""
+        with Journal(self.run.folder / "trials.jsonl") as journal:
+            self.runner.run(jobs, journal.append)
+
+    def run_planned(self) -> list[CellJob]:
+        """Run whichever trials the run's options call for, and it still lacks."""
+        jobs = self.plan()
+        restore_progress(self.run, jobs)
+        self.runner.ready(jobs)
+        refuse_other_versions(self.run, jobs)
+        self._save_plan(jobs)
+        self.run_trials(jobs)
+        self.report.notices += unmatched_selectors(self.suite, self.run.manifest.options)
+        if not self.history and any(map(_had_history, jobs)):
+            notice = "there is no history here, so small changes may take longer to show"
+            self.report.notices.append(notice)
+        return jobs
+
+    def regrade(self, workers: int | None = None) -> list[CellJob]:
+        """The run keeps its id, so its trials replace themselves in the history and count once."""
+        self.report = self.run.report.model_copy(update={"notices": []})
+        jobs = _with_stored_trials(self.suite, self.run, self.plan())
+        options = self.run.manifest.options.model_copy(update={"keep": False, "jobs": workers})
+        self._open_runner(options).regrade(jobs)
+        _replace_trials(self.run, jobs)
+        self._save_plan(jobs)
+        self.report.notices.append("these are stored trials, graded again; no agent ran")
+        return jobs
+
+    def conclude(self, cell: Cell, result: CellResult, decision: Decision | None) -> Concluded:
+        return conclude(cell, result, decision, self.run.manifest.id, self.run.manifest.started)
+
+    def conclude_job(self, job: CellJob, decision: Decision | None) -> Concluded:
+        return self.conclude(job.cell, result_of_job(job, decision, self.suite, self.run), decision)
+
+    def conclude_jobs(self, jobs: list[CellJob]) -> list[Concluded]:
+        """Each as its kind decides it."""
+        return [self.conclude_job(job, job.decide()) for job in jobs]
+
+    def finish(self, cells: Sequence[Concluded]) -> None:
+        report = self.report
+        if self._runner:
+            report.seconds = round(report.seconds + time.monotonic() - self._began, 2)
+            report.isolation = self.runner.sandboxes.isolation
+            report.cancelled = self.runner.stop.is_set()
+            report.notices += self.runner.warnings
+        finish(self.suite, self.run, cells, self.history, report)
+
+    def _open_runner(self, options: RunOptions) -> Runner:
+        runner = Runner(self.suite, options, stop=self._stop, observer=self._observer)
+        return self._resources.enter_context(runner.open(self.run.folder))
+
+    def plan(self) -> list[CellJob]:
+        manifest = self.run.manifest
+        return plan(self.suite, manifest.options, self.history, manifest.started.date())
+
+    def _save_plan(self, jobs: list[CellJob]) -> None:
+        cells = [describe_job(self.suite, job) for job in jobs]
+        self.run.save_manifest(self.run.manifest.model_copy(update={"cells": cells}))
 
 
 def run_suite(
@@ -34,10 +140,8 @@ def run_suite(
     stop: Stop | None = None,
     last: bool = True,
 ) -> Run:
-    """Run the selected cells. With `last`, this becomes the run that other commands take."""
     select_cells(suite, options)  # a bad selector must not leave an empty run behind
-    options = options.model_copy(update={"releases": releases_asked(suite, options)})
-    run = Run.create(suite.root, options, out, last=last)
+    run = start_run(suite, options, out, last=last)
     return continue_run(suite, run, observer=observer, stop=stop)
 
 
@@ -45,55 +149,29 @@ def continue_run(
     suite: Suite, run: Run, *, observer: Observer | None = None, stop: Stop | None = None
 ) -> Run:
     """Run whichever trials the run still lacks, and write its report."""
-    began = time.monotonic()
-    observer, stop = observer or Observer(), stop or Stop()
-    manifest, options = run.manifest, run.manifest.options
-    with run.claimed():
-        history, notices = history_before(suite, manifest.id)
-        jobs = plan(suite, options, history, manifest.started.date())
-        restore_progress(run, jobs)
+    with ActiveRun(suite, run, observer=observer, stop=stop) as active:
         earlier = run.report if (run.folder / "report.json").exists() else RunReport(cancelled=True)
-        if not earlier.cancelled and earlier.options.budget == options.budget:
+        if earlier.cancelled or earlier.options.budget != run.manifest.options.budget:
+            active.report.seconds = earlier.seconds
+            active.finish(active.conclude_jobs(active.run_planned()))
+        else:
+            restore_progress(run, active.plan())  # it refuses to speak for a suite that has changed
             notice = "this run had already finished, so nothing ran; these are its results"
             run.report = earlier.model_copy(update={"notices": [*earlier.notices, notice]})
-            return run
-        with Runner(
-            suite,
-            run.folder,
-            stop,
-            options=options,
-            observer=observer,
-        ) as runner:
-            runner.ready(jobs)
-            refuse_other_versions(run, jobs)
-            cells = [describe_job(suite, job) for job in jobs]
-            run.save_manifest(manifest.model_copy(update={"cells": cells}))
-            run_jobs(runner, jobs, run, observer)
-        report = RunReport(
-            seconds=round(earlier.seconds + time.monotonic() - began, 2),
-            isolation=runner.sandboxes.isolation,
-            cancelled=stop.is_set(),
-            notices=[*notices, *filter(None, [runner.sandboxes.notice])],
-        )
-        finish(suite, run, jobs, history, report)
     return run
 
 
-def run_jobs(runner: Runner, jobs: list[CellJob], run: Run, observer: Observer) -> None:
-    """Run jobs that `bench` has made ready, and write each trial to the run as it ends."""
-    options = run.manifest.options
-    observer.run_started(jobs)
-    with Journal(run.folder / "trials.jsonl") as journal:
+def regrade(
+    suite: Suite, run: Run, *, workers: int | None = None, stop: Stop | None = None
+) -> None:
+    """Grade a run's stored evidence with today's graders. No agent runs."""
+    with ActiveRun(suite, run, stop=stop) as active:
+        active.finish(active.conclude_jobs(active.regrade(workers)))
 
-        def run_trial(job: CellJob, key: TrialKey, on_rate_limit: Callable[[], None]) -> Trial:
-            trial = runner.run_trial(job, key, on_rate_limit)
-            journal.append(trial)
-            return trial
 
-        scheduler = Scheduler(
-            run_trial, runner.stop, workers=options.jobs, budget=options.budget, observer=observer
-        )
-        scheduler.run(jobs)
+def _had_history(job: CellJob) -> bool:
+    baseline = job.cell.baseline
+    return bool(baseline and baseline.run and job.trials and not job.scripted)
 
 
 def describe_job(suite: Suite, job: CellJob) -> PlannedCell:
@@ -149,39 +227,22 @@ def _changed(what: str) -> UsageError:
     return UsageError(f"{what} has changed since the run began; start a new run")
 
 
-def regrade(suite: Suite, run: Run, *, workers: int | None = None, stop: Stop | None = None) -> Run:
-    """The run keeps its id, so its trials replace themselves in the history and count once."""
-    earlier, manifest = run.report, run.manifest
-    with run.claimed():
-        history, notices = history_before(suite, manifest.id)
-        planned, stored = planned_cells(run), trials_by_cell(run)
-        jobs = plan(suite, manifest.options, history, manifest.started.date())
-        jobs = [job for job in jobs if (job.cell.id, job.cell.agent) in planned]
-        _refuse_if_cells_are_gone(stored.keys() - {(job.cell.id, job.cell.agent) for job in jobs})
-        if not jobs:
-            raise UsageError("this run has no trials to grade again")
-        causes = {(cell.case, cell.agent): cell for cell in earlier.cells}
-        for job in jobs:
-            key = (job.cell.id, job.cell.agent)
-            job.trials = stored.pop(key, [])
-            # What kept a cell from running then still holds, and today's credentials do not matter.
-            job.blocked = None if job.trials else causes[key].error
-            job.skipped = None if job.trials or job.blocked else causes[key].explanation
-            _put_back_circumstances(suite, job, planned[key])
-        options = manifest.options.model_copy(update={"keep": False})
-        with (
-            Runner(suite, run.folder, stop or Stop(), options=options) as runner,
-            ThreadPoolExecutor(workers or default_jobs()) as pool,
-        ):
-            regraded = [pool.map(partial(runner.regrade, job), job.trials) for job in jobs]
-            for job, trials in zip(jobs, regraded, strict=True):
-                job.trials = list(trials)
-        _replace_trials(run, jobs)
-        cells = [describe_job(suite, job) for job in jobs]
-        run.save_manifest(manifest.model_copy(update={"cells": cells}))
-        notices.append("these are stored trials, graded again; no agent ran")
-        finish(suite, run, jobs, history, earlier.model_copy(update={"notices": notices}))
-    return run
+def _with_stored_trials(suite: Suite, run: Run, jobs: list[CellJob]) -> list[CellJob]:
+    """The jobs that the run had, as it left them."""
+    planned, stored = planned_cells(run), trials_by_cell(run)
+    jobs = [job for job in jobs if (job.cell.id, job.cell.agent) in planned]
+    _refuse_if_cells_are_gone(stored.keys() - {(job.cell.id, job.cell.agent) for job in jobs})
+    if not jobs:
+        raise UsageError("this run has no trials to grade again")
+    causes = {(cell.case, cell.agent): cell for cell in run.report.cells}
+    for job in jobs:
+        key = (job.cell.id, job.cell.agent)
+        job.trials = stored.pop(key, [])
+        # What kept a cell from running then still holds, and today's credentials do not matter.
+        job.blocked = None if job.trials else causes[key].error
+        job.skipped = None if job.trials or job.blocked else causes[key].explanation
+        _put_back_circumstances(suite, job, planned[key])
+    return jobs
 
 
 def _refuse_if_cells_are_gone(gone: set[tuple[str, str]]) -> None:

@@ -1,24 +1,28 @@
-"""All that trials need for the length of a run: sandboxes, installed agents and the judge."""
+"""Sets up and runs trials, for every command: sandboxes, installed agents, judge and budget."""
 
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from flipwatch.agents.agent import Agent
 from flipwatch.agents.install import Releases
-from flipwatch.agents.prepare import prepare
+from flipwatch.agents.prepare import is_litter, prepare
 from flipwatch.engine.job import CellJob, Observer
 from flipwatch.engine.plan import gates_of
+from flipwatch.engine.scheduler import BudgetTracker, Scheduler, default_jobs
 from flipwatch.engine.trial.agent import SingleAgent, TrialAgent
 from flipwatch.engine.trial.runner import TrialRunner, TrialSpec
 from flipwatch.graders import Judge, make_judge, parse_grader
 from flipwatch.model.agent import AgentSettings, AgentSpec
+from flipwatch.model.case import Setup
 from flipwatch.model.errors import Cancelled, NotJudged
 from flipwatch.model.report import RunOptions
 from flipwatch.model.trial import Trial, TrialKey
-from flipwatch.sandbox import Sandboxes, Secrets, Stop
+from flipwatch.sandbox import Command, Finished, Sandboxes, Secrets, Stop
 from flipwatch.suite import Suite, overlay
 from flipwatch.suite.suite import grader_files
 
@@ -27,58 +31,59 @@ if TYPE_CHECKING:
 
 
 class Runner:
+    """Its budget and its cache of releases last as long as it does. The rest needs `open`."""
+
     def __init__(
         self,
         suite: Suite,
-        run_folder: Path,
-        stop: Stop,
+        options: RunOptions,
         *,
-        options: RunOptions | None = None,
+        stop: Stop | None = None,
         observer: Observer | None = None,
-        releases: Releases | None = None,
-        hidden: Sequence[Path] = (),
     ) -> None:
         self.suite = suite
-        self.stop = stop
-        self._options = options = options or RunOptions()
+        self.stop = stop or Stop()
         self.secrets = Secrets([])
-        self._observer = observer or Observer()
-        self.releases = releases or Releases(
+        self.observer = observer or Observer()
+        self.releases = Releases(
             cap_gb=suite.config.cache_gb,
-            stop=stop,
-            on_install=lambda name, version: self._observer.notice(f"Installing {name} {version}"),
+            stop=self.stop,
+            on_install=lambda name, version: self.observer.notice(f"Installing {name} {version}"),
         )
-        self._resources = ExitStack()
-        self.sandboxes = self._resources.enter_context(
-            Sandboxes(
-                suite.root,
-                isolation="bwrap" if options.require_isolation else suite.config.isolation,
-                keep=options.keep,
-                stop=stop,
-                secrets=self.secrets,
-                hidden=[run_folder, *hidden, *suite.hidden, *_answers(suite)],
-            )
-        )
-        self._runner = TrialRunner(
-            suite.root,
-            run_folder,
-            self.sandboxes,
-            self.secrets,
-            stop,
-            options.keep,
-            suite.config.retries,
-        )
+        self.warnings: list[str] = []
+        """What a person should know of how the agents were run."""
+        self._options = options
+        self._budget = BudgetTracker(options.budget)
         self._lock = threading.RLock()
+        self._notes: dict[str, TeamNotes] = {}
+
+    @contextmanager
+    def open(self, folder: Path) -> Iterator[Self]:
+        """Make the sandboxes, with evidence going to `folder`. Agents are held to the end."""
+        suite, options = self.suite, self._options
         self._agents: dict[tuple[str, str], Agent | NotJudged] = {}
         self._arms: dict[tuple[CellJob, str], tuple[TrialSpec, TrialAgent]] = {}
         self._judge: Judge | None = None
-        self._notes: dict[str, TeamNotes] = {}
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._resources.close()
+        self.sandboxes = Sandboxes(
+            suite.root,
+            isolation="bwrap" if options.require_isolation else suite.config.isolation,
+            keep=options.keep,
+            stop=self.stop,
+            secrets=self.secrets,
+            hidden=[folder, *suite.hidden, *_answers(suite)],
+            is_litter=is_litter,
+        )
+        self._trials = TrialRunner(
+            suite.root,
+            folder,
+            self.sandboxes,
+            self.secrets,
+            self.stop,
+            options.keep,
+            suite.config.retries,
+        )
+        with self.sandboxes, ExitStack() as self._resources:
+            yield self
 
     def ready(self, jobs: list[CellJob]) -> None:
         """Install what the jobs need and learn its version. One that cannot be had blocks them."""
@@ -95,17 +100,49 @@ class Runner:
             except Cancelled:
                 return
 
-    def run_trial(
-        self, job: CellJob, key: TrialKey, on_rate_limit: Callable[[], None] = lambda: None
-    ) -> Trial:
-        try:
-            experiment, agent = self._arm(job, key.variant)
-        except NotJudged as reason:
-            return Trial.of(key, outcome="error", error=reason.error)
-        return self._runner.run(key, experiment, agent, on_rate_limit)
+    def run(
+        self, jobs: list[CellJob], on_trial: Callable[[Trial], None], *, progress: bool = True
+    ) -> None:
+        """Give jobs that are `ready` the trials that they want. It may be called again."""
 
-    def regrade(self, job: CellJob, trial: Trial) -> Trial:
-        return self._runner.regrade(trial, self._experiment(job, trial.variant))
+        def run_trial(job: CellJob, key: TrialKey, on_rate_limit: Callable[[], None]) -> Trial:
+            try:
+                spec, agent = self._arm(job, key.variant)
+            except NotJudged as reason:
+                trial = Trial.of(key, outcome="error", error=reason.error)
+            else:
+                trial = self._trials.run(key, spec, agent, on_rate_limit)
+            on_trial(trial)
+            return trial
+
+        self._warn_if_uncontained()
+        observer = self.observer if progress else Observer()
+        observer.run_started(jobs)
+        workers = self._options.jobs
+        Scheduler(
+            run_trial, self.stop, workers=workers, budget=self._budget, observer=observer
+        ).run(jobs)
+
+    def regrade(self, jobs: list[CellJob]) -> None:
+        """Replace each job's trials with today's grades of their evidence."""
+
+        def grade(job: CellJob, trial: Trial) -> Trial:
+            return self._trials.regrade(trial, self._spec(job, trial.variant))
+
+        with ThreadPoolExecutor(self._options.jobs or default_jobs()) as pool:
+            regraded = [pool.map(partial(grade, job), job.trials) for job in jobs]
+            for job, trials in zip(jobs, regraded, strict=True):
+                job.trials = list(trials)
+
+    def _warn_if_uncontained(self) -> None:
+        if (notice := self.sandboxes.notice) and notice not in self.warnings:
+            self.warnings.append(notice)
+
+    def run_command(self, command: Command) -> Finished:
+        """A command of the suite's own, in an empty sandbox."""
+        self._warn_if_uncontained()
+        with self.sandboxes.create(Setup()) as sandbox:
+            return sandbox.run(command)
 
     def agent(self, name: str, spec: AgentSpec) -> Agent:
         """Prepared once, and held until the run ends so that its release stays in the cache."""
@@ -134,6 +171,8 @@ class Runner:
             if self._judge is None and (spec := self.suite.config.judge):
                 name = spec.agent
                 agent = self.agent(name, self.suite.agent(name)) if name else None
+                if agent:
+                    self._warn_if_uncontained()
                 self._judge = make_judge(
                     spec, agent=agent, sandboxes=self.sandboxes, secrets=self.secrets
                 )
@@ -144,12 +183,12 @@ class Runner:
             if (job, variant) not in self._arms:
                 settings = job.cell.case.variants[variant].agent if variant else None
                 self._arms[job, variant] = (
-                    self._experiment(job, variant),
+                    self._spec(job, variant),
                     self._trial_agent(job, settings),
                 )
             return self._arms[job, variant]
 
-    def _experiment(self, job: CellJob, variant: str) -> TrialSpec:
+    def _spec(self, job: CellJob, variant: str) -> TrialSpec:
         case = job.cell.case
         if variant:
             case = overlay(case, case.variants[variant])

@@ -57,6 +57,14 @@ class BudgetTracker:
         self._paid_trials = 0
         self._in_flight = 0
         self._unmetered: set[str] = set()
+        self._admitted: set[CellJob] = set()
+
+    def admit(self, job: CellJob) -> None:
+        """Charge the trials that a job brings with it, as after a resume."""
+        if self._budget and job not in self._admitted:
+            self._admitted.add(job)
+            for earlier in job.trials:
+                self.pay(job, earlier)
 
     def _counts(self, job: CellJob) -> bool:
         """A probe's tokens are made up, and cost nothing."""
@@ -168,13 +176,13 @@ class Scheduler:
         stop: Stop,
         *,
         workers: int | None = None,
-        budget: Budget | None = None,
+        budget: BudgetTracker | None = None,
         observer: Observer | None = None,
     ) -> None:
         self._run_trial = run_trial
         self._stop = stop
         self._workers = workers or default_jobs()
-        self._budget = BudgetTracker(budget)
+        self._budget = budget or BudgetTracker(None)
         self._observer = observer or Observer()
         self._changed = threading.Condition()
         self._queues: dict[str, AgentQueue] = {}
@@ -190,8 +198,7 @@ class Scheduler:
             self._numbers[job] = number
             cap = min(job.cell.spec.jobs or self._workers, self._workers)
             self._queues.setdefault(job.cell.agent, AgentQueue(cap=cap, limit=cap))
-            for earlier in job.trials:
-                self._budget.pay(job, earlier)
+            self._budget.admit(job)
             self._enqueue(job)
         threads = [threading.Thread(target=self._work) for _ in range(self._workers)]
         for thread in threads:
@@ -215,8 +222,6 @@ class Scheduler:
         self._outstanding[job] = len(keys)
         if keys:
             self._observer.trials_planned(len(keys))
-        else:
-            self._observer.job_done(job)
 
     def _work(self) -> None:
         try:

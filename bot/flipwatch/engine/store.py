@@ -14,6 +14,7 @@ from typing import Self
 
 from pydantic_core import to_json
 
+from flipwatch.decide.kind import History
 from flipwatch.engine.history import append_history, read_history
 from flipwatch.engine.trial.notes import notes_folder
 from flipwatch.model.base import Record
@@ -258,3 +259,14 @@ def clean(root: Path, *, everything: bool) -> Cleaned:
     if everything:
         shutil.rmtree(notes_folder(root), ignore_errors=True)
     return done
+
+
+def history_before(root: Path, run_id: str | None = None) -> tuple[History, list[str]]:
+    """The history as it stood when a run began, and any warnings about it."""
+    history, warnings = read_history(history_path(root))
+    for key, entries in history.items():
+        end = len(entries)
+        while run_id and end and entries[end - 1].run >= run_id:
+            end -= 1
+        history[key] = entries[:end]
+    return history, [warning.replace(f"{root}/", "") for warning in warnings]

@@ -3,14 +3,13 @@
 import datetime
 import hashlib
 import json
-import shlex
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from flipwatch.decide.kind import Decision
-from flipwatch.evaluate.kind import decide_rubric
+from flipwatch.decide.kind import Cell, Decision
+from flipwatch.engine.results import result_of
+from flipwatch.evaluate.kind import KIND
 from flipwatch.evaluate.results import CaseScore, RubricScore
 from flipwatch.evaluate.rubric import (
     Fixture,
@@ -24,8 +23,7 @@ from flipwatch.evaluate.rubric import (
 )
 from flipwatch.evaluate.sources import EvaluateRequest, Recordings, chosen
 from flipwatch.model.agent import JudgeSpec
-from flipwatch.model.baseline import Baseline, HistoryEntry
-from flipwatch.model.errors import ErrorKind, TrialError, UsageError, suggestion
+from flipwatch.model.errors import UsageError, suggestion
 from flipwatch.model.report import CellResult, Exhibit
 from flipwatch.suite import Suite
 from flipwatch.suite.config import has_config
@@ -41,83 +39,66 @@ def _digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
 
 
-@dataclass(frozen=True)
-class RubricCell:
+@dataclass(kw_only=True)
+class RubricCell(Cell):
     name: str
-    agent: str
     rubric: Rubric
     fixtures: list[Fixture]
     judge: JudgeSpec | None
-    baseline: Baseline | None
     comparable: bool
     """False where a baseline could not be kept, or only some of its cases were chosen."""
 
-    @property
-    def id(self) -> str:
-        return f"rubric/{self.name}"
-
-    @property
-    def fingerprint(self) -> str:
-        """The agent's output is left out: it is what is under test."""
+    def __post_init__(self) -> None:
+        """The agent's output is left out of the fingerprint: it is what is under test."""
         judge = self.judge.model_dump(include=JUDGE_IDENTITY) if self.judge else None
-        questions = {each.id: each.question for each in self.fixtures if each.answer}
-        return _digest([self.rubric.model_dump(exclude_defaults=True), judge, questions])
+        answered = [each for each in self.fixtures if each.answer]
+        questions = {each.id: each.question for each in answered}
+        self.fingerprint = _digest(
+            [self.rubric.model_dump(exclude_defaults=True), judge, questions]
+        )
+        self.subject = {each.id: _digest(each.answer) for each in answered}
 
     @property
-    def subject(self) -> dict[str, str]:
-        return {each.id: _digest(each.answer) for each in self.fixtures if each.answer}
+    def edited(self) -> bool:
+        return self.comparable and super().edited
 
     def score(self, scorer: Scorer) -> RubricScore:
         """One round, and more only where a baseline is at stake."""
         rounds: list[list[CaseScore]] = []
         while True:
             rounds.append(scorer.round(self.fixtures))
-            result = sum_up(self.name, self.agent, self.rubric, rounds)
-            if result.score is None or not self.comparable or not self._decide(result).needs:
-                return result
+            score = sum_up(self.name, self.agent, self.rubric, rounds)
+            if score.score is None or not self.comparable or not KIND.decide(self, score).needs:
+                return score
 
-    def _decide(self, result: RubricScore) -> Decision:
-        recorded = self.baseline.fingerprint if self.baseline else None
-        edited = self.comparable and recorded not in (None, self.fingerprint)
-        return decide_rubric(self.rubric, result, self.baseline, edited=edited)
-
-    def conclude(self, result: RubricScore, run: str, today: datetime.date) -> CellResult:
-        faults = [case.error for case in result.cases if case.error]
-        cell = CellResult(
-            case=self.id,
-            agent=self.agent,
-            kind="rubric",
-            status="skipped",
-            explanation=result.verdict,
-            expected=self.baseline.expected if self.baseline else None,
-            passed=sum(case.verdict == "OK" for case in result.cases),
-            trials=sum(case.score is not None for case in result.cases),
+    def decided(self, score: RubricScore, suite: Suite) -> tuple[CellResult, Decision | None]:
+        faults = [case.fault for case in score.cases if case.fault]
+        decision = None if score.score is None else KIND.decide(self, score)
+        result = result_of(
+            self,
+            KIND,
+            decision,
+            explanation=score.verdict,
+            passed=sum(case.verdict == "OK" for case in score.cases),
+            trials=sum(case.score is not None for case in score.cases),
             errors=len(faults),
-            baseline=self.baseline,
             hypothesis=self.rubric.description,
-            fingerprint=self.fingerprint,
-            reproduce=shlex.join(["flipwatch", "evaluate", "--rubric", self.name]),
+            reproduce=suite.command("evaluate", "--rubric", self.name),
         )
         if faults:
-            cell.status, cell.explanation = "error", faults[0]
-            cell.error = TrialError(kind=ErrorKind.JUDGE, message=faults[0].removeprefix("judge: "))
-        elif result.score is not None:
-            self._apply(self._decide(result), cell, run, today)
-            cell.exhibit = None if cell.status == "same" else _exhibit(result)
-        return cell
+            result.status, result.explanation, result.error = "error", str(faults[0]), faults[0]
+        elif decision:
+            self._explain(result)
+            result.exhibit = None if result.status == "same" else _exhibit(score)
+        return result, decision
 
-    def _apply(self, decision: Decision, cell: CellResult, run: str, today: datetime.date) -> None:
-        for name in ("status", "explanation", "observed", "verdict", "needs", "detail"):
-            setattr(cell, name, getattr(decision, name))
+    def _explain(self, result: CellResult) -> None:
         if not self.comparable and self.baseline:
-            cell.explanation = f"{(cell.verdict or '').upper()} on the chosen cases alone"
-        if decision.proposed:
-            stamp = {"since": today, "run": run, "fingerprint": self.fingerprint}
-            cell.proposed = decision.proposed.model_copy(update=stamp | {"subject": self.subject})
-        if cell.status == "flipped" and self.baseline and (before := self.baseline.subject):
+            result.explanation = f"{(result.verdict or '').upper()} on the chosen cases alone"
+        if result.status == "flipped" and self.baseline and (before := self.baseline.subject):
             changed = [name for name, digest in self.subject.items() if before.get(name) != digest]
-            cell.changes = [f"the recorded output of {name} changed" for name in changed[:5]]
-            cell.changes = cell.changes or ["no recorded output changed; the judge may have"]
+            result.changes = [f"the recorded output of {name} changed" for name in changed[:5]]
+            result.changes = result.changes or ["no recorded output changed; the judge may have"]
 
 
 def _exhibit(result: RubricScore) -> Exhibit:
@@ -128,17 +109,6 @@ def _exhibit(result: RubricScore) -> Exhibit:
         weakest = f"lowest on {axis} ({case.axes[axis]:g}). {case.reasons.get(axis, '')}"
         lines.append(f"{case.id}: {case.verdict} at {case.score:g}; {weakest}".strip())
     return Exhibit(outcome=result.verdict.lower(), reasons=lines)
-
-
-def date_flip(cell: CellResult, history: Sequence[HistoryEntry], today: datetime.date) -> None:
-    """A flip dates from the first run that showed it since the cell last held its baseline."""
-    accepted = (cell.baseline.run if cell.baseline else None) or ""
-    cell.since = today
-    for entry in reversed(history):
-        if entry.run <= accepted or entry.status == "same" or entry.fingerprint != cell.fingerprint:
-            break
-        if entry.status == "flipped":
-            cell.since, cell.standing = entry.at.date(), True
 
 
 def plan_rubrics(
@@ -159,12 +129,14 @@ def plan_rubrics(
             continue
         for agent in dict.fromkeys(each.agent for each in picked) or ["fixtures"]:
             cell = RubricCell(
+                id=f"{KIND.prefix}{name}",
+                today=today,
                 name=name,
                 agent=agent,
                 rubric=rubrics[name],
                 fixtures=[each for each in picked if each.agent == agent],
                 judge=suite.config.judge,
-                baseline=suite.baseline(f"rubric/{name}", agent),
+                baseline=suite.baseline(f"{KIND.prefix}{name}", agent),
                 comparable=has_config(suite.root) and not request.cases and not request.dry_run,
             )
             cells.append(cell)

@@ -1,13 +1,20 @@
 """The `rubric` kind of baseline: a verdict that flips only beyond the judge's own noise."""
 
+import datetime
 from collections.abc import Sequence
+from itertools import takewhile
 from math import hypot, sqrt
 from statistics import fmean, variance
+from typing import TYPE_CHECKING
 
-from flipwatch.decide.kind import Decision
-from flipwatch.evaluate.results import RubricScore
-from flipwatch.evaluate.rubric import Rubric, rubric_verdict
+from flipwatch.decide.kind import Cell, Decision, RecordedKind, read_data
+from flipwatch.model.base import Record
 from flipwatch.model.baseline import Baseline
+
+# Every run loads the kinds, and need not load the rest of `evaluate`.
+if TYPE_CHECKING:
+    from flipwatch.evaluate.cells import RubricCell
+    from flipwatch.evaluate.results import RubricScore
 
 ROUNDS = 3
 """How often each case is judged before a verdict is proposed or called flipped."""
@@ -16,10 +23,42 @@ LEAST_SHIFT_OF_ONE_CASE = 2.0
 STANDARD_ERRORS = 4
 
 
-def decide_rubric(
-    rubric: Rubric, result: RubricScore, baseline: Baseline | None, *, edited: bool
-) -> Decision:
-    """`result` has a score. With too few rounds, the decision says how many more it `needs`."""
+class RubricKind(RecordedKind):
+    name = "rubric"
+    verdicts = {"ok": "good", "drift_warning": "mixed", "rot": "bad"}
+
+    def arguments_to_score(self, cell_ids: Sequence[str]) -> list[str]:
+        names = (each.partition("/")[2] for each in cell_ids)
+        return [f"--rubric={','.join(names)}", "--gate=none"]
+
+    def decide(self, cell: "RubricCell", result: "RubricScore") -> Decision:
+        """`result` has a score. With too few rounds, the decision says how many more it `needs`."""
+        decision = _compare(cell, result)
+        if decision.status == "flipped":
+            decision.since, decision.standing = _date_flip(cell)
+            decision.remember = decision.remember | {"since": decision.since.isoformat()}
+        return decision
+
+
+KIND = RubricKind()
+
+
+def _date_flip(cell: Cell) -> tuple[datetime.date, bool]:
+    """When a run first showed it since the baseline last held, and whether one has."""
+    runs = takewhile(lambda entry: entry.status != "same", reversed(cell.runs_since_baseline()))
+    if not (flipped := [entry for entry in runs if entry.status == "flipped"]):
+        return cell.today, False
+    # The first run may have been folded into a month by now.
+    data = read_data(_Flip, flipped[-1])
+    return data.since if data else flipped[-1].at.date(), True
+
+
+class _Flip(Record):
+    since: datetime.date
+
+
+def _compare(cell: "RubricCell", result: "RubricScore") -> Decision:
+    baseline, edited = cell.baseline, cell.edited
     table = [case.rounds for case in result.cases if case.rounds]
     verdict, rounds = result.verdict.lower(), len(table[0])
     now = f"{result.verdict} at {result.score:g} of 10"
@@ -33,7 +72,7 @@ def decide_rubric(
         if edited:
             decision.explanation += "; the rubric, its fixtures or the judge changed"
     else:
-        seen = {rubric_verdict(rubric, column).lower() for column in zip(*table, strict=True)}
+        seen = {cell.rubric.verdict(column).lower() for column in zip(*table, strict=True)}
         steady = rounds >= ROUNDS and baseline.expected not in seen
         shown = steady and _moved(figures, baseline, len(table), rounds)
         decision.status = "flipped" if shown else "suspect"
@@ -44,10 +83,11 @@ def decide_rubric(
     decision.needs = max(0, ROUNDS - rounds)
     if not decision.needs and decision.status != "suspect":
         decision.proposed = Baseline(
-            kind="rubric",
+            kind=RubricKind.name,
             expected=verdict,
             passed=sum(case.verdict == "OK" for case in result.cases),
             trials=len(table),
+            since=cell.today,
             figures=figures,
             summary=f"{result.score:g} of 10",
         )

@@ -2,10 +2,10 @@
 
 from typing import Literal
 
-from pydantic import computed_field
+from pydantic import Field, computed_field
 
 from flipwatch.model.base import Record
-from flipwatch.model.errors import ExitCode
+from flipwatch.model.errors import ExitCode, TrialError
 from flipwatch.model.report import INFRA_FAILURE_SHARE, CellResult
 
 EVALUATION_FORMAT = 1
@@ -78,6 +78,8 @@ class CaseScore(Record):
     axes: dict[str, float] = {}
     reasons: dict[str, str] = {}
     error: str | None = None
+    fault: TrialError | None = Field(default=None, exclude=True)
+    """What `error` says in words."""
     rounds: list[float] = []
     """The score of each time that it was judged."""
 

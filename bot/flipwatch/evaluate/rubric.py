@@ -54,6 +54,11 @@ class Rubric(Spec):
             raise ValueError("`drift_warning` must be below `ok`")
         return self
 
+    def verdict(self, scores: Sequence[float]) -> Band:
+        """By the mean, but one rotten case is not hidden by many good ones."""
+        verdict = band(round(fmean(scores), 2), ok=self.ok, warning=self.drift_warning)
+        return "DRIFT_WARNING" if verdict == "OK" and min(scores) < self.drift_warning else verdict
+
 
 def rubric_paths(root: Path) -> dict[str, Path]:
     """By name. A suite's own file replaces the built-in one."""
@@ -158,7 +163,9 @@ class Scorer:
         try:
             rulings = self._rulings({**fixture.question, **fixture.answer})
         except NotJudged as fault:
-            return CaseScore(id=fixture.id, verdict="ROT", error=str(fault.error))
+            return CaseScore(
+                id=fixture.id, verdict="ROT", error=str(fault.error), fault=fault.error
+            )
         axes = {axis: ruling.score for axis, ruling in rulings.items()}
         reasons = {axis: _reason(ruling) for axis, ruling in rulings.items() if ruling.reason}
         return _case(self.rubric, fixture.id, axes, reasons, [fmean(axes.values())])
@@ -207,12 +214,6 @@ def _case(
     )
 
 
-def rubric_verdict(rubric: Rubric, scores: Sequence[float]) -> Band:
-    """By the mean, but one rotten case is not hidden by many good ones."""
-    verdict = band(round(fmean(scores), 2), ok=rubric.ok, warning=rubric.drift_warning)
-    return "DRIFT_WARNING" if verdict == "OK" and min(scores) < rubric.drift_warning else verdict
-
-
 def sum_up(name: str, agent: str, rubric: Rubric, rounds: Sequence[list[CaseScore]]) -> RubricScore:
     cases = [_pooled(rubric, each) for each in zip(*rounds, strict=True)]
     result = RubricScore(name=name, agent=agent, verdict="NO_FIXTURES", cases=cases)
@@ -220,7 +221,7 @@ def sum_up(name: str, agent: str, rubric: Rubric, rounds: Sequence[list[CaseScor
     if any(case.error for case in cases):
         result.verdict = "ERROR"  # the cases that were judged may be the easy ones
     elif scores:
-        result.verdict, result.score = rubric_verdict(rubric, scores), round(fmean(scores), 2)
+        result.verdict, result.score = rubric.verdict(scores), round(fmean(scores), 2)
     elif cases:
         result.verdict = INSUFFICIENT
     return result

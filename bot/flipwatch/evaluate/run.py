@@ -1,16 +1,16 @@
 """An evaluation from start to finish: the default report or judged rubrics, and their files."""
 
 import datetime
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from flipwatch.engine.finish import history_before
-from flipwatch.engine.history import append_history
+from flipwatch.engine.run import ActiveRun, start_run
 from flipwatch.engine.runner import Runner
-from flipwatch.engine.store import Run, history_path, state_folder
+from flipwatch.engine.store import STATE, Run
 from flipwatch.evaluate.behaviour import score_behaviour, score_work
-from flipwatch.evaluate.cells import RubricCell, date_flip, plan_rubrics
+from flipwatch.evaluate.cells import RubricCell, plan_rubrics
 from flipwatch.evaluate.effectiveness import read_event_logs, score_effectiveness
 from flipwatch.evaluate.repository import work_from_repository
 from flipwatch.evaluate.results import BANDS, CaseScore, Evaluation
@@ -25,15 +25,12 @@ from flipwatch.evaluate.sources import (
 from flipwatch.evaluate.work import Work
 from flipwatch.graders import Judge, judge_unavailable
 from flipwatch.graders.run import programs_in
-from flipwatch.model.baseline import HistoryEntry
-from flipwatch.model.case import Setup
+from flipwatch.model.config import Config
 from flipwatch.model.errors import Cancelled, UsageError
-from flipwatch.model.report import CellResult, RunOptions, RunReport
-from flipwatch.sandbox import Command, Sandboxes, Secrets, Stop
+from flipwatch.model.report import RunOptions, RunReport
+from flipwatch.sandbox import Command, Stop
 from flipwatch.suite import Suite
 from flipwatch.util.files import write_atomically
-from flipwatch.util.git import git
-from flipwatch.version import VERSION
 
 TESTS_SECONDS = 900
 NO_JUDGE = (
@@ -83,14 +80,20 @@ class _Evaluator:
             return save_files(root, request, result)
         return save_run(self.suite, request, cells, result)
 
-    def _with_judge(self, use: Callable[[Judge | None], None], result: Evaluation) -> None:
-        spec, state = self.suite.config.judge, self.suite.root / ".flipwatch"
-        result.judge = (spec.model or spec.agent) if spec else None
+    @contextmanager
+    def _runner(self, suite: Suite, result: Evaluation) -> Iterator[Runner]:
         options = RunOptions(require_isolation=self.request.require_isolation)
-        with Runner(self.suite, state, self.stop, options=options) as runner:
-            use(runner.judge())
+        with Runner(suite, options, stop=self.stop).open(suite.root / STATE) as runner:
+            yield runner
+        result.notices += [each for each in runner.warnings if each not in result.notices]
         if self.stop.is_set():
             raise Cancelled
+
+    def _with_judge(self, use: Callable[[Judge | None], None], result: Evaluation) -> None:
+        spec = self.suite.config.judge
+        result.judge = (spec.model or spec.agent) if spec else None
+        with self._runner(self.suite, result) as runner:
+            use(runner.judge())
 
     def _default_report(self, found: Recordings, result: Evaluation) -> None:
         request, works = self.request, list(found.works)
@@ -103,7 +106,7 @@ class _Evaluator:
             own = [path for path in found.event_logs if path.is_relative_to(root)]
             works.append(work_from_repository(root, read_event_logs(own)))
             if request.tests:
-                self._run_tests(request.tests, root, works[-1])
+                self._run_tests(request.tests, root, works[-1], result)
         messages = self._judge_messages(works, result)
         scores = [score_work(work, messages.get(index)) for index, work in enumerate(works)]
         result.behaviour = behaviour = score_behaviour(scores)
@@ -129,14 +132,14 @@ class _Evaluator:
         self._with_judge(lambda j: scores.extend(Scorer(rubric, j, jobs).round(fixtures)), result)
         return dict(zip(told, scores, strict=True))
 
-    def _run_tests(self, command: str, root: Path, work: Work) -> None:
-        isolation = "bwrap" if self.request.require_isolation else self.suite.config.isolation
-        with (
-            Sandboxes(root, isolation=isolation, stop=self.stop, secrets=Secrets([])) as boxes,
-            boxes.create(Setup()) as sandbox,
-        ):
-            argv = ["sh", "-c", command]
-            done = sandbox.run(Command(argv, cwd=root, timeout=TESTS_SECONDS, mount_root=True))
+    def _run_tests(self, command: str, root: Path, work: Work, result: Evaluation) -> None:
+        argv = ["sh", "-c", command]
+        with self._runner(
+            Suite.in_memory(root, Config(isolation=self.suite.config.isolation)), result
+        ) as runner:
+            done = runner.run_command(
+                Command(argv, cwd=root, timeout=TESTS_SECONDS, mount_root=True)
+            )
         work.verified = done.exit_code == 0 and not done.timed_out
         work.verification = f"`{command}` {'passed' if work.verified else 'failed'}"
         if done.exit_code == 127 and any(programs_in(command)):
@@ -184,39 +187,16 @@ def save_run(
     )
     if request.out and not (request.out / "run.json").exists():
         (request.out / "report.md").unlink(missing_ok=True)
-    run = Run.create(suite.root, options, request.out)
-    manifest, today = run.manifest, run.manifest.started.date()
-    history, warnings = history_before(suite, manifest.id)
-    result.notices += warnings
-    for cell, score in zip(cells, result.rubrics, strict=True):
-        result.cells.append(concluded := cell.conclude(score, manifest.id, today))
-        if concluded.status == "flipped":
-            date_flip(concluded, history.get((cell.id, cell.agent), []), today)
-    entries = [
-        _entry(cell, run) for cell in result.cells if cell.verdict and options.writes_history
-    ]
-    run.save_history_entries(entries)
-    run.save_report(
-        RunReport(
-            id=manifest.id,
-            flipwatch=VERSION,
-            started=manifest.started,
-            commit=git("rev-parse", "-q", "--verify", "HEAD", cwd=suite.root, check=False) or None,
-            options=options,
-            gate_failures=result.gate_failures,
-            notices=result.notices,
-            cells=result.cells,
-        )
-    )
-    if entries:
-        state_folder(suite.root)
-        append_history(history_path(suite.root), entries)
+    run = start_run(suite, options, request.out)
+    with ActiveRun(suite, run) as active:
+        active.report = RunReport(gate_failures=result.gate_failures, notices=result.notices)
+        concluded = []
+        for cell, score in zip(cells, result.rubrics, strict=True):
+            cell.history = active.history.get((cell.id, cell.agent), ())
+            concluded.append(active.conclude(cell, *cell.decided(score, suite)))
+        active.finish(concluded)
+    result.cells, result.notices = run.report.cells, run.report.notices
     return _write(run.folder, result)
-
-
-def _entry(cell: CellResult, run: Run) -> HistoryEntry:
-    facts = cell.model_dump(include={"case", "agent", "fingerprint", "status", "passed", "trials"})
-    return HistoryEntry(run=run.manifest.id, at=run.manifest.started, data=cell.detail, **facts)
 
 
 def _write(folder: Path, result: Evaluation) -> Evaluation:

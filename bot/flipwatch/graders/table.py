@@ -18,6 +18,7 @@ from flipwatch.graders.base import Grader
 from flipwatch.graders.logic import ENTRY_ANCHOR, Not
 from flipwatch.model.base import GraderEntry, as_data, as_entry
 from flipwatch.model.errors import suggestion
+from flipwatch.model.registry import Registry
 
 _BUILT_IN: tuple[type[Grader], ...] = (
     files.FileExists,
@@ -62,7 +63,9 @@ _BUILT_IN: tuple[type[Grader], ...] = (
     run.Python,
     judged.Judged,
 )
-GRADERS: dict[str, type[Grader]] = {grader.key: grader for grader in _BUILT_IN}
+GRADERS: Registry[type[Grader]] = Registry(
+    "grader", {grader.key: grader for grader in _BUILT_IN}, group="flipwatch.graders"
+)
 
 G = TypeVar("G", bound=type[Grader])
 
@@ -71,7 +74,7 @@ Location = tuple[int | str, ...]
 
 def register_grader(grader: G) -> G:
     """A class decorator: cases loaded from now on may name `grader.key`."""
-    if GRADERS.setdefault(grader.key, grader) is not grader:
+    if GRADERS.entries.setdefault(grader.key, grader) is not grader:
         raise ValueError(f"there is already a grader named `{grader.key}`")
     return grader
 
@@ -118,6 +121,8 @@ def parse_grader(entry: GraderEntry | str) -> Grader:
         fix = "start a new item with `-`" if others[0] in GRADERS else f"indent it under `{name}`"
         raise _refusal((others[0],), f"an item holds one grader, not `{others[0]}` too; {fix}")
     kind, value = GRADERS[name], entry[name]
+    if getattr(kind, "key", None) != name:
+        raise _refusal((name,), f"the entry point `{name}` must name a `Grader` with that `key`")
     options, short = _options(kind, value)
     if "label" in entry:
         options["label"] = entry["label"]

@@ -21,19 +21,6 @@ _STEPS: dict[str, list[dict[str, Any]]] = {
     "read": [{"shell": "echo hello > hello.txt"}, {"read": "hello.txt"}],
     "spawn": [{"spawn": {"prompt": "Say hello."}}],
 }
-# For each event, the steps that cause it, with what a hook's `matcher` is then compared with.
-_ON_TOOLS = {
-    "shell": ("Bash", "run_shell_command"),
-    "write": ("Write", "write_file", "apply_patch"),
-    "read": ("Read", "read_file"),
-}
-_CAUSES: dict[str, dict[str, tuple[str, ...]]] = {
-    **dict.fromkeys(["PreToolUse", "PostToolUse", "BeforeTool", "AfterTool"], _ON_TOOLS),
-    **{event: {"": ()} for event in ("UserPromptSubmit", "Stop", "SessionEnd")},
-    **{event: {"": ()} for event in ("BeforeAgent", "AfterAgent", "BeforeModel", "AfterModel")},
-    **{event: {"spawn": ()} for event in ("SubagentStart", "SubagentStop")},
-    "SessionStart": {"": ("startup",)},
-}
 _RECORD_HOOKS = 's/"command" *: *"/&cat >> hooks.log; exit; /g'
 
 
@@ -95,7 +82,7 @@ class Starter:
         try:
             events = json.loads(self._text(file) or "{}").get("hooks", {}).items()
             groups = [(event, group) for event, groups in events for group in groups]
-            causes = [_cause(event, group) for event, group in groups]
+            causes = [_cause(event, group, clis) for event, group in groups]
         except (ValueError, AttributeError, TypeError):
             self.gaps.append(f"{file}: its hooks are not the JSON that the CLIs document")
             return
@@ -162,13 +149,14 @@ class Starter:
             return None
 
 
-def _cause(event: str, group: dict[str, Any]) -> str | None:
+def _cause(event: str, group: dict[str, Any], clis: list[str]) -> str | None:
     """The kind of step that sets off a group of hooks: empty if any run does, None if none does."""
     hooks = group.get("hooks", [])
     if not any("command" in hook and not {"if", "args"} & hook.keys() for hook in hooks):
         return None
     matcher = group.get("matcher") or "*"
-    for step, names in _CAUSES.get(event, {}).items():
+    causes = (CLIS[cli].layout.hook_events.get(event, {}) for cli in clis)
+    for step, names in (pair for steps in causes for pair in steps.items()):
         try:
             if matcher == "*" or any(re.fullmatch(matcher, name) for name in names):
                 return step

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from flipwatch.agents.clis import CLIS
+from flipwatch.agents.clis import CLIS, DEFAULT_CLI
 from flipwatch.init.probes import Starter, clis_in_use
 from flipwatch.init.workflows import PLACEHOLDER, Workflows, installed_action
 from flipwatch.model.agent import parse_agent
@@ -53,7 +53,7 @@ def scaffold(
     if not root.is_dir():
         raise UsageError(f"`{root}` is not a folder; make it first")
     top = Path(git("rev-parse", "--show-toplevel", cwd=root, check=False) or root).resolve()
-    versions = _versions(agents or _configured_clis(root) or clis_in_use(root) or ["claude"])
+    versions = _versions(agents or _configured_clis(root) or clis_in_use(root) or [DEFAULT_CLI])
     folder = root.relative_to(top).as_posix()
     action = action or installed_action() or PLACEHOLDER
     workflows = Workflows(action, labels, list(versions), folder * (root != top), shards, top.name)

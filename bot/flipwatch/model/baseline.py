@@ -1,9 +1,11 @@
 """What is kept of a cell: its committed verdict, and a line of history for each run."""
 
 import datetime
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     ConfigDict,
     Field,
@@ -15,21 +17,68 @@ from pydantic import (
 from flipwatch.model.base import JsonData, Record, as_data
 from flipwatch.model.case import any_case
 from flipwatch.model.errors import suggestion
+from flipwatch.model.registry import Registry
 from flipwatch.model.transcript import Figures
 
 BASELINE_FORMAT = 1
-Kind = Literal["rate", "ab", "rubric", "agent"]
-VERDICTS: dict[Kind, tuple[str, ...]] = {
-    "rate": ("pass", "fail", "flaky"),
-    "ab": ("helps", "hurts", "no-effect"),
-    "rubric": ("ok", "drift_warning", "rot"),
-    "agent": ("steady", "worse"),
-}
-RESERVED_PREFIXES = ("skill/", "rubric/", "agent/")
 
 HISTORY_FORMAT = 1
 # Decisions read no more than a cell's latest runs, so older ones can be folded into months.
 REMEMBERED_RUNS = 50
+
+
+Tone = Literal["good", "bad", "mixed", "neutral"]
+
+
+class Kind:
+    """A kind of baseline, as those who store, show and publish it see it.
+
+    How it decides is in `flipwatch.decide.kind`, in the subclass for its scope.
+    """
+
+    name: ClassVar[str]
+    verdicts: ClassVar[Mapping[str, Tone]]
+    scope: ClassVar[Literal["case", "agent", "recorded"]]
+    """A cell is about one case on one agent, a whole agent, or work that was recorded earlier."""
+    counts_passes: ClassVar[bool] = False
+    """Its verdict is a share of passing trials: shown as `pass 9/10`, and open to bisection."""
+
+    @property
+    def prefix(self) -> str | None:
+        """How the ids of its cells start, where no case gives them one."""
+        return None if self.scope == "case" else f"{self.name}/"
+
+
+KINDS: Registry[Kind] = Registry(
+    "kind",
+    {
+        "rate": "flipwatch.decide.kinds.rate:KIND",
+        "ab": "flipwatch.decide.kinds.ab:KIND",
+        "rubric": "flipwatch.evaluate.kind:KIND",
+        "agent": "flipwatch.decide.kinds.agent:KIND",
+    },
+)
+DEFAULT_KIND = next(iter(KINDS))
+
+
+def kind_of_id(cell_id: str) -> Kind | None:
+    """The kind that an id is reserved for, if it is no case's."""
+    name, slash, _ = cell_id.partition("/")
+    kind = KINDS.get(name) if slash else None
+    return kind if kind and kind.prefix else None
+
+
+def all_verdicts() -> dict[str, Tone]:
+    return {name: tone for kind in KINDS.values() for name, tone in kind.verdicts.items()}
+
+
+def _known_kind(name: str) -> str:
+    if name not in KINDS:
+        raise ValueError(f"unknown kind `{name}`{suggestion(name, KINDS)}")
+    return name
+
+
+KindName = Annotated[str, AfterValidator(_known_kind)]
 
 
 class _Open(Record):
@@ -49,7 +98,7 @@ class _Open(Record):
 class Baseline(_Open):
     """The committed verdict of one cell."""
 
-    kind: Annotated[Kind, BeforeValidator(any_case)] = "rate"
+    kind: Annotated[KindName, BeforeValidator(any_case)] = DEFAULT_KIND
     expected: Annotated[str, Field(min_length=1), BeforeValidator(any_case)]
     """The verdict."""
     passed: int = Field(default=0, ge=0)
@@ -77,9 +126,9 @@ class Baseline(_Open):
     @classmethod
     def _is_a_verdict(cls, verdict: str, info: ValidationInfo) -> str:
         kind = info.data.get("kind")
-        if kind and verdict not in VERDICTS[kind]:
-            owner = next((name for name in VERDICTS if verdict in VERDICTS[name]), None)
-            fix = f"; it needs `kind: {owner}`" if owner else suggestion(verdict, VERDICTS[kind])
+        if kind and verdict not in (own := KINDS[kind].verdicts):
+            owner = next((name for name in KINDS if verdict in KINDS[name].verdicts), None)
+            fix = f"; it needs `kind: {owner}`" if owner else suggestion(verdict, own)
             raise ValueError(f"`{verdict}` is not a verdict of the kind `{kind}`{fix}")
         return verdict
 
@@ -106,6 +155,8 @@ class HistoryEntry(Record):
     fingerprint: str = ""
     version: str | None = None
     status: str = "same"
+    verdict: str | None = None
+    """What a flipped cell does now."""
     passed: int = Field(default=0, ge=0, le=10**9)
     trials: int = Field(default=0, ge=0, le=10**9)
     """Judged trials only."""

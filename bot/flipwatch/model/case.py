@@ -271,6 +271,7 @@ class Case(CliOverride):
     per_cli: dict[str, CliOverride] = {}
     """Keys laid over the case for one CLI."""
     _folder: str = PrivateAttr(default=".")
+    _may_time_out: bool = PrivateAttr(default=False)
 
     @property
     def is_probe(self) -> bool:
@@ -287,6 +288,16 @@ class Case(CliOverride):
     def folder(self) -> str:
         """Where the case's file is, relative to the root. Graders' files may be beside it."""
         return self._folder
+
+    @property
+    def may_time_out(self) -> bool:
+        """It is about the first tool calls, so running out of time after them is no fault."""
+        return self._may_time_out
+
+    def allowed_to_time_out(self) -> Self:
+        case = self.model_copy()
+        case._may_time_out = True
+        return case
 
     def in_folder(self, folder: str) -> Self:
         case = self.model_copy()

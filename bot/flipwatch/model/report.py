@@ -7,7 +7,7 @@ from pydantic import Field
 
 from flipwatch.model.agent import parse_agent
 from flipwatch.model.base import Record
-from flipwatch.model.baseline import Baseline, Kind
+from flipwatch.model.baseline import DEFAULT_KIND, KINDS, Baseline, KindName
 from flipwatch.model.errors import ExitCode, TrialError
 from flipwatch.model.transcript import Figures
 
@@ -112,7 +112,7 @@ class CellResult(Record):
     trials: int = 0
     errors: int = 0
 
-    kind: Kind = "rate"
+    kind: KindName = DEFAULT_KIND
     verdict: str | None = None
     """What the cell now does, on all the evidence. `observed` is this run alone."""
     explanation: str = ""
@@ -156,6 +156,10 @@ class CellResult(Record):
     detail: dict[str, Any] = {}
     """Figures that only this kind has."""
 
+    @property
+    def scope(self) -> str:
+        return KINDS[self.kind].scope
+
 
 class RunReport(Record):
     format: int = REPORT_FORMAT
@@ -178,7 +182,7 @@ class RunReport(Record):
     @property
     def attempted(self) -> list[CellResult]:
         """The cells that were meant to run trials. Agent-wide rows only sum up the others."""
-        return [cell for cell in self.cells if cell.status != "skipped" and cell.kind != "agent"]
+        return [cell for cell in self.cells if cell.status != "skipped" and cell.scope != "agent"]
 
     @property
     def banner(self) -> Literal["INFRA_FAILURE", "NO_FIXTURES"] | None:
@@ -190,8 +194,11 @@ class RunReport(Record):
 
     @property
     def exit_code(self) -> ExitCode:
-        if self.with_status("flipped"):
-            return ExitCode.FLIP
+        return ExitCode.FLIP if self.with_status("flipped") else self.exit_code_but_for_flips
+
+    @property
+    def exit_code_but_for_flips(self) -> ExitCode:
+        """A flip outranks the other codes. This is what it hides."""
         if self.with_status("error") or self.cancelled:
             return ExitCode.NOT_JUDGED
         if self.gate_failures:

@@ -9,9 +9,8 @@ from typing import Literal
 from pydantic import computed_field
 
 from flipwatch.agents.install import version_key
-from flipwatch.decide.kind import Cell
-from flipwatch.engine.finish import history_before
-from flipwatch.engine.store import open_run
+from flipwatch.decide.kind import CaseCell, enough_trials
+from flipwatch.engine.store import history_before, open_run
 from flipwatch.model.base import Record
 from flipwatch.model.errors import ExitCode, UsageError
 from flipwatch.model.report import CellResult, RunOptions
@@ -20,7 +19,6 @@ from flipwatch.releases.measurement import (
     Bracket,
     Ends,
     Measurement,
-    enough_trials,
 )
 from flipwatch.releases.runner import Halted, ReleaseRunner, at_least
 from flipwatch.releases.versions import VersionSource, one_agent
@@ -210,7 +208,7 @@ def changed(found: CaseBisection, ends: Ends, source: VersionSource, stopped: st
     )
 
 
-def unchanged(ends: Ends, cell: Cell) -> str:
+def unchanged(ends: Ends, cell: CaseCell) -> str:
     old, new = ends.old, ends.new
     story = f"It {_VERBS[str(old.verdict)]} on both {old.version} and {new.version}"
     baseline = cell.baseline
@@ -265,7 +263,7 @@ def default_old(suite: Suite, case: str, agent: str) -> str | None:
     baseline = suite.baseline(case, agent)
     if baseline and baseline.version:
         return baseline.version
-    entries = history_before(suite)[0].get((case, agent), [])
+    entries = history_before(suite.root)[0].get((case, agent), [])
     steady = (each.version for each in reversed(entries) if each.status == "same")
     return next(steady, None) or pinned_release(suite, agent)
 
@@ -275,7 +273,7 @@ def default_new(suite: Suite, case: str, agent: str) -> str | None:
     for cell in last_results(suite):
         if (cell.case, cell.agent) == (case, agent) and cell.version:
             return cell.version
-    entries = history_before(suite)[0].get((case, agent))
+    entries = history_before(suite.root)[0].get((case, agent))
     return entries[-1].version if entries else None
 
 

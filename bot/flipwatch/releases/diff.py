@@ -5,13 +5,14 @@ import re
 import tempfile
 from dataclasses import dataclass
 from difflib import unified_diff
+from functools import cache
 from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
 from pydantic import computed_field
 
-from flipwatch.agents.clis import CLIS
+from flipwatch.agents.clis import CLIS, DEFAULT_CLI
 from flipwatch.agents.install import Releases
 from flipwatch.engine.job import Observer
 from flipwatch.engine.store import read_evidence
@@ -42,7 +43,6 @@ _NOISE = (
     (r"\b(?:ses|msg|prt|call|toolu)_(?=[A-Za-z]*\d)[0-9A-Za-z]{12,}\b", "<id>"),
     (r"scripted\d{4}\b", "<id>"),
     (r"(?<![0-9A-Za-z])(?=[a-f]*\d)[0-9a-f]{12,}\b", "<id>"),
-    (r"(?<=Chunk ID: )\w+|(?<=\"chunk_id\":\")\w+|(?<=PGID: )\d+|(?<=cch=)\w+", "<id>"),
     (
         r"\b\d{4}-\d\d-\d\d(?:[T ]\d\d[:-]\d\d(?:[:-]\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?",
         "<date>",
@@ -108,9 +108,14 @@ class ReleaseDiff(Record):
         return not self.parts
 
 
+@cache
+def _cli_noise() -> list[tuple[str, str]]:
+    return [(pattern, "<id>") for cli in CLIS.values() for pattern in cli.varying]
+
+
 def normalise(text: str, version: str | None = None) -> str:
     """With `version`, the release's own number goes too."""
-    for pattern, name in _NOISE:
+    for pattern, name in (*_NOISE, *_cli_noise()):
         text = re.sub(pattern, name, text)
     if version:
         text = re.sub(rf"(?<![\d.]){re.escape(version)}(?:\.[0-9a-f]{{3}})?\b", "<version>", text)
@@ -236,7 +241,7 @@ def parse_release(suite: Suite, text: str, case: str) -> tuple[str, str]:
     """`AGENT@VERSION` as a column and its version, checked as far as can be without a download."""
     name, version = parse_agent(text, suite.agents)
     if not (name and version):
-        raise UsageError(f"`{text}` is not AGENT@VERSION, as in `claude@latest`")
+        raise UsageError(f"`{text}` is not AGENT@VERSION, as in `{DEFAULT_CLI}@latest`")
     agent = one_agent(suite, name)
     if case not in suite.cases:
         raise UsageError(

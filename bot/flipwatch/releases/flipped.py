@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from flipwatch.model.agent import AgentSpec
+from flipwatch.model.baseline import KINDS
 from flipwatch.model.case import Case
 from flipwatch.model.errors import Cancelled, NotJudged, UsageError
 from flipwatch.model.report import CellResult, Culprit, RunOptions, RunReport
@@ -55,7 +56,7 @@ def bisect_flipped(
     on_flip: Callable[[BisectedFlip], None],
 ) -> list[Bisection]:
     """`on_lead` is called as soon as a cell's search ends, and again once it has recordings."""
-    flipped = [cell for cell in report.with_status("flipped") if cell.kind == "rate"]
+    flipped = [cell for cell in report.with_status("flipped") if KINDS[cell.kind].counts_passes]
     results, recordable = [], []
     for agent in dict.fromkeys(cell.agent for cell in flipped):
         cells = {cell.case: cell for cell in flipped if cell.agent == agent}

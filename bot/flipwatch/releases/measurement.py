@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from math import log
 from typing import Literal
 
-from flipwatch.decide.change import BASELINE_TRIALS, LOWEST_ALARM_SCORE, watch
+from flipwatch.decide.change import LOWEST_ALARM_SCORE, watch
 from flipwatch.decide.flip import PROBE_TRIALS
 from flipwatch.decide.rates import Tally, interval, log_chance, verdict_of
 from flipwatch.engine.trial.runner import ENDING
@@ -84,10 +84,6 @@ class Bracket:
             self.high = index
         else:
             self.unusable.add(index)
-
-
-def enough_trials(case: Case) -> int:
-    return PROBE_TRIALS if case.is_probe else BASELINE_TRIALS
 
 
 def tally_of(trials: Sequence[Trial]) -> Tally:

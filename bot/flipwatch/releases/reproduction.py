@@ -4,6 +4,7 @@ import base64
 import json
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -16,7 +17,7 @@ from flipwatch.model.transcript import Transcript
 from flipwatch.releases.runner import ReleaseRunner
 from flipwatch.report.inert import one_line
 from flipwatch.report.templates import Templates
-from flipwatch.sandbox import Command, Finished, Sandbox
+from flipwatch.sandbox import Command, Process, Sandbox
 from flipwatch.sandbox.build import stub_script
 from flipwatch.scripted import ScriptedModel
 from flipwatch.scripted.exchange import Response
@@ -89,20 +90,22 @@ class _RecordingSandbox:
             self._home[relative] = data.decode(errors="replace")
         self._sandbox.write_home(relative, data)
 
-    def run(self, command: Command) -> Finished:
+    def start(self, command: Command) -> AbstractContextManager[Process]:
+        if command.interactive:
+            raise NotJudged(ErrorKind.SCRIPT, "a script cannot play flipwatch's side of a dialogue")
         stdin = (command.stdin or b"").decode(errors="replace")
         cwd = str(command.cwd or self._sandbox.cwd)
         self.starts.append(CliStart([*command.argv[1:]], dict(command.env), stdin, cwd, self._home))
         self._home = {}
-        return self._sandbox.run(command)
+        return self._sandbox.start(command)
 
 
 def record(runner: ReleaseRunner, case_id: str, version: str) -> Recording:
     """Play the probe once more, ungraded. Raises NotJudged or Cancelled."""
     case = runner.jobs[case_id].cell.case
     with (
-        runner.runner_at(version, version) as (trials, spec),
-        trials.sandboxes.create(case.setup, directory=case.options.directory) as sandbox,
+        runner.runner_at(version, version) as (opened, spec),
+        opened.sandboxes.create(case.setup, directory=case.options.directory) as sandbox,
         _Model(
             case.script or [],
             sandbox.cwd,
@@ -110,8 +113,9 @@ def record(runner: ReleaseRunner, case_id: str, version: str) -> Recording:
             toolless=case.options.allow_tools == [],
         ) as model,
     ):
-        agent, recorder = trials.agent(runner.agent, spec), _RecordingSandbox(sandbox)
+        agent, recorder = opened.agent(runner.agent, spec), _RecordingSandbox(sandbox)
         model.replies = []
+        model.expect(spec.cli)
         port = sandbox.open_port(model.serve)
         varying = {str(sandbox.path): BOX, f"127.0.0.1:{port.number}": f"127.0.0.1:{PORT}"}
         last: Transcript | None = None
@@ -132,7 +136,7 @@ def record(runner: ReleaseRunner, case_id: str, version: str) -> Recording:
             if isinstance(value, list):
                 return [general(item) for item in value]
             for text, name in varying.items() if isinstance(value, str) else ():
-                value = trials.secrets.mask(value.replace(text, name))
+                value = opened.secrets.mask(value.replace(text, name))
             return value
 
         starts = [CliStart(**general(vars(start))) for start in recorder.starts]

@@ -11,18 +11,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from flipwatch.agents.install import Releases
-from flipwatch.decide.kind import Cell, Decision
+from flipwatch.decide.kind import CaseCell
 from flipwatch.engine.job import CellJob, Observer
 from flipwatch.engine.plan import plan
 from flipwatch.engine.runner import Runner
-from flipwatch.engine.scheduler import Scheduler
 from flipwatch.engine.store import new_run_id, state_folder
 from flipwatch.model.agent import AgentSpec
 from flipwatch.model.base import Record
 from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged, TrialError, UsageError
 from flipwatch.model.report import Budget, RunOptions
-from flipwatch.model.trial import Trial, TrialKey
+from flipwatch.model.trial import Trial
 from flipwatch.releases.measurement import Measurement, tally_of, verdict_for
 from flipwatch.releases.versions import GitCommits, NpmReleases, VersionSource
 from flipwatch.sandbox import Stop
@@ -68,7 +66,7 @@ class CachedTrial(Record):
     trial: Trial
 
 
-def key_of(cell: Cell, version: str, isolation: str) -> str:
+def key_of(cell: CaseCell, version: str, isolation: str) -> str:
     """A digest of all that could change what a trial does."""
     spec = cell.spec
     experiment = [cell.id, cell.fingerprint, cell.subject, cell.case.timeout]
@@ -110,16 +108,13 @@ def at_least(trials: int) -> Want:
 
 @dataclass
 class _TopUp:
-    """Asks the scheduler for the trials that the trial cache lacks."""
+    """The policy of a measurement: run the trials that the trial cache lacks."""
 
     want: Want
     kept: list[Trial]
 
-    def next_trials(self, cell: Cell, judged: Sequence[Trial]) -> list[str]:
+    def next_trials(self, cell: CaseCell, judged: Sequence[Trial]) -> list[str]:
         return [""] * self.want([*self.kept, *judged])
-
-    def decide(self, cell: Cell, judged: Sequence[Trial]) -> Decision:
-        raise TypeError("a measurement has no baseline to be decided against")
 
 
 class ReleaseRunner:
@@ -137,26 +132,21 @@ class ReleaseRunner:
     ) -> None:
         """`options` selects the cases. No version is begun after `deadline`, a monotonic time."""
         self.suite, self.agent = suite, agent
-        self.stop, self.observer = stop or Stop(), observer or Observer()
-        self._options = options.model_copy(update={"agents": [agent]})
+        self._options = options = options.model_copy(update={"agents": [agent]})
         self._deadline = deadline
-        self._releases = Releases(
-            cap_gb=suite.config.cache_gb,
-            stop=self.stop,
-            on_install=lambda name, version: self.observer.notice(f"Installing {name} {version}"),
-        )
-        planned = [job for job in plan(suite, self._options) if job.cell.agent == agent]
-        self.source = self._source(suite.agent(agent))
+        planned = [job for job in plan(suite, options) if job.cell.agent == agent]
         self.jobs = {job.cell.id: job for job in planned}
         for job in planned:
             if job.cell.case.variants:
                 job.skipped = "a case with variants has no single verdict to follow"
         live = any(not (job.scripted or job.skipped) for job in planned)
         usual = Budget(unit="trials", amount=TRIALS_A_LIVE_CASE * len(planned)) if live else None
-        self.budget = options.budget or usual
+        options = options.model_copy(update={"budget": options.budget or usual})
+        self._runner = Runner(suite, options, stop=stop, observer=observer)
+        self.stop, self.observer = self._runner.stop, self._runner.observer
+        self.source = self._source(suite.agent(agent))
         self._cache = TrialCache(folder or state_folder(suite.root) / FOLDER, fresh=fresh)
         self._errors: dict[tuple[str, str], TrialError] = {}
-        self._paid: list[CellJob] = []
 
     def _source(self, spec: AgentSpec) -> VersionSource:
         if spec.build and (self._options.require_isolation or self._options.trusted_config):
@@ -165,7 +155,7 @@ class ReleaseRunner:
             return GitCommits(self.suite, self.agent, self.observer.notice)
         if not spec.cli:
             raise UsageError(f"`{self.agent}` has no releases; give it a `build` to try commits")
-        return NpmReleases(spec, self._releases)
+        return NpmReleases(spec, self._runner.releases)
 
     def between(self, old: str | None, new: str | None) -> list[str]:
         try:
@@ -181,7 +171,8 @@ class ReleaseRunner:
         for case, want in wants.items():
             kept = [entry.trial for entry in self._entries(case, version)]
             if want(kept) > 0 and not self._error(case, version):
-                jobs.append(CellJob(replace(self.jobs[case].cell), _TopUp(want, kept)))
+                planned = self.jobs[case]
+                jobs.append(CellJob(replace(planned.cell), planned.kind, _TopUp(want, kept)))
         if jobs:
             self._visit(version, jobs)
         found = {case: self.measured(case, version) for case in wants}
@@ -214,27 +205,28 @@ class ReleaseRunner:
 
     @contextmanager
     def runner_at(self, version: str, visit: str) -> Iterator[tuple[Runner, AgentSpec]]:
-        """A runner for each version, so that the cache may drop a release once it is done with."""
+        """Opened for each version, so that the cache may drop a release once it is done with."""
         folder = self._cache.folder / visit
         folder.mkdir(parents=True, exist_ok=True)
-        with (
-            self.source.agent_at(version, self.stop) as spec,
-            Runner(
-                self.suite, folder, self.stop, options=self._options, releases=self._releases
-            ) as trials,
-        ):
-            yield trials, spec
+        with self.source.agent_at(version, self.stop) as spec, self._runner.open(folder) as runner:
+            yield runner, spec
 
     def _visit(self, version: str, jobs: list[CellJob]) -> None:
         if self.stop.is_set() or self._is_late():
             raise self._halted()
         visit = f"{version}/{new_run_id(datetime.datetime.now(datetime.UTC))}"
+
+        def keep(trial: Trial) -> None:
+            if trial.judged:
+                self._cache.add(self._key(trial.case, version), visit, trial)
+
         try:
-            with self.runner_at(version, visit) as (trials, spec):
+            with self.runner_at(version, visit) as (runner, spec):
                 for job in jobs:
                     job.cell.spec = spec
-                trials.ready(jobs)
-                self._run(trials, jobs, version, visit)
+                runner.ready(jobs)
+                runner.run(jobs, keep, progress=False)
+                self.observer.warn(*runner.warnings)
         except NotJudged as reason:
             for job in jobs:
                 job.blocked = reason.error
@@ -248,19 +240,6 @@ class ReleaseRunner:
             if job.undecided:
                 unknown = TrialError(kind=ErrorKind.NOT_RUN, message="too few trials were judged")
                 self._errors[job.cell.id, version] = job.blocked or [unknown, *job.errors][-1]
-
-    def _run(self, trials: Runner, jobs: list[CellJob], version: str, visit: str) -> None:
-        def run_trial(job: CellJob, key: TrialKey, on_rate_limit: Callable[[], None]) -> Trial:
-            trial = trials.run_trial(job, key, on_rate_limit)
-            if trial.judged:
-                self._cache.add(self._key(key.case, version), visit, trial)
-            return trial
-
-        workers = self._options.jobs
-        # Finished jobs go along, since the scheduler charges their trials to the budget.
-        Scheduler(run_trial, self.stop, workers=workers, budget=self.budget).run(self._paid + jobs)
-        if self.budget:
-            self._paid += [replace(job, skipped="it is finished") for job in jobs]
 
     def _is_late(self) -> bool:
         return self._deadline is not None and time.monotonic() >= self._deadline

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from flipwatch.decide.kind import enough_trials
 from flipwatch.model.base import Record
 from flipwatch.model.case import Case
 from flipwatch.model.errors import ExitCode
 from flipwatch.model.trial import Trial
 from flipwatch.releases.bisect import Search, bisect
 from flipwatch.releases.diff import normalise
-from flipwatch.releases.measurement import Ends, Measurement, enough_trials
+from flipwatch.releases.measurement import Ends, Measurement
 from flipwatch.releases.runner import Halted, ReleaseRunner, Want
 from flipwatch.version import VERSION
 

@@ -13,11 +13,11 @@ from flipwatch.agents.install import Releases, version_key
 from flipwatch.model.agent import AgentSpec, at_version, parse_agent
 from flipwatch.model.errors import ErrorKind, NotJudged, UsageError
 from flipwatch.model.report import RunOptions
-from flipwatch.sandbox import Command, Secrets, Stop
+from flipwatch.sandbox import Command, Process, Secrets, Stop
 from flipwatch.sandbox.files import remove
 from flipwatch.sandbox.leftovers import MARK
 from flipwatch.sandbox.mounts import Hidden
-from flipwatch.sandbox.process import SpawnArgs, run_process
+from flipwatch.sandbox.process import SpawnArgs
 from flipwatch.suite import Suite
 from flipwatch.suite.select import select_agents
 from flipwatch.suite.suite import grader_files
@@ -174,7 +174,8 @@ class GitCommits:
         env = {name: text for name, text in os.environ.items() if not name.startswith("GIT_")}
         launch = SpawnArgs(argv, env | {"PWD": str(folder), MARK: f"{clone}#0"}, folder)
         secrets = Secrets([env[name] for name in self._spec.pass_env if name in env])
-        done = run_process(Command(argv, timeout=BUILD_SECONDS), launch, stop, secrets)
+        with Process(Command(argv, timeout=BUILD_SECONDS), launch, stop, secrets) as process:
+            done = process.wait()
         if done.exit_code != 0:
             how = f"took over {BUILD_SECONDS} s" if done.timed_out else f"exited {done.exit_code}"
             said = (done.stderr.strip() or done.stdout.strip())[-300:]

@@ -4,14 +4,13 @@ import re
 import shlex
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Literal
 
 from flipwatch.agents.cli_agent import package_of
 from flipwatch.agents.install import Releases, version_key
-from flipwatch.engine.finish import history_before
+from flipwatch.decide.upgrade import UpgradeVerdict, judge_upgrade
 from flipwatch.engine.job import Observer
 from flipwatch.engine.run import run_suite
-from flipwatch.engine.store import STATE, Run, state_folder
+from flipwatch.engine.store import STATE, Run, history_before, state_folder
 from flipwatch.model.base import Record
 from flipwatch.model.errors import ErrorKind, ExitCode, NotJudged
 from flipwatch.model.report import RunOptions, RunReport
@@ -40,7 +39,7 @@ class NewRelease(Record):
     """The release that the agent stays on. None when it follows new ones."""
     run: str
     """The folder of the run of its probes."""
-    verdict: Literal["safe", "not safe", "not judged"]
+    verdict: UpgradeVerdict
     reasons: list[str] = []
     """Why it is not known to be safe."""
     exit_code: int = 0
@@ -115,7 +114,8 @@ def watch(
         # `accept` takes the last run, and must not record a release that the agent is not on.
         run = run_suite(suite, own, out=folder, observer=observer, stop=stop, last=bool(follows))
         on_run(run)
-        result.releases.append(_outcome(run, agent, latest, pinned))
+        observer.warn(*run.report.notices)
+        result.releases.append(_outcome(suite, run, agent, latest, pinned))
         if _was_dealt_with(run.report):
             result.seen[agent] = latest
             state_folder(suite.root)
@@ -135,7 +135,7 @@ def _is_known(suite: Suite, agent: str, cases: list[str], latest: str, pinned: s
     """The agent is already past this release, or each of its probes last ran on it."""
     if pinned:
         return version_key(latest) <= version_key(pinned)
-    history, _ = history_before(suite)
+    history, _ = history_before(suite.root)
     versions = set()
     for case in cases:
         entries, baseline = history.get((case, agent)), suite.baseline(case, agent)
@@ -150,23 +150,27 @@ def _was_dealt_with(report: RunReport) -> bool:
     return not report.cancelled and (any(cell.trials for cell in report.cells) or not any(absent))
 
 
-def _outcome(run: Run, agent: str, version: str, pinned: str | None) -> NewRelease:
+def _outcome(suite: Suite, run: Run, agent: str, version: str, pinned: str | None) -> NewRelease:
     report = run.report
-    obstacles = report.with_status("flipped") + report.with_status("suspect", "error")
+    history, _ = history_before(suite.root, report.id)
+    standing = {key: entries[-1].verdict for key, entries in history.items() if entries}
+    found = judge_upgrade(report.attempted, standing if pinned else None)
+    obstacles = sorted(found.obstacles, key=lambda cell: cell.status != "flipped")
     reasons = [f"{cell.case}: {cell.status}, {cell.explanation}" for cell in obstacles]
+    verdict = found.verdict
     if report.cancelled:
         reasons.append("the run was stopped")
-    if not reasons and not report.with_status("same"):
+        verdict = "not judged" if verdict == "safe" else verdict
+    if not reasons and not found.judged:
         reasons.append("no probe has a baseline to compare with")
-    verdict: Literal["safe", "not safe", "not judged"] = "not judged" if reasons else "safe"
     return NewRelease(
         agent=agent,
         version=version,
         pinned=pinned,
         run=str(run.folder),
-        verdict="not safe" if report.with_status("flipped") else verdict,
+        verdict=verdict,
         reasons=reasons,
-        exit_code=report.exit_code,
+        exit_code=report.exit_code if verdict == "not safe" else report.exit_code_but_for_flips,
     )
 
 

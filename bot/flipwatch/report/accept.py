@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from flipwatch.model.baseline import Baseline
+from flipwatch.model.baseline import Baseline, kind_of_id
 from flipwatch.model.errors import UsageError
 from flipwatch.model.report import CellResult
 from flipwatch.report.tables import stale_files
@@ -81,12 +81,13 @@ def _with_current_baselines(suite: Suite) -> Suite:
 
 
 def _refusal(suite: Suite, cell: CellResult, proposed: Baseline) -> str | None:
-    # A rubric's verdict is about recorded work, so it has neither a case nor a column.
-    if proposed.kind == "rubric" and cell.case.startswith("rubric/"):
+    owner = kind_of_id(cell.case)
+    scope = owner.scope if owner and owner.name == proposed.kind else "case"
+    if scope == "recorded":  # it has neither a case nor a column
         return None
     if cell.agent not in suite.agents:
         return f"`{cell.agent}` is not a column of the suite; add it to flipwatch.yaml first"
-    if proposed.kind == "agent" and cell.case.startswith("agent/"):
+    if scope == "agent":
         return None
     case = suite.cases.get(cell.case)
     if case is None:

@@ -84,6 +84,7 @@ class PlainProgress(Observer):
 
 class LiveProgress(Observer):
     def __init__(self, bar: "Progress") -> None:
+        super().__init__()
         self._bar = bar
         self._task = bar.add_task("Starting", total=None)
         self._planned = 0

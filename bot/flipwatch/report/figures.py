@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from flipwatch.model.baseline import KINDS, Tone
 from flipwatch.model.report import CellResult, HistoryPoint
 
 UNKNOWN = "unknown"
@@ -31,6 +32,11 @@ def dollars(value: float | None) -> str:
     if 0 < value < 0.0001:
         return "<$0.0001"
     return f"${value:,.2f}" if value >= 1 or value == 0 else f"${value:.4f}"
+
+
+def tone(verdict: str) -> Tone:
+    """Whether a verdict is good news. `mixed` is also what several cases' verdicts may sum to."""
+    return next((k.verdicts[verdict] for k in KINDS.values() if verdict in k.verdicts), "mixed")
 
 
 def percent(value: float) -> str:

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from flipwatch.model.baseline import KINDS
 from flipwatch.model.report import CellResult, RunReport, Status
 from flipwatch.model.transcript import Figures
 from flipwatch.report import figures
@@ -54,7 +55,7 @@ def cell_text(cell: CellResult) -> str:
     verdict = cell.verdict or cell.observed or "not yet known"
     if cell.status == "flipped":
         verdict = f"{cell.expected} → {verdict}"
-    return f"{verdict} {cell.passed}/{cell.trials}" if cell.kind == "rate" else verdict
+    return f"{verdict} {cell.passed}/{cell.trials}" if KINDS[cell.kind].counts_passes else verdict
 
 
 @dataclass(frozen=True)

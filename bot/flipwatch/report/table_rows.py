@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import quote
 
 from flipwatch.model.agent import covers
-from flipwatch.model.baseline import RESERVED_PREFIXES, Baseline
+from flipwatch.model.baseline import KINDS, Baseline, kind_of_id
 from flipwatch.model.config import TableSpec
 from flipwatch.report import figures
 from flipwatch.suite import Suite, SuiteCase
@@ -27,6 +27,10 @@ class TableCell:
     expects: str | None = None
     """A verdict that someone typed, and that nothing has measured."""
     skipped: bool = False
+
+    @property
+    def counts_passes(self) -> bool:
+        return self.baseline is not None and KINDS[self.baseline.kind].counts_passes
 
 
 @dataclass(frozen=True)
@@ -45,11 +49,9 @@ def select_rows(suite: Suite, spec: TableSpec, file: str) -> list[Row]:
         for _, case in sorted(suite.cases.items())
         if not spec.tags or set(spec.tags) & set(case.case.tags)
     ]
-    # Rubrics and agent-wide drift have baselines but no case. Their kind serves as their tag.
+    # Some kinds have baselines but no case. The kind's name serves as their tag.
     for name, baselines in sorted(suite.baselines.items()):
-        prefix = name.partition("/")[0]
-        caseless = name.startswith(RESERVED_PREFIXES) and prefix != "skill"
-        if caseless and (not spec.tags or prefix in spec.tags):
+        if (kind := kind_of_id(name)) and (not spec.tags or kind.name in spec.tags):
             cells = [_cell(agent, baseline) for agent, baseline in baselines.items()]
             rows.append(_row(name, None, "", cells, baselines, spec))
     return [row for row in rows if row.cells]

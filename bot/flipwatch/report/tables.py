@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 
-from flipwatch.model.baseline import VERDICTS
+from flipwatch.model.baseline import all_verdicts
 from flipwatch.model.config import KINDS, TableSpec
 from flipwatch.model.errors import Problem, UsageError, suggestion
 from flipwatch.report.table_rows import findings, linked, matrix, results, select_rows
@@ -21,7 +21,6 @@ MARKER = r"<!--[ \t]*(?P<close>/?)flipwatch:[ \t]*(?P<name>[\w.-]*?)[ \t]*-->"
 FENCE = r"[ \t>]*(?:[-*+] +|\d+[.)] +)?(`{3,}(?!.*`)|~{3,})(.*)"
 CODE_SPAN = r"(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)"
 
-GOOD = frozenset({"pass", "helps", "ok", "steady"})
 GREEN, AMBER, RED, GREY = "#2e7d32", "#9a6700", "#c62828", "#6e7781"
 
 FIX = "run `flipwatch check --fix`"
@@ -100,14 +99,14 @@ def render_badge(suite: Suite, templates: Templates) -> str:
     counts = Counter(
         cell.baseline.expected for row in rows for cell in row.cells.values() if cell.baseline
     )
-    verdicts = [verdict for kind in VERDICTS.values() for verdict in kind if counts[verdict]]
-    message = ", ".join(f"{counts[verdict]} {verdict}" for verdict in verdicts)
+    tones = {verdict: tone for verdict, tone in all_verdicts().items() if counts[verdict]}
+    message = ", ".join(f"{counts[verdict]} {verdict}" for verdict in tones)
     if not counts:
         message, colour = "not measured", GREY
-    elif GOOD.issuperset(counts):
+    elif set(tones.values()) == {"good"}:
         colour = GREEN
     else:
-        colour = RED if GOOD.isdisjoint(counts) else AMBER
+        colour = AMBER if "good" in tones.values() else RED
     return templates.render(
         "tables/badge.svg.j2", label="flipwatch", message=message, colour=colour
     )

@@ -17,6 +17,7 @@ FILTERS = {
     "fence": inert.fence,
     "clip": clip,
     "counted": count,
+    "tone": figures.tone,
     "percent": figures.percent,
     "rate": figures.rate,
     "pass_k": figures.pass_k,

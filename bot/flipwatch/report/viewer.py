@@ -99,7 +99,7 @@ def cell_data(cell: CellResult, trials: list[tuple[int, Trial]]) -> dict[str, An
 
 
 def _experiment(cell: CellResult) -> dict[str, Any] | None:
-    if cell.kind != "ab" or "control" not in cell.detail:
+    if not cell.detail.keys() >= Experiment.model_fields.keys():
         return None
     experiment = Experiment.model_validate(cell.detail)
     return {

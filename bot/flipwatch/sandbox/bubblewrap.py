@@ -6,7 +6,7 @@ import stat
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -20,7 +20,7 @@ from flipwatch.sandbox.state import printable
 
 MOST_STRAYS = 1000
 _SCRATCH = ("/tmp", "/var/tmp")
-_LITTER = ("/tmp/sessions/", "/tmp/codex-", "/tmp/claude-", "/tmp/node-compile-cache/")
+_NODE_CACHE = "/tmp/node-compile-cache"
 
 
 def _options() -> list[str]:
@@ -63,7 +63,15 @@ def find_bubblewrap() -> tuple[str | None, str | None]:
 class Bubblewrap:
     """What the containers of one run share."""
 
-    def __init__(self, program: str, folder: Path, root: Path, hidden: list[Path]) -> None:
+    def __init__(
+        self,
+        program: str,
+        folder: Path,
+        root: Path,
+        hidden: list[Path],
+        is_litter: Callable[[str], bool],
+    ) -> None:
+        self.is_litter = is_litter
         self.argv = [program, *_options()]
         self.planner = Planner(folder, root, hidden)
 
@@ -139,7 +147,9 @@ class Container:
         return strays[:MOST_STRAYS], scratch[:MOST_STRAYS]
 
     def _is_litter(self, path: str) -> bool:
-        return (path + "/").startswith(_LITTER) and self._is_scratch(path)
+        return self._is_scratch(path) and (
+            is_within(path, _NODE_CACHE) or self._bubblewrap.is_litter(path)
+        )
 
     def _is_scratch(self, path: str) -> bool:
         """A repository or a home that lies in /tmp is no scratch space."""

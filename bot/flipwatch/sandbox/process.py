@@ -9,15 +9,17 @@ import sys
 import tempfile
 import time
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Self
 
 from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged
 from flipwatch.sandbox.leftovers import MARK, end_tree
-from flipwatch.sandbox.secrets import LineSplitter, OutputBuffer, Secrets
+from flipwatch.sandbox.secrets import MOST_EVENTS, LineSplitter, OutputBuffer, Secrets
 
 # A contained command has a network of its own, where every port is free.
 _CONTAINED_PORT = 18431
@@ -38,6 +40,8 @@ for number in _signal.SIGPIPE, _signal.SIGXFSZ:
     _signal.signal(number, _signal.SIG_DFL)
 posix.execv(sys.argv[3], sys.argv[3:])
 """
+
+LineReader = Callable[[str], bool | None]
 
 GRACE_SECONDS = 3.0
 """How long a CLI may take after its final event: time to save its session and exit."""
@@ -124,15 +128,17 @@ class Command:
     """More paths to show, read-only, when contained."""
     mount_root: bool = False
     """Show the suite's folder, read-only and less what is hidden from agents."""
-    on_line: Callable[[str], bool | None] | None = None
+    on_line: LineReader | None = None
     """Gets each masked line of stdout. True marks the final event: a short grace follows it.
 
     False after that means that the work goes on, and calls the grace off. None means neither.
     """
-    on_stderr: Callable[[str], bool | None] | None = None
+    on_stderr: LineReader | None = None
     """The same for stderr."""
     log: Path | None = None
     """Stdout is appended here, and any stderr to the same name with the suffix `.stderr`."""
+    interactive: bool = False
+    """In place of `stdin`, it is talked to through `Process.send` and `Process.output`."""
 
     @property
     def online(self) -> bool:
@@ -162,41 +168,176 @@ class SpawnArgs:
     handover: Handover | None = None
 
 
-def run_process(command: Command, launch: SpawnArgs, stop: Stop, secrets: Secrets) -> Finished:
-    if stop.is_set():
-        raise Cancelled
-    started, started_at = time.monotonic(), time.time()
-    with _spawn(launch, command) as process:
-        watch = _Watch(process, command, launch.handover, secrets)
+class Process:
+    """A running command, as a context manager. Its output is read only inside its methods."""
+
+    def __init__(self, command: Command, spawn: SpawnArgs, stop: Stop, secrets: Secrets) -> None:
+        if stop.is_set():
+            raise Cancelled
+        self._command, self._spawn, self._stop = command, spawn, stop
+        self._stdout, self._stderr = OutputBuffer(secrets), OutputBuffer(secrets)
+        self._splitters: list[LineSplitter] = []
+        self._unread: deque[str] = deque(maxlen=MOST_EVENTS)
+        self._unsent = bytearray()
+        self._grace_ends = math.inf
+        self._said_final: set[object] = set()
+        self._finished: Finished | None = None
+        self._poller = select.poll()
+        self._resources = ExitStack()
+        self._started, self._started_at = time.monotonic(), time.time()
+        self._child = child = self._resources.enter_context(_spawn(spawn, command))
+        assert child.stdout and child.stderr
+        stdout = self._hear if command.interactive else command.on_line
+        self._streams = {
+            child.stdout.fileno(): self._feeds(self._stdout, stdout, secrets),
+            child.stderr.fileno(): self._feeds(self._stderr, command.on_stderr, secrets),
+        }
+        self._channel = spawn.handover.outer.fileno() if spawn.handover else None
+        self._exited = None
+        with suppress(AttributeError, OSError):  # Only Linux can wake us at the exit.
+            self._exited = os.pidfd_open(child.pid)
+            self._resources.callback(os.close, self._exited)
+        for descriptor in (*self._streams, stop.fileno(), self._channel, self._exited):
+            if descriptor is not None:
+                self._poller.register(descriptor, select.POLLIN)
+        if child.stdin:
+            os.set_blocking(child.stdin.fileno(), False)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._resources:
+            if self._finished is None:
+                self._end_tree()
+
+    def send(self, data: bytes) -> None:
+        """To an `interactive` command's stdin. It goes out as the command reads, so none blocks."""
+        assert self._child.stdin, "the command is not interactive"
+        if data and not self._child.stdin.closed:
+            self._unsent += data
+            self._poller.register(self._child.stdin, select.POLLOUT)
+
+    def output(self) -> Iterator[str]:
+        """An `interactive` command's masked lines, until its exit, its deadline or a stop."""
+        while self._unread or self._step():
+            while self._unread:
+                yield self._unread.popleft()
+        self.wait()
+        while self._unread:
+            yield self._unread.popleft()
+
+    def wait(self) -> Finished:
+        """Close its stdin, and see it to its end. Raises Cancelled after a stop."""
+        if self._finished:
+            return self._finished
+        while self._unsent and self._step():
+            pass
+        if self._child.stdin:
+            self._stop_sending()
+            self._child.stdin.close()
+        # Its exit counts, not the end of its output, which a child may hold open.
+        while self._step():
+            pass
+        exit_code = self._child.poll()
+        lingered = exit_code is None and self._grace_ends < math.inf
+        self._end_tree()
+        seconds = time.monotonic() - self._started
+        self._drain()
+        stdout, stderr = self._stdout.take(), self._stderr.take()
+        if log := self._command.log:
+            _append(log, stdout)
+            _append(log.with_suffix(".stderr"), stderr)
+        # A service manager may signal the agent together with flipwatch. That is no crash.
+        if self._stop.is_set() and exit_code != 0:
+            raise Cancelled
+        self._finished = Finished(
+            exit_code=128 - exit_code if exit_code and exit_code < 0 else exit_code,
+            stdout=stdout.decode(errors="replace"),
+            stderr=stderr.decode(errors="replace"),
+            timed_out=exit_code is None and not lingered,
+            lingered=lingered,
+            truncated=self._stdout.truncated or self._stderr.truncated,
+            seconds=seconds,
+        )
+        return self._finished
+
+    def _feeds(
+        self, buffer: OutputBuffer, reader: LineReader | None, secrets: Secrets
+    ) -> list[Callable[[bytes], None]]:
+        if reader is None:
+            return [buffer.feed]
+        self._splitters.append(LineSplitter(secrets, partial(self._tell, reader)))
+        return [buffer.feed, self._splitters[-1].feed]
+
+    def _hear(self, line: str) -> bool | None:
+        self._unread.append(line)
+        return self._command.on_line(line) if self._command.on_line else None
+
+    def _tell(self, reader: LineReader, line: str) -> None:
+        final = reader(line)
+        if final:
+            self._said_final.add(reader)
+            self._grace_ends = min(self._grace_ends, time.monotonic() + GRACE_SECONDS)
+        elif final is not None and reader in self._said_final:
+            self._grace_ends = math.inf
+
+    def _step(self) -> bool:
+        """Wait until something happens, and deal with it. False once the wait is over."""
+        left = min(self._started + self._command.timeout, self._grace_ends) - time.monotonic()
+        if self._stop.is_set() or self._child.poll() is not None or left <= 0:
+            return False
+        for ready, _ in self._poller.poll(1000 * min(left, 60 if self._exited else _TICK_SECONDS)):
+            if ready == self._channel and self._spawn.handover:
+                self._spawn.handover.receive()
+                self._poller.unregister(ready)
+            elif ready in self._streams and not self._read(ready):
+                self._poller.unregister(ready)
+        if self._unsent:
+            self._write()
+        return True
+
+    def _write(self) -> None:
+        assert self._child.stdin
         try:
-            watch.until_end(stop, started + command.timeout)
-        finally:
-            exit_code = process.poll()
-            end_tree(process.pid, launch.env[MARK], started_at)
-        seconds = time.monotonic() - started
-        watch.drain()
-    stdout, stderr = watch.stdout.take(), watch.stderr.take()
-    if command.log:
-        _append(command.log, stdout)
-        _append(command.log.with_suffix(".stderr"), stderr)
-    # A service manager may signal the agent together with flipwatch. That is no crash.
-    if stop.is_set() and exit_code != 0:
-        raise Cancelled
-    lingered = exit_code is None and watch.lingers
-    return Finished(
-        exit_code=128 - exit_code if exit_code and exit_code < 0 else exit_code,
-        stdout=stdout.decode(errors="replace"),
-        stderr=stderr.decode(errors="replace"),
-        timed_out=exit_code is None and not lingered,
-        lingered=lingered,
-        truncated=watch.stdout.truncated or watch.stderr.truncated,
-        seconds=seconds,
-    )
+            del self._unsent[: self._child.stdin.write(self._unsent) or 0]
+        except BrokenPipeError:  # It has stopped listening, and its ending will say why.
+            self._unsent.clear()
+        if not self._unsent:
+            self._stop_sending()
+
+    def _stop_sending(self) -> None:
+        assert self._child.stdin
+        with suppress(KeyError, ValueError):
+            self._poller.unregister(self._child.stdin)
+
+    def _read(self, descriptor: int) -> bool:
+        chunk = os.read(descriptor, _CHUNK)
+        if not chunk:
+            del self._streams[descriptor]
+            return False
+        for feed in self._streams[descriptor]:
+            feed(chunk)
+        return True
+
+    def _drain(self) -> None:
+        """Take what the pipes still hold, without waiting for a writer that got away."""
+        for descriptor in list(self._streams):
+            os.set_blocking(descriptor, False)
+            with suppress(BlockingIOError):
+                for _ in range(32):
+                    if not self._read(descriptor):
+                        break
+        for splitter in self._splitters:
+            splitter.close()
+
+    def _end_tree(self) -> None:
+        end_tree(self._child.pid, self._spawn.env[MARK], self._started_at)
 
 
 def _spawn(launch: SpawnArgs, command: Command) -> subprocess.Popen[bytes]:
     with ExitStack() as stack:
-        stdin = subprocess.DEVNULL
+        stdin = subprocess.PIPE if command.interactive else subprocess.DEVNULL
         if command.stdin is not None:
             # A nameless file, unlike a pipe, cannot block on a command that never reads it.
             file = stack.enter_context(tempfile.TemporaryFile())
@@ -228,83 +369,3 @@ def _append(path: Path, data: bytes) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("ab") as file:
             file.write(data)
-
-
-class _Watch:
-    def __init__(
-        self,
-        process: subprocess.Popen[bytes],
-        command: Command,
-        handover: Handover | None,
-        secrets: Secrets,
-    ) -> None:
-        assert process.stdout and process.stderr
-        self._process = process
-        self._handover = handover
-        self.stdout, self.stderr = OutputBuffer(secrets), OutputBuffer(secrets)
-        self._streams: dict[int, list[Callable[[bytes], None]]] = {
-            process.stdout.fileno(): [self.stdout.feed],
-            process.stderr.fileno(): [self.stderr.feed],
-        }
-        self._lines: list[LineSplitter] = []
-        for feeds, reader in zip(
-            self._streams.values(), (command.on_line, command.on_stderr), strict=True
-        ):
-            if reader:
-                self._lines.append(LineSplitter(secrets, partial(self._tell, reader)))
-                feeds.append(self._lines[-1].feed)
-        self._grace_ends = math.inf
-        self._said_final: set[object] = set()
-        self.lingers = False
-
-    def _tell(self, reader: Callable[[str], bool | None], line: str) -> None:
-        final = reader(line)
-        if final:
-            self._said_final.add(reader)
-            self._grace_ends = min(self._grace_ends, time.monotonic() + GRACE_SECONDS)
-        elif final is not None and reader in self._said_final:
-            self._grace_ends = math.inf
-
-    def until_end(self, stop: Stop, deadline: float) -> None:
-        """Its exit counts, not the end of its output, which a child may hold open."""
-        with ExitStack() as stack:
-            poller = select.poll()
-            channel = self._handover.outer.fileno() if self._handover else None
-            exited = None
-            with suppress(AttributeError, OSError):  # Only Linux can wake us at the exit.
-                exited = os.pidfd_open(self._process.pid)
-                stack.callback(os.close, exited)
-            for descriptor in (*self._streams, stop.fileno(), channel, exited):
-                if descriptor is not None:
-                    poller.register(descriptor, select.POLLIN)
-            while not stop.is_set() and self._process.poll() is None:
-                left = min(deadline, self._grace_ends) - time.monotonic()
-                if left <= 0:
-                    self.lingers = self._grace_ends < math.inf
-                    return
-                for ready, _ in poller.poll(1000 * min(left, 60 if exited else _TICK_SECONDS)):
-                    if ready == channel and self._handover:
-                        self._handover.receive()
-                        poller.unregister(ready)
-                    elif ready in self._streams and not self._read(ready):
-                        poller.unregister(ready)
-
-    def drain(self) -> None:
-        """Take what the pipes still hold, without waiting for a writer that got away."""
-        for descriptor in list(self._streams):
-            os.set_blocking(descriptor, False)
-            with suppress(BlockingIOError):
-                for _ in range(32):
-                    if not self._read(descriptor):
-                        break
-        for lines in self._lines:
-            lines.close()
-
-    def _read(self, descriptor: int) -> bool:
-        chunk = os.read(descriptor, _CHUNK)
-        if not chunk:
-            del self._streams[descriptor]
-            return False
-        for feed in self._streams[descriptor]:
-            feed(chunk)
-        return True

@@ -7,7 +7,7 @@ import socket
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self, get_args
@@ -35,7 +35,7 @@ from flipwatch.sandbox.machine import (
     proxy_passwords,
     proxy_variables,
 )
-from flipwatch.sandbox.process import Command, Finished, Port, SpawnArgs, Stop, run_process
+from flipwatch.sandbox.process import Command, Finished, Port, Process, SpawnArgs, Stop
 from flipwatch.sandbox.secrets import Secrets
 from flipwatch.util.files import directory_lock
 
@@ -92,23 +92,37 @@ class Sandbox(SandboxPaths):
 
     def run(self, command: Command) -> Finished:
         """Raises NotJudged if the command cannot start, and Cancelled after a stop."""
+        with self.start(command) as process:
+            return process.wait()
+
+    @contextmanager
+    def start(self, command: Command) -> Iterator[Process]:
+        """For a command to talk to while it runs. It does not outlive the block."""
         env = self._environment(command)
         cwd = next(
             each for each in (command.cwd or self.cwd, self.work, self.path) if each.is_dir()
         )
         env["PWD"] = str(cwd)
-        launch = SpawnArgs(
+        spawn = SpawnArgs(
             [_program(command.argv[0], env["PATH"], cwd), *command.argv[1:]], env, cwd
         )
-        if self.container is None:
-            return run_process(command, launch, self.stop, self.secrets)
-        with self.container.wrap(command, launch) as wrapped:
-            done = run_process(command, wrapped, self.stop, self.secrets)
-        if done.exit_code == 1 and not done.stdout and done.stderr.startswith("bwrap: "):
+        with (
+            self.container.wrap(command, spawn)
+            if self.container
+            else nullcontext(spawn) as wrapped,
+            Process(command, wrapped, self.stop, self.secrets) as process,
+        ):
+            yield process
+            done = process.wait()
+        if (
+            self.container
+            and done.exit_code == 1
+            and not done.stdout
+            and done.stderr.startswith("bwrap: ")
+        ):
             cause = done.stderr.splitlines()[0]
             kind = ErrorKind.NOT_INSTALLED if "execvp" in cause else ErrorKind.SETUP
             raise NotJudged(kind, f"cannot start `{command.argv[0]}`: {cause}")
-        return done
 
     def _environment(self, command: Command) -> dict[str, str]:
         env = {**self._shared.variables, "HOME": str(self.home), "TMPDIR": str(self.tmp)}
@@ -223,7 +237,10 @@ def _tidy(path: Path) -> None:
 
 
 class Sandboxes:
-    """A context manager. `hidden` names more paths under `root` that agents must not see."""
+    """A context manager. `hidden` names more paths under `root` that agents must not see.
+
+    `is_litter` tells the paths in /tmp that are not worth listing among a trial's writes.
+    """
 
     def __init__(
         self,
@@ -234,9 +251,11 @@ class Sandboxes:
         stop: Stop | None = None,
         secrets: Secrets | None = None,
         hidden: Iterable[Path | str] = (),
+        is_litter: Callable[[str], bool] = lambda _: False,
     ) -> None:
         self.root = root.resolve()
         self.keep = keep
+        self._is_litter = is_litter
         self.stop = stop or Stop()
         self.secrets = secrets or Secrets()
         self._hidden = [self.root / each for each in hidden]
@@ -258,7 +277,9 @@ class Sandboxes:
             self.secrets.add(password)
         bubblewrap = None
         if self._bwrap:
-            bubblewrap = Bubblewrap(self._bwrap, self.path, self.root, self._hidden)
+            bubblewrap = Bubblewrap(
+                self._bwrap, self.path, self.root, self._hidden, self._is_litter
+            )
         self._shared = Shared(self.stop, self.secrets, variables, proxies, bubblewrap, self.keep)
         return self
 

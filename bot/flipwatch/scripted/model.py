@@ -9,6 +9,8 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from flipwatch.agents.adapter import Adapter
+from flipwatch.agents.clis import CLIS
 from flipwatch.model.case import Fault, Step
 from flipwatch.model.errors import ErrorKind, NotJudged, TrialError
 from flipwatch.model.trial import ModelRequest, OfferedTool, Wire
@@ -53,6 +55,7 @@ class ScriptedModel:
         self._prompt_index = 0
         self._server: Server | None = None
         self._closed = False
+        self._clis: Mapping[str, Adapter] = CLIS
 
     def __enter__(self) -> Self:
         return self
@@ -79,6 +82,11 @@ class ScriptedModel:
     def requests(self) -> list[ModelRequest]:
         with self._turn:
             return list(self._requests)
+
+    def expect(self, cli: str | None) -> None:
+        """Say which CLI asks next. Unless its adapter has `usual_tools`, it could be any."""
+        with self._turn:
+            self._clis = {cli: CLIS[cli]} if cli and CLIS[cli].usual_tools else CLIS
 
     def next_prompt(self) -> None:
         """A follow-up prompt begins. The script goes on from where it is."""
@@ -134,13 +142,15 @@ class ScriptedModel:
     def _reply(
         self, request: ModelRequest, asked: Asked, headers: Mapping[str, str]
     ) -> Reply | Fault:
-        cursor = self._router.sender(asked, headers)
+        cursor = self._router.sender(asked, headers, list(self._clis.values()))
         if cursor is None:
             return side_reply(asked)
         self._turn.wait_for(lambda: self._closed or not cursor.held, _HOLD_SECONDS)
         request.sender = "child" if cursor.name else "main"
         request.subagent = cursor.name
-        usual_tools = usual_tools_for(request.wire, headers.get("user-agent", ""), asked.tools)
+        usual_tools = usual_tools_for(
+            self._clis, request.wire, headers.get("user-agent", ""), asked.tools
+        )
         binder = Binder(asked, usual_tools, None if cursor.name else self._cwd)
         said = tuple(message for message in asked.messages if message.role != "system")
         try:

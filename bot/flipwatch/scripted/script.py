@@ -2,10 +2,11 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import repeat
 from typing import Any
 
+from flipwatch.agents.adapter import Adapter
 from flipwatch.model.case import Fault, Spawn, Step
 from flipwatch.model.errors import ErrorKind, NotJudged
 from flipwatch.model.transcript import Usage
@@ -15,8 +16,6 @@ from flipwatch.scripted.tools import Binder, plain_arguments, sample
 FINAL_WORD = "Done."
 # Only the token classes that every protocol has, so that the total is the same on every CLI.
 DEFAULT_USAGE = {"input": 1000, "cache_read": 200, "output": 40}
-
-_CHILD_HEADERS = ("x-claude-code-agent-id", "x-openai-subagent", "x-parent-session-id")
 
 
 def marker(name: str) -> str:
@@ -133,10 +132,12 @@ class RequestRouter:
     def next_prompt(self) -> None:
         self._main_opening = None
 
-    def sender(self, asked: Asked, headers: Mapping[str, str]) -> ScriptCursor | None:
-        """None for a side request."""
-        flagged = any(name in headers for name in _CHILD_HEADERS)
-        if _is_housekeeping(asked, headers) or not (asked.tools or flagged or self._toolless):
+    def sender(
+        self, asked: Asked, headers: Mapping[str, str], clis: Collection[Adapter]
+    ) -> ScriptCursor | None:
+        """None for a side request. `clis` are those that may have sent it."""
+        flagged = any(cli.child_header in headers for cli in clis)
+        if _is_housekeeping(asked, headers, clis) or not (asked.tools or flagged or self._toolless):
             return None
         if child := self._marked(asked, flagged):
             return child
@@ -163,13 +164,10 @@ class RequestRouter:
         return None
 
 
-def _is_housekeeping(asked: Asked, headers: Mapping[str, str]) -> bool:
-    return (
-        asked.forced_tool is not None
-        or headers.get("x-grok-req-id", "").startswith("xai-turn-summary")
-        # Claude Code 2.0 primes its subagents' prompt caches.
-        or asked.texts("user")[-1:] == ["Warmup"]
-    )
+def _is_housekeeping(asked: Asked, headers: Mapping[str, str], clis: Collection[Adapter]) -> bool:
+    last = "".join(asked.texts("user")[-1:])
+    tests = filter(None, (cli.is_housekeeping for cli in clis))
+    return asked.forced_tool is not None or any(test(headers, last) for test in tests)
 
 
 def _opening(asked: Asked) -> int:

@@ -3,10 +3,12 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Any
 
+from flipwatch.agents.adapter import Adapter, UsualTools
 from flipwatch.model.case import RawTool, Spawn, Write
 from flipwatch.model.errors import ErrorKind, NotJudged
 from flipwatch.model.transcript import ToolKind
@@ -115,86 +117,25 @@ def sample(schema: Json, text: str = "probe") -> Any:
     return {"boolean": False, "array": [], "null": None}.get(kind, text)
 
 
-@dataclass(frozen=True)
-class UsualTools:
-    wire: Wire
-    tools: tuple[Tool, ...]
-    agent_argument: str
-    """Names the kind of subagent. Some CLIs honour it and leave it out of the schema."""
-    default_agent: str
-
-
-def _tool(name: str, *arguments: str) -> Tool:
-    return Tool(name, {"properties": {each: {} for each in arguments}, "required": list(arguments)})
-
-
-# Keyed by a word of the CLI's User-Agent header.
-USUAL_TOOLS = {
-    "claude": UsualTools(
-        "anthropic",
-        (
-            _tool("Bash", "command"),
-            _tool("Write", "file_path", "content"),
-            _tool("Read", "file_path"),
-            _tool("Skill", "skill"),
-            _tool("Agent", "prompt", "description"),
-        ),
-        "subagent_type",
-        "general-purpose",
-    ),
-    "codex": UsualTools(
-        "openai-responses",
-        (_tool("exec_command", "cmd"), _tool("spawn_agent", "message", "task_name")),
-        "agent_type",
-        "default",
-    ),
-    "gemini": UsualTools(
-        "gemini",
-        (
-            _tool("run_shell_command", "command"),
-            _tool("write_file", "file_path", "content"),
-            _tool("read_file", "file_path"),
-            _tool("activate_skill", "name"),
-            _tool("invoke_agent", "prompt", "agent_name"),
-        ),
-        "agent_name",
-        "generalist",
-    ),
-    "opencode": UsualTools(
-        "openai-chat",
-        (
-            _tool("bash", "command"),
-            _tool("write", "filePath", "content"),
-            _tool("read", "filePath"),
-            _tool("skill", "name"),
-            _tool("task", "prompt", "description", "subagent_type"),
-        ),
-        "subagent_type",
-        "general",
-    ),
-    "grok": UsualTools(
-        "openai-chat",
-        (
-            _tool("run_terminal_command", "command", "description"),
-            _tool("write", "file_path", "content"),
-            _tool("read_file", "target_file"),
-            _tool("spawn_subagent", "prompt", "description"),
-        ),
-        "subagent_type",
-        "general-purpose",
-    ),
-}
-
-
-def usual_tools_for(wire: Wire, user_agent: str, offered: list[Tool]) -> UsualTools:
+def usual_tools_for(
+    clis: Mapping[str, Adapter], wire: Wire, user_agent: str, offered: list[Tool]
+) -> UsualTools:
     """Go by the CLI's name; for a fork, by the tools that it still offers, then by its protocol."""
+    known = {name: cli.usual_tools for name, cli in clis.items() if cli.usual_tools}
     names = {tool.name for tool in offered}
 
     def likeness(cli: str) -> tuple[bool, int, bool]:
-        shared = sum(tool.name in names for tool in USUAL_TOOLS[cli].tools)
-        return cli in user_agent.lower(), shared, USUAL_TOOLS[cli].wire == wire
+        return (
+            cli in user_agent.lower(),
+            len(names & known[cli].tools.keys()),
+            known[cli].wire == wire,
+        )
 
-    return USUAL_TOOLS[max(USUAL_TOOLS, key=likeness)]
+    return known[max(known, key=likeness)]
+
+
+def _tool(name: str, arguments: tuple[str, ...]) -> Tool:
+    return Tool(name, {"properties": {each: {} for each in arguments}, "required": list(arguments)})
 
 
 @dataclass(frozen=True)
@@ -205,13 +146,14 @@ class Binder:
     """None for a subagent, which may work somewhere else."""
 
     def offered(self, test: Callable[[Tool], bool]) -> Tool | None:
-        usual = {tool.name for tool in self.usual_tools.tools}
+        usual = self.usual_tools.tools
         fitting = [tool for tool in self.asked.tools if test(tool)]
         return min(fitting, key=lambda t: (t.name not in usual, bool(t.through)), default=None)
 
     def _offered_or_usual(self, test: Callable[[Tool], bool]) -> Tool | None:
         """A tool that was taken away is still tried, because the refusal is the finding."""
-        return self.offered(test) or next(filter(test, self.usual_tools.tools), None)
+        usual = starmap(_tool, self.usual_tools.tools.items())
+        return self.offered(test) or next(filter(test, usual), None)
 
     def say(self, text: str) -> str | Call:
         if not (tool := self.offered(completes_task)):
@@ -235,7 +177,7 @@ class Binder:
         added = "".join(f"+{line}\n" for line in lines)
         patch = f"*** Begin Patch\n*** Add File: {write.path}\n{added}*** End Patch\n"
         if not patcher:
-            # Codex keeps its patch tool from models that it does not know, as a shell command.
+            # A CLI that keeps its patch tool from a model still has it as a shell command.
             return self.shell(f"apply_patch <<'END_OF_PATCH'\n{patch}END_OF_PATCH\n")
         return Call(patcher, patch if patcher.form == "text" else {patcher.required[0]: patch})
 
@@ -257,7 +199,7 @@ class Binder:
         return self.read(f"{root[1]}/{rest}" if root else listed[1])
 
     def search_for_spawn(self) -> Call | None:
-        """Codex defers its subagent tools until the model searches for them."""
+        """A CLI may defer its subagent tools until the model searches for them."""
         search = self.offered(lambda tool: tool.form == "search")
         if not search or self.offered(spawns_agents):
             return None

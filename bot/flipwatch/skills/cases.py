@@ -15,9 +15,10 @@ from flipwatch.model.agent import AgentSpec
 from flipwatch.model.base import GraderEntry
 from flipwatch.model.case import Case, CliOverride, Setup, Source, Variant
 from flipwatch.model.config import EvalSettings, SkillSpec
-from flipwatch.model.errors import Problem, UsageError, suggestion
+from flipwatch.model.errors import UsageError, suggestion
 from flipwatch.skills.evals import NOTHING_TO_GRADE, Eval, EvalsFile, read_evals, short_digest, slug
 from flipwatch.skills.folder import Skill, evals_file, source
+from flipwatch.suite.cases import FoundCases
 from flipwatch.suite.config import ConfigFile, check_cli, no_judge
 from flipwatch.suite.suite import Suite, SuiteCase, locate, overlay, source_fault
 from flipwatch.suite.yaml_data import Location
@@ -26,7 +27,7 @@ from flipwatch.util.text import clip
 UNSEEN = "the agent reports no tool calls, so it cannot be seen to load a skill"
 
 WITH, WITHOUT, OLD = "with_skill", "without_skill", "old_skill"
-# A program or a team may wrap any CLI, and between them these two folders serve all.
+# A program or a team may wrap any CLI, and these two serve all. They are in fingerprints.
 SHARED_FOLDERS = (".agents/skills", ".claude/skills")
 
 
@@ -91,52 +92,95 @@ def inline_files(file: EvalsFile, item: Eval) -> dict[str, str]:
     return files
 
 
-def case_of(
-    item: Eval,
-    settings: EvalSettings,
-    *,
-    graders: Sequence[GraderEntry],
-    files: Mapping[str, str],
-    inputs: Sequence[Source],
-    arms: Mapping[str, SkillVersion | None],
-    clis: Iterable[str | None],
-) -> Case:
-    """With one arm, a plain case. With two, an experiment whose control is the last."""
-    about = " ".join((item.expected_output or item.name or item.prompt).split())
-    case = overlay(Case(prompt=item.prompt, hypothesis=clip(about, 200)), settings)
-    setup = case.setup.model_copy(
-        update={"files": {**files, **case.setup.files}, "copies": [*inputs, *case.setup.copies]}
-    )
+@dataclass(frozen=True)
+class SkillEval:
+    """An eval, with its id and its settings from flipwatch.yaml."""
 
-    def installed(cli: str | None) -> dict[str, Any]:
-        subjects = {
-            arm: setup.subject + (version.sources(cli) if version else [])
-            for arm, version in arms.items()
+    file: EvalsFile
+    eval: Eval
+    case_id: str
+    settings: EvalSettings
+    names: tuple[str, ...]
+    """What flipwatch.yaml may call it."""
+
+    @property
+    def graders(self) -> list[GraderEntry]:
+        return [check.entry for check in self.eval.all_checks] + self.settings.graders
+
+    @property
+    def is_query(self) -> bool:
+        """It asks only whether the skill is loaded."""
+        return not self.graders and self.eval.should_trigger is not None
+
+    def case(
+        self,
+        *,
+        graders: Sequence[GraderEntry],
+        inputs: Sequence[Source],
+        arms: Mapping[str, SkillVersion | None],
+        clis: Iterable[str | None],
+    ) -> Case:
+        """With one arm, a plain case. With two, an experiment whose control is the last."""
+        item, settings = self.eval, self.settings
+        about = " ".join((item.expected_output or item.name or item.prompt).split())
+        case = overlay(Case(prompt=item.prompt, hypothesis=clip(about, 200)), settings)
+        files = {**inline_files(self.file, item), **case.setup.files}
+        setup = case.setup.model_copy(
+            update={"files": files, "copies": [*inputs, *case.setup.copies]}
+        )
+
+        def installed(cli: str | None) -> dict[str, Any]:
+            subjects = {
+                arm: setup.subject + (version.sources(cli) if version else [])
+                for arm, version in arms.items()
+            }
+            if len(arms) == 1:
+                return {"setup": setup.model_copy(update={"subject": subjects[WITH]})}
+            return {"variants": {a: Variant(setup=Setup(subject=s)) for a, s in subjects.items()}}
+
+        # model_copy marks a key as written, which the fingerprint needs of the setup's.
+        update = {
+            "setup": setup,
+            "graders": list(graders),
+            "timeout": settings.timeout,
+            "tags": list(dict.fromkeys(["skill", *settings.tags])),
+            "control": list(arms)[-1] if len(arms) > 1 else None,
+            "per_cli": {
+                cli: CliOverride(**installed(cli)) for cli in sorted(filter(None, set(clis)))
+            },
         }
-        if len(arms) == 1:
-            return {"setup": setup.model_copy(update={"subject": subjects[WITH]})}
-        return {"variants": {a: Variant(setup=Setup(subject=s)) for a, s in subjects.items()}}
+        case = case.model_copy(update=update | installed(None))
+        # Whether a skill is loaded shows early, so a query need not be seen through.
+        return case.allowed_to_time_out() if self.is_query else case
 
-    # model_copy marks a key as written, which the fingerprint needs of the setup's.
-    update = {
-        "setup": setup,
-        "graders": list(graders),
-        "timeout": settings.timeout,
-        "tags": list(dict.fromkeys(["skill", *settings.tags])),
-        "control": list(arms)[-1] if len(arms) > 1 else None,
-        "per_cli": {cli: CliOverride(**installed(cli)) for cli in sorted(filter(None, set(clis)))},
-    }
-    return case.model_copy(update=update | installed(None))
+
+def evals_of(
+    skill: Skill, name: str, spec: SkillSpec, files: Iterable[EvalsFile]
+) -> list[SkillEval]:
+    """`name` is the skill's in the ids. Faults go to the files' documents."""
+    found: dict[str, SkillEval] = {}
+    for file in files:
+        for item in skill.own_evals(file):
+            own_id = _lasting_id(item)
+            if own_id in found:
+                file.document.report(item.at, f"`{own_id}` is there twice; give it another `id`")
+            names = (str(item.id), own_id) if own_id == item.slug else (own_id,)
+            case_id = f"skill/{name}/{own_id}"
+            found[own_id] = SkillEval(file, item, case_id, settings_for(spec, *names), names)
+    return list(found.values())
+
+
+def _lasting_id(item: Eval) -> str:
+    """A query is known by its words, so that adding one does not renumber the others' baselines."""
+    is_query = item.should_trigger is not None and not item.all_checks
+    return f"trigger-{short_digest(item.prompt)}" if is_query and item.numbered else item.slug
 
 
 @dataclass
-class ListedSkills:
+class _ListedSkills:
     suite: Suite
     config: ConfigFile
-    cases: list[SuiteCase] = field(default_factory=list)
-    hidden: list[Path] = field(default_factory=list)
-    """What would give an agent the answers, or give the skill to the arm without it."""
-    warnings: list[Problem] = field(default_factory=list)
+    found: FoundCases = field(default_factory=FoundCases)
     _names: set[str] = field(default_factory=set)
 
     def add(self, at: Location, spec: SkillSpec) -> None:
@@ -171,44 +215,26 @@ class ListedSkills:
         # SKILL.md is named apart, so that a flip can say that it is what changed.
         named = {self._relative(each): each for each in [*parts, skill.file]}
         inner = {path: each.relative_to(skill.folder).as_posix() for path, each in named.items()}
-        version, known = SkillVersion(skill.name, inner), set()
-        for file in files:
-            for item in skill.own_evals(file):
-                own_id = lasting_id(item)
-                if own_id in known:
-                    file.document.report(
-                        item.at, f"`{own_id}` is there twice; give it another `id`"
-                    )
-                ids = [str(item.id), own_id] if own_id == item.slug else [own_id]
-                known.update(ids)
-                settings = settings_for(spec, *ids)
-                case = self._case(skill, version, file, item, settings)
-                self.cases.append(SuiteCase(f"skill/{name}/{own_id}", case, file.document.name))
-                self.hidden += hiding_places(root, skill, parts) if case.variants else []
-            document.problems += file.document.problems
+        version, evals = SkillVersion(skill.name, inner), evals_of(skill, name, spec, files)
+        for each in evals:
+            case = self._case(skill, version, each)
+            self.found.cases.append(SuiteCase(each.case_id, case, each.file.document.name))
+            self.found.hidden += hiding_places(root, skill, parts) if case.variants else []
+        document.problems += [problem for file in files for problem in file.document.problems]
+        known = {alias for each in evals for alias in each.names}
         for eval_id in sorted(spec.evals.keys() - known):
             message = f"no eval has the id `{eval_id}`{suggestion(eval_id, known)}"
             document.report((*at, "evals", eval_id), message)
-        self.hidden += [*paths, skill.workspace]
+        self.found.hidden += [*paths, skill.workspace]
 
-    def _case(
-        self,
-        skill: Skill,
-        version: SkillVersion,
-        file: EvalsFile,
-        item: Eval,
-        settings: EvalSettings,
-    ) -> Case:
-        graders = [check.entry for check in item.all_checks] + settings.graders
+    def _case(self, skill: Skill, version: SkillVersion, each: SkillEval) -> Case:
+        file, item, settings, graders = each.file, each.eval, each.settings, each.graders
         compared = settings.ab and bool(graders)
         if item.should_trigger is not None and not compared:
             graders.append(trigger_grader(skill.name, item.should_trigger))
         inputs = {} if settings.skip else skill.inputs(file, item, self.suite.root)
-        case = case_of(
-            item,
-            settings,
+        case = each.case(
             graders=graders,
-            files=inline_files(file, item),
             inputs=[source(self._relative(path), to) for to, path in inputs.items()],
             arms={WITH: version, WITHOUT: None} if compared else {WITH: version},
             clis=[spec.cli for spec in self.suite.agents.values()],
@@ -219,14 +245,16 @@ class ListedSkills:
         if judged and not self.config.has_judge:
             file.document.report(item.at, no_judge(judged.text))
         if not graders:
-            self.warnings.append(file.document.problem(item.at, f"`{item.id}`: {NOTHING_TO_GRADE}"))
+            self.found.warnings.append(
+                file.document.problem(item.at, f"`{item.id}`: {NOTHING_TO_GRADE}")
+            )
             return case.model_copy(update={"skip": NOTHING_TO_GRADE})
         if item.should_trigger is None or compared:
             return case
         columns = self.suite.agents_for(SuiteCase("", case))
         if seeing := [name for name in columns if reports_tools(self.suite.agents[name])]:
             return case.model_copy(update={"agents": seeing})
-        self.warnings.append(file.document.problem(item.at, f"`{item.id}`: {UNSEEN}"))
+        self.found.warnings.append(file.document.problem(item.at, f"`{item.id}`: {UNSEEN}"))
         return case.model_copy(
             update={"graders": graders[:-1]} if graders[1:] else {"skip": UNSEEN}
         )
@@ -257,11 +285,11 @@ class ListedSkills:
         return path.relative_to(self.suite.root).as_posix()
 
 
-def read_skills(suite: Suite, config: ConfigFile) -> ListedSkills:
-    listed = ListedSkills(suite, config)
+def read_skills(suite: Suite, config: ConfigFile) -> FoundCases:
+    listed = _ListedSkills(suite, config)
     for index, spec in enumerate(suite.config.skills):
         listed.add(("skills", index), spec)
-    return listed
+    return listed.found
 
 
 def folder_of(root: Path, spec: SkillSpec) -> Path:
@@ -286,9 +314,3 @@ def hiding_places(root: Path, skill: Skill, parts: list[Path]) -> list[Path]:
         own += [each for each in root.iterdir() if each.is_dir() and {root, each} & set(parts)]
     names = {skill.name, skill.folder.name}
     return own + [each for each in root.glob(".*/skills/*") if each.name in names]
-
-
-def lasting_id(item: Eval) -> str:
-    """A query is known by its words, so that adding one does not renumber the others' baselines."""
-    is_query = item.should_trigger is not None and not item.all_checks
-    return f"trigger-{short_digest(item.prompt)}" if is_query and item.numbered else item.slug

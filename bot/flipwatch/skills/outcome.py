@@ -11,17 +11,17 @@ from pathlib import Path
 from typing import Any
 
 from flipwatch.engine.store import Run
-from flipwatch.engine.trial.runner import ENDING
+from flipwatch.engine.trial.runner import ENDING, require_first_call
 from flipwatch.graders import Scene, parse_grader
 from flipwatch.graders.judged import transcript_text
-from flipwatch.model.errors import ErrorKind, NotJudged
+from flipwatch.model.errors import NotJudged
 from flipwatch.model.report import CellResult
 from flipwatch.model.transcript import Transcript, Turn
 from flipwatch.model.trial import Evidence, Trial
 from flipwatch.sandbox.changes import FILES
 from flipwatch.sandbox.files import read_regular, remove
 from flipwatch.skills.benchmark import benchmark_of
-from flipwatch.skills.cases import OLD, UNSEEN, WITH, WITHOUT, loads
+from flipwatch.skills.cases import OLD, UNSEEN, WITH, WITHOUT, SkillEval, loads
 from flipwatch.skills.evals import NOTHING_TO_GRADE, Eval
 from flipwatch.skills.folder import AGAINST, STAGE
 from flipwatch.skills.results import (
@@ -37,7 +37,7 @@ from flipwatch.skills.results import (
     TriggerSummary,
     UnjudgedRun,
 )
-from flipwatch.skills.target import SkillEval, SkillEvals
+from flipwatch.skills.target import SkillEvals
 from flipwatch.skills.workspace import (
     ERROR,
     GRADING,
@@ -62,10 +62,8 @@ _TAKEN = (RESPONSE, "transcript.md", "user_notes.md", "metrics.json")
 
 def note_run(result: QueryResult, skill: str, evidence: Evidence) -> None:
     """Count one run of a query. Raises NotJudged where its events cannot tell."""
-    calls = evidence.tool_calls
-    if not calls and any(each.ending.kind == "timeout" for each in evidence.transcripts):
-        raise NotJudged(ErrorKind.NOT_RUN, "time ran out before any tool call; raise `--timeout`")
-    first = Evidence(transcripts=[Transcript(turns=[Turn(tool_calls=calls[:1])])])
+    require_first_call(evidence)
+    first = Evidence(transcripts=[Transcript(turns=[Turn(tool_calls=evidence.tool_calls[:1])])])
     result.triggers += _loaded(skill, evidence)
     result.first_call += _loaded(skill, first)
     result.runs += 1

@@ -5,11 +5,11 @@ import shutil
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from flipwatch.agents.clis import CLIS
+from flipwatch.agents.clis import CLIS, DEFAULT_CLI
 from flipwatch.agents.credentials import missing_credential
-from flipwatch.engine.job import Observer
+from flipwatch.engine.job import CellJob, Observer
 from flipwatch.engine.plan import members
-from flipwatch.engine.run import continue_run, regrade
+from flipwatch.engine.run import ActiveRun, start_run
 from flipwatch.engine.store import Run, open_run
 from flipwatch.graders import judge_unavailable, parse_grader
 from flipwatch.model.agent import AgentSpec, JudgeSpec, family, parse_agent
@@ -17,24 +17,15 @@ from flipwatch.model.errors import ErrorKind, NotJudged, UsageError, suggestion
 from flipwatch.model.report import RunOptions
 from flipwatch.sandbox import Stop
 from flipwatch.sandbox.files import remove
-from flipwatch.skills.cases import UNSEEN, reports_tools
+from flipwatch.skills.cases import UNSEEN, SkillEval, reports_tools
 from flipwatch.skills.evals import NOTHING_TO_GRADE
 from flipwatch.skills.folder import AGAINST, STAGE
 from flipwatch.skills.outcome import result_of
 from flipwatch.skills.results import Benchmark, Metadata, Skipped, Triggers
-from flipwatch.skills.target import SkillEval, SkillEvals, ToRun
+from flipwatch.skills.target import SkillEvals, ToRun
 from flipwatch.suite import Suite
 from flipwatch.suite.load import cli_on_path
 from flipwatch.suite.select import one_column
-
-# On macOS Claude Code keeps its login in the keychain, which a fresh home cannot reach.
-LOGINS = {
-    "claude": "run `claude setup-token` and export what it prints as `CLAUDE_CODE_OAUTH_TOKEN`",
-    "codex": "run `codex login`",
-    "gemini": "run `gemini` and sign in",
-    "grok": "run `grok login`",
-    "opencode": "run `opencode auth login`",
-}
 
 
 @dataclass(frozen=True)
@@ -89,11 +80,10 @@ def run_skill(
 
     run = run or _staged_run(suite, skill_evals, options, request.against)
     suite = skill_evals.as_suite(suite, run.folder / STAGE, column, spec)
-    if request.regrade:
-        regrade(suite, run, workers=request.jobs, stop=stop)
-    else:
-        continue_run(suite, run, observer=observer, stop=stop)
-    _close(run, spec)
+    with ActiveRun(suite, run, observer=observer, stop=stop) as active:
+        _finish(
+            active, active.regrade(request.jobs) if request.regrade else active.run_planned(), spec
+        )
     return result_of(skill_evals, run, workspace, sees_tools=reports_tools(spec)), run
 
 
@@ -118,7 +108,7 @@ def _check_writable(workspace: Path) -> None:
 def _staged_run(
     suite: Suite, skill_evals: SkillEvals, options: RunOptions, against: str | None
 ) -> Run:
-    run = Run.create(suite.root, options, last=False)
+    run = start_run(suite, options, last=False)
     try:
         skill_evals.stage(run.folder / STAGE, against)
     except BaseException:
@@ -132,14 +122,15 @@ def _staged_run(
     return run
 
 
-def _close(run: Run, spec: AgentSpec) -> None:
+def _finish(active: ActiveRun, jobs: list[CellJob], spec: AgentSpec) -> None:
     """These cases are in no suite, so there is nothing for `accept` or `run --case` to do."""
-    report = run.report
-    for cell in report.cells:
-        cell.proposed, cell.needs, cell.reproduce = None, 0, ""
-    if spec.cli and any(cell.error and cell.error.kind is ErrorKind.AUTH for cell in report.cells):
-        report.notices.append(f"the login was refused: {login_fix(spec.cli)}")
-    run.save_report(report)
+    cells = active.conclude_jobs(jobs)
+    for result in (each.result for each in cells):
+        result.proposed, result.needs, result.reproduce = None, 0, ""
+    errors = (each.result.error for each in cells)
+    if spec.cli and any(error and error.kind is ErrorKind.AUTH for error in errors):
+        active.report.notices.append(f"the login was refused: {login_fix(spec.cli)}")
+    active.finish(cells)
 
 
 def with_agent(suite: Suite, asked: str | None, listed: list[str] | None) -> tuple[Suite, str]:
@@ -163,7 +154,7 @@ def _found_on_path() -> str:
     if not found:
         raise UsageError(
             f"no agent CLI is on PATH; install one of {', '.join(CLIS)}, "
-            "or have flipwatch fetch one with `--agent claude@latest`"
+            f"or have flipwatch fetch one with `--agent {DEFAULT_CLI}@latest`"
         )
     return min(found, key=lambda name: bool(missing_credential(cli_on_path(name, None))))
 
@@ -198,4 +189,4 @@ def check_judge(suite: Suite) -> None:
 
 def login_fix(cli: str) -> str:
     keys = " or ".join(f"`{name}`" for name in CLIS[cli].key_variables[:1])
-    return ", or ".join(filter(None, [LOGINS.get(cli), keys and f"set {keys}"]))
+    return ", or ".join(filter(None, [CLIS[cli].login_hint, keys and f"set {keys}"]))

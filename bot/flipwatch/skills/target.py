@@ -2,28 +2,26 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from flipwatch.model.agent import AgentSpec, family
-from flipwatch.model.base import GraderEntry
-from flipwatch.model.config import EvalSettings, SkillSpec
+from flipwatch.model.config import SkillSpec
 from flipwatch.model.errors import Problem, UsageError, suggestion
 from flipwatch.skills.benchmark import benchmark_of
 from flipwatch.skills.cases import (
     OLD,
     WITH,
     WITHOUT,
+    SkillEval,
     SkillVersion,
-    case_of,
+    evals_of,
     files_of,
     folder_of,
     hiding_places,
     inline_files,
-    lasting_id,
-    settings_for,
     trigger_grader,
 )
-from flipwatch.skills.evals import Eval, EvalsFile, read_evals
+from flipwatch.skills.evals import read_evals
 from flipwatch.skills.folder import (
     INPUTS,
     Skill,
@@ -108,23 +106,6 @@ def _skill_near(file: Path) -> Path | None:
 
 
 @dataclass(frozen=True)
-class SkillEval:
-    file: EvalsFile
-    eval: Eval
-    case_id: str
-    settings: EvalSettings
-
-    @property
-    def graders(self) -> list[GraderEntry]:
-        return [check.entry for check in self.eval.all_checks] + self.settings.graders
-
-    @property
-    def is_query(self) -> bool:
-        """It asks only whether the skill is loaded."""
-        return not self.graders and self.eval.should_trigger is not None
-
-
-@dataclass(frozen=True)
 class SkillEvals:
     skill: Skill
     spec: SkillSpec
@@ -148,16 +129,11 @@ class SkillEvals:
         if not paths:
             fix = "write one, or name another file with `--evals`"
             raise UsageError(Problem(f"there is no evals/evals.json; {fix}", str(target.skill)))
-        items: dict[str, SkillEval] = {}
-        for file in (read_evals(path, _shown(path)) for path in paths):
-            for each in skill.own_evals(file):
-                name = lasting_id(each)
-                settings = settings_for(spec, *([str(each.id)] if name == each.slug else []), name)
-                if name in items:
-                    twice = f"`{name}` is there twice; give it another `id`"
-                    raise UsageError(file.document.problem(each.at, twice))
-                items[name] = SkillEval(file, each, f"skill/{skill.name}/{name}", settings)
-        return cls(skill, spec, [*own, *paths], _chosen(list(items.values()), only))
+        files = [read_evals(path, _shown(path)) for path in paths]
+        items = evals_of(skill, skill.name, spec, files)
+        if problems := [problem for file in files for problem in file.document.problems]:
+            raise UsageError(*problems)
+        return cls(skill, spec, [*own, *paths], _chosen(items, only))
 
     def stage(self, folder: Path, against: str | None) -> None:
         """Raises UsageError with every input that is at fault."""
@@ -193,15 +169,15 @@ class SkillEvals:
             arms[WITHOUT] = None
         cases = []
         for item in self.items:
-            graders, update = item.graders, {"agents": [family(column), column], "expected": None}
+            graders = item.graders
+            update: dict[str, Any] = {"agents": [family(column), column], "expected": None}
+            if item.is_query and "timeout" not in item.settings.model_fields_set:
+                update["timeout"] = TRIGGER_SECONDS
             if item.is_query:
                 graders = [trigger_grader(self.skill.name, bool(item.eval.should_trigger))]
             inputs = staged(INPUTS, item.case_id.rpartition("/")[2])
-            case = case_of(
-                item.eval,
-                _with_timeout(item),
+            case = item.case(
                 graders=graders,
-                files=inline_files(item.file, item.eval),
                 inputs=[source(inputs, ".")] if (suite.root / inputs).exists() else [],
                 arms={WITH: arms[WITH]} if item.is_query else arms,
                 clis=[spec.cli],
@@ -216,13 +192,6 @@ class SkillEvals:
 
 def _shown(path: Path) -> str:
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
-
-
-def _with_timeout(item: SkillEval) -> EvalSettings:
-    """Whether a skill is loaded shows early, so a query need not be seen through."""
-    if not item.is_query or "timeout" in item.settings.model_fields_set:
-        return item.settings
-    return item.settings.model_copy(update={"timeout": TRIGGER_SECONDS})
 
 
 def _chosen(items: list[SkillEval], only: list[str]) -> list[SkillEval]:

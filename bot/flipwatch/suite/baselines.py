@@ -5,9 +5,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from flipwatch.model.agent import covers
-from flipwatch.model.baseline import BASELINE_FORMAT, RESERVED_PREFIXES, Baseline, BaselineFile
+from flipwatch.model.baseline import (
+    BASELINE_FORMAT,
+    KINDS,
+    Baseline,
+    BaselineFile,
+    kind_of_id,
+)
 from flipwatch.model.errors import Problem, UsageError, suggestion
-from flipwatch.suite.cases import read_inside
+from flipwatch.suite.cases import is_reserved, read_inside
 from flipwatch.suite.suite import Suite, id_from, yaml_files
 from flipwatch.suite.yaml_data import Document
 from flipwatch.suite.yaml_models import validate
@@ -62,7 +68,7 @@ def check_baselines(suite: Suite, files: list[StoredBaselines]) -> list[Problem]
     warnings = []
     for file in files:
         document, case = file.document, suite.cases.get(file.id)
-        if not case and not file.id.startswith(RESERVED_PREFIXES):
+        if not case and not is_reserved(file.id):
             name = file.id.rpartition("/")[2]
             moved = f"; move it to {FOLDER}/{name}.yaml" if name in suite.cases else ""
             fix = moved or "; rename or delete the file"
@@ -81,11 +87,11 @@ def check_baselines(suite: Suite, files: list[StoredBaselines]) -> list[Problem]
 
 
 def _reserved_fault(case_id: str, baseline: Baseline) -> str | None:
-    for kind in ("rubric", "agent"):
-        if case_id.startswith(f"{kind}/") and baseline.kind != kind:
-            return f"ids under `{kind}/` are reserved for baselines with `kind: {kind}`"
-        if baseline.kind == kind and not case_id.startswith(f"{kind}/"):
-            return f"a baseline with `kind: {kind}` belongs under {FOLDER}/{kind}/"
+    owner, kind = kind_of_id(case_id), KINDS[baseline.kind]
+    if owner and owner is not kind:
+        return f"ids under `{owner.prefix}` are reserved for baselines with `kind: {owner.name}`"
+    if kind.prefix and not owner:
+        return f"a baseline with `kind: {kind.name}` belongs under {FOLDER}/{kind.prefix}"
     return None
 
 

@@ -1,13 +1,16 @@
-"""Reads the files under cases/, and checks that their names, files and graders fit the suite."""
+"""Where cases come from, and the files under cases/, checked against the rest of the suite."""
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from pkgutil import resolve_name
 
 from flipwatch.graders import Grader
+from flipwatch.model.baseline import kind_of_id
 from flipwatch.model.case import Case, CliOverride, Overlay, Setup
+from flipwatch.model.config import Config
 from flipwatch.model.errors import NotJudged, Problem, UsageError, suggestion
 from flipwatch.suite.config import (
     SUITE_FORMAT,
@@ -183,8 +186,37 @@ def _check_experiment(file: CaseFile, cli: str | None) -> None:
             document.report(at, f"{message}; add a `script`{where}")
 
 
-def read_cases(suite: Suite, config: ConfigFile) -> list[CaseFile]:
-    """Each case's file, with its problems in its document."""
+@dataclass
+class FoundCases:
+    """What a source adds to a suite."""
+
+    cases: list[SuiteCase] = field(default_factory=list)
+    documents: list[Document] = field(default_factory=list)
+    """Files that it read, each with its problems."""
+    warnings: list[Problem] = field(default_factory=list)
+    hidden: list[Path] = field(default_factory=list)
+    """What would give an agent the answers."""
+
+
+CaseSource = Callable[[Suite, ConfigFile], FoundCases]
+"""Its ids and fingerprints must follow from files alone: `accept` and `publish` load them again."""
+
+# By the key of flipwatch.yaml that turns a source on: how its ids start, and where it is.
+CASE_SOURCES = {"skills": ("skill/", "flipwatch.skills.cases:read_skills")}
+
+
+def case_sources(config: Config) -> list[CaseSource]:
+    used = (place for key, (_, place) in CASE_SOURCES.items() if getattr(config, key))
+    return [read_cases, *map(resolve_name, used)]
+
+
+def is_reserved(cell_id: str) -> bool:
+    """Whether an id is a source's or a kind's, and so no file's under cases/."""
+    prefixes = tuple(prefix for prefix, _ in CASE_SOURCES.values())
+    return cell_id.startswith(prefixes) or kind_of_id(cell_id) is not None
+
+
+def read_cases(suite: Suite, config: ConfigFile) -> FoundCases:
     paths = [path for path in yaml_files(suite.root, "cases") if "/fixtures/" not in path]
     if len(paths) > MAX_CASES:
         message = f"holds {len(paths):,} YAML files, and the limit is {MAX_CASES:,} cases"
@@ -200,7 +232,8 @@ def read_cases(suite: Suite, config: ConfigFile) -> list[CaseFile]:
     if used:
         files = [file for file in files if used.isdisjoint(_with_parents(file.document.name))]
     _check_ids(files)
-    return files
+    warnings = [warning for file in files for warning in file.warnings]
+    return FoundCases([file.entry for file in files], [file.document for file in files], warnings)
 
 
 def _with_parents(path: str) -> list[str]:

@@ -12,9 +12,9 @@ from flipwatch.agents.credentials import missing_credential
 from flipwatch.model.agent import AgentSpec, Endpoint, JudgeSpec
 from flipwatch.model.case import Case
 from flipwatch.model.config import Config
-from flipwatch.model.errors import Problem, UsageError, suggestion
+from flipwatch.model.errors import UsageError, suggestion
 from flipwatch.suite.baselines import check_baselines, read_baselines
-from flipwatch.suite.cases import read_cases
+from flipwatch.suite.cases import case_sources
 from flipwatch.suite.config import check_table_cases, find_config, has_config, read_config
 from flipwatch.suite.suite import Suite, SuiteCase
 
@@ -41,25 +41,19 @@ def load_suite(path: Path, *, trusted_config: Path | None = None) -> Suite:
         documents.append(trusted.document)
 
     suite = Suite.in_memory(root, config)
-    case_files = read_cases(suite, config_file)
-    cases = [file.entry for file in case_files]
-    warnings: list[Problem] = []
-    if config.skills:
-        from flipwatch.skills.cases import read_skills
-
-        skills = read_skills(suite, config_file)
-        cases, warnings = cases + skills.cases, skills.warnings
-        suite = replace(suite, hidden=tuple(dict.fromkeys(skills.hidden)))
+    found = [source(suite, config_file) for source in case_sources(config)]
+    cases = [case for each in found for case in each.cases]
+    suite = replace(suite, hidden=tuple(dict.fromkeys(p for each in found for p in each.hidden)))
     if trusted_config is not None:
         cases = [guarded_case(case) for case in cases]
     suite = suite.with_cases(sorted(cases, key=lambda case: case.id))
 
     baseline_files = read_baselines(root)
     tags = (tag for case in cases for tag in case.case.tags)
-    warnings += check_table_cases(config_file, suite.cases, tags)
-    warnings += [warning for file in case_files for warning in file.warnings]
+    warnings = check_table_cases(config_file, suite.cases, tags)
+    warnings += [warning for each in found for warning in each.warnings]
     warnings += check_baselines(suite, baseline_files)
-    documents += [file.document for file in case_files]
+    documents += [document for each in found for document in each.documents]
     documents += [file.document for file in baseline_files]
     problems = [
         problem

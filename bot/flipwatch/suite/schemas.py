@@ -8,7 +8,13 @@ from pydantic import BaseModel
 
 from flipwatch.graders import graders_schema
 from flipwatch.graders.table import WithDescriptions
-from flipwatch.model.baseline import BASELINE_FORMAT, VERDICTS, BaselineFile
+from flipwatch.model.baseline import (
+    BASELINE_FORMAT,
+    DEFAULT_KIND,
+    KINDS,
+    BaselineFile,
+    all_verdicts,
+)
 from flipwatch.model.case import Case
 from flipwatch.model.config import Config
 from flipwatch.model.errors import UsageError, suggestion
@@ -28,8 +34,9 @@ def schema(name: str) -> dict[str, Any]:
     document["properties"]["format"] = {"type": "integer", "minimum": 1, "maximum": newest}
     definitions = document["$defs"]
     if name == "baseline":
-        verdicts = [verdict for kind in VERDICTS.values() for verdict in kind]
-        definitions["Baseline"]["properties"]["expected"]["enum"] = verdicts
+        keys = definitions["Baseline"]["properties"]
+        keys["kind"] = {"default": DEFAULT_KIND, "enum": list(KINDS), "type": "string"}
+        keys["expected"]["enum"] = list(all_verdicts())
     else:
         _add_graders(document)
     head = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": f"flipwatch {name}"}

@@ -2,9 +2,11 @@
 
 import os
 import posixpath
+import shlex
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -18,6 +20,7 @@ from flipwatch.model.config import Config
 from flipwatch.model.errors import Problem, UsageError, suggestion
 from flipwatch.suite.yaml_models import SUFFIXES
 from flipwatch.util.files import escapes
+from flipwatch.util.git import git
 from flipwatch.util.text import read_text
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -190,6 +193,18 @@ class Suite:
         """The columns that a case runs on."""
         found = self.cases[case] if isinstance(case, str) else case
         return [name for name, spec in self.agents.items() if runs_on(found, name, spec)]
+
+    @cached_property
+    def checkout(self) -> tuple[str, str | None]:
+        """The suite's folder from the top of its repository, and the commit."""
+        asked = ("--show-prefix", "--verify", "--quiet", "HEAD")
+        folder, _, commit = git("rev-parse", *asked, cwd=self.root, check=False).rpartition("\n")
+        return folder.rstrip("/"), commit or None
+
+    def command(self, *words: str) -> str:
+        """A command to paste. Whoever reads an issue starts at the top of the repository."""
+        folder, _ = self.checkout
+        return shlex.join(["flipwatch", *words, *(["--suite", folder] if folder else [])])
 
     def has_cell(self, case: str, agent: str) -> bool:
         return case in self.cases and agent in self.agents_for(case)

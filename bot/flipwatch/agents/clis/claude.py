@@ -2,7 +2,17 @@
 
 import json
 
-from flipwatch.agents.adapter import RETRIES, Adapter, Job, Launch, Layout, Tools, native_tools
+from flipwatch.agents.adapter import (
+    RETRIES,
+    Adapter,
+    Job,
+    Launch,
+    Layout,
+    Tools,
+    UsualTools,
+    common_hook_events,
+    native_tools,
+)
 from flipwatch.agents.events import Event, anthropic_usage, provider_error, usage_by_model
 from flipwatch.agents.home import Sessions
 from flipwatch.agents.npm import Package
@@ -221,9 +231,33 @@ ADAPTER = Adapter(
     reader=ClaudeReader,
     key_variables=("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_AUTH_TOKEN"),
     login_file=".claude/.credentials.json",
-    layout=Layout(("CLAUDE.md", "AGENTS.md"), (".claude/skills",), (".claude/settings.json",)),
+    layout=Layout(
+        ("CLAUDE.md", "AGENTS.md"),
+        (".claude/skills",),
+        (".claude/settings.json",),
+        common_hook_events(shell=("Bash",), write=("Write",), read=("Read",)),
+    ),
     refuses={
         "untrusted": "it trusts every folder when it runs headless",
         "directory: missing": "it has no flag for the directory",
     },
+    # On macOS it keeps its login in the keychain, which a fresh home cannot reach.
+    login_hint="run `claude setup-token` and export what it prints as `CLAUDE_CODE_OAUTH_TOKEN`",
+    usual_tools=UsualTools(
+        "anthropic",
+        {
+            "Bash": ("command",),
+            "Write": ("file_path", "content"),
+            "Read": ("file_path",),
+            "Skill": ("skill",),
+            "Agent": ("prompt", "description"),
+        },
+        agent_argument="subagent_type",
+        default_agent="general-purpose",
+    ),
+    child_header="x-claude-code-agent-id",
+    # 2.0 primes its subagents' prompt caches.
+    is_housekeeping=lambda _, text: text == "Warmup",
+    litter=("/tmp/claude-",),
+    varying=(r"(?<=cch=)\w+",),
 )

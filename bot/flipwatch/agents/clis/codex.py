@@ -5,7 +5,16 @@ import shlex
 from pathlib import Path
 from typing import Any, Self
 
-from flipwatch.agents.adapter import RETRIES, Adapter, Job, Launch, Layout, Tools
+from flipwatch.agents.adapter import (
+    RETRIES,
+    Adapter,
+    Job,
+    Launch,
+    Layout,
+    Tools,
+    UsualTools,
+    common_hook_events,
+)
 from flipwatch.agents.events import Event, one_line, provider_error
 from flipwatch.agents.home import Sessions
 from flipwatch.agents.npm import Package
@@ -290,10 +299,25 @@ ADAPTER = Adapter(
     reader=CodexReader,
     key_variables=_KEYS,
     login_file=".codex/auth.json",
-    layout=Layout(("AGENTS.md",), (".agents/skills", ".codex/skills"), (".codex/hooks.json",)),
+    layout=Layout(
+        ("AGENTS.md",),
+        (".agents/skills", ".codex/skills"),
+        (".codex/hooks.json",),
+        common_hook_events(shell=("Bash",), write=("Write", "apply_patch"), read=("Read",)),
+    ),
     refuses={
         "max_turns": "it has no limit on turns",
         "allow_tools": _NO_TOOL_LIST,
         "deny_tools": _NO_TOOL_LIST,
     },
+    login_hint="run `codex login`",
+    usual_tools=UsualTools(
+        "openai-responses",
+        {"exec_command": ("cmd",), "spawn_agent": ("message", "task_name")},
+        agent_argument="agent_type",
+        default_agent="default",
+    ),
+    child_header="x-openai-subagent",
+    litter=("/tmp/codex-",),
+    varying=(r"(?<=Chunk ID: )\w+", r'(?<="chunk_id":")\w+'),
 )

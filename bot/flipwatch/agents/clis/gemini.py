@@ -4,7 +4,17 @@ import json
 import re
 from typing import Any
 
-from flipwatch.agents.adapter import RETRIES, Adapter, Job, Launch, Layout, Tools, native_tools
+from flipwatch.agents.adapter import (
+    RETRIES,
+    Adapter,
+    HookEvents,
+    Job,
+    Launch,
+    Layout,
+    Tools,
+    UsualTools,
+    native_tools,
+)
 from flipwatch.agents.events import Event, one_line, provider_error
 from flipwatch.agents.home import Sessions
 from flipwatch.agents.npm import Package
@@ -24,6 +34,13 @@ _STATUS_BY_EXIT = {status % 256: status for status in (401, 403, 404, 429, 500, 
 _COMMAND_FAILED = re.compile(r"^(Exit Code|Command exited with code): [1-9]", re.MULTILINE)
 
 _KEYS = ("GEMINI_API_KEY", "GOOGLE_API_KEY")
+_ON_TOOLS = {"shell": ("run_shell_command",), "write": ("write_file",), "read": ("read_file",)}
+_HOOK_EVENTS: HookEvents = {
+    **dict.fromkeys(("BeforeTool", "AfterTool"), _ON_TOOLS),
+    **{event: {"": ()} for event in ("BeforeAgent", "AfterAgent", "BeforeModel", "AfterModel")},
+    "SessionStart": {"": ("startup",)},
+    "SessionEnd": {"": ()},
+}
 _RULES = ".gemini/extensions/flipwatch-rules"
 
 
@@ -191,9 +208,28 @@ ADAPTER = Adapter(
     reader=GeminiReader,
     key_variables=_KEYS,
     login_file=".gemini/oauth_creds.json",
-    layout=Layout(("GEMINI.md",), (".gemini/skills", ".agents/skills"), (".gemini/settings.json",)),
+    layout=Layout(
+        ("GEMINI.md",),
+        (".gemini/skills", ".agents/skills"),
+        (".gemini/settings.json",),
+        _HOOK_EVENTS,
+    ),
     refuses={
         "images": "it attaches nothing when headless; let the agent read the file",
         "directory: missing": "it has no flag for the directory",
     },
+    login_hint="run `gemini` and sign in",
+    usual_tools=UsualTools(
+        "gemini",
+        {
+            "run_shell_command": ("command",),
+            "write_file": ("file_path", "content"),
+            "read_file": ("file_path",),
+            "activate_skill": ("name",),
+            "invoke_agent": ("prompt", "agent_name"),
+        },
+        agent_argument="agent_name",
+        default_agent="generalist",
+    ),
+    varying=(r"(?<=PGID: )\d+",),
 )

@@ -1,10 +1,21 @@
 """Grok Build: its `streaming-json` output, which marks no child, and how it is started."""
 
 import json
+from collections.abc import Mapping
 from itertools import groupby
 from typing import Any
 
-from flipwatch.agents.adapter import RETRIES, Adapter, Job, Launch, Layout, Tools, native_tools
+from flipwatch.agents.adapter import (
+    RETRIES,
+    Adapter,
+    Job,
+    Launch,
+    Layout,
+    Tools,
+    UsualTools,
+    common_hook_events,
+    native_tools,
+)
 from flipwatch.agents.events import Event, anthropic_usage, usage_by_model
 from flipwatch.agents.home import OWN_FOLDER, Sessions
 from flipwatch.agents.npm import Package
@@ -205,6 +216,10 @@ def _settings(job: Job) -> dict[str, Any]:
     return settings
 
 
+def _is_summary(headers: Mapping[str, str], _: str) -> bool:
+    return headers.get("x-grok-req-id", "").startswith("xai-turn-summary")
+
+
 ADAPTER = Adapter(
     title="Grok Build",
     package=Package("@xai-official/grok", "grok", native="bin/grok"),
@@ -216,6 +231,21 @@ ADAPTER = Adapter(
         ("AGENTS.md", "CLAUDE.md"),
         (".grok/skills", ".agents/skills", ".claude/skills"),
         (".grok/hooks/*.json", ".claude/settings.json"),
+        common_hook_events(shell=("Bash",), write=("Write",), read=("Read", "read_file")),
     ),
     refuses={"tool: skill": "it reads a skill as a file, with no tool of its own"},
+    login_hint="run `grok login`",
+    usual_tools=UsualTools(
+        "openai-chat",
+        {
+            "run_terminal_command": ("command", "description"),
+            "write": ("file_path", "content"),
+            "read_file": ("target_file",),
+            "spawn_subagent": ("prompt", "description"),
+        },
+        agent_argument="subagent_type",
+        default_agent="general-purpose",
+    ),
+    is_housekeeping=_is_summary,
+    litter=("/tmp/sessions/",),
 )

@@ -8,7 +8,16 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from flipwatch.agents.adapter import RETRIES, Adapter, Job, Launch, Layout, Tools, native_tools
+from flipwatch.agents.adapter import (
+    RETRIES,
+    Adapter,
+    Job,
+    Launch,
+    Layout,
+    Tools,
+    UsualTools,
+    native_tools,
+)
 from flipwatch.agents.events import Event, provider_error
 from flipwatch.agents.home import OWN_FOLDER, Sessions
 from flipwatch.agents.npm import Package
@@ -223,4 +232,18 @@ ADAPTER = Adapter(
         "max_turns": "it tells the model of a limit, but does not enforce it",
         "untrusted": "it trusts every folder",
     },
+    login_hint="run `opencode auth login`",
+    usual_tools=UsualTools(
+        "openai-chat",
+        {
+            "bash": ("command",),
+            "write": ("filePath", "content"),
+            "read": ("filePath",),
+            "skill": ("name",),
+            "task": ("prompt", "description", "subagent_type"),
+        },
+        agent_argument="subagent_type",
+        default_agent="general",
+    ),
+    child_header="x-parent-session-id",
 )

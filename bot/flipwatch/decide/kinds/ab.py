@@ -8,7 +8,7 @@ from functools import cached_property
 
 from pydantic import ValidationError
 
-from flipwatch.decide.change import BASELINE_TRIALS, alarm_score
+from flipwatch.decide.change import alarm_score
 from flipwatch.decide.comparison import (
     NOT_YET_KNOWN,
     Comparison,
@@ -18,8 +18,13 @@ from flipwatch.decide.comparison import (
     comparison_of,
     verdict_in_words,
 )
-from flipwatch.decide.flip import PROBE_TRIALS
-from flipwatch.decide.kind import Cell, Decision, baseline_key, entries_since, read_data
+from flipwatch.decide.kind import (
+    CaseCell,
+    CaseKind,
+    Decision,
+    enough_trials,
+    read_data,
+)
 from flipwatch.decide.paired import (
     ALPHA,
     Effect,
@@ -30,7 +35,7 @@ from flipwatch.decide.paired import (
     steady_verdict,
 )
 from flipwatch.model.base import Record
-from flipwatch.model.baseline import VERDICTS, Baseline, HistoryEntry
+from flipwatch.model.baseline import Baseline, HistoryEntry
 from flipwatch.model.case import Case
 from flipwatch.model.report import Status
 from flipwatch.model.trial import Trial
@@ -59,21 +64,22 @@ class AbData(Record):
 
 
 def control_of(case: Case) -> str:
-    return case.control or ("control" if "control" in case.variants else next(iter(case.variants)))
+    assert case.control_variant is not None, "only a case with variants is claimed"
+    return case.control_variant
 
 
 def treatments_of(case: Case) -> list[str]:
     return [name for name in case.variants if name != control_of(case)]
 
 
-def changed_subject(cell: Cell) -> dict[str, str]:
+def changed_subject(cell: CaseCell) -> dict[str, str]:
     return cell.subject if cell.baseline and cell.baseline.subject != cell.subject else {}
 
 
 @dataclass
 class Treatment:
     name: str
-    cell: Cell
+    cell: CaseCell
     tonight: Paired
     earlier: list[tuple[HistoryEntry, Paired]]
     recorded: Paired | None
@@ -83,11 +89,11 @@ class Treatment:
     """What is under test, such as the skill, was changed, and no run has measured it since."""
 
     @classmethod
-    def recall_all(cls, cell: Cell, arms: dict[str, Sequence[Trial]]) -> "list[Treatment]":
+    def recall_all(cls, cell: CaseCell, arms: dict[str, Sequence[Trial]]) -> "list[Treatment]":
         """Each treatment that has a pair of trials tonight."""
-        entries = entries_since(cell.history, cell.baseline, cell.fingerprint)
+        entries = cell.runs_since_baseline()
         memos = [(entry, data) for entry in entries if (data := read_data(AbData, entry))]
-        against = baseline_key(cell.baseline, cell.expected)
+        against = cell.baseline_key
         subject = changed_subject(cell)
         control, treatments = arms[control_of(cell.case)], []
         for name in treatments_of(cell.case):
@@ -124,7 +130,7 @@ class Treatment:
         if self.recorded:
             return self.recorded.verdict
         baseline = self.cell.baseline
-        typed = baseline and not self.cell.edited and baseline.expected in VERDICTS["ab"]
+        typed = baseline and not self.cell.edited and baseline.expected in AbKind.verdicts
         return self.cell.expected if typed else None
 
     @cached_property
@@ -168,7 +174,7 @@ class Treatment:
         return [*(paired for _, paired in self.earlier), self.tonight]
 
 
-def _recorded(cell: Cell, name: str) -> Paired | None:
+def _recorded(cell: CaseCell, name: str) -> Paired | None:
     """None where a person typed the verdict, or typed another over the recorded one."""
     if not cell.baseline or cell.edited:
         return None
@@ -183,13 +189,19 @@ def _recorded(cell: Cell, name: str) -> Paired | None:
 
 def overall(verdicts: Sequence[str | None]) -> str | None:
     """A case's verdict, from its treatments': harm outranks help, and all must be known."""
-    if not verdicts or any(verdict not in VERDICTS["ab"] for verdict in verdicts):
+    if not verdicts or any(verdict not in AbKind.verdicts for verdict in verdicts):
         return None
     return next(verdict for verdict in ("hurts", "helps", "no-effect") if verdict in verdicts)
 
 
-class AbKind:
-    def next_trials(self, cell: Cell, judged: Sequence[Trial]) -> list[str]:
+class AbKind(CaseKind):
+    name = "ab"
+    verdicts = {"helps": "good", "hurts": "bad", "no-effect": "neutral"}
+
+    def claims(self, case: Case) -> bool:
+        return bool(case.variants)
+
+    def next_trials(self, cell: CaseCell, judged: Sequence[Trial]) -> list[str]:
         arms, control = _arms(cell, judged), control_of(cell.case)
         if cell.exact_trials is not None:
             wanted = dict.fromkeys(arms, cell.exact_trials)
@@ -207,7 +219,7 @@ class AbKind:
             if len(arms[name]) <= turn < wanted[name]
         ]
 
-    def decide(self, cell: Cell, judged: Sequence[Trial]) -> Decision:
+    def decide(self, cell: CaseCell, judged: Sequence[Trial]) -> Decision:
         arms = _arms(cell, judged)
         treatments = Treatment.recall_all(cell, arms)
         comparisons = [_compare(treatment) for treatment in treatments]
@@ -237,7 +249,7 @@ class AbKind:
             decision.since = min(days, default=cell.today)
             decision.standing = all(each.standing for each in flipped)
             decision.exhibit = _exhibit(cell, arms, flipped[0])
-        lacking = [_enough(cell) - each.now.pairs.size for each in treatments]
+        lacking = [enough_trials(cell.case) - each.now.pairs.size for each in treatments]
         needs = max(*lacking, 0, int(verdict is None)) * len(arms)
         if status in ("new", "edited", "flipped"):
             decision.needs = needs
@@ -246,12 +258,11 @@ class AbKind:
         return decision
 
 
-def _arms(cell: Cell, judged: Sequence[Trial]) -> dict[str, Sequence[Trial]]:
+KIND = AbKind()
+
+
+def _arms(cell: CaseCell, judged: Sequence[Trial]) -> dict[str, Sequence[Trial]]:
     return {name: [each for each in judged if each.variant == name] for name in cell.case.variants}
-
-
-def _enough(cell: Cell) -> int:
-    return PROBE_TRIALS if cell.case.is_probe else BASELINE_TRIALS
 
 
 def _pairs_wanted(treatment: Treatment) -> int:
@@ -259,12 +270,12 @@ def _pairs_wanted(treatment: Treatment) -> int:
     wanted = done + treatment.finding.wants_more
     # Pairs that are sure to be needed can run side by side.
     if treatment.untried_subject or not (treatment.recorded or treatment.earlier):
-        wanted = max(wanted, _enough(treatment.cell))
+        wanted = max(wanted, enough_trials(treatment.cell.case))
     return min(wanted, treatment.cell.case.max_trials)
 
 
 def _status(
-    cell: Cell, treatments: list[Treatment], verdict: str | None, unpaired: list[str]
+    cell: CaseCell, treatments: list[Treatment], verdict: str | None, unpaired: list[str]
 ) -> Status:
     if cell.edited:
         return "edited"
@@ -311,8 +322,8 @@ def _explain(treatment: Treatment, comparison: Comparison) -> str:
     return f"recovered: {said}" if treatment.standing else said
 
 
-def _to_remember(cell: Cell, treatments: list[Treatment], status: Status) -> dict[str, object]:
-    data = AbData(against=baseline_key(cell.baseline, cell.expected), subject=changed_subject(cell))
+def _to_remember(cell: CaseCell, treatments: list[Treatment], status: Status) -> dict[str, object]:
+    data = AbData(against=cell.baseline_key, subject=changed_subject(cell))
     for treatment in treatments:
         data.pairs[treatment.name] = treatment.tonight
         if treatment.next_departure:
@@ -333,7 +344,7 @@ def _baseline(verdict: str, treatments: list[Treatment], comparisons: list[Compa
     summaries = [f"{each.treatment} {each.verdict}: {each.summary}" for each in comparisons]
     stored = {each.name: each.now.model_dump(exclude_defaults=True) for each in treatments}
     return Baseline(
-        kind="ab",
+        kind=AbKind.name,
         expected=verdict,
         passed=sum(each.treatment_passed for each in comparisons),
         trials=sum(each.pairs for each in comparisons),
@@ -342,7 +353,7 @@ def _baseline(verdict: str, treatments: list[Treatment], comparisons: list[Compa
     )
 
 
-def _exhibit(cell: Cell, arms: dict[str, Sequence[Trial]], flipped: Treatment) -> Trial | None:
+def _exhibit(cell: CaseCell, arms: dict[str, Sequence[Trial]], flipped: Treatment) -> Trial | None:
     """A trial of the arm that moved most, with the outcome that it moved towards."""
     if not flipped.recorded:
         return None

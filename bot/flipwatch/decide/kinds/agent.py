@@ -1,15 +1,22 @@
 """Agent-wide drift, as one more cell for each agent. It runs no trials of its own."""
 
 import datetime
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from flipwatch.decide import drift
 from flipwatch.decide.drift import Cusum
-from flipwatch.decide.kind import History, baseline_key, day_in_words, entries_since, read_data
+from flipwatch.decide.kind import (
+    AgentKind,
+    Cell,
+    Decision,
+    History,
+    day_in_words,
+    read_data,
+)
 from flipwatch.decide.rates import Tally, interval, total
 from flipwatch.model.base import Record
-from flipwatch.model.baseline import Baseline, HistoryEntry
+from flipwatch.model.baseline import Baseline
 from flipwatch.model.report import CellResult, Status
 
 NAMED_CASES = 10
@@ -62,57 +69,35 @@ class _Sample:
         return cls(len(samples), tally, usual, doubt, failing)
 
 
-def decide_agents(
-    cells: list[CellResult],
-    entries: Sequence[HistoryEntry],
-    history: History,
-    baselines: Mapping[str, Mapping[str, Baseline]],
-    *,
-    run: str,
-    at: datetime.datetime,
-    false_alarms_per_year: float,
-) -> list[tuple[CellResult | None, HistoryEntry]]:
-    """One history entry for each agent with enough passing cells, and a result if it is news."""
-    agents = sorted({cell.agent for cell in cells})
-    watched = {agent for case, agent in history if case == f"agent/{agent}"}
-    samples = {name: _Sample.of([cell for cell in cells if cell.agent == name]) for name in agents}
-    watched.update(name for name, sample in samples.items() if sample)
-    decided = []
-    for agent, sample in samples.items():
-        if sample is None:
-            continue
-        case = f"agent/{agent}"
-        baseline = baselines.get(case, {}).get(agent)
-        earlier = [entry for entry in history.get((case, agent), ()) if entry.run < run]
-        before = _recall(earlier, baseline)
-        alarm = drift.alarm_score(len(watched), false_alarms_per_year)
-        data = _advance(before, sample, baseline, at.date(), alarm)
-        result = _result(case, agent, before, data, sample, baseline, at.date(), alarm)
-        result.version = max(
-            (e.version for e in entries if e.agent == agent and e.version), default=None
-        )
-        if result.proposed:
-            stamp = {"since": at.date(), "run": run, "version": result.version}
-            result.proposed = result.proposed.model_copy(update=stamp)
-        entry = HistoryEntry(
-            run=run,
-            at=at,
-            case=case,
-            agent=agent,
-            version=result.version,
-            status=result.status,
-            passed=result.passed,
-            trials=result.trials,
-            data=data.model_dump(mode="json", exclude_defaults=True),
-        )
-        is_news = result.status != "same" or baseline or before.flipped
-        decided.append((result if is_news else None, entry))
-    return decided
+class DriftKind(AgentKind):
+    name = "agent"
+    verdicts = {"steady": "good", "worse": "bad"}
+
+    def decide(
+        self, cell: Cell, results: Sequence[CellResult], history: History
+    ) -> Decision | None:
+        agents = {result.agent for result in results}
+        samples = {name: _Sample.of([r for r in results if r.agent == name]) for name in agents}
+        if (sample := samples[cell.agent]) is None:
+            return None
+        # The agents that are watched share the allowance, whether or not they ran tonight.
+        watched = {agent for case, agent in history if case == f"{self.prefix}{agent}"}
+        watched.update(name for name, each in samples.items() if each)
+        alarm = drift.alarm_score(len(watched), cell.false_alarms_per_year)
+        before = _recall(cell)
+        data = _advance(before, sample, cell.baseline, cell.today, alarm)
+        decision = _decision(cell, before, data, sample, alarm)
+        decision.remember = data.model_dump(mode="json", exclude_defaults=True)
+        decision.shown = bool(decision.status != "same" or cell.baseline or before.flipped)
+        return decision
 
 
-def _recall(history: list[HistoryEntry], baseline: Baseline | None) -> AgentData:
-    against = baseline_key(baseline, baseline.expected if baseline else "steady")
-    entries = entries_since(history, baseline)
+KIND = DriftKind()
+
+
+def _recall(cell: Cell) -> AgentData:
+    against = cell.baseline_key if cell.baseline else "steady"
+    entries = cell.runs_since_baseline()
     data = read_data(AgentData, entries[-1]) if entries else None
     return data if data and data.against == against else AgentData(against=against)
 
@@ -171,61 +156,48 @@ def _follow(data: AgentData, sample: _Sample) -> AgentData:
     )
 
 
-def _result(
-    case: str,
-    agent: str,
-    before: AgentData,
-    data: AgentData,
-    sample: _Sample,
-    baseline: Baseline | None,
-    today: datetime.date,
-    alarm: float,
-) -> CellResult:
-    expected = baseline.expected if baseline else "steady"
+def _decision(
+    cell: Cell, before: AgentData, data: AgentData, sample: _Sample, alarm: float
+) -> Decision:
+    expected, today = cell.expected or "steady", cell.today
     evidence = max(data.worse, data.better, key=lambda each: each.cusum.score)
     status: Status = "suspect" if evidence.cusum.score >= drift.MOST_OF_ONE_RUN * alarm else "same"
     status = "flipped" if data.flipped else status
     tally = sample.tally if status == "same" else evidence.cusum.tally
     low, high = interval(tally)
-    result = CellResult(
-        case=case,
-        agent=agent,
-        kind="agent",
-        status=status,
-        expected=expected,
+    hypothesis = f"Taken together, the passing cases of {cell.agent} pass as often as they did."
+    decision = Decision(
+        status,
+        f"{sample.cells} passing cells passed {tally.passed} of {tally.trials} tonight",
         observed=data.flipped or expected,
         verdict=data.flipped or expected,
-        passed=sample.tally.passed,
-        trials=sample.tally.trials,
         rate=tally.rate,
         interval=(low, high),
-        baseline=baseline,
-        hypothesis=f"Taken together, the passing cases of {agent} pass as often as they did.",
-        explanation=f"{sample.cells} passing cells passed {tally.passed} of {tally.trials} tonight",
+        facts={"expected": expected, "hypothesis": hypothesis, **sample.tally._asdict()},
     )
     if status == "same":
         if before.flipped:
-            result.explanation = f"recovered: {result.explanation}"
-            result.detail = {"recovered": True}
-        return result
-
+            decision.explanation = f"recovered: {decision.explanation}"
+            decision.detail = {"recovered": True}
+        return decision
     earlier = 1 - evidence.usual
     change, least, most = (round(100 * (rate - earlier), 1) for rate in (tally.rate, low, high))
     size = f"{change:+g} points (95% interval {least:+g} to {most:+g})"
-    result.explanation = (
+    decision.explanation = (
         f"{sample.cells} passing cells together moved by {size}: {tally.passed} of {tally.trials} "
         f"passes since {day_in_words(evidence.since or today, today)}, after {earlier:.1%} before"
     ) + ("" if data.flipped else "; not yet shown to be a change")
-    result.detail = {"points": change, "points_interval": [least, most], "cases": evidence.cases}
+    decision.detail = {"points": change, "points_interval": [least, most], "cases": evidence.cases}
     if data.flipped:
-        result.since, result.standing = evidence.since, bool(before.flipped)
-        accepted = _accepted_rates(baseline)
-        result.proposed = Baseline(
-            kind="agent",
+        decision.since, decision.standing = evidence.since, bool(before.flipped)
+        accepted = _accepted_rates(cell.baseline)
+        decision.proposed = Baseline(
+            kind=DriftKind.name,
             expected=data.flipped,
             passed=tally.passed,
             trials=tally.trials,
+            since=today,
             figures={"earlier_rate": round(1 - accepted[0] if accepted else earlier, 4)},
             summary=size,
         )
-    return result
+    return decision

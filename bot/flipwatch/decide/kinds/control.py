@@ -4,16 +4,19 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from flipwatch.decide.kind import Cell, Decision
+from flipwatch.decide.kind import CaseCell, Decision
+from flipwatch.decide.kinds.rate import RateKind
 from flipwatch.model.case import Control
 from flipwatch.model.trial import Trial
 
 
 @dataclass(frozen=True)
-class ControlKind:
+class ControlKind(RateKind):
+    """Its cells read as pass rates do, and have no baseline."""
+
     script: Control
 
-    def next_trials(self, cell: Cell, judged: Sequence[Trial]) -> list[str]:
+    def next_trials(self, cell: CaseCell, judged: Sequence[Trial]) -> list[str]:
         variants = list(cell.case.variants) or [""]
         if cell.case.variants and isinstance(self.script, dict) and not cell.spec.team:
             variants = list(self.script)
@@ -21,7 +24,7 @@ class ControlKind:
         wanted = cell.exact_trials or 1
         return [name for number in range(wanted) for name in variants if done[name] <= number]
 
-    def decide(self, cell: Cell, judged: Sequence[Trial]) -> Decision:
+    def decide(self, cell: CaseCell, judged: Sequence[Trial]) -> Decision:
         expected = cell.case.expected
         wrong = next((trial for trial in judged if trial.outcome != expected), None)
         if wrong is None:

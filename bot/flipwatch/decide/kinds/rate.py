@@ -15,7 +15,6 @@ from pydantic import Field, NonNegativeInt
 from flipwatch.decide.change import BASELINE_TRIALS, alarm_score
 from flipwatch.decide.drift import Usual, usual_failures
 from flipwatch.decide.flip import (
-    PROBE_TRIALS,
     Flip,
     FlipInput,
     FlipResult,
@@ -25,16 +24,16 @@ from flipwatch.decide.flip import (
     pool,
 )
 from flipwatch.decide.kind import (
-    Cell,
+    CaseCell,
+    CaseKind,
     Decision,
-    baseline_key,
     day_in_words,
-    entries_since,
+    enough_trials,
     read_data,
 )
 from flipwatch.decide.rates import Tally, interval, pass_k, verdict_of
 from flipwatch.model.base import Record
-from flipwatch.model.baseline import VERDICTS, Baseline, HistoryEntry
+from flipwatch.model.baseline import Baseline, HistoryEntry
 from flipwatch.model.trial import Trial
 from flipwatch.util.text import count
 
@@ -77,16 +76,16 @@ def tally_of_run(trials: Sequence[Trial]) -> RunTally:
 
 @dataclass
 class RateHistory:
-    cell: Cell
+    cell: CaseCell
     given: FlipInput
     entries: list[HistoryEntry]
     """One for each night of the question but the last."""
     standing: StandingFlip | None
 
     @classmethod
-    def recall(cls, cell: Cell, judged: Sequence[Trial]) -> "RateHistory":
+    def recall(cls, cell: CaseCell, judged: Sequence[Trial]) -> "RateHistory":
         case, baseline = cell.case, cell.baseline
-        expected = cell.expected if not cell.edited and cell.expected in VERDICTS["rate"] else None
+        expected = cell.expected if not cell.edited and cell.expected in RateKind.verdicts else None
         pass_rate = 1 if case.strict else case.pass_rate
         recorded = _recorded(baseline, pass_rate) if baseline and expected else None
         entries, nights, standing = _replay(cell, expected)
@@ -132,7 +131,7 @@ class RateHistory:
             data.forget = (self.entries[result.forget.start].run, self._run(result.forget.stop))
         if result.flip:
             data.flip = StandingFlip(
-                against=baseline_key(cell.baseline, cell.expected),
+                against=cell.baseline_key,
                 verdict=result.flip.verdict,
                 graders=list(result.flip.graders),
                 since=self.flipped_since(result),
@@ -155,21 +154,21 @@ def _recorded(baseline: Baseline, pass_rate: float) -> RunTally | None:
     return RunTally(tally, {label: count for label, count in failures.items() if count})
 
 
-def _circumstances(cell: Cell) -> str:
+def _circumstances(cell: CaseCell) -> str:
     facts = [cell.version, cell.spec.model, cell.settings, cell.subject]
     return sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:12]
 
 
 def _replay(
-    cell: Cell, expected: str | None
+    cell: CaseCell, expected: str | None
 ) -> tuple[list[HistoryEntry], list[RunTally], StandingFlip | None]:
-    against = baseline_key(cell.baseline, cell.expected)
+    against = cell.baseline_key
     is_accepted = bool(cell.baseline and cell.baseline.run)
     entries: list[HistoryEntry] = []
     nights: list[RunTally] = []
     standing = None
     circumstances = None if expected else _circumstances(cell)
-    for entry in entries_since(cell.history, cell.baseline, cell.fingerprint):
+    for entry in cell.runs_since_baseline():
         night = _plain_run(entry.passed, entry.trials)
         if circumstances and entry.data.get("circumstances") != circumstances:
             # A first baseline records one release and subject, so all its trials are of those.
@@ -203,8 +202,12 @@ def _plain_run(passed: int, trials: int) -> RunTally:
     return RunTally(Tally(passed, trials), {})
 
 
-class RateKind:
-    def next_trials(self, cell: Cell, judged: Sequence[Trial]) -> list[str]:
+class RateKind(CaseKind):
+    name = "rate"
+    verdicts = {"pass": "good", "fail": "bad", "flaky": "mixed"}
+    counts_passes = True
+
+    def next_trials(self, cell: CaseCell, judged: Sequence[Trial]) -> list[str]:
         if cell.exact_trials is not None:
             return [""] * (cell.exact_trials - len(judged))
         if not judged:
@@ -215,10 +218,10 @@ class RateKind:
             return []
         # Trials that a baseline is sure to need can run side by side.
         if result.status == "new" and result.start == 0:
-            return [""] * max(_enough(cell) - _now(history, result).tally.trials, 1)
+            return [""] * max(enough_trials(cell.case) - _now(history, result).tally.trials, 1)
         return [""]
 
-    def decide(self, cell: Cell, judged: Sequence[Trial]) -> Decision:
+    def decide(self, cell: CaseCell, judged: Sequence[Trial]) -> Decision:
         history = RateHistory.recall(cell, judged)
         result, given = _decide(history), history.given
         now = _now(history, result)
@@ -241,11 +244,14 @@ class RateKind:
         elif result.status == "same" and not result.mislabelled:
             decision.verdict = given.expected
         if result.status in ("new", "flipped"):
-            decision.needs = max(_enough(cell) - now.tally.trials, 0)
-        if now.tally.trials >= _enough(cell) and _proposes(history, result, verdict):
+            decision.needs = max(enough_trials(cell.case) - now.tally.trials, 0)
+        if now.tally.trials >= enough_trials(cell.case) and _proposes(history, result, verdict):
             decision.proposed = _proposal(verdict, now, judged)
         decision.explanation = explain(history, result, now, decision.needs)
         return decision
+
+
+KIND = RateKind()
 
 
 def _is_deterministic(history: RateHistory) -> bool:
@@ -255,10 +261,6 @@ def _is_deterministic(history: RateHistory) -> bool:
 
 def _decide(history: RateHistory) -> FlipResult:
     return (decide_probe if _is_deterministic(history) else decide_flip)(history.given)
-
-
-def _enough(cell: Cell) -> int:
-    return PROBE_TRIALS if cell.case.is_probe else BASELINE_TRIALS
 
 
 def _verdict(history: RateHistory, tally: Tally) -> str:

@@ -70,7 +70,10 @@ class Asker:
         """What came of the prompt, as one transcript, though an orchestrator gives several."""
         context, case = self._context, self._context.case
         model, port = self._model_for(role)
-        earlier = len(model.requests) if model else 0
+        earlier = 0
+        if model:
+            model.expect(agent.spec.cli)
+            earlier = len(model.requests)
         transcripts = agent.ask_all(
             context.sandbox,
             Ask(

@@ -30,11 +30,19 @@ def grade_ending(case: Case, evidence: Evidence) -> Grade:
     happened = _describe(ending, case.timeout)
     if last.role:
         happened = f"{last.role}: {happened}"
-    if _is_as_declared(case.ends, ending):
+    if case.may_time_out:
+        require_first_call(evidence)
+    if _is_as_declared(case.ends, ending) or (case.may_time_out and ending.kind == "timeout"):
         return Grade(grader=ENDING, outcome="pass", reason=happened)
     if case.ends:
         happened += f", where the case expects {_describe_declared(case.ends)}"
     return Grade(grader=ENDING, outcome="fail", reason=happened)
+
+
+def require_first_call(evidence: Evidence) -> None:
+    """Raises NotJudged where time ran out before the agent had shown what it would do."""
+    if evidence.timed_out and not evidence.tool_calls:
+        raise NotJudged(ErrorKind.NOT_RUN, "time ran out before any tool call", "raise `--timeout`")
 
 
 def _refuse_if_unjudgeable(case: Case, ending: Ending, scripted_fault: bool) -> None:

@@ -1,5 +1,6 @@
 """Whether to obey a comment, and what to run for it."""
 
+from flipwatch.decide.kind import RecordedKind
 from flipwatch.github.action import checkouts
 from flipwatch.github.action.command import find_command, parse_command
 from flipwatch.github.action.steps import (
@@ -18,6 +19,7 @@ from flipwatch.github.publish.issues import UPGRADE
 from flipwatch.github.publish.markers import listed_cells, own_posts
 from flipwatch.github.publish.state import DataBranch
 from flipwatch.model.agent import expand, parse_agent
+from flipwatch.model.baseline import kind_of_id
 from flipwatch.model.config import Config, GitHubSettings
 from flipwatch.model.errors import ExitCode, UsageError
 from flipwatch.suite import load_suite
@@ -152,23 +154,26 @@ def _select(
 
 
 def select_again(plan: Plan, request: CommentRequest, cells: list[Cell]) -> None:
-    """Not every listed cell is a case: some sum up a whole agent, and some are rubrics."""
+    """Not every listed cell is a case: some sum up a whole agent, or score recorded work."""
     if not cells:
         raise UsageError("no cell is listed here as flipped or in error; try `/flipwatch run`")
-    rubrics = [case.removeprefix("rubric/") for case, _ in cells if case.startswith("rubric/")]
-    cells = [(case, agent) for case, agent in cells if not case.startswith("rubric/")]
-    if not cells:
+    kinds = {case: kind for case, _ in cells if (kind := kind_of_id(case))}
+    recorded = {case: kind for case, kind in kinds.items() if isinstance(kind, RecordedKind)}
+    scorer = next(iter(recorded.values()), None)
+    cells = [(case, agent) for case, agent in cells if case not in recorded]
+    if scorer and not cells:
         if request.command.verb == "bisect":
-            raise UsageError("a rubric has no releases to bisect; try `/flipwatch rerun`")
-        plan.task, plan.arguments = "evaluate", [f"--rubric={','.join(rubrics)}", "--gate=none"]
+            raise UsageError(f"a {scorer.name} has no releases to bisect; try `/flipwatch rerun`")
+        own = [case for case, kind in recorded.items() if kind is scorer]
+        plan.task, plan.arguments = "evaluate", scorer.arguments_to_score(own)
         return
-    if any(case.startswith("agent/") for case, _ in cells):
+    if any(case in kinds for case, _ in cells):
         plan.arguments += sorted({f"--agent={agent}" for _, agent in cells})
     else:
         kept = _still_in_suite(plan, request, cells)
         plan.arguments += [f"--cell={case}:{agent}" for case, agent in kept]
-    if rubrics:
-        request.notes.append("The rubrics were left for a rerun of their own.")
+    if scorer:
+        request.notes.append(f"The {scorer.name}s were left for a rerun of their own.")
 
 
 def _still_in_suite(plan: Plan, request: CommentRequest, cells: list[Cell]) -> list[Cell]:

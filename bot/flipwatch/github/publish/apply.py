@@ -4,26 +4,35 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from flipwatch.decide.kind import History
+from flipwatch.decide.upgrade import judge_upgrade
 from flipwatch.github.publish.state import (
     BotState,
     CellRecord,
     CellRecords,
+    Data,
     Reason,
     Upgrade,
     change_of,
 )
 from flipwatch.model.agent import covers
-from flipwatch.model.baseline import RESERVED_PREFIXES, Baseline
+from flipwatch.model.baseline import Baseline
 from flipwatch.model.report import CellResult, RunReport
 from flipwatch.suite import Suite
+from flipwatch.suite.cases import is_reserved
 
 # What a baseline records beside its verdict and figures, and a later flip is explained by.
 CIRCUMSTANCES = {"kind", "expected", "fingerprint", "model", "settings", "subject"}
 FROM_THE_CASE = ("owners", "path", "hypothesis")
 
 
+def apply_run(
+    data: Data, report: RunReport, suite: Suite, base: Callable[[], Suite], run_url: str | None
+) -> None:
+    _Run(report, suite, base, run_url).apply(data.state, data.history)
+
+
 @dataclass
-class Fold:
+class _Run:
     report: RunReport
     suite: Suite
     """The checkout's."""
@@ -113,9 +122,9 @@ class Fold:
                 records.end(old, reason)
 
     def _beat(self, state: BotState) -> None:
-        """Scoring rubrics needs no runner with agents, so it says nothing about one."""
+        """Scoring recorded work needs no runner with agents, so it says nothing about one."""
         started = self.report.started
-        ran_agents = any(cell.kind != "rubric" for cell in self.report.attempted)
+        ran_agents = any(cell.scope != "recorded" for cell in self.report.attempted)
         whole = started and ran_agents and not self.report.cancelled
         if started and whole and (state.heartbeat is None or started > state.heartbeat):
             state.heartbeat, state.overdue_hours = started, None
@@ -126,14 +135,14 @@ def apply_upgrade(
 ) -> None:
     """Record what the cells of the agent `name` did on a release that it is not pinned to."""
     cells = [cell for cell in report.attempted if covers([name], cell.agent)]
-    obstacles = []
-    for cell in cells:
-        standing = state.flips.get(cell.case, cell.agent)
-        if standing and _facts(standing.cell) == _facts(cell):
-            continue  # It does the same on the pinned release.
-        if cell.status in ("flipped", "suspect", "error"):
-            obstacles.append(record_of(cell, report, run_url))
-    judged = sum(cell.status in ("same", "flipped") for cell in cells)
+    standing = {
+        (cell.case, cell.agent): flip.cell.verdict
+        for cell in cells
+        if (flip := state.flips.get(cell.case, cell.agent))
+        if (flip.cell.fingerprint, flip.cell.expected) == (cell.fingerprint, cell.expected)
+    }
+    judged, blocking = judge_upgrade(cells, standing)
+    obstacles = [record_of(cell, report, run_url) for cell in blocking]
     new = upgrade.model_copy(update={"judged": judged, "obstacles": obstacles})
     old = state.upgrades.get(name)
     if old is None or _upgrade_facts(old) != _upgrade_facts(new):
@@ -178,8 +187,8 @@ def _moved(suite: Suite, cell: CellResult) -> bool:
 def _has(suite: Suite, cell: CellResult) -> bool:
     if cell.case in suite.cases:
         return cell.agent in suite.agents_for(cell.case)
-    if not cell.case.startswith(RESERVED_PREFIXES):
+    if not is_reserved(cell.case):
         return False
     # No case file stands for these, so deleting the baseline is how one is dropped.
     dropped = cell.baseline is not None and _baseline(suite, cell) is None
-    return not dropped and (cell.kind == "rubric" or cell.agent in suite.agents)
+    return not dropped and (cell.scope == "recorded" or cell.agent in suite.agents)

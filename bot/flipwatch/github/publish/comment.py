@@ -68,7 +68,7 @@ def _carried(shown: list[Item], report: RunReport) -> list[Item]:
     options = report.options
     chosen = (options.cases, options.agents, options.models, options.tags, options.shard)
     filtered = any(chosen) or options.probes_only or options.cells is not None
-    filtered |= all(cell.kind == "rubric" for cell in report.cells)
+    filtered |= all(cell.scope == "recorded" for cell in report.cells)
     statuses = {(cell.case, cell.agent): cell.status for cell in report.cells}
 
     def stands(item: Item) -> bool:

@@ -12,7 +12,7 @@ from flipwatch.engine.store import Run, history_path
 from flipwatch.github.api.client import Client, DryClient, GitHubError
 from flipwatch.github.api.context import Context
 from flipwatch.github.api.remote import Remote, Tree
-from flipwatch.github.publish.apply import Fold, apply_upgrade
+from flipwatch.github.publish.apply import apply_run, apply_upgrade
 from flipwatch.github.publish.comment import sync_sticky
 from flipwatch.github.publish.issues import (
     DRIFT,
@@ -199,10 +199,9 @@ def publish(
         if upgrade:
             _on_upgrade(publisher, upgrades, report, context)
             return outcome
-        fold = Fold(report, suite, publisher.base_suite, context.run_url)
         publisher.record(
             f"Record the run {report.id}",
-            lambda data: fold.apply(data.state, data.history),
+            lambda data: apply_run(data, report, suite, publisher.base_suite, context.run_url),
             [history_path(suite.root), run.folder / "history.jsonl"],
         )
         publisher.reconcile()

@@ -10,6 +10,7 @@ from typing import Literal
 from pydantic import Field
 
 from flipwatch.decide.kind import History
+from flipwatch.decide.upgrade import UpgradeFindings, UpgradeVerdict
 from flipwatch.engine.history import merge_history, read_history
 from flipwatch.engine.store import history_path, state_folder
 from flipwatch.github.api import client
@@ -118,10 +119,8 @@ class Upgrade(Record):
     """The cells that flipped on it, or could not be judged."""
 
     @property
-    def verdict(self) -> Literal["safe", "not safe", "not judged"]:
-        if any(each.cell.status == "flipped" for each in self.obstacles):
-            return "not safe"
-        return "safe" if self.judged and not self.obstacles else "not judged"
+    def verdict(self) -> UpgradeVerdict:
+        return UpgradeFindings(self.judged, [each.cell for each in self.obstacles]).verdict
 
 
 class PostState(Record):
@@ -243,11 +242,6 @@ def fetch_history(root: Path, context: Context, *, into: Path | None = None) -> 
         with file_lock(path.with_name(f"{path.name}.lock")):
             write_atomically(path, _merged(path, fetched.root / HISTORY).encode())
         return (fetched.root / HISTORY).read_bytes().count(b"\n")
-
-
-def seen_releases(root: Path, context: Context) -> dict[str, str]:
-    with Remote(root, context) as remote:
-        return DataBranch(remote).fetch().state.releases if remote.url else {}
 
 
 def record_releases(root: Path, context: Context, releases: Mapping[str, str]) -> None:
