@@ -11,10 +11,12 @@ from flipwatch.agents.install import Releases
 from flipwatch.agents.npm import Package
 from flipwatch.model.errors import Cancelled, NotJudged, UsageError
 from flipwatch.sandbox import Stop
+from tests.support import toy_cli
 from tests.support.npm_registry import NpmRegistry
 from tests.support.project import wait_until
 
 TOOL = Package("tool", "cli")
+PINNED_TOY = {"cli": "claude", "package": "toy", "version": "1.1.0"}
 BUILD = f"tool-{sys.platform}-{'arm64' if platform.machine() in ('arm64', 'aarch64') else 'x64'}"
 
 
@@ -155,3 +157,33 @@ def test_the_install_command_fetches_what_it_can_and_reports_the_rest(registry, 
     assert "@us/fork@9.0.0" in gone["error"]
     assert project.flipwatch("install", "gone@1.0.0", env=env).stdout == "gone 1.0.0 is installed\n"
     assert "did you mean `ours`" in project.flipwatch("install", "our", env=env, code=2).stderr
+
+
+@pytest.fixture
+def toy(registry, project, tmp_path):
+    """A project with one probe, and the releases 1.0.0 to 1.2.0 of the toy CLI."""
+    for minor in range(3):
+        toy_cli.publish(registry, f"1.{minor}.0", reads=["AGENTS.md"])
+    toy_cli.reading_probe(project, "reads", "AGENTS.md")
+    project.env |= registry.env | {"FLIPWATCH_CACHE": str(tmp_path / "cache")}
+    return project
+
+
+@pytest.mark.parametrize("file", ["flipwatch.yaml", "flipwatch.yml"])
+def test_installing_a_cli_by_name_honours_the_suites_pin(toy, file):
+    toy.write(file, {"agents": {"claude": PINNED_TOY}})
+    assert toy.flipwatch("install", "claude").stdout == "claude 1.1.0 is installed\n"
+
+
+def test_a_column_whose_model_has_an_at_sign_is_installed_by_its_name(toy):
+    toy.config(agents={"a": PINNED_TOY | {"models": ["m@1"]}})
+    assert toy.flipwatch("install", "a:m@1").stdout == "a:m@1 1.1.0 is installed\n"
+
+
+def test_a_column_whose_model_has_an_at_sign_can_be_tried_on_another_release(toy):
+    toy.config(agents={"a": PINNED_TOY | {"models": ["m@1"]}})
+    history = toy.root / ".flipwatch/history.jsonl"
+    tried = toy.run("--agent", "a:m@1@1.0.0", "--trials", 1).cell
+    assert (tried["agent"], tried["version"], history.exists()) == ("a:m@1", "1.0.0", False)
+    usual = toy.run("--agent", "a:m@1", "--trials", 1).cell
+    assert (usual["agent"], usual["version"], history.exists()) == ("a:m@1", "1.1.0", True)

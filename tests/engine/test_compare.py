@@ -43,6 +43,15 @@ def test_compare_refuses_what_it_cannot_compare(rivals):
     rivals.flipwatch("compare", "idle", "busy", "--case", "lone", code=5)
 
 
+def test_compare_warns_as_run_does_that_agents_run_uncontained(project):
+    agents = {name: {"command": ["sh", "-c", "echo done"]} for name in "ab"}
+    project.without_bubblewrap().config(agents=agents, isolation="auto")
+    project.case("any", graders=DONE)
+    for command in (["run"], ["compare", "a", "b"]):
+        said = project.flipwatch(*command, "--trials", 1).output
+        assert said.count("agents run uncontained") == 1, command
+
+
 def test_an_ab_verdict_is_accepted_watched_and_flips(project):
     project.shell_agent("cat hint.txt 2>/dev/null; true")
     variants = {"control": {}, "hinted": {"setup": {"files": {"hint.txt": "done"}}}}

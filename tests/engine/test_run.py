@@ -153,6 +153,18 @@ def test_an_experiment_leaves_the_history_alone(project, flags):
     assert project.read(".flipwatch/history.jsonl") != before
 
 
+def test_an_at_sign_in_a_models_name_does_not_make_a_run_an_experiment(project):
+    greeting_suite(project, BAD, expected="pass", strict=True)
+    mine = {"command": ["sh", "{root}/agent.sh"], "models": ["m@1"]}
+    project.config(agents={"a": mine}, isolation="none")
+    project.commit()
+    assert project.run("--agent", "a:m@1", code=3).cell["agent"] == "a:m@1"
+    published = project.flipwatch("publish", "--dry-run")
+    assert "experiment" not in published.stderr
+    assert "Would open an issue" in published.stdout
+    assert json.loads(project.read(".flipwatch/history.jsonl"))["agent"] == "a:m@1"
+
+
 def test_a_damaged_history_costs_a_warning_and_not_the_flip(project):
     with_baselines(project)
     project.write(".flipwatch/history.jsonl", b"\x00\xff{not json\n")
@@ -171,6 +183,13 @@ def test_dry_run_estimates_from_history_and_runs_nothing(project):
     assert estimate.cells["fresh", "mine"]["seconds"] is None
     assert estimate.json["dollars"] is None
     assert sorted((project.root / ".flipwatch/runs").iterdir()) == runs
+
+
+def test_a_dry_run_of_resuming_another_run_leaves_the_last_run_as_it_was(project):
+    greeting_suite(project).run("--trials", 1, "--out", "one")
+    last = project.run("--trials", 1, "--out", "two").json["id"]
+    project.run("--resume", "--dry-run", "--out", "one")
+    assert project.flipwatch("report", "--json").json["id"] == last
 
 
 def test_keep_leaves_the_sandbox_until_clean(project):

@@ -60,6 +60,32 @@ def test_a_bad_selector_is_refused(suite, options, message):
         cells(suite, **options)
 
 
+@pytest.fixture
+def pair(project):
+    """The case `c` runs on both agents, and `lone` only on `a`."""
+    project.config(agents={name: {"command": ["true"]} for name in "ab"}, isolation="none")
+    project.case("c", graders=GRADERS, tags=["good"])
+    project.case("lone", graders=GRADERS, agents=["a"])
+    return project
+
+
+@pytest.mark.parametrize("case", ["typo", "lone"])
+def test_a_cell_that_does_not_exist_is_refused_beside_one_that_does(pair, case):
+    refused = pair.flipwatch("run", "--cell", "c:b", "--cell", f"{case}:b", "--trials", 1, code=2)
+    assert case in refused.stderr
+
+
+@pytest.mark.parametrize("selector", [("--case", "typo"), ("--cell", "typo:b")], ids=" ".join)
+def test_a_lone_selector_that_matches_nothing_is_named(pair, selector):
+    assert "typo" in pair.flipwatch("run", *selector, code=5).output
+
+
+def test_a_tag_that_no_case_has_is_noted_while_the_others_run(pair):
+    result = pair.run("--tag", "good,typo", "--trials", 1)
+    assert list(result.cells) == [("c", "a"), ("c", "b")]
+    assert "typo" in " ".join(result.json["notices"])
+
+
 def test_nothing_is_expected_of_a_new_models_column(suite):
     [job] = plan(suite, RunOptions(cases=["live"], agents=["grok"], models=["huge"]))
     assert (job.cell.spec.model, job.cell.expected) == ("huge", None)

@@ -158,6 +158,14 @@ def test_a_repository_with_dev_kits_records(project):
     assert "D1" not in scores(project, tests="no-such-runner")[0]
 
 
+def test_running_a_repositorys_tests_uncontained_comes_with_a_warning(project):
+    project.write("a.py", "x = 1\n")
+    project.without_bubblewrap().commit()
+    assert "uncontained" not in project.flipwatch("evaluate", ".", code=None).output
+    said = project.flipwatch("evaluate", ".", "--tests", "test -f a.py").output
+    assert said.count("run uncontained") == 1
+
+
 def test_our_own_last_run_with_its_event_log(project):
     project.shell_agent("echo 'x = 1  # TODO' > a.py; echo Done")
     project.case("writes", graders=[{"file_exists": "a.py"}])

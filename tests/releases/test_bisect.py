@@ -70,6 +70,13 @@ def test_an_interrupted_search_goes_on_and_says_what_it_reused(toy):
     assert tried(bisect(toy, *pair)["cases"][0])["1.9.0"]["earlier"] == 0
 
 
+def test_a_search_warns_once_that_agents_run_uncontained(toy):
+    result = toy.without_bubblewrap().flipwatch(
+        "bisect", "agents", "--old", "1.9.0", "--new", "1.10.0"
+    )
+    assert result.stderr.count("agents run uncontained") == 1
+
+
 def test_bad_usage_is_explained(toy):
     for args, cause in [
         (["agnets", *WHOLE], "did you mean `agents`"),

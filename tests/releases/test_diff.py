@@ -29,6 +29,11 @@ def test_a_release_that_will_not_run_is_not_called_the_same(toy):
     assert not failed.stdout
 
 
+def test_a_diff_warns_once_that_agents_run_uncontained(toy):
+    result = toy.without_bubblewrap().flipwatch("diff", "toy@1.9.0", "toy@1.10.0")
+    assert result.stderr.count("agents run uncontained") == 1
+
+
 @pytest.mark.parametrize(
     "text",
     [

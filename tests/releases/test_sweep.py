@@ -49,6 +49,11 @@ def test_a_release_that_will_not_run_is_no_change(toy):
     toy.flipwatch("sweep", "--tag", "absent", "--last", "2", code=5)
 
 
+def test_a_sweep_warns_once_that_agents_run_uncontained(toy):
+    result = toy.without_bubblewrap().flipwatch("sweep", "--case", "claude", "--last", "2")
+    assert result.stderr.count("agents run uncontained") == 1
+
+
 def test_the_published_page_is_what_its_data_gives():
     stored = sorted((REPOSITORY / "docs/timeline").glob("*.json"))
     timelines = [Timeline.model_validate_json(path.read_bytes()) for path in stored]

@@ -1,7 +1,13 @@
 import json
+from contextlib import closing
 from pathlib import Path
 
+import pytest
+
 from tests.support import toy_cli
+from tests.support.fake_github import FakeGitHub
+
+TOY = {"cli": "claude", "package": "toy"}
 
 
 def watch(project, *args, code=0):
@@ -33,6 +39,58 @@ def test_a_pinned_agent_is_told_whether_to_upgrade(toy, tmp_path):
     assert not (toy.root / ".flipwatch/last-run").exists()
 
 
+@pytest.fixture
+def hub(toy, tmp_path):
+    origin = tmp_path / "origin.git"
+    toy.git("init", "-q", "--bare", "-b", "main", str(origin))
+    toy.git("remote", "add", "origin", str(origin))
+    with closing(FakeGitHub(origin)) as hub:
+        yield hub
+
+
+def publish_a_flip_on_the_pinned_release(toy, hub):
+    toy.config(agents={"toy": TOY | {"version": "1.9.0"}})
+    toy_cli.reading_probe(toy, "claude", "CLAUDE.md", expected="fail")
+    toy.commit()
+    toy.git("push", "-q", "origin", "main")
+    assert toy.run("--case", "claude", code=3).cell["status"] == "flipped"
+    toy.flipwatch("publish", env=hub.env)
+
+
+def upgrade_issue(toy, hub, release):
+    toy.flipwatch("publish", release["run"], "--upgrade", env=hub.env)
+    [issue] = [each for each in hub.issues if "upgrade" in each["title"]]
+    return issue
+
+
+def test_a_flip_that_stands_on_the_pinned_release_leaves_an_upgrade_safe(toy, hub):
+    publish_a_flip_on_the_pinned_release(toy, hub)
+    watched = toy.flipwatch("watch", "--json", code=None)
+    [release] = watched.json["releases"]
+    assert upgrade_issue(toy, hub, release)["title"] == "toy: the upgrade to 1.11.0 is safe"
+    assert (release["verdict"], release["reasons"], watched.code) == ("safe", [], 0)
+
+
+def test_an_upgrade_is_blamed_only_for_the_flip_that_it_brings(toy, hub):
+    toy_cli.reading_probe(toy, "agents", "AGENTS.md", expected="fail")
+    publish_a_flip_on_the_pinned_release(toy, hub)
+    [release] = watch(toy, code=3)["releases"]
+    issue = upgrade_issue(toy, hub, release)
+    assert issue["title"] == "toy: the upgrade to 1.11.0 is not safe"
+    assert "AGENTS.md" in issue["body"]
+    assert "CLAUDE.md" not in issue["body"]
+    assert release["verdict"] == "not safe"
+    assert [reason.partition(":")[0] for reason in release["reasons"]] == ["agents"]
+
+
+def test_an_upgrade_to_latest_names_the_release_of_that_agent_and_not_of_a_namesake(toy):
+    toy.config(agents={"toy-old": TOY | {"version": "1.0.0"}, "toy": TOY | {"version": "1.9.0"}})
+    toy_cli.reading_probe(toy, "claude", "CLAUDE.md", expected="pass")
+    toy.run("--case", "claude", "--agent", "toy-old,toy@latest")
+    steps = toy.flipwatch("publish", "--upgrade", "--dry-run", "--json").json["steps"]
+    assert [step["title"] for step in steps] == ["toy: the upgrade to 1.11.0 is safe"]
+
+
 def test_only_a_new_release_is_run_and_one_that_would_not_install_is_tried_again(toy, toy_registry):
     toy.config(agents={"toy": {"cli": "claude", "package": "moving", "version": "latest"}})
     toy.case("live", graders=["git_clean"])
@@ -52,3 +110,10 @@ def test_only_a_new_release_is_run_and_one_that_would_not_install_is_tried_again
 def test_a_registry_that_does_not_answer_is_not_quiet(toy):
     toy.config(agents={"toy": {"cli": "claude", "package": "absent", "version": "latest"}})
     assert "cannot list the releases" in watch(toy, code=4)["errors"]["toy"]
+
+
+def test_a_watch_of_two_agents_warns_once_that_they_run_uncontained(toy):
+    toy.config(agents={name: TOY | {"version": "1.9.0"} for name in "ab"}, isolation="auto")
+    result = toy.without_bubblewrap().flipwatch("watch", "--case", "claude", "--json")
+    assert len(result.json["releases"]) == 2
+    assert result.stderr.count("agents run uncontained") == 1

@@ -95,6 +95,32 @@ def test_a_query_keeps_its_id_when_another_is_put_before_it(shop):
     assert all("reports no tool calls" in reason for reason in reasons)
 
 
+def slow_query(shop, script):
+    """List one query that should trigger, for an agent that runs `script` and then hangs."""
+    shop.skill()
+    shop.write("agent.sh", f"{script}\nsleep 600\n")
+    mine = {"command": ["sh", "{root}/agent.sh"], "events": "jsonl"}
+    entry = {"path": "skills/greet", "triggers_file": "triggers.json", "timeout": 2}
+    shop.config(agents={"mine": mine}, isolation="none", skills=[entry])
+    shop.write_json("triggers.json", [{"query": "Greet", "should_trigger": True}])
+    return ("skill", "skills/greet", "--evals", "triggers.json", "--trials", 1, "--json")
+
+
+def test_a_query_that_loads_the_skill_and_then_runs_out_of_time_passes(shop):
+    skill = slow_query(shop, """echo '{"type": "tool", "kind": "skill", "target": "greet"}' """)
+    assert [each["pass"] for each in shop.flipwatch(*skill).json["results"]] == [True]
+    cell = shop.run("--trials", 1).cell
+    assert cell["fingerprint"] == "ee88c7462f24", "committed baselines would count as edited"
+    assert cell["observed"] == "pass"
+
+
+def test_a_query_that_runs_out_of_time_before_any_tool_call_is_not_judged(shop):
+    skill = slow_query(shop, "true")
+    assert [each["pass"] for each in shop.flipwatch(*skill, code=4).json["results"]] == [None]
+    cell = shop.run("--trials", 1, code=4).cell
+    assert (cell["status"], cell["observed"], cell["trials"]) == ("error", None, 0)
+
+
 def test_faults_name_their_file_and_line(shop):
     shop.skill(HELLO | {"expectations": ["Is polite"], "files": ["gone.csv"]})
     shop.write(

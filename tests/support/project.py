@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -81,6 +82,15 @@ class Project:
         self.write("agent.sh", script)
         mine = {"command": ["sh", "{root}/agent.sh", "{prompt}"]}
         self.config(agents={"mine": mine}, isolation=isolation, **config)
+
+    def without_bubblewrap(self):
+        """Leave on PATH only what a sandbox, a shell agent and the toy CLI need."""
+        folder = self.root.parent / f"{self.root.name}-bin"
+        folder.mkdir()
+        for name in ("sh", "env", "cat", "mkdir", "rm", "git", "node", "npm"):
+            (folder / name).symlink_to(shutil.which(name))
+        self.env["PATH"] = str(folder)
+        return self
 
     def case(self, name, **keys):
         self.write(f"cases/{name}.yaml", {"prompt": "Do it.", **keys})

@@ -55,6 +55,17 @@ def test_a_declared_ending_is_graded(project, script, ends, observed):
     assert project.run("--trials", 1, code=None).cell["observed"] == observed
 
 
+def test_only_a_real_timeout_keeps_a_run_with_its_own_limit_from_proposing(project):
+    greeting_suite(project, "sleep 600", graders=DID_NOT, ends={"exit": 1})
+    cell = project.run("--timeout", 0.05).cell
+    assert (cell["trials"], cell["proposed"]) == (10, None)
+
+    project.write("agent.sh", "echo the request timed out after 5 s >&2; exit 1")
+    cell = project.run("--timeout", 60).cell
+    assert (cell["observed"], cell["notes"]) == ("pass", [])
+    assert cell["proposed"]["expected"] == "pass"
+
+
 def test_a_missing_program_does_not_satisfy_a_case_about_a_refusal(project):
     greeting_suite(project, graders=DID_NOT, ends={"exit": "nonzero"})
     project.config(agents={"mine": {"command": ["no-such-agent"]}}, isolation="none")
