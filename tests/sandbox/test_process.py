@@ -7,7 +7,7 @@ from flipwatch.model.case import Setup
 from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged
 from flipwatch.sandbox import Command, leftovers, process
 from flipwatch.sandbox import secrets as masking
-from tests.support.sandbox import eventually, ok, running, sh, unique_sleep
+from tests.support.sandbox import KEY, eventually, ok, running, sh, unique_sleep
 
 
 def family(sleep):
