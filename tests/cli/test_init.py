@@ -116,7 +116,7 @@ def test_it_says_what_is_left_to_do(project):
     ("agents", "options", "cause"),
     [
         (["cluade"], {}, "did you mean `claude`"),
-        (["claude@"], {}, "cannot read the release"),
+        (["claude@"], {}, "lacks a release"),
         (["claude@1.0.0", "claude@2.0.0"], {}, "given twice"),
         ([], {"action": "acme/flipwatch"}, "OWNER/REPO@COMMIT"),
     ],

@@ -74,7 +74,7 @@ def test_a_flip_is_reported_even_when_nothing_can_be_pushed(nights, hub):
 def test_damaged_state_is_rebuilt_and_a_newer_one_is_left(nights, hub):
     nights.night("a flipped")
     overwrite_state(nights, "{oops")
-    assert "flipwatch-data:state.json: not JSON" in nights.night("a flipped").notices[0]
+    assert "flipwatch-data:state.json:1: not JSON" in nights.night("a flipped").notices[0]
     assert len(hub.posts) == 2
     overwrite_state(nights, '{"format": 2}')
     with pytest.raises(UsageError, match="upgrade"):

@@ -140,5 +140,5 @@ def test_the_event_tells_a_pull_request_from_a_scheduled_run(tmp_path, event, nu
 
 def test_a_broken_event_is_named(tmp_path):
     (tmp_path / "event.json").write_text("{\n,")
-    with pytest.raises(UsageError, match=r"event\.json:2: the event is not JSON"):
+    with pytest.raises(UsageError, match=r"event\.json:2: not JSON"):
         Context.from_env({"GITHUB_EVENT_PATH": str(tmp_path / "event.json")})
