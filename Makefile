@@ -19,7 +19,7 @@ MARK = @mkdir -p $(DONE) && touch $@
 export PATH := $(VENV):$(CURDIR)/.tools/bin:$(PATH)
 export FLIPWATCH_CACHE ?= $(CURDIR)/.tools/cache
 
-.PHONY: run test bench lock lint tools releases containment browser
+.PHONY: run test quick mutants bench lock lint tools releases containment browser
 
 run: containment
 	"$(VENV)/flipwatch" run --tag smoke --agent claude --probes --reproduce
@@ -28,6 +28,12 @@ run: containment
 test:
 	@$(MAKE) --no-print-directory -j4 tools lint
 	"$(VENV)/python" scripts/offline.py pytest $(PYTEST_ARGS)
+
+quick: $(DONE)/dev containment
+	"$(VENV)/python" scripts/offline.py pytest $(PYTEST_ARGS) $(QUICK)
+
+mutants: $(DONE)/mutants $(DONE)/openapi
+	"$(VENV)/python" scripts/offline.py python scripts/mutants.py $(MUTANTS)
 
 bench: $(DONE)/dev $(DONE)/openapi browser containment releases
 	"$(VENV)/python" -m benchmarks $(BENCH_ARGS)
@@ -46,6 +52,8 @@ lock: $(DONE)/dev
 	$(LOCK) $(LOCK_ARGS) pyproject.toml requirements/build.in -o requirements/runtime.txt
 	$(LOCK) $(LOCK_ARGS) requirements/conda.in -o requirements/conda.txt
 	$(LOCK) $(LOCK_ARGS) requirements/dev.in -c requirements/runtime.txt -o requirements/dev.txt
+	$(LOCK) $(LOCK_ARGS) requirements/mutants.in -c requirements/runtime.txt -c requirements/dev.txt \
+		-o requirements/mutants.txt
 
 tools: releases browser $(DONE)/openapi $(DONE)/dev $(DONE)/programs containment
 
@@ -75,6 +83,10 @@ $(DONE)/flipwatch: $(DONE)/venv requirements/runtime.txt requirements/conda.txt 
 
 $(DONE)/dev: $(DONE)/flipwatch requirements/dev.txt
 	$(PIP) install --require-hashes -r requirements/dev.txt --no-compile
+	$(MARK)
+
+$(DONE)/mutants: $(DONE)/dev requirements/mutants.txt
+	$(PIP) install --require-hashes -r requirements/mutants.txt --no-compile
 	$(MARK)
 
 $(DONE)/bubblewrap: Makefile | $(DONE)/flipwatch
