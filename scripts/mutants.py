@@ -61,8 +61,8 @@ AREAS = {
         {
             "model/report.py": "RunReport.*",
             "compare.py": "*.exit_code",
-            "evaluate/results.py": "*.exit_code",
-            "skills/results.py": "*.exit_code",
+            "evaluate/results.py": "Evaluation.*",
+            "skills/results.py": "*.exit_code SkillResult.code",
             "releases/bisect.py": "*.exit_code",
             "releases/sweep.py": "*.exit_code",
             "releases/watch.py": "*.exit_code",
