@@ -101,8 +101,8 @@ def prepare(source: str, globs: list[str]) -> str:
                 wrap = ast.unparse(decorator)
                 if wrap.endswith("property"):
                     lines[node.end_lineno - 1] += f"\n{indent}{node.name} = {wrap}({node.name})"
-                # What a cache holds from an earlier test would hide the mutant.
-                if wrap.endswith("property") or "cache" in wrap:
+                # Caches go too: what one holds from an earlier test would hide the mutant.
+                if wrap not in ("classmethod", "staticmethod", "contextmanager"):
                     lines[decorator.lineno - 1] = ""
     return "\n".join(lines) + "\n"
 
