@@ -43,7 +43,12 @@ AREAS = {
         },
     ),
     "standing": Area(
-        ["tests/decide", "--ignore=tests/decide/test_simulated.py"],
+        [
+            "tests/decide",
+            "--ignore=tests/decide/test_simulated.py",
+            "tests/engine/test_standing.py",
+            "tests/evaluate/test_rubric_flips.py",
+        ],
         {
             "decide/kind.py": "Cell.* CaseCell.* enough_trials",
             "decide/kinds/rate.py": "* -explain -_outcomes -_passes -_lacking -_names -_before "

@@ -6,14 +6,10 @@ from benchmarks.decisions_world import trial_with
 from flipwatch.engine.job import CellJob
 from flipwatch.model.baseline import Baseline
 from flipwatch.model.trial import Trial
-from tests.support.cells import OUTCOMES, Dictated, accepted
+from tests.support.cells import OUTCOMES, Dictated, accepted, counts
 
 PROBE = {"script": []}
 FLAKY = "PFPFPFPFPF"
-
-
-def counts(baseline):
-    return baseline.expected, baseline.passed, baseline.trials
 
 
 @pytest.mark.parametrize(("keys", "enough"), [({}, 10), (PROBE, 2)])

@@ -2,7 +2,7 @@
 
 from itertools import chain, repeat
 
-from benchmarks.decisions_world import Simulated, trial_with
+from benchmarks.decisions_world import Simulated, moment, trial_with
 from flipwatch.decide.kind import kind_for
 from flipwatch.model.case import Case
 
@@ -41,3 +41,11 @@ def accepted(outcomes="", *, arms=None, **keys):
     cell = Dictated(**keys)
     cell.accept(cell.play(outcomes, **(arms or {})))
     return cell
+
+
+def counts(baseline):
+    return baseline.expected, baseline.passed, baseline.trials
+
+
+def day(night):
+    return moment(night)[1].date()
