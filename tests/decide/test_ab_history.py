@@ -1,5 +1,7 @@
 """What an A/B cell carries from night to night, and proposes. `accepted` uses up night 1."""
 
+import json
+
 import pytest
 
 from benchmarks.decisions_world import trial_with
@@ -127,10 +129,10 @@ def test_an_edited_case_is_measured_afresh():
     assert "baseline" not in decision.explanation
 
 
-@pytest.mark.parametrize("keys", [{}, {"expected": "pass"}])
-def test_a_pass_rates_verdict_says_nothing_of_an_experiment(keys):
-    cell = Dictated(**TWO, **keys)
-    cell.cell.baseline = None if keys else Baseline(expected="pass")
+def test_a_pass_rates_verdict_says_nothing_of_an_experiment():
+    assert Dictated(**TWO, expected="pass").play(**HELPS).status == "new"
+    cell = Dictated(**TWO)
+    cell.cell.baseline = Baseline(expected="pass")
     assert cell.play(**HELPS).status == "new"
 
 
@@ -227,3 +229,8 @@ def test_a_probes_typed_verdict_is_confirmed_by_the_nights_that_agree_with_it():
 def test_the_history_holds_only_the_pairs_on_a_quiet_night():
     remembered = accepted(arms=HELPS, **TWO).play(**HELPS).remember
     assert (set(remembered), remembered["pairs"]) == ({"against", "pairs"}, {"skill": {"wins": 1}})
+
+
+def test_what_is_remembered_of_a_flip_is_plain_json():
+    remembered = accepted(arms=HELPS, **TWO).play(**HURTS).remember
+    assert json.loads(json.dumps(remembered)) == remembered

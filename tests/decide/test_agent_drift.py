@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from benchmarks.decisions_world import moment
@@ -188,9 +190,18 @@ def test_a_drift_cannot_become_usual_while_its_evidence_builds_up():
 
 
 def test_the_benefit_of_the_doubt_is_held_still_too():
-    agent = Agent(known=10, cells=20)
-    agent.play(3)
-    assert agent.play(3, of=1000).status == "suspect"
+    short, grown = Agent(known=10, cells=20), Agent(known=10, cells=20)
+    short.play(2)
+    grown.play(2)
+    assert short.nights_to_flip(2) == grown.nights_to_flip(2, of=1000)
+    assert Agent(known=10, cells=20).nights_to_flip(2) > Agent(1000, cells=20).nights_to_flip(2)
+
+
+@pytest.mark.parametrize("known", [10, 1000])
+def test_the_benefit_of_the_doubt_does_not_hasten_a_return_to_the_earlier_rate(known):
+    # 1 failure in 20 scores ln(2/15) + 19 ln(98/85) = 0.69 of the alarm's 4.2.
+    drift = {"expected": "worse", "passed": 85, "trials": 100, "figures": {"earlier_rate": 0.98}}
+    assert Agent(known, cells=20, baseline=drift).nights_to_flip(1) == 7
 
 
 def test_evidence_that_has_faded_leaves_nothing_behind():
@@ -307,3 +318,10 @@ def test_a_damaged_line_loses_only_the_evidence_so_far():
     agent.play(6)
     agent.history[KEY][-1].data = {"worse": 7}
     assert agent.nights_to_flip(6) == 2
+
+
+def test_what_is_remembered_of_a_drift_is_plain_json():
+    agent = Agent()
+    agent.play(6, nights=2)
+    remembered = agent.history[KEY][-1].data
+    assert json.loads(json.dumps(remembered)) == remembered

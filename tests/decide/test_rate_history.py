@@ -1,5 +1,7 @@
 """What a pass-rate cell carries from night to night. `accepted` uses up night 1."""
 
+import json
+
 import pytest
 
 from benchmarks.decisions_world import moment
@@ -220,7 +222,7 @@ def test_a_correction_adds_each_graders_passes_to_the_baselines():
 def test_only_first_trials_count_towards_a_cells_usual_failures():
     cell = accepted("P")
     cell.play("P", nights=7)
-    for outcomes in ("FP", "PFP", "P"):
+    for outcomes in ("FP", "PFP", "PPFP"):
         cell.play(outcomes, trials=4)
     sample = cell.play("P").detail["sample"]
     assert (sample["of"], sample["usual"]) == (20, pytest.approx(1 / 20, abs=0.005))
@@ -242,3 +244,8 @@ def test_the_history_holds_what_the_next_decision_needs_and_nothing_on_a_quiet_n
     assert cell.play("P").remember == {}
     assert cell.play("FP", trials=4).remember == {"failures": {"grader 1": 1}, "first": False}
     assert cell.play("G", trials=1).remember == {"failures": {"grader 2": 1}}
+
+
+def test_what_is_remembered_of_a_flip_is_plain_json():
+    remembered = accepted("P").play("F").remember
+    assert json.loads(json.dumps(remembered)) == remembered

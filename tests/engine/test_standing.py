@@ -72,18 +72,21 @@ def test_a_cell_with_no_judged_trial_says_why(result, outcomes, obstacles, statu
         pytest.param("PEE", 3, "same", id="--trials, and enough were judged"),
         pytest.param("FEE", 3, "error", id="--trials, and too few were judged"),
         pytest.param("FF", 2, "suspect", id="--trials, and too few were asked for"),
-        pytest.param("E" + "FPP" * 6, 19, "suspect", id="--trials, and more would not help"),
     ],
 )
 def test_errors_make_a_cell_an_error_only_if_they_left_it_undecided(
     result, outcomes, trials, status
 ):
-    cell = accepted("P")
-    if len(outcomes) > 16:
-        cell.play("P", trials=40)
-    found = result(cell, outcomes, trials)
+    found = result(accepted("P"), outcomes, trials)
     assert found.status == status
     assert (found.error is not None) == ("E" in outcomes)
+
+
+@pytest.mark.parametrize("trials", [None, 17])
+def test_a_cell_that_had_a_runs_16_trials_is_suspect_in_spite_of_an_error(result, trials):
+    cell = accepted("P")
+    cell.play("P", trials=40)
+    assert result(cell, "E" + "FPP" * 5 + "P", trials).status == "suspect"
 
 
 def test_an_undecided_cell_names_its_last_error(result):

@@ -80,7 +80,8 @@ def test_a_new_or_different_verdict_is_judged_three_times(expected, early, statu
 
 
 def test_a_proposal_records_the_mean_the_lowest_case_and_the_judges_noise():
-    proposed = Judged().play(steady(SKIPPED), steady(9), [8, 9, 10], [4, 6, 9]).proposed
+    unanswered = [steady(SKIPPED)] * 2
+    proposed = Judged().play(*unanswered, steady(9), [8, 9, 10], [4, 6, 9]).proposed
     assert (proposed.kind, proposed.since) == ("rubric", day(1))
     assert (counts(proposed), proposed.summary) == (("ok", 2, 3), "8.11 of 10")
     # The variances are 0, 1 and 19/3, and the root of their mean is 1.563.
