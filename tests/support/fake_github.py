@@ -51,7 +51,10 @@ ROUTES = {
 
 
 class FakeGitHub:
-    def __init__(self, origin):
+    _check_request = staticmethod(check_request)
+    _full_reply = staticmethod(full_reply)
+
+    def __init__(self, origin, server=LoopbackServer):
         self.origin = origin
         self.posts, self.comments, self.requests, self.reactions = {}, {}, [], []
         self.permissions = {}
@@ -60,7 +63,7 @@ class FakeGitHub:
         """Returns a key of FAULTS, or None. The request is already the last of `requests`."""
         self._broken = []
         self._lock = threading.Lock()
-        self._server = LoopbackServer(self._respond)
+        self._server = server(self._respond)
         self.env = {"GITHUB_TOKEN": TOKEN, "GITHUB_REPOSITORY": NAME}
         self.env["GITHUB_API_URL"] = self._server.url
 
@@ -85,7 +88,7 @@ class FakeGitHub:
 
     def add_post(self, *, user="someone", **fields):
         """An issue, or with `head` a pull request."""
-        number = len(self.posts) + 1
+        number = max(self.posts, default=0) + 1
         usual = {"title": "Something", "body": "", "state": "open", "labels": [], "base": "main"}
         self.posts[number] = usual | fields | {"number": number, "user": user}
         return self.posts[number]
@@ -98,6 +101,12 @@ class FakeGitHub:
     def git(self, *args):
         command = ["git", "--git-dir", self.origin, *args]
         return subprocess.run(command, capture_output=True, text=True).stdout.strip()
+
+    def _tip(self, branch):
+        return self.git("rev-parse", "--verify", "-q", f"refs/heads/{branch}")
+
+    def _is_ahead(self, head, base):
+        return bool(self.git("rev-list", f"{base}..{head}"))
 
     def _respond(self, request):
         with self._lock:
@@ -121,12 +130,12 @@ class FakeGitHub:
         for (method, route), handler in ROUTES.items():
             pattern = re.sub(r"{\w+}", "([^/]+)", route.replace(REPO, f"/repos/{NAME}"))
             if method == request.method and (found := re.fullmatch(pattern, request.path)):
-                check_request(method, route, request)
+                self._check_request(method, route, request)
                 keys = [int(key) if key.isdigit() else key for key in found.groups()]
                 if "_number}" in route and keys[0] not in self.posts:
                     return Reply(404, {"message": "Not Found"})
                 reply = getattr(self, handler)(request, *keys)
-                reply.data = full_reply(method, route, reply.status, reply.data)
+                reply.data = self._full_reply(method, route, reply.status, reply.data)
                 return reply
         raise AssertionError("no such route")
 
@@ -153,7 +162,7 @@ class FakeGitHub:
 
     def _as_pull(self, post):
         if post["state"] == "open" or "sha" not in post:
-            post["sha"] = self.git("rev-parse", "--verify", "-q", f"refs/heads/{post['head']}")
+            post["sha"] = self._tip(post["head"])
         head = {"ref": post["head"], "sha": post["sha"]}
         head["repo"] = {"full_name": post.get("fork", NAME)}
         base = {"ref": post["base"], "repo": {"full_name": NAME}}
@@ -178,6 +187,8 @@ class FakeGitHub:
     def _list_issues(self, request):
         label = request.query.get("labels")
         posts = [post for post in self.posts.values() if not label or label in post["labels"]]
+        if request.query.get("sort") == "updated":
+            posts.sort(key=lambda post: post.get("updated", 0))
         return self._page(request, self._in_state(request, posts), self._as_issue)
 
     def _open_issue(self, request):
@@ -223,7 +234,7 @@ class FakeGitHub:
         if not self.may_open_pulls:
             return Reply(403, NO_PULLS)
         taken = any(each["head"] == head and each["state"] == "open" for each in self.pulls)
-        if taken or not self.git("rev-list", f"{request.json['base']}..{head}"):
+        if taken or not self._is_ahead(head, request.json["base"]):
             return Reply(422, {"message": "Validation Failed"})
         return Reply(201, self._as_pull(self.add_post(user=BOT, **request.json)))
 
