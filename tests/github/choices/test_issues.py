@@ -201,12 +201,13 @@ def test_a_comment_is_not_repeated_when_only_the_edit_had_failed(bot, hub):
     assert steps(bot.night("b flipped")) == ["edit issue #1"]
 
 
-def test_an_issue_is_not_edited_twice_in_one_publication_and_its_address_is_known(bot, hub):
+def test_a_second_pass_over_an_edited_issue_asks_nothing_and_its_address_is_known(bot, hub):
     bot.night("a flipped")
     bot.record(cell("a flipped", version="2.1"))
     publication = bot.publication()
     issues = Issues(publication, bot.state.threads)
     for _ in range(2):
+        hub.requests.clear()
         issues.sync("drift/ann", topic_of("drift/ann", bot.state, report(), publication))
-    assert steps(publication.outcome) == ["edit issue #1"]
+    assert steps(publication.outcome) == ["edit issue #1"] and hub.requests == []
     assert issues.urls == {"drift/ann": URL}
