@@ -9,13 +9,13 @@ SERVERS := act=0.2.87 gitea=1.25.5
 OPENAPI := @octokit/openapi@24.0.0
 
 # What needs no agent CLI, browser or server program, less the slowest.
-QUICK := tests/cli/test_exit_codes.py tests/cli/test_frame.py tests/cli/test_init.py tests/decide \
-	tests/engine tests/evaluate tests/github/choices tests/graders tests/report tests/sandbox \
-	tests/scripted tests/seams/test_who_knows_what.py tests/skills tests/suite tests/trial \
-	tests/agents/test_chat.py tests/agents/test_command.py tests/agents/test_prices.py \
-	tests/agents/test_setup.py tests/agents/test_streams.py tests/test_docs.py \
-	--ignore tests/engine/test_probes.py --ignore tests/engine/test_shipped_controls.py \
-	--ignore tests/report/test_viewer.py --ignore tests/skills/test_real_clis.py
+QUICK := tests/decide tests/engine tests/evaluate tests/graders tests/report tests/sandbox \
+	tests/scripted tests/skills tests/suite tests/github/choices tests/test_docs.py \
+	$(addprefix tests/agents/test_,chat.py command.py prices.py setup.py streams.py) \
+	$(addprefix tests/cli/test_,exit_codes.py frame.py) tests/seams/test_who_knows_what.py \
+	$(addprefix --ignore=tests/engine/test_,probes.py run.py shipped_controls.py) \
+	$(addprefix --ignore=tests/skills/test_,cells.py real_clis.py) \
+	--ignore=tests/report/test_viewer.py -k "not real_gitea"
 
 VENV := $(CURDIR)/.venv/bin
 PIP := "$(VENV)/python" -m pip -qq --disable-pip-version-check
