@@ -117,3 +117,13 @@ def test_a_watch_of_two_agents_warns_once_that_they_run_uncontained(toy):
     result = toy.without_bubblewrap().flipwatch("watch", "--case", "claude", "--json")
     assert len(result.json["releases"]) == 2
     assert result.stderr.count("agents run uncontained") == 1
+
+
+def test_a_flip_of_the_case_as_it_once_was_excuses_no_release(toy):
+    toy.config(agents={"toy": TOY | {"version": "1.9.0"}})
+    toy_cli.reading_probe(toy, "agents", "WRONG.md", expected="pass")
+    toy.run("--case", "agents", code=3)
+    toy_cli.reading_probe(toy, "agents", "WRONG.md", expected="pass", prompt="Once more.")
+    [release] = watch(toy, code=3)["releases"]
+    assert release["verdict"] == "not safe"
+    assert "agents" in [reason.partition(":")[0] for reason in release["reasons"]]

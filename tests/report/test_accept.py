@@ -108,3 +108,13 @@ def test_the_commands_from_a_new_case_to_a_checked_table(project):
     assert project.flipwatch("list").stdout == "a  live   It writes. [smoke]\nb  live\n"
     [listed] = project.flipwatch("list", "--tag", "smoke", "--json").json["cases"]
     assert listed["baselines"] == {"mine": "pass"}
+
+
+def test_cases_whose_long_names_start_alike_each_get_their_own_baseline(project):
+    project.shell_agent("echo hi")
+    for end, text in (("a", "hi"), ("b", "bye")):
+        project.case("x" * 200 + end, graders=[{"output_contains": text}])
+    project.run()
+    project.flipwatch("accept")
+    baselines = [project.baseline("x" * 200 + end) for end in "ab"]
+    assert [each["mine"]["expected"] for each in baselines] == ["pass", "fail"]

@@ -2,11 +2,12 @@ import json
 
 import pytest
 
+from flipwatch.agents.adapter import UsualTools
 from flipwatch.agents.clis import CLIS
 from flipwatch.model.case import RawTool, Spawn, Write
 from flipwatch.model.errors import NotJudged
 from flipwatch.scripted.exchange import Asked, Message, Tool
-from flipwatch.scripted.tools import Binder, kind_of
+from flipwatch.scripted.tools import Binder, kind_of, usual_tools_for
 from tests.support.wires import Client, post, serving, tool
 
 WRITE = Write(path="a.txt", content="one\ntwo\n")
@@ -90,6 +91,22 @@ def test_without_a_write_tool_a_patch_is_applied():
     as_function = binder(tool("apply_patch", "patchText"), cli="opencode")
     assert as_function.write(WRITE).arguments == {"patchText": PATCH}
     assert PATCH in binder(tool("exec_command", "cmd"), cli="codex").write(WRITE).arguments["cmd"]
+
+
+def test_with_no_tool_to_write_and_no_patch_command_the_shell_writes():
+    usual = UsualTools("openai-chat", {"sh": ("command",)}, "kind", "any")
+    command = Binder(Asked(), usual, None).write(WRITE).arguments["command"]
+    assert command == "printf %s 'one\ntwo\n' > a.txt"
+
+
+@pytest.mark.parametrize(
+    ("expected", "offered", "like"),
+    [(None, "lookup", "opencode"), ("grok", "lookup", "grok"), ("grok", "todo task", "opencode")],
+)
+def test_an_unknown_program_is_taken_for_the_cli_that_it_is_most_like(expected, offered, like):
+    tools = [Tool(name) for name in offered.split()]
+    found = usual_tools_for(CLIS, "openai-chat", "acme/1", tools, expected)
+    assert found is CLIS[like].usual_tools
 
 
 def test_without_a_read_tool_the_shell_reads():

@@ -1,5 +1,6 @@
 """A CLI needs its adapter's file, and nothing else."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -93,3 +94,19 @@ def test_its_adapter_answers_its_questions_and_knows_its_litter(wren):
     evidence = wren.flipwatch("show", "--json").json["evidence"]
     assert [each["path"] for each in evidence["aftermath"]["scratch"]] == ["/tmp/notes"]
     assert [each["sender"] for each in evidence["requests"]] == ["side", "main", "main"]
+
+
+def test_an_installed_adapter_that_is_broken_stops_no_suite_that_does_not_use_it(wren, tmp_path):
+    (tmp_path / "site/toy_adapter.py").write_text("import what_is_not_installed\n")
+    wren.shell_agent("touch /tmp/left-behind; echo hi", isolation="bwrap")
+    wren.case("greet", graders=[{"output_contains": "hi"}])
+    assert wren.run("--trials", 1).cell["observed"] == "pass"
+
+
+def test_an_adapter_that_lists_no_hook_events_gets_probes_for_the_usual_ones(wren, tmp_path):
+    adapter = tmp_path / "site/toy_adapter.py"
+    adapter.write_text(adapter.read_text().replace('skills",))', 'skills",), ("hooks.json",))'))
+    group = {"matcher": "Bash", "hooks": [{"type": "command", "command": "true"}]}
+    wren.write("hooks.json", json.dumps({"hooks": {"PreToolUse": [group]}}))
+    wren.flipwatch("init", "--agent", "wren")
+    assert list(wren.root.glob("cases/**/hook-pre-tool-use-shell.yaml"))

@@ -47,6 +47,8 @@ class UsualTools:
     agent_argument: str
     """Names the kind of subagent. Some CLIs honour it and leave it out of the schema."""
     default_agent: str
+    patch_command: str | None = None
+    """The shell command that applies a patch, for a model that is offered no tool to write with."""
 
 
 @dataclass(frozen=True)

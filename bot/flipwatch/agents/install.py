@@ -4,7 +4,6 @@ A release's folder appears by one rename, so it is whole or absent. Whoever uses
 lock on its lease file, and eviction needs that lock alone. The kernel frees a dead run's locks.
 """
 
-import fcntl
 import json
 import os
 import re
@@ -14,16 +13,17 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, Self
+from typing import Any, Self
 
 from flipwatch.agents import npm
 from flipwatch.agents.events import one_line
 from flipwatch.agents.npm import Package
 from flipwatch.model.errors import ErrorKind, NotJudged, UsageError
 from flipwatch.sandbox.process import Stop
+from flipwatch.util.files import file_lock
 
 RECEIPT = "flipwatch-release.json"
 RECEIPT_FORMAT = 1
@@ -52,7 +52,7 @@ class Release:
     version: str
     folder: Path
     program: Path
-    _lease: IO[bytes]
+    _lease: ExitStack
 
     def close(self) -> None:
         self._lease.close()
@@ -105,16 +105,11 @@ class Releases:
         """Lease a release, and download it first if it is not in the cache."""
         version = self.resolve(package, version)
         place = self._place(package, version)
-        with self._writing():
-            lease = _beside(place, "lease").open("ab")
-            try:
-                fcntl.flock(lease, fcntl.LOCK_SH)
-                program = _program(place) or self._download(package, version, place)
-                os.utime(lease.fileno())
-            except BaseException:
-                lease.close()
-                raise
-        return Release(version, place, program, lease)
+        with self._writing(), ExitStack() as lease:
+            lease.enter_context(file_lock(_beside(place, "lease"), shared=True))
+            program = _program(place) or self._download(package, version, place)
+            os.utime(_beside(place, "lease"))
+            return Release(version, place, program, lease.pop_all())
 
     def evict(self) -> None:
         """Drop the least recently used releases that nobody holds, until the cache fits its cap."""
@@ -123,8 +118,7 @@ class Releases:
         excess = sum(sizes.values()) - self._cap
         for lease, size in sizes.items():
             place = lease.with_suffix("")
-            with lease.open("ab") as held, suppress(BlockingIOError):
-                fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            with suppress(BlockingIOError), file_lock(lease, wait=False):
                 _drop_partial(place)
                 if excess > 0 or not _receipt(place):
                     (place / RECEIPT).unlink(missing_ok=True)
@@ -132,8 +126,7 @@ class Releases:
                     excess -= size
 
     def _download(self, package: Package, version: str, place: Path) -> Path:
-        with _beside(place, "install").open("ab") as turn:
-            fcntl.flock(turn, fcntl.LOCK_EX)
+        with file_lock(_beside(place, "install")):
             if program := _program(place):
                 return program
             with self._guard:

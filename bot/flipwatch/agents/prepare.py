@@ -70,4 +70,4 @@ def unsupported(spec: AgentSpec, options: Options, rules: str | None = None) -> 
 
 def is_litter(path: str) -> bool:
     """Whether a CLI leaves this in /tmp by itself. Any agent may be a wrapper around one."""
-    return any((path + "/").startswith(adapter.litter) for adapter in CLIS.values())
+    return any((path + "/").startswith(adapter.litter) for adapter in CLIS.at_hand().values())

@@ -155,7 +155,9 @@ def _cause(event: str, group: dict[str, Any], clis: list[str]) -> str | None:
     if not any("command" in hook and not {"if", "args"} & hook.keys() for hook in hooks):
         return None
     matcher = group.get("matcher") or "*"
-    causes = (CLIS[cli].layout.hook_events.get(event, {}) for cli in clis)
+    # An adapter that does not list its events is taken to have those of the others.
+    listed = [cli for cli in clis if CLIS[cli].layout.hook_events] or CLIS.at_hand()
+    causes = (CLIS[cli].layout.hook_events.get(event, {}) for cli in listed)
     for step, names in (pair for steps in causes for pair in steps.items()):
         try:
             if matcher == "*" or any(re.fullmatch(matcher, name) for name in names):

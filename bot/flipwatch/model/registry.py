@@ -47,6 +47,10 @@ class Registry(Mapping[str, T]):
     def __len__(self) -> int:
         return len(self.entries.keys() | self._installed().keys())
 
+    def at_hand(self) -> dict[str, T]:
+        """The listed entries, and the installed ones already in use. Another may be broken."""
+        return {name: self[name] for name in [*self.entries, *self._loaded]}
+
     def _installed(self) -> dict[str, str]:
         if self._group is None:
             return {}

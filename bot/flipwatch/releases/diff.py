@@ -110,7 +110,7 @@ class ReleaseDiff(Record):
 
 @cache
 def _cli_noise() -> list[tuple[str, str]]:
-    return [(pattern, "<id>") for cli in CLIS.values() for pattern in cli.varying]
+    return [(pattern, "<id>") for cli in CLIS.at_hand().values() for pattern in cli.varying]
 
 
 def normalise(text: str, version: str | None = None) -> str:

@@ -55,7 +55,7 @@ def bisect_flipped(
     runner_for: Callable[[str, RunOptions], ReleaseRunner],
     on_flip: Callable[[BisectedFlip], None],
 ) -> list[Bisection]:
-    """`on_lead` is called as soon as a cell's search ends, and again once it has recordings."""
+    """`on_flip` is called as soon as a cell's search ends, and again once it has recordings."""
     flipped = [cell for cell in report.with_status("flipped") if KINDS[cell.kind].counts_passes]
     results, recordable = [], []
     for agent in dict.fromkeys(cell.agent for cell in flipped):

@@ -153,7 +153,13 @@ def _was_dealt_with(report: RunReport) -> bool:
 def _outcome(suite: Suite, run: Run, agent: str, version: str, pinned: str | None) -> NewRelease:
     report = run.report
     history, _ = history_before(suite.root, report.id)
-    standing = {key: entries[-1].verdict for key, entries in history.items() if entries}
+    # Only its kind can tell that a flip still stands: the case or the baseline may have changed.
+    standing = {
+        (cell.case, cell.agent): entry.verdict
+        for cell in report.cells
+        for entry in history.get((cell.case, cell.agent), ())
+        if cell.standing and entry.fingerprint == cell.fingerprint
+    }
     found = judge_upgrade(report.attempted, standing if pinned else None)
     obstacles = sorted(found.obstacles, key=lambda cell: cell.status != "flipped")
     reasons = [f"{cell.case}: {cell.status}, {cell.explanation}" for cell in obstacles]

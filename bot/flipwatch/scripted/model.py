@@ -9,7 +9,6 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from flipwatch.agents.adapter import Adapter
 from flipwatch.agents.clis import CLIS
 from flipwatch.model.case import Fault, Step
 from flipwatch.model.errors import ErrorKind, NotJudged, TrialError
@@ -55,7 +54,8 @@ class ScriptedModel:
         self._prompt_index = 0
         self._server: Server | None = None
         self._closed = False
-        self._clis: Mapping[str, Adapter] = CLIS
+        self._clis = CLIS.at_hand()
+        self._expected: str | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -84,9 +84,10 @@ class ScriptedModel:
             return list(self._requests)
 
     def expect(self, cli: str | None) -> None:
-        """Say which CLI asks next. Unless its adapter has `usual_tools`, it could be any."""
+        """Say which CLI asks next. It may still behave as another, being a fork or a wrapper."""
         with self._turn:
-            self._clis = {cli: CLIS[cli]} if cli and CLIS[cli].usual_tools else CLIS
+            self._expected = cli
+            self._clis |= {cli: CLIS[cli]} if cli else {}
 
     def next_prompt(self) -> None:
         """A follow-up prompt begins. The script goes on from where it is."""
@@ -149,7 +150,7 @@ class ScriptedModel:
         request.sender = "child" if cursor.name else "main"
         request.subagent = cursor.name
         usual_tools = usual_tools_for(
-            self._clis, request.wire, headers.get("user-agent", ""), asked.tools
+            self._clis, request.wire, headers.get("user-agent", ""), asked.tools, self._expected
         )
         binder = Binder(asked, usual_tools, None if cursor.name else self._cwd)
         said = tuple(message for message in asked.messages if message.role != "system")

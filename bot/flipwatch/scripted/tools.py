@@ -118,17 +118,23 @@ def sample(schema: Json, text: str = "probe") -> Any:
 
 
 def usual_tools_for(
-    clis: Mapping[str, Adapter], wire: Wire, user_agent: str, offered: list[Tool]
+    clis: Mapping[str, Adapter],
+    wire: Wire,
+    user_agent: str,
+    offered: list[Tool],
+    expected: str | None,
 ) -> UsualTools:
     """Go by the CLI's name; for a fork, by the tools that it still offers, then by its protocol."""
     known = {name: cli.usual_tools for name, cli in clis.items() if cli.usual_tools}
     names = {tool.name for tool in offered}
 
-    def likeness(cli: str) -> tuple[bool, int, bool]:
+    def likeness(cli: str) -> tuple[int, ...]:
         return (
             cli in user_agent.lower(),
             len(names & known[cli].tools.keys()),
             known[cli].wire == wire,
+            cli == expected,
+            len(known[cli].tools),
         )
 
     return known[max(known, key=likeness)]
@@ -176,10 +182,11 @@ class Binder:
         lines = write.content.removesuffix("\n").split("\n") if write.content else []
         added = "".join(f"+{line}\n" for line in lines)
         patch = f"*** Begin Patch\n*** Add File: {write.path}\n{added}*** End Patch\n"
-        if not patcher:
-            # A CLI that keeps its patch tool from a model still has it as a shell command.
-            return self.shell(f"apply_patch <<'END_OF_PATCH'\n{patch}END_OF_PATCH\n")
-        return Call(patcher, patch if patcher.form == "text" else {patcher.required[0]: patch})
+        if patcher:
+            return Call(patcher, patch if patcher.form == "text" else {patcher.required[0]: patch})
+        if command := self.usual_tools.patch_command:
+            return self.shell(f"{command} <<'END_OF_PATCH'\n{patch}END_OF_PATCH\n")
+        return self.shell(f"printf %s {shlex.quote(write.content)} > {shlex.quote(write.path)}")
 
     def read(self, path: str) -> Call:
         if tool := self._offered_or_usual(reads_files):

@@ -5,6 +5,7 @@ import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from hashlib import sha256
 from pathlib import Path
 
 from flipwatch.model.errors import Problem, UsageError
@@ -37,7 +38,8 @@ def _draft(path: Path, data: bytes, suffix: str) -> Iterator[Path]:
     """The new content, on the disk beside the file that `path` leads to."""
     target = path.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{target.name[:100]}.{suffix}")
+    # The file's own name may leave no room for more.
+    draft = target.with_name(f".{sha256(os.fsencode(target.name)).hexdigest()[:16]}.{suffix}")
     try:
         draft.unlink(missing_ok=True)
         with draft.open("xb") as file:

@@ -316,6 +316,7 @@ ADAPTER = Adapter(
         {"exec_command": ("cmd",), "spawn_agent": ("message", "task_name")},
         agent_argument="agent_type",
         default_agent="default",
+        patch_command="apply_patch",
     ),
     child_header="x-openai-subagent",
     litter=("/tmp/codex-",),
