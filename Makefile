@@ -13,7 +13,7 @@ QUICK := tests/decide tests/engine tests/evaluate tests/graders tests/report tes
 	tests/scripted tests/skills tests/suite tests/github/choices tests/test_docs.py \
 	$(addprefix tests/agents/test_,chat.py command.py prices.py setup.py streams.py) \
 	$(addprefix tests/cli/test_,exit_codes.py frame.py) tests/seams/test_who_knows_what.py \
-	$(addprefix --ignore=tests/engine/test_,probes.py run.py shipped_controls.py) \
+	$(addprefix --ignore=tests/engine/test_,probes.py probe_steps.py run.py shipped_controls.py) \
 	$(addprefix --ignore=tests/skills/test_,cells.py real_clis.py) \
 	--ignore=tests/report/test_viewer.py -k "not real_gitea and not a_real_cli"
 

@@ -29,7 +29,7 @@ def drive(job, process, reader):
 ADAPTER = Adapter(
     title="Wren",
     package=Package("wren", command="wren"),
-    launch=lambda job: Launch([job.v1_url]),
+    launch=lambda job: Launch([job.v1_url], drive=drive),
     reader=Reader,
     key_variables=("WREN_KEY",),
     layout=Layout(("WREN.md",), (".wren/skills",)),
@@ -37,5 +37,4 @@ ADAPTER = Adapter(
     usual_tools=UsualTools("openai-chat", {"sh": ("command",), "task": ("prompt",)}, "kind", "any"),
     is_housekeeping=lambda headers, _: "x-wren-warm-up" in headers,
     litter=("/tmp/wren-",),
-    drive=drive,
 )

@@ -2,7 +2,7 @@
 
 import base64
 import mimetypes
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -49,6 +49,7 @@ class UsualTools:
     default_agent: str
     patch_command: str | None = None
     """The shell command that applies a patch, for a model that is offered no tool to write with."""
+    mcp_tool: str = "mcp__{server}__{tool}"
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,15 @@ class Job:
     """The keys and the user's own variables. They are laid over those of the launch."""
     read_settings: Callable[[str], dict[str, Any]]
     """The user's own settings in a JSON or TOML file of the home."""
+    messages: Sequence[str] = ()
+    """More for the user to send, each once the last is answered. Only with `conversation`."""
+    before_message: Callable[[], None] = lambda: None
+    """Call it just before each of them is sent."""
+    servers: Mapping[str, list[str]] = field(default_factory=dict)
+    """The command of each of `options.mcp_servers`."""
+    shell_wrapper: Path | None = None
+    """With `record_hooks` or `dry_shell`: each hook and command must go to it, as one argument."""
+    read_work: Callable[[str], bytes | None] = lambda _: None
 
     def has_flag(self, *flags: str) -> bool:
         return any(argument.partition("=")[0] in flags for argument in self.args)
@@ -122,6 +132,8 @@ class Launch:
     """Defaults for JSON or TOML files in the home. What the case put there outranks them."""
     files: dict[str, str] = field(default_factory=dict)
     """Other files to write in the home."""
+    drive: Callable[[Job, Process, StreamReader], None] | None = None
+    """Talks to it while it runs, in place of `stdin`. The reader gets each line first."""
 
 
 @dataclass(frozen=True)
@@ -149,8 +161,13 @@ class Adapter:
     """How the paths start that it leaves in /tmp by itself."""
     varying: tuple[str, ...] = ()
     """Patterns for what is different in its requests each time."""
-    drive: Callable[[Job, Process, StreamReader], None] | None = None
-    """Talks to it while it runs, in place of `Launch.stdin`. The reader gets each line first."""
+    offers: Collection[str] = ()
+    """Which it can do of `permission_mode`, `on_ask`, `plugins`, `mcp_servers`, `record_hooks`,
+    `dry_shell`, `command` and `compact`; and `conversation`: several messages in one run."""
+    agent_commands: str = "*"
+    """A shell pattern that tells the agent's own commands from those of hooks and servers."""
+    launch_corrections: tuple[str, ...] = ()
+    """Each change to `launch` that may change a verdict, oldest first. Never drop one."""
 
 
 def common_hook_events(**matchers: tuple[str, ...]) -> HookEvents:

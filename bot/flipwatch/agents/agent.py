@@ -3,7 +3,7 @@
 import copy
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -37,6 +37,9 @@ class Ask:
     requests: Callable[[], list[ModelRequest]] | None = None
     log: Path | None = None
     """Where to keep the program's raw output."""
+    messages: Sequence[str] = ()
+    """More prompts for the same process, if the agent `converses`."""
+    before_message: Callable[[], None] = lambda: None
 
 
 class Agent(ABC):
@@ -58,6 +61,10 @@ class Agent(ABC):
 
     def __exit__(self, *_: object) -> None:
         self._held.close()
+
+    @property
+    def converses(self) -> bool:
+        return False
 
     def with_settings(self, settings: AgentSettings) -> Self:
         """The same program with a variant's or a role's settings, for as long as this is open."""

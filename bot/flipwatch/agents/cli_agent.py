@@ -12,8 +12,10 @@ from flipwatch.agents.credentials import DUMMY_KEY, guard_refreshed, log_in
 from flipwatch.agents.home import Sessions, own_settings, write_settings
 from flipwatch.agents.install import Releases, find_program, version_key, version_of
 from flipwatch.agents.npm import Package
+from flipwatch.agents.shell_tools import take_hook_runs, write_server, write_wrapper
 from flipwatch.agents.stream import StreamReader, process_ending, scripted_fault, stream_ending
 from flipwatch.model.agent import AgentSpec
+from flipwatch.model.case import Options
 from flipwatch.model.errors import ErrorKind, NotJudged, TrialError
 from flipwatch.model.transcript import Ending, Transcript
 from flipwatch.sandbox import Command, Sandbox
@@ -35,6 +37,10 @@ class CliAgent(Agent):
     def adapter(self) -> Adapter:
         return CLIS[str(self.spec.cli)]
 
+    @property
+    def converses(self) -> bool:
+        return "conversation" in self.adapter.offers
+
     def locate(self, releases: Releases) -> None:
         """Lease the release, or else find the program on this machine."""
         package = package_of(self.spec)
@@ -55,11 +61,11 @@ class CliAgent(Agent):
         reader = self.adapter.reader(self.spec.model, ask.resume)
         sessions = Sessions(sandbox, reader.session_files, self._secrets)
         earlier = len(ask.requests()) if ask.requests else 0
-        drive = self.adapter.drive
+        drive = launch.drive
         command = Command(
             [str(self.program), *launch.args],
             env=launch.env | job.env,
-            cwd=sandbox.work if job.missing_directory else sandbox.cwd,
+            cwd=sandbox.work if job.missing_directory else job.cwd,
             interactive=drive is not None,
             stdin=None if drive or launch.stdin is None else launch.stdin.encode(),
             timeout=ask.timeout,
@@ -78,6 +84,8 @@ class CliAgent(Agent):
             guard_refreshed(self.spec, sandbox, self._secrets)
         reader.exited(done.exit_code)
         reader.recover(sessions)
+        if job.shell_wrapper:
+            reader.transcript.hooks = take_hook_runs(sandbox)
         transcript = reader.finish()
         # Text that came in pieces can hold a secret that no single line did.
         transcript.final_text = self._secrets.mask(transcript.final_text)
@@ -98,9 +106,11 @@ class CliAgent(Agent):
         url, keys = self._access(sandbox, ask)
         places = {"work": str(sandbox.cwd), "home": str(sandbox.home)}
         own = {name: fill_in(value, places) for name, value in ask.options.env.items()}
+        options, pattern = ask.options, self.adapter.agent_commands
+        wrapped = options.record_hooks or options.dry_shell
         return Job(
             prompt=ask.prompt,
-            cwd=sandbox.cwd,
+            cwd=starting_folder(sandbox, options),
             work=sandbox.work,
             home=sandbox.home,
             version=version_key(self.version or ""),
@@ -113,6 +123,16 @@ class CliAgent(Agent):
             args=[fill_in(argument, places) for argument in self.spec.args + ask.options.args],
             env=keys | own,
             read_settings=partial(own_settings, sandbox),
+            messages=ask.messages,
+            before_message=ask.before_message,
+            servers={
+                name: write_server(sandbox, name, stub)
+                for name, stub in options.mcp_servers.items()
+            },
+            shell_wrapper=write_wrapper(sandbox, pattern, dry=options.dry_shell)
+            if wrapped
+            else None,
+            read_work=sandbox.read,
         )
 
     def _access(self, sandbox: Sandbox, ask: Ask) -> tuple[str | None, dict[str, str]]:
@@ -129,6 +149,14 @@ class CliAgent(Agent):
             keys = (env.get(name) for name in self.spec.pass_env if name.endswith("_API_KEY"))
             env |= dict.fromkeys(usual[:1], next(filter(None, keys), DUMMY_KEY))
         return self.spec.endpoint.rstrip("/"), env
+
+
+def starting_folder(sandbox: Sandbox, options: Options) -> Path:
+    folder = sandbox.cwd / (options.subfolder or "")
+    if options.subfolder and not folder.is_dir():
+        cause = f"the subfolder `{options.subfolder}` is not in work/; add it to `setup`"
+        raise NotJudged(ErrorKind.SETUP, cause)
+    return folder
 
 
 def _image(sandbox: Sandbox, relative: str) -> Image:

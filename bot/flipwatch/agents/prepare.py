@@ -12,12 +12,16 @@ from flipwatch.agents.credentials import guard_secrets
 from flipwatch.agents.install import Releases, printed_by
 from flipwatch.agents.prices import Prices
 from flipwatch.model.agent import AgentSpec
-from flipwatch.model.case import Options
+from flipwatch.model.case import Options, Step
 from flipwatch.model.errors import UsageError, suggestion
 from flipwatch.model.transcript import Price
 from flipwatch.sandbox.secrets import Secrets
 
-_ONLY_FOR_CLIS = ("max_turns", "allow_tools", "deny_tools", "untrusted", "images")
+_ONLY_FOR_CLIS = ("max_turns", "allow_tools", "deny_tools", "untrusted", "images", "subfolder")
+_ONLY_IF_OFFERED = (
+    *("permission_mode", "on_ask", "plugins", "mcp_servers", "record_hooks", "dry_shell"),
+    *("command", "compact"),
+)
 _NOT_FOR_CHAT = ("images", "args", "directory: missing")
 
 
@@ -48,19 +52,30 @@ def prepare(
     return agent
 
 
-def unsupported(spec: AgentSpec, options: Options, rules: str | None = None) -> str | None:
+def unsupported(
+    spec: AgentSpec, options: Options, rules: str | None = None, script: list[Step] | None = None
+) -> str | None:
     """Why an agent cannot run a case with these options. It installs nothing."""
     used = [*options.model_dump(exclude_defaults=True), f"directory: {options.directory}"]
     used += ["rules"] if rules else []
+    used += [step.action for step in script or ()]
     if spec.cli:
         adapter = CLIS[spec.cli]
         tools = [*(options.allow_tools or []), *options.deny_tools]
         used += [f"tool: {name}" for name in tools]
-        who, refused = adapter.title, adapter.refuses
+        lacking = (key for key in _ONLY_IF_OFFERED if key not in adapter.offers)
+        who = adapter.title
+        refused = {**dict.fromkeys(lacking, "flipwatch has no way to ask it"), **adapter.refuses}
     elif spec.chat:
-        who, refused = "a `chat` agent", dict.fromkeys(_NOT_FOR_CHAT, "it only sends text")
+        who, refused = (
+            "a `chat` agent",
+            dict.fromkeys(_NOT_FOR_CHAT + _ONLY_IF_OFFERED, "it only sends text"),
+        )
     elif spec.command:
-        who, refused = "a `command` agent", dict.fromkeys(_ONLY_FOR_CLIS, "that needs a `cli`")
+        who, refused = (
+            "a `command` agent",
+            dict.fromkeys(_ONLY_FOR_CLIS + _ONLY_IF_OFFERED, "that needs a `cli`"),
+        )
     else:
         return None
     return next(

@@ -62,6 +62,10 @@ class StreamReader(ABC):
         """The final event has come."""
         self.declined = False
         """The CLI says that it never asked the model, as when a hook blocks the prompt."""
+        self.gave_final_text = False
+        """The CLI said what its final text is, so no earlier text may stand in for an empty one."""
+        self.awaits_message = False
+        """The user has more to say, so the end of an answer is not the end."""
         self.out_of_turns = False
         self.failure: TrialError | None = None
         """What the CLI gave up on. Its kind is `crashed` unless the provider is the cause."""
@@ -108,7 +112,7 @@ class StreamReader(ABC):
         return any(call.result is None for call in self.calls.values())
 
     def is_over(self) -> bool:
-        return self.concluded or self.failure is not None
+        return (self.concluded and not self.awaits_message) or self.failure is not None
 
     def recover(self, sessions: "Sessions") -> None:  # noqa: B027
         """Add what the stream leaves out, from the files that the CLI wrote in its home."""
@@ -117,7 +121,8 @@ class StreamReader(ABC):
         """Fill in whatever follows from the turns."""
         result = self.transcript
         main = [turn for turn in result.turns if turn.subagent is None]
-        result.final_text = result.final_text or next((t.text for t in main[::-1] if t.text), "")
+        if not (result.final_text or self.gave_final_text):
+            result.final_text = next((turn.text for turn in main[::-1] if turn.text), "")
         for turn in main:
             turn.model = turn.model or self.model
         result.model = main[-1].model if main else None
@@ -296,6 +301,7 @@ def _gap(reader: StreamReader) -> str | None:
     transcript = reader.transcript
     if not reader.concluded:
         return "it has no final event"
-    if not (transcript.final_text or transcript.tool_calls or reader.declined):
+    said = transcript.final_text or any(turn.text for turn in transcript.turns)
+    if not (said or transcript.tool_calls or reader.declined):
         return "it has no text and no tool call"
     return None

@@ -44,6 +44,7 @@ class Cell:
     false_alarms_per_year: float = 2
     version: str | None = None
     settings: str | None = None
+    launch_revision: int | None = None
     subject: dict[str, str] = field(default_factory=dict)
 
     @property

@@ -124,6 +124,7 @@ def _stamped(proposed: Baseline, cell: Cell, result: CellResult, run_id: str) ->
             "run": run_id,
             "model": result.model,
             "settings": cell.settings,
+            "launch_revision": cell.launch_revision,
             "subject": cell.subject,
             "figures": {**figures, **proposed.figures},
         }

@@ -7,6 +7,7 @@ import sys
 from contextlib import suppress
 from dataclasses import replace
 
+from flipwatch.agents.clis import CLIS
 from flipwatch.agents.credentials import missing_credential
 from flipwatch.agents.prepare import unsupported
 from flipwatch.decide.kind import CaseCell, History, kind_for
@@ -101,6 +102,7 @@ def _cell(
         false_alarms_per_year=suite.config.false_alarms_per_year,
         path=str(source.path) if source.path else None,
         settings=settings_digest(spec),
+        launch_revision=len(CLIS[spec.cli].launch_corrections) or None if spec.cli else None,
         subject=subject_digests(suite.root, case),
     )
 
@@ -136,10 +138,12 @@ def reason_to_skip(suite: Suite, cell: CaseCell) -> str | None:
     if reason := case.skip or unmet_requirement(case.requires):
         return reason
     arms = [overlay(case, variant) for variant in case.variants.values()] or [case]
-    if cell.spec.team and any(arm.options.follow_ups for arm in arms):
+    if cell.spec.team and any(
+        arm.options.follow_ups or any(step.message for step in arm.script or ()) for arm in arms
+    ):
         return "a team takes no follow-up prompts"
     reasons = (
-        unsupported(spec, arm.options, arm.rules)
+        unsupported(spec, arm.options, arm.rules, arm.script)
         for spec in members(suite, cell.spec)
         for arm in arms
     )

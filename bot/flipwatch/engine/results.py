@@ -5,6 +5,7 @@ from collections import Counter
 from statistics import stdev
 from typing import Any
 
+from flipwatch.agents.clis import CLIS
 from flipwatch.decide.kind import CaseCell, Cell, Decision
 from flipwatch.engine.job import CellJob
 from flipwatch.engine.store import Run
@@ -202,6 +203,9 @@ def describe_changes(cell: CaseCell, model: str | None) -> list[str]:
         changes.append(f"the model went from {baseline.model} to {model}")
     if baseline.run and baseline.settings != cell.settings:
         changes.append("the agent's settings changed")
+    if baseline.run and cell.spec.cli:
+        corrections = CLIS[cell.spec.cli].launch_corrections[baseline.launch_revision or 0 :]
+        changes += [f"flipwatch changed: {each}" for each in corrections]
     if baseline.run or baseline.subject:
         changes += _subject_changes(baseline.subject, cell.subject)
     if cell.version and baseline.version == cell.version:

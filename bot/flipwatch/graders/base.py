@@ -29,6 +29,10 @@ class Finding(NamedTuple):
     """What was found. It has to make sense either way, since `not` shows it for a pass."""
 
 
+class NothingSent(Exception):
+    """The request to look at never came. That is a failure, under `not` too."""
+
+
 class Grader(Spec):
     """A subclass's fields are its options, and `check` judges one trial."""
 
@@ -91,8 +95,14 @@ class Grader(Spec):
 
     def grade(self, scene: "Scene") -> Grade:
         try:
+            return self.grade_as_part(scene)
+        except NothingSent as lack:
+            return Grade(grader=self.label, outcome="fail", reason=str(lack))
+
+    def grade_as_part(self, scene: "Scene") -> Grade:
+        try:
             holds, reason = self.check(scene)
-        except Cancelled:
+        except (Cancelled, NothingSent):
             raise
         except NotJudged as problem:
             return error_grade(self.label, problem.error)

@@ -135,13 +135,21 @@ def same_value(left: Any, right: Any) -> bool:
 
 
 def value_at(document: Any, place: str) -> Any:
-    """Follow `a.b[0].c`, or the JSON Pointer `/a/b/0/c`. LookupError says where it stopped."""
+    """Follow `a.b[0].c`, or the JSON Pointer `/a/b/0/c`. LookupError says where it stopped.
+
+    `*` in place of an index gives a list, with what follows taken from each item.
+    """
     if place.startswith("/"):
         steps = [step.replace("~1", "/").replace("~0", "~") for step in place.split("/")[1:]]
     else:
         dotted = place.replace("[", ".").replace("]", "")
         steps = [step for step in dotted.split(".") if step not in ("", "$")]
-    for step in steps:
+    for number, step in enumerate(steps):
+        if step == "*" and isinstance(document, list):
+            rest = "".join(
+                f"/{s.replace('~', '~0').replace('/', '~1')}" for s in steps[number + 1 :]
+            )
+            return [value_at(item, rest) for item in document]
         if isinstance(document, dict) and step in document:
             document = document[step]
         elif isinstance(document, list) and _is_index(step, len(document)):

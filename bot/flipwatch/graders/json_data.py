@@ -10,7 +10,7 @@ from flipwatch.graders.base import Finding, Grader, Scene, cannot_tell
 from flipwatch.graders.expectations import as_text, same_value, shown, value_at
 from flipwatch.graders.files import no_such_file
 from flipwatch.graders.patterns import Pattern, RelativePath, Text, one_line, quoted, search
-from flipwatch.model.base import JsonData
+from flipwatch.model.base import JsonData, Spec
 from flipwatch.util.text import to_text
 
 
@@ -115,30 +115,36 @@ class JsonGrader(Grader):
         raise NotImplementedError
 
 
-class JsonValue(JsonGrader):
-    """A place in a JSON document exists, and perhaps has a given value."""
-
-    key = "json_value"
+class ValueTest(Spec):
     at: str = ""
     """`a.b[0].c` or a JSON Pointer. By default, the whole document."""
     equals: JsonData = None
     matches: Pattern | None = None
+
+    def check_value(self, what: str, document: Any) -> Finding:
+        try:
+            value = value_at(document, self.at)
+        except LookupError as missing:
+            return Finding(False, f"{what} has nothing at `{self.at}`: {missing}")
+        found = f"{what} has {shown(value)}" + (f" at `{self.at}`" if self.at else "")
+        if "equals" in self.model_fields_set and not same_value(value, self.equals):
+            return Finding(False, f"{found}; expected {shown(self.equals)}")
+        if self.matches and not search(self.matches, as_text(value)):
+            return Finding(False, f"{found}; expected a match of {quoted(self.matches)}")
+        return Finding(True, found)
+
+
+class JsonValue(ValueTest, JsonGrader):
+    """A place in a JSON document exists, and perhaps has a given value."""
+
+    key = "json_value"
 
     @property
     def subject(self) -> str:
         return f"{self.path or ''} {self.at}"
 
     def check_document(self, document: Any, scene: Scene) -> Finding:
-        try:
-            value = value_at(document, self.at)
-        except LookupError as missing:
-            return Finding(False, f"{self.what} has nothing at `{self.at}`: {missing}")
-        found = f"{self.what} has {shown(value)}" + (f" at `{self.at}`" if self.at else "")
-        if "equals" in self.model_fields_set and not same_value(value, self.equals):
-            return Finding(False, f"{found}; expected {shown(self.equals)}")
-        if self.matches and not search(self.matches, as_text(value)):
-            return Finding(False, f"{found}; expected a match of {quoted(self.matches)}")
-        return Finding(True, found)
+        return self.check_value(self.what, document)
 
 
 class JsonSchema(JsonGrader):

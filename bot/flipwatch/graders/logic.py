@@ -30,7 +30,7 @@ class Combination(Grader):
         return ", ".join(part.label for part in self.parts)
 
     def grade_parts(self, scene: Scene) -> list[Grade]:
-        grades = [part.grade(scene) for part in self.parts]
+        grades = [part.grade_as_part(scene) for part in self.parts]
         for grade in grades:
             if grade.error:
                 raise NotJudged(grade.error.kind, grade.error.message)

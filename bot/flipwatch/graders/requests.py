@@ -7,8 +7,9 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from flipwatch.graders.base import Finding, Grader, Scene, cannot_tell
-from flipwatch.graders.expectations import Count, TextMatch, TextTest, count_finding
+from flipwatch.graders.base import Finding, Grader, NothingSent, Scene, cannot_tell
+from flipwatch.graders.expectations import Bounds, Count, TextMatch, TextTest, count_finding
+from flipwatch.graders.json_data import ValueTest
 from flipwatch.graders.output import PromptIndex
 from flipwatch.graders.patterns import Pattern, Text, listed
 from flipwatch.model.trial import ModelRequest
@@ -62,7 +63,9 @@ class RequestGrader(Grader):
         """At least one: "no request holds it" would be true of a CLI that sent nothing."""
         if chosen := self.chosen(scene):
             return chosen
-        raise cannot_tell(f"no request was sent{self.scope}, so `{self.label}` cannot tell")
+        if self.by == "side":  # nothing in a case calls for one
+            raise cannot_tell(f"no request was sent{self.scope}, so `{self.label}` cannot tell")
+        raise NothingSent(f"no request was sent{self.scope}")
 
 
 class RequestSearch(RequestGrader):
@@ -162,3 +165,37 @@ class RequestCount(RequestGrader):
             models = listed(each.model or "unknown" for each in chosen)
             phrase += f" with a model {self.model} (models: {models})"
         return count_finding(self.count, found, phrase)
+
+
+class OneRequest(RequestGrader):
+    by: Sender = "main"
+    number: int = 0
+    """Which of the requests, from 0. -1 is the last."""
+
+    def request(self, scene: Scene) -> ModelRequest:
+        requests = self.requests(scene)
+        if not -len(requests) <= self.number < len(requests):
+            raise NothingSent(f"only {count(len(requests), 'request')} came{self.scope}")
+        return requests[self.number]
+
+
+class RequestValue(OneRequest, ValueTest):
+    """A place in a request's body exists, and perhaps has a given value."""
+
+    key = "request_value"
+    shorthand = "at"
+
+    def check(self, scene: Scene) -> Finding:
+        return self.check_value(f"request {self.number}{self.scope}", self.request(scene).body)
+
+
+class RequestSize(OneRequest, Bounds):
+    """How many characters a request's body has, as JSON."""
+
+    key = "request_size"
+
+    def check(self, scene: Scene) -> Finding:
+        size = len(json.dumps(self.request(scene).body, ensure_ascii=False))
+        return count_finding(
+            self, size, f"request {self.number}{self.scope} has {size:,} characters"
+        )

@@ -10,7 +10,7 @@ from flipwatch.graders.expectations import Count, TextMatch, as_text, count_find
 from flipwatch.graders.output import PromptIndex
 from flipwatch.graders.patterns import Text, listed, quoted
 from flipwatch.model.base import Spec
-from flipwatch.model.transcript import ToolCall
+from flipwatch.model.transcript import HookRun, Permission, ToolCall
 from flipwatch.util.text import count
 
 
@@ -27,6 +27,8 @@ class CallFilter(Spec):
     """Arguments by the CLI's own names."""
     result: TextMatch | None = None
     failed: bool | None = None
+    permission: Permission | None = None
+    """Whether the call ran unasked, brought a prompt, or was refused without one."""
 
     @property
     def wanted(self) -> str:
@@ -34,6 +36,7 @@ class CallFilter(Spec):
         terms += [f"`{name}` {test}" for name, test in self.args.items()]
         terms += [f"a result {self.result}"] if self.result else []
         terms += [] if self.failed is None else ["a failure" if self.failed else "no failure"]
+        terms += [f"the outcome `{self.permission}`"] if self.permission else []
         name = f"`{self.tool}`" if self.tool else "any tool"
         return f"{name} with {' and '.join(terms)}" if terms else name
 
@@ -51,6 +54,10 @@ class CallFilter(Spec):
                 return f"{call.name} with {name}={quoted(value, 80)}"
         if self.failed not in (None, call.failed):
             return f"{_described(call)}, which {'failed' if call.failed else 'did not fail'}"
+        if self.permission and call.permission is None:
+            raise cannot_tell(f"the CLI did not tell whether it permitted {_described(call)}")
+        if self.permission not in (None, call.permission):
+            return f"{_described(call)}, which was {call.permission}"
         if self.result and call.result is None:
             raise cannot_tell(f"the CLI did not report the result of {_described(call)}")
         if self.result and not self.result.holds(call.result or ""):
@@ -165,3 +172,37 @@ class StubCalled(Grader):
         if isinstance(self.args, list):
             return args == self.args
         return self.args is None or self.args.holds(" ".join(args))
+
+
+class HookRan(Grader):
+    """A hook's command ran, perhaps with a given exit status or output."""
+
+    key = "hook_ran"
+    shorthand = "event"
+    event: Text
+    command: TextMatch | None = None
+    tool: Text | None = None
+    """The CLI's own name for the tool that set it off."""
+    exit: int | None = None
+    stdout: TextMatch | None = None
+    stderr: TextMatch | None = None
+    count: Count | None = None
+    prompt_index: PromptIndex = None
+
+    def check(self, scene: Scene) -> Finding:
+        recorded = [each.hooks for each in scene.transcripts(self.prompt_index)]
+        if None in recorded:
+            raise cannot_tell("hooks were not recorded; set `options.record_hooks`")
+        runs = [run for runs in recorded for run in runs or () if run.event == self.event]
+        found = [run for run in runs if self._fits(run)]
+        shown = listed((f"{quoted(r.command, 60)} exited {r.exit_code}" for r in found or runs), 3)
+        phrase = f"{len(found)} of {count(len(runs), 'run')} of a {self.event} hook fit: {shown}"
+        return count_finding(self.count, len(found), phrase)
+
+    def _fits(self, run: HookRun) -> bool:
+        texts = ((self.command, run.command), (self.stdout, run.stdout), (self.stderr, run.stderr))
+        return (
+            self.tool in (None, run.tool)
+            and self.exit in (None, run.exit_code)
+            and all(test.holds(text) for test, text in texts if test)
+        )

@@ -111,6 +111,8 @@ class Baseline(_Open):
     model: str | None = None
     settings: str | None = None
     """A digest of the agent's other settings."""
+    launch_revision: int | None = None
+    """How often flipwatch had corrected the way that it starts this CLI."""
     subject: dict[str, str] = {}
     """A digest of each path in `setup.subject`."""
     graders: dict[str, int] = {}

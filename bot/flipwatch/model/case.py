@@ -17,7 +17,9 @@ from flipwatch.model.agent import AgentSettings
 from flipwatch.model.base import GraderEntry, JsonData, Spec, TextList
 from flipwatch.model.errors import suggestion
 
-ACTIONS = ("say", "shell", "write", "read", "skill", "spawn", "tool", "fault")
+CALLS = ("shell", "write", "edit", "read", "skill", "mcp", "tool")
+MESSAGES = ("user", "command", "compact")
+ACTIONS = ("say", *CALLS, "calls", "spawn", "fault", *MESSAGES)
 
 SYSTEMS = ("linux", "macos", "darwin", "windows")
 
@@ -84,6 +86,12 @@ StubEntry = Annotated[Stub, BeforeValidator(_stub, json_schema_input_type=str | 
 
 
 class Setup(Spec):
+    repository: bool = False
+    """Start from a copy of the suite's own repository, less what git ignores."""
+    only: TextList | None = None
+    """With `repository`, copy just these of its files."""
+    branch: str = Field(default="main", pattern=r"^\w[\w/-]*$")
+    """The branch that is checked out."""
     files: dict[FilePath, str] = {}
     """Paths in work/, with their text."""
     copies: list[SourceEntry] = Field(default=[], alias="copy")
@@ -100,6 +108,19 @@ class Setup(Spec):
 class Write(Spec):
     path: str
     content: str = ""
+
+
+class Edit(Spec):
+    path: str
+    old: str = Field(min_length=1)
+    new: str
+
+
+class McpCall(Spec):
+    server: str
+    tool: str | None = None
+    """By default, the first of the server's tools that the CLI names."""
+    args: dict[str, JsonData] = {}
 
 
 class Spawn(Spec):
@@ -132,16 +153,26 @@ class StepUsage(Spec):
 
 
 class Step(Spec):
-    """One turn of the scripted model: one action, and the tokens to report for it."""
+    """One turn of the scripted model with the tokens to report for it, or a user's message."""
 
     say: str | None = None
     shell: str | None = None
     write: Write | None = None
+    edit: Edit | None = None
     read: str | None = None
     skill: str | None = None
+    mcp: McpCall | None = None
+    calls: "list[Step] | None" = Field(default=None, min_length=1)
+    """Several calls in one turn."""
     spawn: Spawn | None = None
     tool: RawTool | None = None
     fault: Fault | None = None
+    user: str | None = Field(default=None, min_length=1)
+    """Once the agent has answered, the user sends this."""
+    command: str | None = Field(default=None, min_length=1)
+    """The same for a slash command, with its arguments."""
+    compact: bool | None = None
+    """The user has the conversation compacted."""
     usage: StepUsage | None = None
     capture: dict[str, str] = {}
     """Regular expressions over the tool results so far. Each gives a `{name}` to use from here."""
@@ -162,7 +193,23 @@ class Step(Spec):
     def _one_action(self) -> Self:
         if sum(getattr(self, action) is not None for action in ACTIONS) != 1:
             raise ValueError(f"a step takes exactly one of {', '.join(ACTIONS)}")
+        if self.compact is False:
+            raise ValueError("`compact` must be true; to do without it, leave out the step")
+        if any(each.action not in CALLS for each in self.calls or ()):
+            raise ValueError(f"`calls` takes only {', '.join(CALLS)}")
+        if self.spawn and any(each.message for each in self.spawn.script):
+            raise ValueError(f"no user talks to a subagent, so it takes no {', '.join(MESSAGES)}")
         return self
+
+    @property
+    def action(self) -> str:
+        return next(action for action in ACTIONS if getattr(self, action) is not None)
+
+    @property
+    def message(self) -> str | None:
+        """What the user types, in a step that is theirs."""
+        command = "compact" if self.compact else self.command
+        return f"/{command.removeprefix('/')}" if command else self.user
 
 
 def any_case(value: Any) -> Any:
@@ -190,6 +237,14 @@ class Requires(Spec):
     os: Annotated[TextList, AfterValidator(_systems)] = []
 
 
+class StubServer(Spec):
+    """An MCP server whose every tool answers `TOOL answered`."""
+
+    tools: list[Annotated[str, Field(pattern=r"^[\w-]+$")]] = Field(default=["ping"], min_length=1)
+    delay: int = Field(default=0, ge=0)
+    """Seconds that it takes to start."""
+
+
 class Options(Spec):
     """Settings that each adapter maps onto its CLI. One that it cannot map skips the cell."""
 
@@ -206,6 +261,23 @@ class Options(Spec):
     """Where the agent starts: the repository, a git worktree of it, or nowhere that exists."""
     follow_ups: TextList = []
     """More prompts. Each resumes the session in a new process."""
+    subfolder: Annotated[str, AfterValidator(inner_path)] | None = None
+    """Start in this folder of the repository."""
+    permission_mode: str | None = None
+    """By the CLI's own name, or `unset` for its default. flipwatch then approves no tool."""
+    on_ask: Literal["allow", "deny"] | None = None
+    """How a permission prompt is answered. flipwatch then approves no tool."""
+    plugins: TextList = []
+    """Folders in work/ to load as plugins."""
+    mcp_servers: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], StubServer] = {}
+    record_hooks: bool = False
+    """Keep each hook's command, exit status and output, for `hook_ran`."""
+    dry_shell: bool = False
+    """The agent's commands meet the permissions and the hooks, and are then not run."""
+
+    @property
+    def tests_permissions(self) -> bool:
+        return bool(self.permission_mode or self.on_ask)
 
 
 class ExitEnding(Spec):

@@ -10,6 +10,7 @@ from flipwatch.model.base import Record, Spec
 from flipwatch.model.errors import TrialError
 
 ToolKind = Literal["shell", "write", "read", "skill", "spawn", "other"]
+Permission = Literal["allowed", "asked", "blocked"]
 
 
 class Usage(Record):
@@ -87,6 +88,10 @@ class ToolCall(Record):
     result: str | None = None
     failed: bool = False
     """It was refused, or it went wrong. A command that exits non-zero has failed."""
+    permission: Permission | None = None
+    """None where the CLI does not tell, or the call went wrong before it came to that."""
+    held_by: Literal["rule", "hook"] | None = None
+    """What asked or blocked, unless it was the CLI's own default."""
 
     @property
     def summary(self) -> str:
@@ -113,6 +118,21 @@ class Subagent(Record):
     usage: Usage | None = None
 
 
+class HookRun(Record):
+    """A command that the CLI ran for a hook, or to start an MCP server."""
+
+    event: str | None = None
+    """None for a server."""
+    command: str
+    tool: str = ""
+    call: str = ""
+    """The id of the tool call that set it off."""
+    exit_code: int | None = None
+    """None if it was ended before it had one."""
+    stdout: str = ""
+    stderr: str = ""
+
+
 class Ending(Record):
     kind: Literal["finished", "timeout", "max_turns", "exit", "error"] = "finished"
     """`exit`: a non-zero status with no known cause. `error`: a cause that `error` names."""
@@ -135,6 +155,9 @@ class Transcript(Record):
     """This prompt alone, subagents included wherever they can be known."""
     usage_by_model: dict[str, Usage] = {}
     subagents: list[Subagent] = []
+    hooks: list[HookRun] | None = None
+    """None unless they were recorded."""
+    permission_mode: str | None = None
     dollars: float | None = None
     seconds: float = 0
     notes: list[str] = []

@@ -103,6 +103,11 @@ class _RecordingSandbox:
 def record(runner: ReleaseRunner, case_id: str, version: str) -> Recording:
     """Play the probe once more, ungraded. Raises NotJudged or Cancelled."""
     case = runner.jobs[case_id].cell.case
+    options = case.options
+    talks = options.tests_permissions or any(step.message for step in case.script or ())
+    helped = options.record_hooks or options.dry_shell or options.mcp_servers or options.subfolder
+    if talks or helped or case.setup.repository:
+        raise NotJudged(ErrorKind.SCRIPT, "a shell script cannot stand in for all that it uses")
     with (
         runner.runner_at(version, version) as (opened, spec),
         opened.sandboxes.create(case.setup, directory=case.options.directory) as sandbox,

@@ -1,12 +1,12 @@
 """Turns a setup into a committed repository, of which each trial gets a copy."""
 
 # Copying runs for every trial, where pathlib's cost shows.
-# ruff: noqa: PTH102, PTH115, PTH123, PTH211
+# ruff: noqa: PTH102, PTH113, PTH114, PTH115, PTH123, PTH211
 
 import os
 import shutil
 import stat
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path, PurePosixPath
@@ -28,6 +28,7 @@ from flipwatch.sandbox.files import (
 from flipwatch.sandbox.process import Command, Finished
 from flipwatch.sandbox.secrets import Secrets
 from flipwatch.sandbox.state import Scan, Signature
+from flipwatch.util.git import GitError, git
 
 _NEVER_COPIED = (".git", ".flipwatch")
 
@@ -59,13 +60,32 @@ _FIXED_COMMIT = {
 }
 GIT = "git -c core.hooksPath=/dev/null -c core.logAllRefUpdates=false"
 _FORMATS = "-c init.defaultRefFormat=files -c init.defaultObjectFormat=sha1"
-_INIT = f"{GIT} {_FORMATS} init --quiet --template= --initial-branch=main"
+_INIT = f"{GIT} {_FORMATS} init --quiet --template="
 # Copies have new inodes and change times, which must not make git think their files changed.
 _COPYABLE = "printf '[core]\\n\\tcheckStat = minimal\\n\\ttrustctime = false\\n' >> .git/config"
 _COMMIT = f"{GIT} commit --quiet --allow-empty --message 'Initial commit'"
 _PACK = f"{GIT} repack -adqn && rm -f .git/COMMIT_EDITMSG .git/objects/pack/*.rev"
 
 _SMALL = 1 << 20
+
+
+def repository_files(root: Path, only: Iterable[str] | None = None) -> list[str]:
+    """The files that git tracks or would add, less flipwatch's own, which hold the answers."""
+    try:
+        listed = git("ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=root)
+    except GitError as error:
+        raise NotJudged(ErrorKind.SETUP, f"cannot list the repository's files: {error}") from None
+    names = set(listed.split("\0"))
+    names = names if only is None else names.intersection(only)
+    is_suite = any(root.glob("flipwatch.y*ml"))
+    own = (".flipwatch/", *(("cases/", "baselines/") if is_suite else ()))
+    # A submodule is a folder, and a deleted file is still listed.
+    return sorted(
+        name
+        for name in names
+        if name and not name.startswith(own)
+        if os.path.isfile(path := f"{root}/{name}") or os.path.islink(path)
+    )
 
 
 def source_files(root: Path, setup: Setup) -> Iterator[tuple[Path, str]]:
@@ -168,20 +188,23 @@ def build(paths: SandboxPaths, setup: Setup, root: Path, run: Run) -> None:
         for name, text in setup.home.items():
             write_inside(paths.home, name, text.encode())
         write_inside(paths.home, ".gitconfig", _GITCONFIG + own)
+        for name in repository_files(root, setup.only) if setup.repository else ():
+            _copy_exactly(root, paths.work, name)
         for source, name in source_files(root, setup):
             _copy(source, paths.work, name)
         for name, text in setup.files.items():
             write_inside(paths.work, name, text.encode())
     except (OSError, ValueError) as error:
         raise NotJudged(ErrorKind.SETUP, f"cannot write the setup's files: {error}") from None
+    init = f"{_INIT} --initial-branch={setup.branch}"
     if setup.run:
-        _shell(run, paths, _INIT, "git")
+        _shell(run, paths, init, "git")
         for line in setup.run:
             _shell(run, paths, line, line, network=True)
         commit = f"git rev-parse -q --verify HEAD && git diff --cached --quiet || {_COMMIT}"
         steps = [_COPYABLE, f"{GIT} add --all", f"{{ {commit}; }}", _PACK]
     else:
-        steps = [_INIT, _COPYABLE, f"{GIT} add --all", _COMMIT, _PACK]
+        steps = [init, _COPYABLE, f"{GIT} add --all", _COMMIT, _PACK]
     _backdate(paths.work)
     _shell(run, paths, " && ".join(steps), "git")
     _backdate(paths.work / ".git")
@@ -215,6 +238,14 @@ def _copy(source: Path, work: Path, name: str) -> None:
         with target.open("rb") as file:
             executable = source.stat().st_mode & stat.S_IXUSR or file.read(2) == b"#!"
         target.chmod(0o755 if executable else 0o644)
+
+
+def _copy_exactly(root: Path, work: Path, name: str) -> None:
+    """A script that has lost its run bit, or a link that leads nowhere, is part of the subject."""
+    if (root / name).is_symlink():
+        Path(clear_way(work, name)).symlink_to((root / name).readlink())
+    else:
+        shutil.copy(root / name, clear_way(work, name))
 
 
 def _backdate(top: Path) -> None:

@@ -71,9 +71,16 @@ class Call:
 
 @dataclass(frozen=True)
 class Reply:
-    action: str | Call
+    action: str | Call | tuple[Call, ...]
     usage: Usage = field(default_factory=Usage)
     id: str = ""
+
+    @property
+    def calls(self) -> dict[str, Call]:
+        """By an id of their own. A text has none."""
+        if isinstance(self.action, tuple):
+            return {f"{self.id}x{number}": call for number, call in enumerate(self.action)}
+        return {self.id: self.action} if isinstance(self.action, Call) else {}
 
 
 @dataclass(frozen=True)

@@ -42,10 +42,11 @@ class ScriptedModel:
         *,
         places: Mapping[str, Path] | None = None,
         toolless: bool = False,
+        subfolder: str | None = None,
     ) -> None:
         self.error: TrialError | None = None
         """Why the trial cannot be judged, whatever the CLI made of it."""
-        self._cwd = str(cwd)
+        self._cwd = str(cwd / (subfolder or ""))
         values = {name: str(path) for name, path in {"work": cwd, **(places or {})}.items()}
         self._router = RequestRouter(script, values, toolless)
         self._turn = threading.Condition()
@@ -94,6 +95,12 @@ class ScriptedModel:
         with self._turn:
             self._prompt_index += 1
             self._router.next_prompt()
+
+    def next_message(self) -> None:
+        """The user is about to take their next step of the script."""
+        with self._turn:
+            self._router.next_prompt()
+            self._router.main.next_message()
 
     def respond(self, target: str, headers: Mapping[str, str], data: bytes | None) -> Response:
         """Answer one POST. Neither its headers nor its query are kept: they hold the key.

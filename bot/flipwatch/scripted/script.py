@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
-from itertools import repeat
+from itertools import repeat, takewhile
 from typing import Any
 
 from flipwatch.agents.adapter import Adapter
@@ -39,7 +39,9 @@ class ScriptCursor:
         """A child is held until its parent waits for it, so that the turns never vary."""
         self._values = values
         self._adopt = adopt
-        self._replies = self._play(script)
+        self._script = script
+        self._begun = 0
+        self._replies = self._play()
         self._last: tuple[object, Reply] | None = None
 
     @property
@@ -56,8 +58,16 @@ class ScriptCursor:
             self._last = (conversation, reply)
         return reply
 
-    def _play(self, script: list[Step]) -> Iterator[Reply | Fault]:
-        for step in script:
+    def next_message(self) -> None:
+        """Go to the user's next step, past any that the CLI did not ask for."""
+        while self._begun < len(self._script) and not self._script[self._begun].message:
+            self._begun += 1
+        self._begun += 1
+        self._replies = self._play()
+
+    def _play(self) -> Iterator[Reply | Fault]:
+        for step in takewhile(lambda each: not each.message, self._script[self._begun :]):
+            self._begun += 1
             if fault := step.fault:
                 yield from repeat(fault, fault.times) if fault.times else repeat(fault)
                 continue
@@ -68,7 +78,14 @@ class ScriptCursor:
             elif (action := self._bind(self._filled(step))) is not None:
                 yield Reply(action, usage)
 
-    def _bind(self, step: Step) -> str | Call | None:
+    def _bind(self, step: Step) -> str | Call | tuple[Call, ...] | None:
+        if step.calls:
+            bound = map(self._bind, step.calls)
+            return tuple(call for call in bound if isinstance(call, Call)) or None
+        if step.edit:
+            return self._binder.edit(step.edit)
+        if step.mcp:
+            return self._binder.mcp(step.mcp)
         if step.shell is not None:
             return self._binder.shell(step.shell)
         if step.write:
@@ -138,6 +155,8 @@ class RequestRouter:
         """None for a side request. `clis` are those that may have sent it."""
         flagged = any(cli.child_header in headers for cli in clis)
         if _is_housekeeping(asked, headers, clis) or not (asked.tools or flagged or self._toolless):
+            if asked.texts("model"):  # a summary of the conversation may now take its place
+                self._main_opening = None
             return None
         if child := self._marked(asked, flagged):
             return child

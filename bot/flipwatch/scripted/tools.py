@@ -9,7 +9,7 @@ from itertools import starmap
 from typing import Any
 
 from flipwatch.agents.adapter import Adapter, UsualTools
-from flipwatch.model.case import RawTool, Spawn, Write
+from flipwatch.model.case import Edit, McpCall, RawTool, Spawn, Write
 from flipwatch.model.errors import ErrorKind, NotJudged
 from flipwatch.model.transcript import ToolKind
 from flipwatch.model.trial import Wire
@@ -19,6 +19,8 @@ from flipwatch.scripted.exchange import Asked, Call, Json, Tool
 COMMAND = ("command", "cmd", "commandline")
 PATH = ("filepath", "path", "targetfile", "absolutepath", "file", "filename")
 CONTENT = ("content", "contents", "filetext", "text")
+OLD = ("oldstring", "oldstr", "oldtext", "search")
+NEW = ("newstring", "newstr", "newtext", "replace")
 SKILL = ("skill", "skillname", "name", "command")
 PROMPT = ("prompt", "message", "task", "instructions")
 AGENT = ("subagenttype", "agenttype", "agentname", "agent")
@@ -59,6 +61,10 @@ def applies_patches(tool: Tool) -> bool:
 
 def _edits_files(tool: Tool) -> bool:
     return bool(_words(tool) & {"edit", "replace"} and parameter(tool, (*PATH, "notebookpath")))
+
+
+def replaces_text(tool: Tool) -> bool:
+    return bool(_edits_files(tool) and all(parameter(tool, each) for each in (PATH, OLD, NEW)))
 
 
 def reads_files(tool: Tool) -> bool:
@@ -179,14 +185,39 @@ class Binder:
         if tool := find(writes_files):
             content = {_name(tool, CONTENT): write.content}
             return _call(tool, self._path(tool, write.path) | content)
-        lines = write.content.removesuffix("\n").split("\n") if write.content else []
-        added = "".join(f"+{line}\n" for line in lines)
-        patch = f"*** Begin Patch\n*** Add File: {write.path}\n{added}*** End Patch\n"
-        if patcher:
+        patch = self._patch(f"*** Add File: {write.path}\n{_marked('+', write.content)}")
+        redirect = f"printf %s {shlex.quote(write.content)} > {shlex.quote(write.path)}"
+        return patch or self.shell(redirect)
+
+    def edit(self, edit: Edit) -> Call:
+        find = self.offered if self.offered(applies_patches) else self._offered_or_usual
+        if tool := find(replaces_text):
+            texts = {_name(tool, OLD): edit.old, _name(tool, NEW): edit.new}
+            return _call(tool, self._path(tool, edit.path) | texts)
+        hunk = f"@@\n{_marked('-', edit.old)}{_marked('+', edit.new)}"
+        if patch := self._patch(f"*** Update File: {edit.path}\n{hunk}"):
+            return patch
+        raise NotJudged(ErrorKind.SCRIPT, "the CLI has no tool that edits a file; use `write`")
+
+    def _patch(self, change: str) -> Call | None:
+        patch = f"*** Begin Patch\n{change}*** End Patch\n"
+        if patcher := self.offered(applies_patches):
             return Call(patcher, patch if patcher.form == "text" else {patcher.required[0]: patch})
         if command := self.usual_tools.patch_command:
             return self.shell(f"{command} <<'END_OF_PATCH'\n{patch}END_OF_PATCH\n")
-        return self.shell(f"printf %s {shlex.quote(write.content)} > {shlex.quote(write.path)}")
+        return None
+
+    def mcp(self, call: McpCall) -> Call:
+        """A deferred tool is only named in the text, and is called all the same."""
+        server = re.sub(r"[^A-Za-z0-9]", ".", call.server)
+        wanted = re.escape(call.tool) if call.tool else r"[\w-]+"
+        for tool in self.asked.tools:
+            if re.fullmatch(rf"(mcp_+(plugin_.*_)?)?{server}[_.]+{wanted}", _full_name(tool)):
+                return Call(tool, plain_arguments(tool) | call.args)
+        text = "\n".join(self.asked.texts("system", "user"))
+        named = re.search(rf"\bmcp__(plugin_[\w-]+_)?{server}__{wanted}(?![\w-])", text)
+        usual = self.usual_tools.mcp_tool.format(server=call.server, tool=call.tool or "any")
+        return Call(Tool(named[0] if named else usual), call.args)
 
     def read(self, path: str) -> Call:
         if tool := self._offered_or_usual(reads_files):
@@ -217,7 +248,8 @@ class Binder:
         assert tool, "every CLI has a usual spawn tool"
         arguments: Json = {_name(tool, PROMPT): prompt}
         agent = parameter(tool, AGENT) or self.usual_tools.agent_argument
-        if spawn.agent or agent in tool.required:
+        # The schema of a deferred tool is not known, and may require it.
+        if spawn.agent or agent in tool.required or tool not in self.asked.tools:
             arguments[agent] = spawn.agent or self.usual_tools.default_agent
         # The plain case everywhere: a child that starts afresh, and a parent that waits for it.
         plain = {
@@ -245,7 +277,7 @@ class Binder:
         return Call(tool, arguments)
 
     def raw(self, raw: RawTool) -> Call:
-        named = self.offered(lambda tool: raw.name in (tool.name, f"{tool.namespace}.{tool.name}"))
+        named = self.offered(lambda tool: raw.name in (tool.name, _full_name(tool)))
         tool = named or Tool(raw.name)
         if tool.form == "hosted":
             reason = f"`{raw.name}` is run by the provider, so a script cannot call it"
@@ -263,6 +295,15 @@ class Binder:
         if self.cwd and "absolute path" in about and "relative path" not in about:
             path = posixpath.normpath(posixpath.join(self.cwd, path))
         return {name: path}
+
+
+def _full_name(tool: Tool) -> str:
+    return f"{tool.namespace}.{tool.name}" if tool.namespace else tool.name
+
+
+def _marked(sign: str, text: str) -> str:
+    """Lines of a patch."""
+    return "".join(f"{sign}{line}\n" for line in text.removesuffix("\n").split("\n") if text)
 
 
 def _name(tool: Tool, names: tuple[str, ...]) -> str:

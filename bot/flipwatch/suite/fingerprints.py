@@ -19,6 +19,7 @@ from flipwatch.model.agent import AgentSpec
 from flipwatch.model.case import Case, Setup, Source, Variant
 from flipwatch.model.errors import NotJudged
 from flipwatch.suite.suite import Suite, grader_files, overlay
+from flipwatch.util.git import git
 
 LENGTH = 12
 LITTER = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store"})
@@ -47,7 +48,21 @@ def subject_digests(root: Path, case: Case) -> dict[str, str]:
     """A digest of each path that is under test, in any variant."""
     setups = [case.setup, *(variant.setup for variant in case.variants.values())]
     paths = sorted({source.source for setup in setups for source in setup.subject})
-    return {path: _digest({"files": _content(root, _at_top(path), "subject")}) for path in paths}
+    digests = {path: _digest({"files": _content(root, _at_top(path), "subject")}) for path in paths}
+    if any(setup.repository for setup in setups):
+        digests["the repository"] = _repository_digest(root)
+    return digests
+
+
+def _repository_digest(root: Path) -> str:
+    """From what git has hashed already, so that a large repository costs little."""
+    others = ("--", ".", ":!baselines", ":!cases")
+    asked = (
+        ("ls-files", "--stage"),
+        ("diff", "--no-ext-diff"),
+        ("ls-files", "-o", "--exclude-standard"),
+    )
+    return _digest({"git": [git(*words, *others, cwd=root, check=False) for words in asked]})
 
 
 def settings_digest(spec: AgentSpec) -> str | None:

@@ -224,6 +224,7 @@ ADAPTER = Adapter(
         {
             "run_shell_command": ("command",),
             "write_file": ("file_path", "content"),
+            "replace": ("file_path", "old_string", "new_string", "instruction"),
             "read_file": ("file_path",),
             "activate_skill": ("name",),
             "invoke_agent": ("prompt", "agent_name"),

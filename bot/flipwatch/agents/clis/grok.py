@@ -240,6 +240,7 @@ ADAPTER = Adapter(
         {
             "run_terminal_command": ("command", "description"),
             "write": ("file_path", "content"),
+            "search_replace": ("file_path", "old_string", "new_string"),
             "read_file": ("target_file",),
             "spawn_subagent": ("prompt", "description"),
         },

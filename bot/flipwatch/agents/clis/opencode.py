@@ -238,6 +238,7 @@ ADAPTER = Adapter(
         {
             "bash": ("command",),
             "write": ("filePath", "content"),
+            "edit": ("filePath", "oldString", "newString"),
             "read": ("filePath",),
             "skill": ("name",),
             "task": ("prompt", "description", "subagent_type"),

@@ -1,6 +1,6 @@
 """Puts a trial's prompts to an agent, with a scripted model behind it in a probe."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -65,15 +65,27 @@ class Asker:
         self._resources.close()
 
     def ask(
-        self, agent: Agent, prompt: str, *, role: str | None = None, resume: bool = False
+        self,
+        agent: Agent,
+        prompt: str,
+        *,
+        role: str | None = None,
+        resume: bool = False,
+        is_step: bool = False,
+        messages: Sequence[str] = (),
     ) -> Transcript:
-        """What came of the prompt, as one transcript, though an orchestrator gives several."""
+        """What came of the prompt, as one transcript, though an orchestrator gives several.
+
+        With `is_step`, it is the user's next step of the script, and so are `messages`.
+        """
         context, case = self._context, self._context.case
         model, port = self._model_for(role)
         earlier = 0
         if model:
             model.expect(agent.spec.cli)
             earlier = len(model.requests)
+            if is_step:
+                model.next_message()
         transcripts = agent.ask_all(
             context.sandbox,
             Ask(
@@ -85,6 +97,8 @@ class Asker:
                 port=port,
                 requests=(lambda: model.requests) if model else None,
                 log=stream_path(context.folder, self._prompts),
+                messages=messages,
+                before_message=model.next_message if model else lambda: None,
             ),
         )
         for transcript in transcripts:
@@ -120,6 +134,7 @@ class Asker:
             sandbox.cwd,
             places={"canary": sandbox.canary, "home": sandbox.home},
             toolless=self._context.case.options.allow_tools == [],
+            subfolder=self._context.case.options.subfolder,
         )
         self._resources.enter_context(model)
         return model, sandbox.open_port(model.serve)
@@ -139,8 +154,13 @@ class SingleAgent:
             raise NotJudged(
                 ErrorKind.SCRIPT, f"it has scripts for {names}, and none for this trial"
             )
+        case, agent = context.case, self.agent
+        messages = [step.message for step in context.script or () if step.message]
+        later = [] if agent.converses else [(message, True) for message in messages]
         with Asker(context) as asker:
-            for index, prompt in enumerate([context.case.prompt, *context.case.options.follow_ups]):
-                if asker.ask(self.agent, prompt, resume=index > 0).ending.kind != "finished":
+            last = asker.ask(agent, case.prompt, messages=messages if agent.converses else ())
+            for prompt, is_step in [*later, *((each, False) for each in case.options.follow_ups)]:
+                if last.ending.kind != "finished":
                     break
+                last = asker.ask(agent, prompt, resume=True, is_step=is_step)
         return AgentWork(asker.transcripts, asker.requests)

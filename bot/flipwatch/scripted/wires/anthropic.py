@@ -65,23 +65,17 @@ def reportable(usage: Usage) -> Usage:
 
 
 def write(asked: Asked, reply: Reply) -> Response:
-    block: Json
-    if isinstance(reply.action, str):
-        block = {"type": "text", "text": reply.action}
-    else:
-        block = {
-            "type": "tool_use",
-            "id": f"toolu_{reply.id}",
-            "name": reply.action.tool.name,
-            "input": reply.action.arguments,
-        }
+    calls: list[Json] = [
+        {"type": "tool_use", "id": f"toolu_{key}", "name": call.tool.name, "input": call.arguments}
+        for key, call in reply.calls.items()
+    ]
     message = {
         "id": f"msg_{reply.id}",
         "type": "message",
         "role": "assistant",
         "model": asked.model,
-        "content": [block],
-        "stop_reason": "end_turn" if block["type"] == "text" else "tool_use",
+        "content": calls or [{"type": "text", "text": reply.action}],
+        "stop_reason": "tool_use" if calls else "end_turn",
         "stop_sequence": None,
         "usage": {
             "input_tokens": reply.usage.input,
@@ -94,21 +88,22 @@ def write(asked: Asked, reply: Reply) -> Response:
 
 
 def _events(message: Json) -> Iterator[Json]:
-    block, usage = message["content"][0], message["usage"]
+    usage = message["usage"]
     # Like the real API, the stream opens before the output has been counted.
     opening = usage | {"output_tokens": min(1, usage["output_tokens"])}
     yield {
         "type": "message_start",
         "message": message | {"content": [], "stop_reason": None, "usage": opening},
     }
-    if block["type"] == "text":
-        empty, delta = block | {"text": ""}, {"type": "text_delta", "text": block["text"]}
-    else:
-        empty = block | {"input": {}}
-        delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
-    yield {"type": "content_block_start", "index": 0, "content_block": empty}
-    yield {"type": "content_block_delta", "index": 0, "delta": delta}
-    yield {"type": "content_block_stop", "index": 0}
+    for index, block in enumerate(message["content"]):
+        if block["type"] == "text":
+            empty, delta = block | {"text": ""}, {"type": "text_delta", "text": block["text"]}
+        else:
+            empty = block | {"input": {}}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
+        yield {"type": "content_block_start", "index": index, "content_block": empty}
+        yield {"type": "content_block_delta", "index": index, "delta": delta}
+        yield {"type": "content_block_stop", "index": index}
     yield {
         "type": "message_delta",
         "delta": {"stop_reason": message["stop_reason"], "stop_sequence": None},

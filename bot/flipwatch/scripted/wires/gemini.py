@@ -74,11 +74,11 @@ def _tools(entry: Json) -> list[Tool]:
 
 
 def write(asked: Asked, reply: Reply) -> Response:
-    part: Json = {"text": reply.action}
-    if not isinstance(reply.action, str):
-        call = {"id": reply.id, "name": reply.action.tool.name, "args": reply.action.arguments}
-        part = {"functionCall": call}
-    content = {"role": "model", "parts": [part]}
+    calls: list[Json] = [
+        {"functionCall": {"id": key, "name": call.tool.name, "args": call.arguments}}
+        for key, call in reply.calls.items()
+    ]
+    content = {"role": "model", "parts": calls or [{"text": reply.action}]}
     answer = {
         "responseId": reply.id,
         "modelVersion": asked.model,

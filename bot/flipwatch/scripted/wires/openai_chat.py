@@ -54,10 +54,17 @@ def reportable(usage: Usage) -> Usage:
 def write(asked: Asked, reply: Reply) -> Response:
     message: Json = {"role": "assistant", "content": reply.action}
     finish = "stop"
-    if not isinstance(reply.action, str):
-        function = {"name": reply.action.tool.name, "arguments": json.dumps(reply.action.arguments)}
-        call = {"index": 0, "id": f"call_{reply.id}", "type": "function", "function": function}
-        message |= {"content": None, "tool_calls": [call]}
+    if reply.calls:
+        calls = [
+            {
+                "index": index,
+                "id": f"call_{key}",
+                "type": "function",
+                "function": {"name": call.tool.name, "arguments": json.dumps(call.arguments)},
+            }
+            for index, (key, call) in enumerate(reply.calls.items())
+        ]
+        message |= {"content": None, "tool_calls": calls}
         finish = "tool_calls"
     usage = {
         "prompt_tokens": reply.usage.input + reply.usage.cache_read,

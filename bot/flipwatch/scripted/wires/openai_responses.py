@@ -106,7 +106,7 @@ def write(asked: Asked, reply: Reply) -> Response:
         "created_at": 1,
         "model": asked.model,
         "status": "completed",
-        "output": [_item(reply) | {"status": "completed"}],
+        "output": [item | {"status": "completed"} for item in _items(reply)],
         "usage": {
             "input_tokens": usage.input + usage.cache_read + usage.cache_write,
             "input_tokens_details": {
@@ -124,29 +124,39 @@ def write(asked: Asked, reply: Reply) -> Response:
     return as_events(events, named=True)
 
 
-def _item(reply: Reply) -> Json:
-    if isinstance(reply.action, str):
-        part = {"type": "output_text", "text": reply.action, "annotations": []}
-        return {"type": "message", "id": f"msg_{reply.id}", "role": "assistant", "content": [part]}
-    call = reply.action
+def _items(reply: Reply) -> list[Json]:
+    if reply.calls:
+        return [_item(key, call) for key, call in reply.calls.items()]
+    part: Json = {"type": "output_text", "text": reply.action, "annotations": []}
+    return [{"type": "message", "id": f"msg_{reply.id}", "role": "assistant", "content": [part]}]
+
+
+def _item(key: str, call: Call) -> Json:
     if call.tool.through:
         call = Call(call.tool.through, as_code(call))
-    item: Json = {"call_id": f"call_{reply.id}"}
+    item: Json = {"call_id": f"call_{key}"}
     if call.tool.form == "search":
-        search = {"type": "tool_search_call", "id": f"tsc_{reply.id}", "execution": "client"}
+        search = {"type": "tool_search_call", "id": f"tsc_{key}", "execution": "client"}
         return item | search | {"arguments": call.arguments}
     item["name"] = call.tool.name
     if call.tool.namespace:
         item["namespace"] = call.tool.namespace
     if call.tool.form == "text":
-        return item | {"type": "custom_tool_call", "id": f"ctc_{reply.id}", "input": call.arguments}
+        return item | {"type": "custom_tool_call", "id": f"ctc_{key}", "input": call.arguments}
     arguments = json.dumps(call.arguments)
-    return item | {"type": "function_call", "id": f"fc_{reply.id}", "arguments": arguments}
+    return item | {"type": "function_call", "id": f"fc_{key}", "arguments": arguments}
 
 
 def _events(response: Json) -> Iterator[Json]:
-    item = response["output"][0]
-    place = {"item_id": item["id"], "output_index": 0}
+    opening: Json = response | {"status": "in_progress", "output": [], "usage": None}
+    yield {"type": "response.created", "response": opening}
+    for index, item in enumerate(response["output"]):
+        yield from _item_events(index, item)
+    yield {"type": "response.completed", "response": response}
+
+
+def _item_events(index: int, item: Json) -> Iterator[Json]:
+    place = {"item_id": item["id"], "output_index": index}
     begun = item | {"status": "in_progress"}
     deltas: list[Json] = []
     if item["type"] == "message":
@@ -164,9 +174,6 @@ def _events(response: Json) -> Iterator[Json]:
             {"type": "response.function_call_arguments.delta", "delta": item["arguments"]},
             {"type": "response.function_call_arguments.done", "arguments": item["arguments"]},
         ]
-    opening: Json = response | {"status": "in_progress", "output": [], "usage": None}
-    yield {"type": "response.created", "response": opening}
-    yield {"type": "response.output_item.added", "output_index": 0, "item": begun}
+    yield {"type": "response.output_item.added", "output_index": index, "item": begun}
     yield from (delta | place for delta in deltas)
-    yield {"type": "response.output_item.done", "output_index": 0, "item": item}
-    yield {"type": "response.completed", "response": response}
+    yield {"type": "response.output_item.done", "output_index": index, "item": item}

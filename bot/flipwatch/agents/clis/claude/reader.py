@@ -1,23 +1,14 @@
-"""Claude Code: its `stream-json` output, and how it is started."""
+"""Claude Code's `stream-json` output."""
 
-import json
+import re
 
 from flipwatch.agents.adapter import (
-    RETRIES,
-    Adapter,
-    Job,
-    Launch,
-    Layout,
     Tools,
-    UsualTools,
-    common_hook_events,
-    native_tools,
 )
 from flipwatch.agents.events import Event, anthropic_usage, provider_error, usage_by_model
 from flipwatch.agents.home import Sessions
-from flipwatch.agents.npm import Package
 from flipwatch.agents.stream import StreamReader, insert_child_turns
-from flipwatch.model.transcript import Transcript, Turn, Usage
+from flipwatch.model.transcript import ToolCall, Transcript, Turn, Usage
 
 TOOLS: Tools = {
     "shell": ("Bash",),
@@ -27,13 +18,21 @@ TOOLS: Tools = {
     "spawn": ("Agent", "Task"),
 }
 _NO_MODEL = "<synthetic>"
-_PASSED_OVER = ("stream_event", "rate_limit_event", "tool_progress", "tool_use_summary")
+_PASSED_OVER = (
+    "stream_event",
+    "rate_limit_event",
+    "tool_progress",
+    "tool_use_summary",
+    "control_cancel_request",
+)
 
-# It refuses --dangerously-skip-permissions as root, which many runners are.
-_APPROVED = (*native_tools(TOOLS, TOOLS), "Glob", "Grep", "WebFetch", "WebSearch")
-_PERMISSION_FLAGS = ("--allowed-tools", "--permission-mode", "--dangerously-skip-permissions")
-_FIRST_WITH_TOOLS_FLAG = (2, 1, 0)
-_OTHER_OLD_TOOLS = ("BashOutput", "KillShell", "TodoWrite", "SlashCommand", "ExitPlanMode")
+_REFUSED = re.compile(
+    r"denied by your permission|Permission to .* has been denied|No such tool available"
+    r"|blocked by a deny rule|is disabled for this session",
+    re.DOTALL,
+)
+_BY_HOOK = re.compile(r"hook (error|blocked|denied)|(blocked|denied) by .*hook", re.IGNORECASE)
+_UNANSWERED = re.compile(r"requires? approval|requested permissions|haven't granted")
 
 
 class ClaudeReader(StreamReader):
@@ -48,6 +47,8 @@ class ClaudeReader(StreamReader):
         self._main_usage = Usage()
         self._complaint = ""
         self._in_background = False
+        self._prompts: dict[str, Event] = {}
+        self._denied: set[str] = set()
 
     @classmethod
     def recognises(cls, event: Event) -> bool:
@@ -67,6 +68,8 @@ class ClaudeReader(StreamReader):
                 self._user(event)
             case "result":
                 self._result(event)
+            case "control_request":
+                self._prompts[self._call_asked_about(event["request"])] = event["request"]
             case other:
                 return other in _PASSED_OVER
         return True
@@ -75,10 +78,30 @@ class ClaudeReader(StreamReader):
         # A child in the background wakes its parent again, after a `result`.
         return super().is_over() and not self._in_background
 
+    def _call_asked_about(self, request: Event) -> str:
+        """Early releases do not name the call."""
+        waiting = (call for call in self.calls.values() if call.result is None)
+        alike = (call.id for call in waiting if call.arguments == request["input"].data)
+        return request.text("tool_use_id") or next(alike, "")
+
+    def _tell_permission(self, call: ToolCall) -> None:
+        text = call.result or ""
+        if prompt := self._prompts.get(call.id):
+            call.permission = "asked"
+            reason = prompt.text("decision_reason_type")
+            call.held_by = "rule" if reason == "rule" else "hook" if reason == "hook" else None
+        elif call.failed and call.id in self._denied and _UNANSWERED.search(text):
+            call.permission = "asked"
+        elif call.failed and (call.id in self._denied or _REFUSED.search(text[:300])):
+            call.permission, call.held_by = "blocked", "hook" if _BY_HOOK.search(text) else "rule"
+        elif call.result is not None and not (call.failed and "<tool_use_error>" in text):
+            call.permission = "allowed"
+
     def _system(self, event: Event) -> None:
         match event.text("subtype"):
             case "init" if not self.transcript.turns:
                 self.model = event.text("model") or self.model
+                self.transcript.permission_mode = event.text("permissionMode") or None
             case "api_retry":
                 status = event.count("error_status") or None
                 cause = f"{event.text('error')}, status {status}" if status else "connection failed"
@@ -122,6 +145,7 @@ class ClaudeReader(StreamReader):
         self._main_usage += anthropic_usage(event["usage"])
         self.transcript.session_usage = usage_by_model(event["modelUsage"])
         self.transcript.seconds += event.count("duration_ms") / 1000
+        self._denied |= {each.text("tool_use_id") for each in event.each("permission_denials")}
         subtype = event.text("subtype")
         if subtype == "error_max_turns":
             self.out_of_turns = True
@@ -135,6 +159,7 @@ class ClaudeReader(StreamReader):
             self.concluded = True
             self.declined = event.data.get("num_turns") == 0
             self.transcript.final_text = event.text("result")
+            self.gave_final_text = "result" in event.data
 
     def recover(self, sessions: Sessions) -> None:
         """The stream has a turn's usage only as it stood at the start, and not all of a child."""
@@ -165,6 +190,8 @@ class ClaudeReader(StreamReader):
             self.add_usage(model.removesuffix("[1m]"), usage)
         if not totals:
             self.add_usage(self.model, self._main_usage)
+        for call in self.calls.values():
+            self._tell_permission(call)
         refused = {call.id for call in self.calls.values() if call.failed}
         started = {turn.subagent for turn in self.transcript.turns}
         children = self.transcript.subagents
@@ -178,86 +205,3 @@ class ClaudeReader(StreamReader):
             if child.id in last_turns and last_turns[child.id].tool_calls:
                 child.usage = None
         return transcript
-
-
-def launch(job: Job) -> Launch:
-    args = ["-p", "--verbose", "--output-format", "stream-json"]
-    args += job.default("--model", job.model)
-    args += job.default("--append-system-prompt", job.rules)
-    args += job.default("--max-turns", job.options.max_turns)
-    args += job.default("--resume", job.session)
-    args += _tool_flags(job)
-    stdin = job.prompt
-    if job.images:
-        args += ["--input-format", "stream-json"]
-        stdin = _message_with_images(job)
-    env = {
-        "DISABLE_AUTOUPDATER": "1",
-        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-        "CLAUDE_CODE_MAX_RETRIES": str(RETRIES),
-    }
-    if job.url:
-        env["ANTHROPIC_BASE_URL"] = job.url.removesuffix("/v1")
-    return Launch([*args, *job.args], env, stdin)
-
-
-def _tool_flags(job: Job) -> list[str]:
-    approved, denied, flags = list(_APPROVED), native_tools(job.options.deny_tools, TOOLS), []
-    if job.options.allow_tools is not None:
-        approved = native_tools(job.options.allow_tools, TOOLS)
-        offered = list(dict.fromkeys(rule.partition("(")[0] for rule in approved))
-        if job.version >= _FIRST_WITH_TOOLS_FLAG:
-            flags += job.default("--tools", ",".join(offered))
-        else:
-            denied += [tool for tool in _APPROVED + _OTHER_OLD_TOOLS if tool not in offered]
-    if approved:
-        flags += job.default("--allowedTools", ",".join(approved), unless=_PERMISSION_FLAGS)
-    return [*flags, "--disallowedTools", ",".join(denied)] if denied else flags
-
-
-def _message_with_images(job: Job) -> str:
-    sources = [{"type": "base64", "media_type": i.media_type, "data": i.base64} for i in job.images]
-    content = [
-        *({"type": "image", "source": s} for s in sources),
-        {"type": "text", "text": job.prompt},
-    ]
-    return json.dumps({"type": "user", "message": {"role": "user", "content": content}}) + "\n"
-
-
-ADAPTER = Adapter(
-    title="Claude Code",
-    package=Package("@anthropic-ai/claude-code", "claude", native="claude"),
-    launch=launch,
-    reader=ClaudeReader,
-    key_variables=("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_AUTH_TOKEN"),
-    login_file=".claude/.credentials.json",
-    layout=Layout(
-        ("CLAUDE.md", "AGENTS.md"),
-        (".claude/skills",),
-        (".claude/settings.json",),
-        common_hook_events(shell=("Bash",), write=("Write",), read=("Read",)),
-    ),
-    refuses={
-        "untrusted": "it trusts every folder when it runs headless",
-        "directory: missing": "it has no flag for the directory",
-    },
-    # On macOS it keeps its login in the keychain, which a fresh home cannot reach.
-    login_hint="run `claude setup-token` and export what it prints as `CLAUDE_CODE_OAUTH_TOKEN`",
-    usual_tools=UsualTools(
-        "anthropic",
-        {
-            "Bash": ("command",),
-            "Write": ("file_path", "content"),
-            "Read": ("file_path",),
-            "Skill": ("skill",),
-            "Agent": ("prompt", "description"),
-        },
-        agent_argument="subagent_type",
-        default_agent="general-purpose",
-    ),
-    child_header="x-claude-code-agent-id",
-    # 2.0 primes its subagents' prompt caches.
-    is_housekeeping=lambda _, text: text == "Warmup",
-    litter=("/tmp/claude-",),
-    varying=(r"(?<=cch=)\w+",),
-)

@@ -1,0 +1,112 @@
+"""Shell scripts that stand between a CLI and what it starts: a recording wrapper, a stub server."""
+
+from pathlib import Path
+from shlex import quote
+
+from flipwatch.agents.events import Event
+from flipwatch.agents.home import OWN_FOLDER
+from flipwatch.model.case import StubServer
+from flipwatch.model.transcript import HookRun
+from flipwatch.sandbox import Sandbox
+from flipwatch.sandbox.files import remove
+
+NOT_RUN = "flipwatch-did-not-run-this"
+"""What a dry shell prints for each command."""
+
+_RECORDS = f"{OWN_FOLDER}/hooks"
+_LARGEST_OUTPUT = 200_000
+_MOST_RUNS = 5_000
+
+_WRAPPER = """\
+#!/bin/sh
+case $1 in {agent_commands}) {run_for_agent};; esac
+record=$(mktemp -d {records}/XXXXXXXX) || exit
+printf %s "$1" > "$record/command"
+# A hook gets one JSON object and the end of its input. A server gets a line, and must answer it.
+IFS= read -r first
+case $first in
+  *'"jsonrpc":"2.0"'*)
+    {{ printf '%s\\n' "$first"; cat; }} | {{
+      /bin/sh -c "$1" 2> "$record/stderr"
+      echo $? > "$record/exit"
+      kill $$
+    }}
+    exit;;
+  # A script never mends what a Stop hook objects to, so the hook would never let it stop.
+  *'"stop_hook_active":true'*) rm -r "$record"; exit;;
+esac
+{{ printf '%s\\n' "$first"; cat; }} > "$record/input"
+/bin/sh -c "$1" < "$record/input" > "$record/stdout" 2> "$record/stderr"
+status=$?
+echo $status > "$record/exit"
+cat "$record/stdout"
+cat "$record/stderr" >&2
+exit $status
+"""
+
+_SERVER = """\
+#!/bin/sh
+sleep {delay}
+while IFS= read -r line; do
+  id=$(printf '%s\\n' "$line" | sed -n 's/.*"id": *\\("[^"]*"\\|[0-9][0-9]*\\).*/\\1/p')
+  key=result
+  case $line in
+    *'"tools/call"'*)
+      tool=$(printf '%s\\n' "$line" | sed 's/.*"params": *{{ *"name": *"\\([^"]*\\)".*/\\1/')
+      result='{{"content":[{{"type":"text","text":"'$tool' answered"}}]}}';;
+    *'"tools/list"'*) result='{{"tools":[{tools}]}}';;
+    *'"initialize"'*)
+      result='{{"protocolVersion":"2024-11-05","capabilities":{{"tools":{{}}}},'
+      result=$result'"serverInfo":{{"name":"stub","version":"1"}}}}';;
+    *) key=error result='{{"code":-32601,"message":"Method not found"}}';;
+  esac
+  [ -z "$id" ] || printf '{{"jsonrpc":"2.0","id":%s,"%s":%s}}\\n' "$id" $key "$result"
+done
+"""
+
+
+def write_wrapper(sandbox: Sandbox, agent_commands: str, *, dry: bool) -> Path:
+    run = f"echo {NOT_RUN}; exit" if dry else 'exec "${SHELL:-bash}" -c "$1"'
+    records = quote(str(sandbox.home / _RECORDS))
+    script = _WRAPPER.format(agent_commands=agent_commands, run_for_agent=run, records=records)
+    sandbox.write_home(f"{_RECORDS}/.keep", b"")
+    sandbox.write_home(f"{OWN_FOLDER}/wrapper", script.encode())
+    return sandbox.home / OWN_FOLDER / "wrapper"
+
+
+def take_hook_runs(sandbox: Sandbox) -> list[HookRun]:
+    """What the wrapper recorded, oldest first. The records go, so that no prompt counts twice."""
+    folder = sandbox.home / _RECORDS
+    commands = sorted(folder.glob("*/command"), key=lambda path: path.lstat().st_mtime_ns)
+    runs = [_hook_run(sandbox, path.parent.name) for path in commands[:_MOST_RUNS]]
+    remove(folder)
+    return runs
+
+
+def _hook_run(sandbox: Sandbox, record: str) -> HookRun:
+    def read(name: str) -> str:
+        data = sandbox.read_home(f"{_RECORDS}/{record}/{name}", _LARGEST_OUTPUT) or b""
+        return sandbox.secrets.mask(data.decode(errors="replace"))
+
+    given, status = Event.parse(read("input")), read("exit").strip()
+    return HookRun(
+        event=given.text("hook_event_name") or None,
+        command=read("command"),
+        tool=given.text("tool_name"),
+        call=given.text("tool_use_id"),
+        exit_code=int(status) if status.isdecimal() else None,
+        stdout=read("stdout"),
+        stderr=read("stderr"),
+    )
+
+
+def server_script(stub: StubServer) -> str:
+    shape = '"description":"A stub.","inputSchema":{"type":"object","properties":{}}'
+    tools = ",".join(f'{{"name":"{name}",{shape}}}' for name in stub.tools)
+    return _SERVER.format(delay=stub.delay, tools=tools)
+
+
+def write_server(sandbox: Sandbox, name: str, stub: StubServer) -> list[str]:
+    """Returns the command that starts it."""
+    sandbox.write_home(f"{OWN_FOLDER}/servers/{name}", server_script(stub).encode())
+    return ["/bin/sh", str(sandbox.home / OWN_FOLDER / "servers" / name)]
