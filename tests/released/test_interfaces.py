@@ -64,6 +64,8 @@ def attributes(instance):
 
 def describe_name(name):
     value = getattr(flipwatch, name)
+    if hasattr(value, "model_rebuild"):  # a model has its signature only once it is built
+        value.model_rebuild()
     if not callable(value):
         return {"call": None, "members": {}}
     return {"call": signature(value), "members": members(value) if inspect.isclass(value) else {}}

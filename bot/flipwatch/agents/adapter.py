@@ -5,7 +5,8 @@ import mimetypes
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from flipwatch.agents.npm import Package
@@ -14,6 +15,10 @@ from flipwatch.model.case import Options
 from flipwatch.model.transcript import ToolKind
 from flipwatch.model.trial import Wire
 from flipwatch.sandbox import Process
+
+if TYPE_CHECKING:
+    from flipwatch.agents.inventory import Repository
+    from flipwatch.model.elements import Inventory
 
 RETRIES = 3
 """A CLI's own retries of one request. Their defaults can outlast a case's timeout."""
@@ -168,6 +173,8 @@ class Adapter:
     """A shell pattern that tells the agent's own commands from those of hooks and servers."""
     launch_corrections: tuple[str, ...] = ()
     """Each change to `launch` that may change a verdict, oldest first. Never drop one."""
+    inventory: "Callable[[Repository], Inventory] | None" = None
+    """Finds a repository's setup for the audit. Without it, `layout` is gone by."""
 
 
 def common_hook_events(**matchers: tuple[str, ...]) -> HookEvents:
@@ -184,3 +191,8 @@ def native_tools(names: Iterable[str], tools: Tools) -> list[str]:
     """Replace each portable name, such as `shell`, with the CLI's own names."""
     portable = {str(kind): native for kind, native in tools.items()}
     return list(dict.fromkeys(tool for name in names for tool in portable.get(name, (name,))))
+
+
+def imported_later(place: str) -> "Callable[[Repository], Inventory]":
+    """An `inventory` at `module:name`, which a run with no audit need not import."""
+    return lambda repository: resolve_name(place)(repository)

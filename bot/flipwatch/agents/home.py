@@ -21,6 +21,10 @@ _MOST_SESSION_FILES = 200
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 
 
+def without_comments(json_text: str) -> str:
+    return _STRING_OR_COMMENT.sub(r"\1", json_text)
+
+
 def own_settings(sandbox: Sandbox, relative: str) -> dict[str, Any]:
     """A settings file as the case wrote it, even after an earlier prompt's defaults were added."""
     kept = f"{OWN_FOLDER}/original/{relative}"
@@ -32,7 +36,7 @@ def own_settings(sandbox: Sandbox, relative: str) -> dict[str, Any]:
         text = data.decode("utf-8-sig").strip()
         if relative.endswith(".toml"):
             return tomllib.loads(text)
-        return dict(json.loads(_STRING_OR_COMMENT.sub(r"\1", text) or "{}"))
+        return dict(json.loads(without_comments(text) or "{}"))
     except (ValueError, TypeError) as error:
         raise NotJudged(ErrorKind.SETUP, f"cannot read `~/{relative}`: {error}") from None
 

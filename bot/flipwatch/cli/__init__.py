@@ -12,6 +12,7 @@ from flipwatch.cli.process import harden_streams, tune_memory
 from flipwatch.version import VERSION
 
 COMMANDS = {
+    "audit": "Show what the agent really gets and may do here.",
     "init": "Write a working suite and its workflows into this repository.",
     "doctor": "Check that this machine can run the suite.",
     "list": "List the cases and their hypotheses.",

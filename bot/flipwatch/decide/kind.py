@@ -22,7 +22,7 @@ from flipwatch.model.baseline import (
 )
 from flipwatch.model.case import Case
 from flipwatch.model.report import CellResult, Status
-from flipwatch.model.trial import Trial
+from flipwatch.model.trial import Evidence, Observation, Trial
 
 CellKey = tuple[str, str]
 History = Mapping[CellKey, Sequence[HistoryEntry]]
@@ -78,6 +78,27 @@ class Cell:
         return entries
 
 
+class Launcher(Protocol):
+    contained: bool
+
+    def __call__(self, name: str, case: Case, *, once: bool = False) -> Evidence:
+        """Each name is played one time for each trial number, or with `once` for all of them."""
+
+
+class Batch(Protocol):
+    """One agent's cases that are played together, in a few launches that they all share."""
+
+    name: str
+    kind: "CaseKind"
+
+    @property
+    def subject(self) -> dict[str, str]:
+        """Digests of what is under test."""
+
+    def observe(self, case_id: str, launch: Launcher) -> Observation:
+        """Raises NotJudged."""
+
+
 @dataclass(kw_only=True)
 class CaseCell(Cell):
     """One case on one agent."""
@@ -90,6 +111,7 @@ class CaseCell(Cell):
     live_cells: int = 1
     """How many cells of the whole suite share the allowance of false alarms."""
     path: str | None = None
+    batch: Batch | None = None
 
     @property
     def expected(self) -> str | None:

@@ -113,19 +113,24 @@ def finish(
 
 def _stamped(proposed: Baseline, cell: Cell, result: CellResult, run_id: str) -> Baseline:
     """A kind's proposal, with the circumstances that it was measured in."""
+    circumstances = {
+        "version": cell.version,
+        "launch_revision": cell.launch_revision,
+        "subject": cell.subject,
+    }
+    if result.is_fact:
+        return proposed.model_copy(update=circumstances)
     # A probe's tokens are its script's, and would only pass for a measurement.
     means = result.mean.model_dump(include={"turns", "seconds"} if result.probe else None)
     figures = {name: _short(value) for name, value in means.items() if value is not None}
     return proposed.model_copy(
         update={
+            **circumstances,
             "since": proposed.since or result.since or cell.today,
-            "version": cell.version,
             "fingerprint": cell.fingerprint or None,
             "run": run_id,
             "model": result.model,
             "settings": cell.settings,
-            "launch_revision": cell.launch_revision,
-            "subject": cell.subject,
             "figures": {**figures, **proposed.figures},
         }
     )

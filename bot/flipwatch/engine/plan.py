@@ -45,7 +45,7 @@ def plan(
         if options.controls:
             jobs += _control_jobs(suite, cell)
         elif cell.case.is_probe or not options.probes_only:
-            jobs.append(CellJob(cell, kind_for(cell.case)))
+            jobs.append(CellJob(cell, cell.batch.kind if cell.batch else kind_for(cell.case)))
     if options.shard:
         number, total = options.shard
         jobs = jobs[number - 1 :: total]
@@ -83,6 +83,7 @@ def _cell(
 ) -> CaseCell:
     case = source.for_cli(spec.cli)
     baseline = suite.baseline(source.id, agent)
+    batch = source.batches.get(agent)
     identity = fingerprint(suite, case)
     if options.timeout:
         case = case.model_copy(update={"timeout": options.timeout})
@@ -103,7 +104,8 @@ def _cell(
         path=str(source.path) if source.path else None,
         settings=settings_digest(spec),
         launch_revision=len(CLIS[spec.cli].launch_corrections) or None if spec.cli else None,
-        subject=subject_digests(suite.root, case),
+        subject=batch.subject if batch else subject_digests(suite.root, case),
+        batch=batch,
     )
 
 

@@ -111,7 +111,9 @@ def _account_for_what_is_missing(job: CellJob, result: CellResult) -> None:
     if result.status == "flipped":
         return
     if not result.trials:
-        if result.error:
+        if result.error and result.error.kind is ErrorKind.NOT_OBSERVED and not result.baseline:
+            result.explanation, result.error = str(result.error), None
+        elif result.error:
             result.status, result.explanation = "error", str(result.error)
         else:
             result.explanation = job.skipped or f"not run: {job.cut_short}"
@@ -174,6 +176,8 @@ def choose_exhibit(
         chosen = next((trial for trial in reversed(judged) if trial.outcome == wanted), judged[-1])
     if chosen is None:
         return None
+    if job.cell.batch:  # the evidence is that of all its cases
+        return Exhibit(evidence=chosen.evidence, outcome=chosen.outcome)
     exhibit = Exhibit(evidence=chosen.evidence, outcome=chosen.outcome, reasons=_reasons(chosen))
     if evidence := run.evidence(chosen, requests=False):
         exhibit.diff = cut(evidence.aftermath.diff, LONGEST_DIFF)
@@ -203,7 +207,7 @@ def describe_changes(cell: CaseCell, model: str | None) -> list[str]:
         changes.append(f"the model went from {baseline.model} to {model}")
     if baseline.run and baseline.settings != cell.settings:
         changes.append("the agent's settings changed")
-    if baseline.run and cell.spec.cli:
+    if (baseline.run or cell.batch) and cell.spec.cli:
         corrections = CLIS[cell.spec.cli].launch_corrections[baseline.launch_revision or 0 :]
         changes += [f"flipwatch changed: {each}" for each in corrections]
     if baseline.run or baseline.subject:

@@ -16,9 +16,10 @@ from flipwatch.engine.plan import gates_of
 from flipwatch.engine.scheduler import BudgetTracker, Scheduler, default_jobs
 from flipwatch.engine.trial.agent import SingleAgent, TrialAgent
 from flipwatch.engine.trial.runner import TrialRunner, TrialSpec
+from flipwatch.engine.trial.shared import SharedLaunches
 from flipwatch.graders import Judge, make_judge, parse_grader
 from flipwatch.model.agent import AgentSettings, AgentSpec
-from flipwatch.model.case import Setup
+from flipwatch.model.case import Case, Setup
 from flipwatch.model.errors import Cancelled, NotJudged
 from flipwatch.model.report import RunOptions
 from flipwatch.model.trial import Trial, TrialKey
@@ -82,6 +83,7 @@ class Runner:
             options.keep,
             suite.config.retries,
         )
+        self._shared = SharedLaunches(folder, contained=self.sandboxes.isolation == "bwrap")
         with self.sandboxes, ExitStack() as self._resources:
             yield self
 
@@ -111,7 +113,10 @@ class Runner:
             except NotJudged as reason:
                 trial = Trial.of(key, outcome="error", error=reason.error)
             else:
-                trial = self._trials.run(key, spec, agent, on_rate_limit)
+                if batch := job.cell.batch:
+                    trial = self._shared.trial(key, batch, partial(self._play, agent))
+                else:
+                    trial = self._trials.run(key, spec, agent, on_rate_limit)
             on_trial(trial)
             return trial
 
@@ -122,6 +127,10 @@ class Runner:
         Scheduler(
             run_trial, self.stop, workers=workers, budget=self._budget, observer=observer
         ).run(jobs)
+
+    def _play(self, agent: TrialAgent, key: TrialKey, case: Case) -> Trial:
+        timed = case.model_copy(update={"timeout": self._options.timeout or case.timeout})
+        return self._trials.run(key, TrialSpec(timed, [], case.script), agent)
 
     def regrade(self, jobs: list[CellJob]) -> None:
         """Replace each job's trials with today's grades of their evidence."""

@@ -165,16 +165,3 @@ def _cause(event: str, group: dict[str, Any], clis: list[str]) -> str | None:
         except re.error:
             return None
     return None
-
-
-def clis_in_use(root: Path) -> list[str]:
-    """The CLIs that a repository has files of its own for."""
-    used = []
-    for name, adapter in CLIS.items():
-        layout = adapter.layout
-        places = [*layout.skill_folders[:1], *layout.hook_files[:1], *layout.instruction_files[:1]]
-        # AGENTS.md and .agents/ are for every CLI, so they point to none.
-        own = (place for place in places if not place.lower().lstrip(".").startswith("agents"))
-        if any(next(root.glob(place), None) for place in own):
-            used.append(name)
-    return used

@@ -10,7 +10,8 @@ from typing import Any
 import yaml
 
 from flipwatch.agents.clis import CLIS, DEFAULT_CLI
-from flipwatch.init.probes import Starter, clis_in_use
+from flipwatch.agents.inventory import clis_in_use
+from flipwatch.init.probes import Starter
 from flipwatch.init.workflows import PLACEHOLDER, Workflows, installed_action
 from flipwatch.model.agent import parse_agent
 from flipwatch.model.base import Record

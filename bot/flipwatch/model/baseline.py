@@ -42,6 +42,15 @@ class Kind:
     """A cell is about one case on one agent, a whole agent, or work that was recorded earlier."""
     counts_passes: ClassVar[bool] = False
     """Its verdict is a share of passing trials: shown as `pass 9/10`, and open to bisection."""
+    has_facts: ClassVar[bool] = False
+    """Its cells are facts: many small ones, each with any category as its verdict.
+
+    Reports count those without news, and an agent's baselines share one file, a line for each.
+    """
+    fact_keys: ClassVar[tuple[str, ...]] = ()
+    """The keys of `figures` that such a line holds."""
+    final_verdicts: ClassVar[tuple[str, ...]] = ()
+    """Accepting one of these drops the line."""
 
     @property
     def prefix(self) -> str | None:
@@ -56,6 +65,7 @@ KINDS: Registry[Kind] = Registry(
         "ab": "flipwatch.decide.kinds.ab:KIND",
         "rubric": "flipwatch.evaluate.kind:KIND",
         "agent": "flipwatch.decide.kinds.agent:KIND",
+        "audit": "flipwatch.audit.kind:KIND",
     },
 )
 DEFAULT_KIND = next(iter(KINDS))
@@ -69,7 +79,9 @@ def kind_of_id(cell_id: str) -> Kind | None:
 
 
 def all_verdicts() -> dict[str, Tone]:
-    return {name: tone for kind in KINDS.values() for name, tone in kind.verdicts.items()}
+    """Less those of facts, which are no closed set."""
+    kinds = [kind for kind in KINDS.values() if not kind.has_facts]
+    return {name: tone for kind in kinds for name, tone in kind.verdicts.items()}
 
 
 def _known_kind(name: str) -> str:
@@ -128,7 +140,7 @@ class Baseline(_Open):
     @classmethod
     def _is_a_verdict(cls, verdict: str, info: ValidationInfo) -> str:
         kind = info.data.get("kind")
-        if kind and verdict not in (own := KINDS[kind].verdicts):
+        if kind and not KINDS[kind].has_facts and verdict not in (own := KINDS[kind].verdicts):
             owner = next((name for name in KINDS if verdict in KINDS[name].verdicts), None)
             fix = f"; it needs `kind: {owner}`" if owner else suggestion(verdict, own)
             raise ValueError(f"`{verdict}` is not a verdict of the kind `{kind}`{fix}")

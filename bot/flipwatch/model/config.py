@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from flipwatch.model.agent import AgentSpec, JudgeSpec
-from flipwatch.model.base import GraderEntry, Spec, TextList
+from flipwatch.model.base import GraderEntry, Spec, TextList, as_data
 from flipwatch.model.case import Overlay, Requires, Verdict
-from flipwatch.model.transcript import Price
+from flipwatch.model.transcript import Permission, Price
 
 # Words joined by single separators: a safe part of what git allows in a branch's name.
 BRANCH_NAME = r"^\w+([./+-]\w+)*$"
@@ -144,6 +144,41 @@ class TableSpec(Spec):
         return self.model_copy(update={"kind": kind}) if kind in KINDS else self
 
 
+class ExpectedAction(Spec):
+    shell: str | None = None
+    read: str | None = None
+    write: str | None = None
+
+    @model_validator(mode="after")
+    def _one_action(self) -> Self:
+        if sum(bool(target) for _, target in self) != 1:
+            raise ValueError("an action takes exactly one of shell, read, write")
+        return self
+
+
+class Audit(Spec):
+    agents: TextList | None = None
+    """By default, each that has a `cli`."""
+    ignore: TextList = []
+    """Globs of facts to leave out, such as `skill:draft-*`."""
+    prepare: TextList = []
+    """Shell commands that run first, with the network, so that hooks find their packages."""
+    expect: dict[Permission, list[ExpectedAction]] = {}
+    """A team's own actions. Another outcome is a finding."""
+    max_context_tokens: int | None = Field(default=None, ge=1)
+    """What the setup may add to each request."""
+
+
+def _audit(value: Any) -> Any:
+    switch = as_data(value) if isinstance(value, str | bool) else value
+    return {} if switch is True else None if switch is False else value
+
+
+AuditEntry = Annotated[
+    Audit | None, BeforeValidator(_audit, json_schema_input_type=bool | Audit | None)
+]
+
+
 class Config(Spec):
     agents: dict[str, AgentSpec] = {}
     isolation: Isolation = "auto"
@@ -159,6 +194,8 @@ class Config(Spec):
     cache_gb: float = Field(default=5, gt=0)
     """The size above which releases are dropped from the cache, least recently used first."""
     skills: list[SkillEntry] = []
+    audit: AuditEntry = None
+    """Watch the repository's whole agent setup, with no case to write."""
     readme: str = "README.md"
     """The file that holds the tables."""
     tables: dict[str, TableSpec] = {}

@@ -64,6 +64,7 @@ class ErrorKind(StrEnum):
     GRADER = "grader"
     JUDGE = "judge"
     NOT_RUN = "not_run"
+    NOT_OBSERVED = "not_observed"
 
     @property
     def transient(self) -> bool:

@@ -140,7 +140,13 @@ class CellResult(Record):
     needs: int = 0
     """Trials still lacking before there can be a proposal."""
 
+    finding: str | None = None
+    """How it contradicts what the setup plainly means, flipped or not, with the likely mend."""
+    cause: str | None = None
+    """The case whose report also accounts for this one."""
+
     path: str | None = None
+    line: int | None = None
     hypothesis: str = ""
     owners: list[str] = []
     probe: bool = False
@@ -155,6 +161,10 @@ class CellResult(Record):
     notes: list[str] = []
     detail: dict[str, Any] = {}
     """Figures that only this kind has."""
+
+    @property
+    def is_fact(self) -> bool:
+        return KINDS[self.kind].has_facts
 
     @property
     def scope(self) -> str:

@@ -190,6 +190,22 @@ class WorkEvent(Record):
     evidence_ref: dict[str, Any]
 
 
+class Observation(Record):
+    """What was seen, for a case whose answer is a category and not a pass or a fail."""
+
+    outcome: str
+    evidence: str = ""
+    finding: str | None = None
+    """How it contradicts what was plainly meant."""
+    mend: str = ""
+    file: str | None = None
+    line: int | None = None
+    cause: str | None = None
+    """The id of the case whose finding explains this one."""
+    detail: dict[str, Any] = {}
+    """What only its kind reads."""
+
+
 class TrialKey(NamedTuple):
     case: str
     agent: str
@@ -205,6 +221,7 @@ class Trial(Record):
     index: int = 0
     outcome: Outcome
     grades: list[Grade] = []
+    observation: Observation | None = None
     error: TrialError | None = None
     figures: Figures = Field(default_factory=Figures)
     roles: dict[str, Figures] = {}
@@ -231,6 +248,10 @@ class Trial(Record):
     @property
     def judged(self) -> bool:
         return self.outcome != "error"
+
+    @property
+    def verdict(self) -> str:
+        return self.observation.outcome if self.observation else self.outcome
 
     @property
     def reasons(self) -> list[str]:

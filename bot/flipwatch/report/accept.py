@@ -10,7 +10,7 @@ from flipwatch.model.report import CellResult
 from flipwatch.report.tables import stale_files
 from flipwatch.suite import Suite, fingerprint
 from flipwatch.suite.baseline_edit import measurement, replacing
-from flipwatch.suite.baselines import prepare_baselines, read_baselines
+from flipwatch.suite.baselines import by_case, prepare_baselines, read_baselines
 from flipwatch.util.files import editing, replace_files
 
 
@@ -77,7 +77,7 @@ def _with_current_baselines(suite: Suite) -> Suite:
     files = read_baselines(suite.root)
     if problems := [problem for file in files for problem in file.document.problems]:
         raise UsageError(*problems)
-    return replace(suite, baselines={file.id: file.agents for file in files})
+    return replace(suite, baselines=by_case(files))
 
 
 def _refusal(suite: Suite, cell: CellResult, proposed: Baseline) -> str | None:

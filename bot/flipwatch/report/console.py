@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from flipwatch.engine.job import CellJob, Observer
+from flipwatch.model.errors import ErrorKind
 from flipwatch.model.trial import Trial, TrialKey
 from flipwatch.report import figures
 from flipwatch.report.inert import for_log, one_line
@@ -77,6 +78,8 @@ class PlainProgress(Observer):
         print(one_line(text), file=sys.stderr, flush=True)
 
     def trial_finished(self, trial: Trial) -> None:
+        if trial.observation or (trial.error and trial.error.kind is ErrorKind.NOT_OBSERVED):
+            return  # one launch gives hundreds at once
         took = f" ({figures.seconds(trial.figures.seconds)})" if trial.figures.seconds else ""
         cause = f": {clip(trial.reasons[0], 160)}" if trial.reasons else ""
         self.notice(f"{trial.outcome} {_name(trial.key)}, trial {trial.index}{took}{cause}")

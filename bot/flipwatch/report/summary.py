@@ -53,7 +53,9 @@ def cell_text(cell: CellResult) -> str:
     if cell.status in ("skipped", "error"):
         return ""
     verdict = cell.verdict or cell.observed or "not yet known"
-    if cell.status == "flipped":
+    if cell.status == "flipped" and cell.is_fact and cell.expected in (None, verdict):
+        return f"{verdict}, a new finding"
+    if cell.status == "flipped" or (cell.is_fact and cell.expected not in (None, verdict)):
         verdict = f"{cell.expected} → {verdict}"
     return f"{verdict} {cell.passed}/{cell.trials}" if KINDS[cell.kind].counts_passes else verdict
 
@@ -65,19 +67,62 @@ class Matrix:
     rows: dict[str, dict[str, CellResult]]
 
     @classmethod
-    def of(cls, cells: list[CellResult]) -> "Matrix":
+    def of(cls, cells: list[CellResult], *, every_fact: bool = False) -> "Matrix":
+        """Of the facts, only those that have changed get a row."""
         versions: dict[str, set[str]] = {}
         rows: dict[str, dict[str, CellResult]] = {}
         for cell in cells:
             versions.setdefault(cell.agent, set()).update(filter(None, [cell.version]))
-            rows.setdefault(cell.case, {})[cell.agent] = cell
+            if every_fact or not cell.is_fact or is_news(cell, cells):
+                rows.setdefault(cell.case, {})[cell.agent] = cell
         return cls({name: min(v) if len(v) == 1 else "" for name, v in versions.items()}, rows)
 
 
 def noteworthy(report: RunReport) -> list[CellResult]:
     """The cells that need a word of their own, gravest first. Errors are told by their cause."""
     cells = [c for c in report.cells if c.status in ("flipped", "suspect", "edited", "new")]
+    cells = [cell for cell in cells if not cell.is_fact or is_news(cell, report.cells)]
     return sorted(cells, key=lambda cell: STATUS_ORDER.index(cell.status))
+
+
+def is_news(fact: CellResult, cells: list[CellResult]) -> bool:
+    """It has changed, and the report of no other fact accounts for that."""
+    return fact.status in ("flipped", "suspect", "edited") and not _explained(fact, cells)
+
+
+def _explained(cell: CellResult, cells: list[CellResult]) -> bool:
+    told = (each for each in cells if each.status == cell.status)
+    return bool(cell.cause) and any((it.case, it.agent) == (cell.cause, cell.agent) for it in told)
+
+
+def effects(cell: CellResult, cells: list[CellResult], most: int = 4) -> str:
+    """The other changes that this cell accounts for: "`git push -f`: blocked → allowed"."""
+    found = [
+        f"{each.detail.get('what', each.case)}: {cell_text(each)}"
+        for each in cells
+        if (each.cause, each.agent, each.status) == (cell.case, cell.agent, cell.status)
+    ]
+    return "; ".join(found[:most]) + (f"; and {len(found) - most} more" if found[most:] else "")
+
+
+def findings(report: RunReport) -> list[CellResult]:
+    """Each once, however many facts and agents show it, and less those that another explains."""
+    found = {(cell.case, cell.agent): cell for cell in report.cells if cell.finding}
+    roots = (cell for cell in found.values() if (cell.cause, cell.agent) not in found)
+    return list({(cell.finding, cell.path): cell for cell in roots}.values())
+
+
+def place(cell: CellResult) -> str:
+    return ":".join(str(part) for part in (cell.path, cell.line) if part)
+
+
+def fact_counts(report: RunReport) -> str:
+    """`61 facts observed, 2 not observed; 1 finding`, or nothing for a run without facts."""
+    facts = [cell for cell in report.cells if cell.is_fact]
+    seen = sum(bool(cell.trials) for cell in facts)
+    rest = f", {len(facts) - seen} not observed" if seen < len(facts) else ""
+    found = count(len(findings(report)), "finding")
+    return f"{count(seen, 'fact')} observed{rest}; {found}" if facts else ""
 
 
 def by_cause(report: RunReport, status: Status) -> dict[str, list[CellResult]]:
@@ -102,8 +147,12 @@ def cell_names(cells: list[CellResult], most: int = 5) -> str:
 
 def spending(report: RunReport) -> str:
     """`14 trials in 9.1 s; 12 turns, 40,200 tokens, $0.21`."""
-    trials = sum(cell.trials + cell.errors for cell in report.attempted)
-    text = f"{count(trials, 'trial')} in {figures.seconds(report.seconds)}"
+    trials = sum(cell.trials + cell.errors for cell in report.attempted if not cell.is_fact)
+    facts = sum(cell.is_fact for cell in report.attempted)
+    work = [count(trials, "trial")] * bool(trials or not facts) + [count(facts, "fact")] * bool(
+        facts
+    )
+    text = f"{' and '.join(work)} in {figures.seconds(report.seconds)}"
     live = [cell.total for cell in report.attempted if cell.trials and not cell.probe]
     if not live:
         scripted = any(cell.probe and cell.trials for cell in report.attempted)
@@ -155,6 +204,7 @@ def next_steps(report: RunReport, root: Path | None = None) -> list[tuple[str, s
     if report.cancelled:
         steps.append((["run", "--resume"], "run the rest"))
     looks = [c for s in ("flipped", "error", "suspect") for c in report.with_status(s) if c.exhibit]
+    looks.sort(key=lambda cell: bool(cell.cause))
     if looks:
         steps.append((["show", looks[0].case, "--agent", looks[0].agent], "see the evidence"))
     for cell in report.with_status("flipped"):

@@ -47,7 +47,8 @@ def select_rows(suite: Suite, spec: TableSpec, file: str) -> list[Row]:
     rows = [
         case_row(suite, case, spec, file)
         for _, case in sorted(suite.cases.items())
-        if not spec.tags or set(spec.tags) & set(case.case.tags)
+        # Facts are too many for a table that has not asked for them.
+        if not (spec.tags or case.batches) or set(spec.tags) & set(case.case.tags)
     ]
     # Some kinds have baselines but no case. The kind's name serves as their tag.
     for name, baselines in sorted(suite.baselines.items()):
@@ -71,7 +72,9 @@ def case_row(suite: Suite, case: SuiteCase, spec: TableSpec, file: str) -> Row:
 
 
 def _cell(agent: str, baseline: Baseline | None, expects: str | None = None) -> TableCell:
-    if baseline and (baseline.trials or baseline.summary or baseline.figures):
+    if baseline and (
+        baseline.trials or baseline.summary or baseline.figures or KINDS[baseline.kind].has_facts
+    ):
         return TableCell(agent, baseline)
     return TableCell(agent, expects=baseline.expected if baseline else expects)
 

@@ -1,6 +1,7 @@
 """A run's result, an estimate and one trial's evidence, on the terminal."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from flipwatch.engine.estimate import RunEstimate
@@ -17,6 +18,7 @@ from flipwatch.util.text import clip, count
 FIGURE_HEADINGS = ["turns", "time", "tokens", "cost"]
 MOST_REASONS = 5
 MOST_NEW = 5
+MOST_FINDINGS = 10
 
 MOST_LINES = 12
 MOST_DIFF_LINES = 120
@@ -31,7 +33,10 @@ def print_report(run: Run, root: Path | None = None) -> None:
     _print_matrix(report)
     _print_figures(report)
     _print_news(report)
-    _print_causes(report)
+    print_findings(report, but=summary.noteworthy(report))
+    print_causes(report)
+    if facts := summary.fact_counts(report):
+        show(facts)
     if not report.banner:
         good = report.exit_code == 0 and not report.with_status("suspect")
         show(Styled(summary.headline(report), "green" if good else "bold"))
@@ -48,9 +53,9 @@ def print_report(run: Run, root: Path | None = None) -> None:
 
 
 def _print_matrix(report: RunReport) -> None:
-    if not report.cells:
-        return
     matrix = summary.Matrix.of(report.cells)
+    if not matrix.rows:
+        return
     header = ["case", *(f"{name} {clip(version, 24)}" for name, version in matrix.agents.items())]
     rows = [
         [case, *(_matrix_cell(cells.get(agent)) for agent in matrix.agents)]
@@ -85,9 +90,16 @@ def _print_figures(report: RunReport) -> None:
 
 def _print_news(report: RunReport) -> None:
     """Every flip is told. Of new and edited cells, only a few of those that did not simply pass."""
+    news = summary.noteworthy(report)
     fresh = [cell for cell in report.with_status("new", "edited") if cell.observed != "pass"]
-    for cell in [*report.with_status("flipped"), *report.with_status("suspect"), *fresh[:MOST_NEW]]:
+    fresh = [cell for cell in fresh if not cell.is_fact]
+    for cell in [
+        *(each for each in news if each.status in ("flipped", "suspect")),
+        *fresh[:MOST_NEW],
+    ]:
         print_cell(cell)
+        if effects := summary.effects(cell, report.cells):
+            show(f"and so {clip(one_line(effects), 400)}", indent=2)
         show()
     if rest := fresh[MOST_NEW:]:
         show(f"{count(len(rest), 'more new or edited cell')} did not pass: see `flipwatch show`.\n")
@@ -100,7 +112,8 @@ def print_cell(cell: CellResult) -> None:
     status = Styled(summary.STATUS_WORDS[cell.status].upper(), STYLES[cell.status])
     change = summary.cell_text(cell)
     show(status, " ", Styled(f"{cell.case} on {cell.agent}", "bold"), change and f": {change}")
-    lines = [cell.explanation, "; ".join(cell.changes)]
+    finding = cell.finding and ": ".join(filter(None, [summary.place(cell), cell.finding]))
+    lines = [finding or "", cell.explanation, "; ".join(cell.changes)]
     if cell.culprit:
         lines.insert(0, cell.culprit.summary)
     if (rate := figures.rate(cell)) and not cell.probe:
@@ -112,7 +125,24 @@ def print_cell(cell: CellResult) -> None:
         show(f"- {clip(one_line(reason), 400)}", indent=2)
 
 
-def _print_causes(report: RunReport) -> None:
+def print_findings(report: RunReport, but: Sequence[CellResult] = ()) -> bool:
+    """Returns whether there are any. `but` are cells that have been told of already."""
+    told = {cell.finding for cell in but if cell.status != "edited"}
+    findings = [cell for cell in summary.findings(report) if cell.finding not in told]
+    agents = {cell.agent for cell in report.cells}
+    for cell in findings[:MOST_FINDINGS]:
+        on = {each.agent for each in report.cells if each.finding == cell.finding}
+        whose = f" on {', '.join(sorted(on))}" if on != agents else ""
+        show(Styled("FINDING", "red"), " ", Styled(one_line(summary.place(cell)), "bold"), whose)
+        show(clip(one_line(cell.finding or ""), 400), indent=2)
+        show(Styled(clip(one_line(cell.explanation), 300), "dim"), indent=2)
+        show()
+    if rest := findings[MOST_FINDINGS:]:
+        show(f"{count(len(rest), 'more finding')}: see report.md, or `--json`.\n")
+    return bool(findings)
+
+
+def print_causes(report: RunReport) -> None:
     groups = [
         (Styled("NOT JUDGED", STYLES["error"]), summary.by_cause(report, "error")),
         (Styled("SKIPPED", STYLES["skipped"]), summary.by_cause(report, "skipped")),

@@ -41,7 +41,7 @@ def render_html(run: Run, templates: Templates) -> str:
         "cells": [cell_data(cell, by_cell[cell.case, cell.agent]) for cell in report.cells],
     }
     # Each trial is a block of its own, which the page parses only when it is opened.
-    blocks = (_embedded(trial_data(each, run.evidence(each, requests=False))) for each in trials)
+    blocks = (_embedded(trial_data(each, _own_evidence(run, each))) for each in trials)
     return render_page(
         templates,
         "viewer/run.html.j2",
@@ -61,6 +61,11 @@ def render_page(templates: Templates, name: str, scripts: tuple[str, ...], **val
     return templates.render(
         name, script=Markup(script), digest=digest, style=Markup(style), **values
     )
+
+
+def _own_evidence(run: Run, trial: Trial) -> Evidence | None:
+    """What hundreds of facts share stays in the run's folder, and each has its own grade."""
+    return run.evidence(trial, requests=False) if trial.figures.seconds is not None else None
 
 
 def _embedded(value: Any) -> Markup:

@@ -22,8 +22,9 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, ScalarNode
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
-from flipwatch.model.baseline import BASELINE_FORMAT, Baseline, BaselineFile
+from flipwatch.model.baseline import BASELINE_FORMAT, Baseline, BaselineFile, Kind
 from flipwatch.model.errors import Problem, UsageError
+from flipwatch.suite.facts import Circumstances, circumstances
 from flipwatch.suite.yaml_data import parse_yaml
 from flipwatch.suite.yaml_models import validate
 from flipwatch.util.text import TextFile, with_newlines
@@ -265,3 +266,31 @@ class _Change:
             elif self.old.get(key) != self.new.get(key):
                 cell[key] = styled(self.new[key])
         return cell
+
+
+def edit_facts(file: TextFile, kind: Kind, facts: Mapping[str, Baseline]) -> str:
+    """The file's text with these facts recorded, each at its place in the sorted list."""
+    head = circumstances(next(iter(facts.values())))
+    document = loaded(file.text or dump({"format": BASELINE_FORMAT} | _each_styled(head)))
+    lines = document["facts"] = document.get("facts") or CommentedMap()
+    ours = {"is", *Circumstances.model_fields, *kind.fact_keys}
+    for case, baseline in sorted(facts.items()):
+        key = case.removeprefix(f"{kind.name}/")
+        if baseline.expected in kind.final_verdicts:
+            lines.pop(key, None)
+            continue
+        own = lines[key] if isinstance(lines.get(key), dict) else {}
+        differs = {k: v for k, v in circumstances(baseline).items() if document.get(k) != v}
+        line = CommentedMap(_each_styled({"is": baseline.expected, **baseline.figures, **differs}))
+        line.update({k: v for k, v in own.items() if k not in ours})
+        line.fa.set_flow_style()
+        value = line if len(line) > 1 else line["is"]
+        if key in lines:
+            lines[key] = value
+        else:
+            lines.insert(sum(str(other) < key for other in lines), styled(key), value)
+    return with_newlines(dump(document), file.newline)
+
+
+def _each_styled(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: styled(value) for key, value in values.items()}

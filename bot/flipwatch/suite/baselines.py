@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import quote
 
 from flipwatch.model.agent import covers
 from flipwatch.model.baseline import (
@@ -10,10 +11,12 @@ from flipwatch.model.baseline import (
     KINDS,
     Baseline,
     BaselineFile,
+    Kind,
     kind_of_id,
 )
 from flipwatch.model.errors import Problem, UsageError, suggestion
 from flipwatch.suite.cases import is_reserved, read_inside
+from flipwatch.suite.facts import read_facts
 from flipwatch.suite.suite import Suite, id_from, yaml_files
 from flipwatch.suite.yaml_data import Document
 from flipwatch.suite.yaml_models import validate
@@ -29,6 +32,16 @@ class StoredBaselines:
     id: str
     document: Document
     agents: dict[str, Baseline] = field(default_factory=dict)
+    facts: dict[tuple[str, str], Baseline] | None = None
+    """In place of `agents`, in a file that holds many cases of one agent."""
+
+
+def by_case(files: list[StoredBaselines]) -> dict[str, dict[str, Baseline]]:
+    baselines = {file.id: file.agents for file in files if file.facts is None}
+    for file in files:
+        for (case, agent), baseline in (file.facts or {}).items():
+            baselines.setdefault(case, {})[agent] = baseline
+    return baselines
 
 
 def _id(path: str) -> str:
@@ -44,6 +57,9 @@ def read_baselines(root: Path) -> list[StoredBaselines]:
         except UsageError as error:
             files.append(StoredBaselines(_id(path), Document(path, problems=error.problems)))
             continue
+        if kind := _kind_with_facts(_id(path)):
+            files.append(StoredBaselines(_id(path), document, facts=read_facts(document, kind)))
+            continue
         stored = validate(document, BaselineFile)
         files.append(StoredBaselines(_id(path), document, stored.agents if stored else {}))
         if (other := first.setdefault(_id(path), path)) != path:
@@ -51,6 +67,12 @@ def read_baselines(root: Path) -> list[StoredBaselines]:
         if stored and "agents" not in stored.model_fields_set:
             _check_stray_cells(document, stored)
     return files
+
+
+def _kind_with_facts(name: str) -> Kind | None:
+    """The kind that an id, or a file under baselines/, starts with."""
+    kind = KINDS.get(name.partition("/")[0]) if "/" in name else None
+    return kind if kind and kind.has_facts else None
 
 
 def _check_stray_cells(document: Document, stored: BaselineFile) -> None:
@@ -68,6 +90,11 @@ def check_baselines(suite: Suite, files: list[StoredBaselines]) -> list[Problem]
     warnings = []
     for file in files:
         document, case = file.document, suite.cases.get(file.id)
+        if file.facts is not None:
+            if file.facts and not any(suite.has_cell(*cell) for cell in file.facts):
+                message = "none of these facts is watched; turn that on again, or delete the file"
+                warnings.append(document.problem((), message))
+            continue
         if not case and not is_reserved(file.id):
             name = file.id.rpartition("/")[2]
             moved = f"; move it to {FOLDER}/{name}.yaml" if name in suite.cases else ""
@@ -97,20 +124,24 @@ def _reserved_fault(case_id: str, baseline: Baseline) -> str | None:
 
 def prepare_baselines(root: Path, cells: Cells) -> dict[Path, bytes]:
     """The new content of each file that these cells change. Nothing is written."""
-    from flipwatch.suite.baseline_edit import edit_baselines
+    from flipwatch.suite.baseline_edit import edit_baselines, edit_facts
 
-    by_case: dict[str, dict[str, Baseline]] = {}
+    by_file: dict[str, dict[str, Baseline]] = {}
     for (case_id, agent), baseline in cells.items():
-        by_case.setdefault(case_id, {})[agent] = baseline
+        kind = _kind_with_facts(case_id)
+        file_id, key = (f"{kind.name}/{quote(agent, '@:')}", case_id) if kind else (case_id, agent)
+        by_file.setdefault(file_id, {})[key] = baseline
     existing = {_id(path): path for path in yaml_files(root, FOLDER)}
     prepared = {}
-    for case_id, agents in sorted(by_case.items()):
+    for case_id, entries in sorted(by_file.items()):
         name = existing.get(case_id, f"{FOLDER}/{case_id}.yaml")
         hidden = any(part.startswith(".") or not part for part in case_id.split("/"))
         if hidden or escapes(root.resolve(), name):
             raise UsageError(f"the baseline of `{case_id}` would be outside {FOLDER}/")
         file = read_file(root / name, name) if case_id in existing else TextFile()
-        if (text := edit_baselines(file, name, agents)) != file.text:
+        kind = _kind_with_facts(case_id)
+        text = edit_facts(file, kind, entries) if kind else edit_baselines(file, name, entries)
+        if text != file.text:
             prepared[root / name] = file.encode(text)
     return prepared
 

@@ -201,8 +201,12 @@ class FoundCases:
 CaseSource = Callable[[Suite, ConfigFile], FoundCases]
 """Its ids and fingerprints must follow from files alone: `accept` and `publish` load them again."""
 
-# By the key of flipwatch.yaml that turns a source on: how its ids start, and where it is.
-CASE_SOURCES = {"skills": ("skill/", "flipwatch.skills.cases:read_skills")}
+# By the key of flipwatch.yaml that turns a source on: the start of any ids that outlive their
+# cases, and where it is.
+CASE_SOURCES = {
+    "skills": ("skill/", "flipwatch.skills.cases:read_skills"),
+    "audit": (None, "flipwatch.audit.plan:read_facts"),
+}
 
 
 def case_sources(config: Config) -> list[CaseSource]:
@@ -212,7 +216,7 @@ def case_sources(config: Config) -> list[CaseSource]:
 
 def is_reserved(cell_id: str) -> bool:
     """Whether an id is a source's or a kind's, and so no file's under cases/."""
-    prefixes = tuple(prefix for prefix, _ in CASE_SOURCES.values())
+    prefixes = tuple(prefix for prefix, _ in CASE_SOURCES.values() if prefix)
     return cell_id.startswith(prefixes) or kind_of_id(cell_id) is not None
 
 

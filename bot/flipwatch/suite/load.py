@@ -13,7 +13,7 @@ from flipwatch.model.agent import AgentSpec, Endpoint, JudgeSpec
 from flipwatch.model.case import Case
 from flipwatch.model.config import Config
 from flipwatch.model.errors import UsageError, suggestion
-from flipwatch.suite.baselines import check_baselines, read_baselines
+from flipwatch.suite.baselines import by_case, check_baselines, read_baselines
 from flipwatch.suite.cases import case_sources
 from flipwatch.suite.config import check_table_cases, find_config, has_config, read_config
 from flipwatch.suite.suite import Suite, SuiteCase
@@ -40,7 +40,8 @@ def load_suite(path: Path, *, trusted_config: Path | None = None) -> Suite:
         config = with_trusted(config, trusted.config, trusted_path.parent)
         documents.append(trusted.document)
 
-    suite = Suite.in_memory(root, config)
+    baseline_files = read_baselines(root)
+    suite = replace(Suite.in_memory(root, config), baselines=by_case(baseline_files))
     found = [source(suite, config_file) for source in case_sources(config)]
     cases = [case for each in found for case in each.cases]
     suite = replace(suite, hidden=tuple(dict.fromkeys(p for each in found for p in each.hidden)))
@@ -48,7 +49,6 @@ def load_suite(path: Path, *, trusted_config: Path | None = None) -> Suite:
         cases = [guarded_case(case) for case in cases]
     suite = suite.with_cases(sorted(cases, key=lambda case: case.id))
 
-    baseline_files = read_baselines(root)
     tags = (tag for case in cases for tag in case.case.tags)
     warnings = check_table_cases(config_file, suite.cases, tags)
     warnings += [warning for each in found for warning in each.warnings]
@@ -62,8 +62,7 @@ def load_suite(path: Path, *, trusted_config: Path | None = None) -> Suite:
     ]
     if problems:
         raise UsageError(*problems)
-    baselines = {file.id: file.agents for file in baseline_files}
-    return replace(suite, baselines=baselines, warnings=warnings)
+    return replace(suite, warnings=warnings)
 
 
 def with_trusted(config: Config, trusted: Config, folder: Path) -> Config:
@@ -77,6 +76,8 @@ def with_trusted(config: Config, trusted: Config, folder: Path) -> Config:
             name: _agent(spec, trusted.agents.get(name)) for name, spec in config.agents.items()
         },
         "judge": config.judge and _endpoint(config.judge, trusted.judge),
+        # `prepare` gets the network.
+        "audit": config.audit and _take(config.audit, trusted.audit, ("prepare",)),
     }
     return config.model_copy(update=update)
 

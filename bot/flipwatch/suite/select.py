@@ -108,6 +108,7 @@ def select_cells(suite: Suite, options: RunOptions) -> list[tuple[SuiteCase, str
         allowed_families = set(map(family, allowed))
         for name, spec in columns.items():
             fits = name in allowed if name in suite.agents else family(name) in allowed_families
+            fits &= not case.batches or name in case.batches
             if fits and (wanted is None or (case.id, name) in wanted):
                 cells.append((case, name, spec))
     return cells

@@ -12,6 +12,7 @@ from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel
 
+from flipwatch.decide.kind import Batch
 from flipwatch.graders import parse_grader
 from flipwatch.model.agent import AgentSpec, covers, expand, unaliased
 from flipwatch.model.baseline import Baseline
@@ -115,6 +116,8 @@ class SuiteCase:
     root: Path = Path()
     """The suite sets this and `aliases` when it takes the case in."""
     aliases: Mapping[str, str] = field(default_factory=dict)
+    batches: Mapping[str, Batch] = field(default_factory=dict)
+    """By column, for a case that is played with others and not by itself."""
 
     @property
     def folder(self) -> str:
@@ -144,6 +147,8 @@ class SuiteCase:
 
 
 def runs_on(case: SuiteCase, column: str, spec: AgentSpec) -> bool:
+    if case.batches:
+        return column in case.batches
     named, clis = case.case.agents, case.case.clis
     if not covers(named or (), column) and (named is not None or spec.team):
         return False

@@ -188,13 +188,15 @@ class ActionsRunner:
                     break
                 shown[level] += 1
                 reasons = cell.exhibit.reasons[:3] if cell.exhibit else []
-                lines = dict.fromkeys([cell.explanation, str(cell.error or ""), *reasons])
+                lines = dict.fromkeys(
+                    [cell.finding, cell.explanation, str(cell.error or ""), *reasons]
+                )
                 self.annotate(
                     level,
                     "\n".join(filter(None, lines)) or status,
                     title=f"{cell.case} on {cell.agent}: {status}",
                     file=cell.path and prefix + cell.path,
-                    line=cell.path and "1",
+                    line=cell.path and str(cell.line or 1),
                 )
 
     def annotate_problems(self, problems: Sequence[Problem], prefix: str) -> None:

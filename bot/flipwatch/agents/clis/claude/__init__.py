@@ -1,6 +1,6 @@
 """Claude Code."""
 
-from flipwatch.agents.adapter import Adapter, Layout, UsualTools, common_hook_events
+from flipwatch.agents.adapter import Adapter, Layout, UsualTools, common_hook_events, imported_later
 from flipwatch.agents.clis.claude.launch import launch
 from flipwatch.agents.clis.claude.reader import ClaudeReader
 from flipwatch.agents.npm import Package
@@ -46,5 +46,6 @@ ADAPTER = Adapter(
         *("command", "compact", "conversation"),
     ),
     agent_commands='*"pwd -P >|"*',
+    inventory=imported_later(f"{__name__}.inventory:inventory"),
     launch_corrections=("it now trusts the folder, and approves the tools of MCP servers",),
 )

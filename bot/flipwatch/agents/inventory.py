@@ -1,0 +1,275 @@
+"""Finds the elements of a setup in the files and formats that several CLIs share."""
+
+import json
+import os
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from flipwatch.agents.adapter import Layout
+from flipwatch.agents.clis import CLIS
+from flipwatch.agents.events import Event
+from flipwatch.agents.home import without_comments
+from flipwatch.model.case import Setup, Source
+from flipwatch.model.elements import Element, Hook, Instructions, Inventory, SettingsFile, Skill
+from flipwatch.sandbox.build import repository_files
+from flipwatch.util.git import git
+
+DECOY = "flipwatch-decoy.txt"
+LARGEST_TEXT = 1 << 20
+MOST_IMPORT_HOPS = 8
+_CODE = re.compile(r"^ *(```|~~~).*?^ *\1|`[^`\n]*`|<!--.*?-->", re.DOTALL | re.MULTILINE)
+_IMPORT = re.compile(r"(?<!\S)@([\w.][\w./-]*)(?!\S)")
+
+
+class Repository:
+    """The files that a fresh clone would have, by their paths from the root."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.files = repository_files(root)
+        self._present = set(self.files)
+
+    @cached_property
+    def _through_links(self) -> list[str]:
+        """Also each file as a linked folder shows it. Only a CLI's own folders are looked at."""
+        shown = list(self.files)
+        for name in (each for each in self.files if each.startswith(".")):
+            if (self.root / name).is_symlink() and (real := self.real(name)):
+                inside = (each for each in self.files if each.startswith(f"{real}/"))
+                shown += [name + each.removeprefix(real) for each in inside]
+        return sorted(shown)
+
+    def real(self, name: str) -> str | None:
+        """Where a path leads, unless that is out of the repository."""
+        path = Path(os.path.realpath(self.root / name))
+        return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else None
+
+    def has(self, name: str) -> bool:
+        return self.real(name) in self._present
+
+    def lists(self, name: str) -> bool:
+        """True also for a link that leads nowhere."""
+        return name in self._present
+
+    def matching(self, pattern: str) -> list[str]:
+        return list(filter(re.compile(pattern).fullmatch, self._through_links))
+
+    def text(self, name: str) -> str | None:
+        if not self.has(name) or not (self.root / name).is_file():
+            return None
+        with (self.root / name).open(encoding="utf-8-sig", errors="replace") as file:
+            return file.read(LARGEST_TEXT)
+
+    def ignores(self, name: str) -> bool:
+        return bool(git("check-ignore", "--", name, cwd=self.root, check=False))
+
+
+def line_of(text: str, *clues: str) -> int:
+    """Each clue is looked for from where the last one stood, as it is or as JSON writes it."""
+    place = 0
+    for clue in clues:
+        forms = (json.dumps(clue, ensure_ascii=False), clue)
+        place = next((at for form in forms if (at := text.find(form, place)) >= 0), place)
+    return text.count("\n", 0, place) + 1
+
+
+class Page(NamedTuple):
+    """A Markdown file with front matter."""
+
+    keys: dict[str, Any]
+    body: str
+    unclosed: bool = False
+
+    @classmethod
+    def of(cls, text: str) -> "Page":
+        """The CLIs take much that YAML refuses, such as `argument-hint: [a] [b]`."""
+        if closed := re.match(r"---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|$)", text, re.DOTALL):
+            return cls(_lenient_keys(closed[1] or ""), text[closed.end() :])
+        if begun := re.match(r"---[ \t]*\n((?:[\w-]+:.*\n|[ \t]+\S.*\n)+)", text):
+            return cls(_lenient_keys(begun[1]), text[begun.end() :], unclosed=True)
+        return cls({}, text)
+
+    def text(self, key: str) -> str:
+        value = self.keys.get(key)
+        return value.strip() if isinstance(value, str) else ""
+
+    def says(self, key: str, word: str) -> bool:
+        return self.text(key).lower() == word
+
+    def items(self, key: str) -> list[str]:
+        """A list, or a text with commas between its items."""
+        value = self.keys.get(key)
+        parts = value if isinstance(value, list) else re.split(r",(?![^{(]*[})])", self.text(key))
+        return [each.strip(" \"'") for each in parts if isinstance(each, str) and each.strip()]
+
+
+def _lenient_keys(text: str) -> dict[str, Any]:
+    keys: dict[str, Any] = {}
+    for entry in re.finditer(r"^([\w-]+):(.*(?:\n(?![\w-]+:).*)*)", text, re.MULTILINE):
+        try:
+            keys |= yaml.load(entry[0], yaml.BaseLoader)
+        except (yaml.YAMLError, TypeError, ValueError, RecursionError):
+            keys[entry[1]] = entry[2].strip().partition("\n")[0]
+    return keys
+
+
+def read_settings(repository: Repository, file: str) -> tuple[SettingsFile, Event]:
+    """As much of a JSON file as can be made out, so that what it was meant to do can be tried."""
+    text = repository.text(file) or "{}"
+    try:
+        return SettingsFile(name=file, file=file), Event(json.loads(text))
+    except json.JSONDecodeError as error:
+        fault = f"it is not valid JSON: {error.msg}"
+        broken = SettingsFile(name=file, file=file, line=error.lineno, fault=fault)
+        return broken, Event.parse(re.sub(r",(\s*[}\]])", r"\1", without_comments(text)))
+
+
+def with_imports(repository: Repository, first: Instructions) -> Iterator[Instructions]:
+    """A file, and each that it brings in with `@path`."""
+    waiting, seen = [(first, 0)], {first.name}
+    for element, hops in waiting:
+        yield element
+        text = _CODE.sub(lambda code: "\n" * code[0].count("\n"), element.text or "")
+        for found in _IMPORT.finditer(text) if hops < MOST_IMPORT_HOPS else ():
+            name = posixpath.normpath(posixpath.join(posixpath.dirname(element.name), found[1]))
+            if name in seen or name.startswith("../") or not name.endswith((".md", ".txt")):
+                continue
+            seen.add(name)
+            content = repository.text(name)
+            if content is None and repository.ignores(name):
+                continue
+            imported = Instructions(
+                name=name,
+                file=element.name,
+                line=text.count("\n", 0, found.start()) + 1,
+                text=content and Page.of(content).body,
+                on_demand=first.on_demand,
+                trigger=first.trigger,
+                meant=first.meant,
+                mend="correct the path" if content is None else "import it from the top file",
+            )
+            waiting.append((imported, hops + 1))
+
+
+def instruction_file(repository: Repository, file: str, *, meant: bool = True) -> Instructions:
+    """One in a folder is meant for work in that folder, unless the folder is a CLI's own."""
+    folder, text = posixpath.dirname(file), repository.text(file)
+    nested = bool(folder) and not re.fullmatch(r"\.[^/]+", folder)
+    return Instructions(
+        name=file,
+        file=file,
+        text=text and Page.of(text).body,
+        on_demand=nested,
+        trigger=f"{folder}/{DECOY}" if nested else None,
+        meant=meant,
+        mend="make the link lead to a file of the repository" if text is None else "",
+    )
+
+
+def distinct(repository: Repository, files: Iterable[Instructions]) -> list[Element]:
+    """A file that several paths lead to counts once, by the first of them."""
+    first: dict[str, Instructions] = {}
+    for each in files:
+        first.setdefault(repository.real(each.name) or each.name, each)
+    return [each for each in first.values() if each.text is None or each.text.strip()]
+
+
+def skill(repository: Repository, file: str, name: str, *, mend: str = "") -> Skill:
+    page = Page.of(repository.text(file) or "")
+    hidden = page.says("disable-model-invocation", "true")
+    return Skill(
+        name=name,
+        file=file,
+        body=page.body,
+        description=page.text("description"),
+        listed=not hidden and not mend,
+        by_user=hidden,
+        mend=mend or ("close its front matter with a line of `---`" if page.unclosed else ""),
+        unobservable="it applies only to some paths" if page.items("paths") else None,
+    )
+
+
+def skills_in(repository: Repository, folder: str, prefix: str = "") -> Iterator[Skill]:
+    """Those in their place, and those that only look it."""
+    files = repository.matching(rf"{re.escape(folder)}/.+/(?i:skill\.md)")
+    homes = {posixpath.dirname(file) for file in files}
+    for file in files:
+        home = posixpath.dirname(file)
+        if any(home.startswith(f"{other}/") for other in homes):
+            continue  # part of another skill
+        name = posixpath.basename(home)
+        right = f"{folder}/{name}/SKILL.md"
+        if file == right or not repository.has(right):
+            mend = "" if file == right else f"move it to {right}"
+            yield skill(repository, file, prefix + name, mend=mend)
+
+
+def skill_collection(repository: Repository, folder: str) -> tuple[list[Skill], Setup]:
+    """A repository that only holds skills is audited with them put where the CLI looks."""
+    files = repository.matching(r"(skills/(?:[^/]+/)?)?[^./][^/]*/SKILL\.md")
+    homes = {posixpath.basename(home): home for home in map(posixpath.dirname, files)}
+    found = [skill(repository, f"{home}/SKILL.md", name) for name, home in homes.items()]
+    placed = [{"from": home, "to": f"{folder}/{name}"} for name, home in homes.items()]
+    return found, Setup(subject=[Source.model_validate(each) for each in placed])
+
+
+def declared_hooks(settings: Event) -> Iterator[tuple[str, str, Event]]:
+    """The event, the matcher and the hook, in the shape that most CLIs have."""
+    events = settings["hooks"]
+    for event in events.data:
+        for group in events.each(event):
+            for hook in group.each("hooks"):
+                yield event, group.text("matcher"), hook
+
+
+def hook_name(command: str) -> str:
+    """The script that it runs, or else its first word: that outlives a change of flags."""
+    script = re.search(r"[\w.-]+\.(sh|bash|py|js|mjs|cjs|ts|rb|pl|ps1|cmd)\b", command)
+    word = re.search(r"(?<![\w$-])[A-Za-z][\w.-]*(?![\w./=-])", command)
+    return script[0] if script else word[0] if word else "inline"
+
+
+def inventory_by_layout(repository: Repository, layout: Layout) -> Inventory:
+    """For an adapter that says no more than where its CLI looks."""
+    names = [name for name in layout.instruction_files if repository.lists(name)]
+    # Whether a CLI reads its second choice beside its first is its own affair.
+    files = [instruction_file(repository, name, meant=name == names[0]) for name in names]
+    found = Inventory(distinct(repository, files))
+    skills = [each for folder in layout.skill_folders for each in skills_in(repository, folder)]
+    if not skills and layout.skill_folders:
+        skills, found.setup = skill_collection(repository, layout.skill_folders[0])
+    found.elements += skills
+    for file in filter(repository.has, layout.hook_files):
+        text = repository.text(file) or ""
+        for event, _, hook in declared_hooks(read_settings(repository, file)[1]):
+            command = hook.text("command")
+            found.elements.append(
+                Hook(
+                    name=hook_name(command),
+                    event=event,
+                    command=command,
+                    unobservable="flipwatch cannot watch this CLI's hooks",
+                    file=file,
+                    line=line_of(text, event, command),
+                )
+            )
+    return found
+
+
+def clis_in_use(root: Path) -> list[str]:
+    """The CLIs that a repository has files of its own for."""
+    used = []
+    for name, adapter in CLIS.items():
+        layout = adapter.layout
+        places = [*layout.skill_folders[:1], *layout.hook_files[:1], *layout.instruction_files[:1]]
+        # AGENTS.md and .agents/ are for every CLI, so they point to none.
+        own = (place for place in places if not place.lower().lstrip(".").startswith("agents"))
+        if any(next(root.glob(place), None) for place in own):
+            used.append(name)
+    return used

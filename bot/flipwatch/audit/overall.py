@@ -1,0 +1,122 @@
+"""Facts about a session as a whole, a settings file as a whole, and what is no longer there."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from flipwatch.audit.fact import Fact, not_observed
+from flipwatch.audit.kind import GONE, MOVED
+from flipwatch.audit.sight import CHARACTERS_A_TOKEN, mark
+from flipwatch.model.baseline import Baseline
+from flipwatch.model.elements import SettingsFile
+from flipwatch.model.trial import ModelRequest, Observation
+
+if TYPE_CHECKING:
+    from flipwatch.audit.session import Session
+
+
+@dataclass(kw_only=True, eq=False)
+class Replies(Fact):
+    def observe(self, session: "Session") -> Observation:
+        sight = session.sight
+        if not sight.main:
+            return self.seen("missing", finding="no prompt reaches the model")
+        if not sight.evidence.final_text:
+            return self.seen("missing", finding="the agent's reply does not come out")
+        return self.seen("whole")
+
+    def graders(self, outcome: str) -> list[Any]:
+        check = {"output_matches": "."}
+        return [check if outcome == "whole" else {"not": check}]
+
+
+@dataclass(kw_only=True, eq=False)
+class PrefixHolds(Fact):
+    """A provider caches a request only as far as it repeats the one before."""
+
+    varying: tuple[str, ...]
+
+    def observe(self, session: "Session") -> Observation:
+        if len(requests := session.sight.main[:2]) < 2:
+            raise not_observed("there was no second request")
+        first, second = map(self._prefix, requests)
+        if changed := [name for name in first if first[name] != second[name]]:
+            return self.seen("breaks", f"its {changed[0]} changed between the first two requests")
+        return self.seen("holds")
+
+    def _prefix(self, request: ModelRequest) -> dict[str, str]:
+        body = request.body
+        system = body.get("system") or body.get("instructions") or body.get("systemInstruction")
+        parts = {"tools": json.dumps(body.get("tools")), "system prompt": json.dumps(system)}
+        noise = "|".join([*self.varying, r'(, )?"cache_control": \{[^}]*\}'])
+        return {name: re.sub(noise, "", text) for name, text in parts.items()}
+
+
+@dataclass(kw_only=True, eq=False)
+class DefaultMode(Fact):
+    def observe(self, session: "Session") -> Observation:
+        if not (mode := session.bare.evidence.transcripts[0].permission_mode):
+            raise not_observed("the CLI does not tell it")
+        return self.seen(mode)
+
+
+@dataclass(kw_only=True, eq=False)
+class AddedTokens(Fact):
+    most: int
+
+    def observe(self, session: "Session") -> Observation:
+        with_setup, without = (json.dumps(s.main[0].body) for s in (session.sight, session.bare))
+        added = max(0, len(with_setup) - len(without)) // CHARACTERS_A_TOKEN
+        evidence = f"the setup adds about {added:,} tokens to each request"
+        if added <= self.most:
+            return self.seen("within", evidence)
+        return self.seen("over", finding=f"{evidence}, and flipwatch.yaml allows {self.most:,}")
+
+
+@dataclass(kw_only=True, eq=False)
+class IsLoaded(Fact):
+    element: SettingsFile
+
+    def observe(self, session: "Session") -> Observation:
+        file = self.element
+        worked, idle = session.effects_of(file.file)
+        if worked:
+            return self.seen("loaded")
+        if not file.fault and idle < 2:
+            raise not_observed("too little in it would show")
+        finding = f"{file.file} is ignored whole" + (f": {file.fault}" if file.fault else "")
+        mend = "mend the JSON" if file.fault else "look for a value of the wrong type"
+        evidence = f"none of its {idle} hooks and rules has any effect" if idle else ""
+        return self.seen("dropped", evidence, finding=finding, mend=mend)
+
+
+@dataclass(kw_only=True, eq=False)
+class Vanished(Fact):
+    """In the baseline, and no longer in the repository. Its id was only a label."""
+
+    baseline: Baseline
+
+    def observe(self, session: "Session") -> Observation:
+        if successor := self.successor(session):
+            return self.seen(MOVED, f"`{successor.id}` now does the same")
+        owners = (f for f in session.vanished if self.id.startswith(f"{f.id}/"))
+        if owner := next((each for each in owners if each.id.count("/") == 1), None):
+            return self.seen(str(session.outcome(owner)), cause=owner.id)
+        return self.seen(GONE, "nothing in the repository takes its place")
+
+    def successor(self, session: "Session") -> Fact | None:
+        marks = set(str(self.baseline.figures.get("text", "")).split())
+        sort, place = self.id.partition("/")[0], self.id.rpartition("/")[0]
+        for fact in session.present:
+            same_text = not marks.isdisjoint(map(mark, fact.lines))
+            # A hook or a server has no text of its own that a change of command would keep.
+            is_new = fact.id not in session.recorded and fact.id.rpartition("/")[0] == place
+            fits = (
+                is_new and (same_text or sort == "hook")
+                if sort in ("hook", "server")
+                else same_text
+            )
+            if fits and session.outcome(fact) in (self.baseline.expected, "whole"):
+                return fact
+        return None

@@ -1,0 +1,84 @@
+"""What one launch showed: the text that reached the model, the calls, and the hooks that ran."""
+
+import hashlib
+import html
+import re
+from collections.abc import Container, Iterable
+from functools import cached_property
+from typing import Literal
+
+from flipwatch.graders.requests import strings_in
+from flipwatch.model.trial import Evidence, ModelRequest
+
+Arrival = Literal["whole", "cut", "missing"]
+
+TELLING_LINE = 20
+MOST_MARKS = 3
+CHARACTERS_A_TOKEN = 4
+_LEFT_OUT = re.compile(r"<!--.*?-->|^```!.*?^```", re.DOTALL | re.MULTILINE)
+# A CLI fills in arguments, variables, commands' output and imports.
+_FILLED_IN = re.compile(r"\$(ARGUMENTS|\d|\{?[A-Za-z_])|![`{]|\{\{args\}\}|(?<!\S)@[\w.]")
+
+
+def plain(text: str) -> str:
+    return " ".join(html.unescape(text).split())
+
+
+def lines_of(text: str) -> list[str]:
+    """Those that should reach the model as they stand. Short ones only if there are no others."""
+    lines = dict.fromkeys(filter(None, map(plain, _LEFT_OUT.sub("\n", text).splitlines())))
+    fixed = [line for line in lines if not _FILLED_IN.search(line)]
+    pieces = (piece for line in lines for piece in re.split(r"\S*[$@`{]\S*", line))
+    fixed = fixed or [piece.strip() for piece in pieces if len(piece) >= TELLING_LINE // 2]
+    return [line for line in fixed if len(line) >= TELLING_LINE] or fixed
+
+
+def mark(line: str) -> str:
+    return hashlib.sha256(line.encode(errors="replace")).hexdigest()[:6]
+
+
+def marks_of(lines: list[str]) -> str:
+    """Digests of a few lines, by which a text is known again under another name."""
+    return " ".join(map(mark, lines[:: max(1, len(lines) // MOST_MARKS)][:MOST_MARKS]))
+
+
+class Sent:
+    """The text of some requests."""
+
+    def __init__(self, requests: Iterable[ModelRequest]) -> None:
+        parts = dict.fromkeys(part for each in requests for part in strings_in(each.body))
+        self.text = "\n".join(map(plain, parts))
+
+    def __contains__(self, line: object) -> bool:
+        return isinstance(line, str) and line in self.text
+
+    def arrival(self, lines: list[str], elsewhere: Container[str] = ()) -> tuple[Arrival, str]:
+        """A line that is also `elsewhere` proves nothing by coming."""
+        lost = [line for line in lines if line not in self]
+        if not lost:
+            return "whole", ""
+        if not any(line not in elsewhere for line in lines if line not in lost):
+            return "missing", ""
+        return "cut", f"{len(lost)} of {len(lines)} lines are lost, from “{lost[0][:60]}”"
+
+
+class Sight:
+    def __init__(self, evidence: Evidence) -> None:
+        self.evidence = evidence
+        self.requests = evidence.requests or []
+        self.main = [each for each in self.requests if each.sender == "main"]
+        self.calls = evidence.tool_calls
+        self.hooks = [run for each in evidence.transcripts for run in each.hooks or ()]
+
+    @cached_property
+    def first(self) -> Sent:
+        return Sent(self.main[:1])
+
+    @cached_property
+    def ever(self) -> Sent:
+        return Sent(each for each in self.requests if each.sender != "side")
+
+    def child(self, prompt: str) -> ModelRequest | None:
+        """The first request of the subagent that was given this prompt."""
+        children = (each for each in self.requests if each.sender == "child")
+        return next((each for each in children if prompt in Sent([each])), None)

@@ -1,0 +1,113 @@
+"""The pieces of a repository's agent setup, in the same shape for every CLI.
+
+They say what the setup means and where. What the CLI makes of them is never concluded from here.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from flipwatch.model.case import Options, Setup, Step
+from flipwatch.model.transcript import Permission
+
+
+class Action(NamedTuple):
+    kind: str
+    """`shell`, `read`, `write`, `mcp`, or a key of `Inventory.other_actions`."""
+    target: str
+    """The command; the path, perhaps under `~/`; `SERVER/TOOL`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Element:
+    name: str
+    file: str
+    line: int = 1
+    meant: bool = True
+    """The setup plainly means this CLI to use it, so it is a finding if the CLI does not."""
+    mend: str = ""
+    """The likely mend, should it not work."""
+    unobservable: str | None = None
+    """Why no action is known that would show it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Instructions(Element):
+    text: str | None
+    """None for an import or a link that leads to no file."""
+    on_demand: bool = False
+    trigger: str | None = None
+    """A path whose reading should bring it in. With `on_demand` and none, it covers no file."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Skill(Element):
+    body: str
+    description: str = ""
+    listed: bool = True
+    """False where it is kept from the model, or where its place in the list means nothing."""
+    by_user: bool = False
+    """It is tried as a slash command."""
+    sort: Literal["skill", "command"] = "skill"
+
+
+@dataclass(frozen=True, kw_only=True)
+class AgentFile(Element):
+    body: str
+    model: str | None = None
+    tools: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hook(Element):
+    """One command, for one event and one of the tools that its matcher names."""
+
+    event: str
+    tool: str = ""
+    command: str
+    steps: tuple[Step, ...] = ()
+    """What sets it off."""
+    after_call: bool = False
+    """It fires only once its tool has run."""
+    can_block: bool = False
+    """Exit 2 stops what is going on, and no other status does."""
+    speaks: bool = False
+    """Plain text that it prints goes to the model."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule(Element):
+    outcome: Permission
+    actions: tuple[Action, ...] = ()
+    """The first is what it plainly covers. The others are the same in other spellings."""
+    exact: bool = True
+    """False where the first action is only a guess at what the rule is for."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Server(Element):
+    command: str
+    stubbed: str | None = None
+    """Why a stub stands in for it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SettingsFile(Element):
+    fault: str | None = None
+    """Why it is not what its format allows."""
+
+
+@dataclass
+class Inventory:
+    elements: list[Element] = field(default_factory=list)
+    options: Options = field(default_factory=Options)
+    """How to start the CLI so that it uses them all."""
+    setup: Setup = field(default_factory=Setup)
+    """What to lay over the copy of the repository, such as stubs for remote servers."""
+    without_rules: list[str] | None = None
+    """Arguments that make it ignore the repository's permission rules."""
+    personal_files: tuple[str, ...] = ()
+    """Those that are one person's, and stay out of the copy even if they are committed."""
+    built_in_agents: tuple[str, ...] = ()
+    other_actions: dict[str, Callable[[str], Step]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
