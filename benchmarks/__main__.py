@@ -4,7 +4,7 @@ import argparse
 import subprocess
 import sys
 
-NAMES = ("overhead", "decisions", "decisions_history", "ab")
+NAMES = ("audit", "overhead", "decisions", "decisions_history", "ab")
 
 
 def main() -> None:

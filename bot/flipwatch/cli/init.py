@@ -40,9 +40,9 @@ def command(
     suite_path: common.SuiteOption = HERE,
     as_json: common.JsonOption = False,
 ) -> None:
-    """Write probes for this repository's instruction files, skills and hooks, and the workflows.
+    """Write a suite that audits this repository's agent setup, an example probe, and the workflows.
 
-    No file is overwritten, so it is safe to run again after you add a skill or a hook.
+    No file is overwritten.
     """
 
     done = scaffold(
@@ -59,7 +59,6 @@ def command(
     sections = {
         "Wrote": done.written,
         "Kept as they are": done.kept,
-        "No probe was written for": done.gaps,
         "Record the baselines, with no key": [f"flipwatch run{suite}", f"flipwatch accept{suite}"],
         "Left to do": [f"{number}. {item}" for number, item in enumerate(done.todo, 1)],
     }

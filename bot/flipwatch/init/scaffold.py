@@ -5,13 +5,9 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
-
-import yaml
 
 from flipwatch.agents.clis import CLIS, DEFAULT_CLI
 from flipwatch.agents.inventory import clis_in_use
-from flipwatch.init.probes import Starter
 from flipwatch.init.workflows import PLACEHOLDER, Workflows, installed_action
 from flipwatch.model.agent import parse_agent
 from flipwatch.model.base import Record
@@ -25,12 +21,17 @@ from flipwatch.util.git import git
 
 CASES = "cases"
 SCHEMAS = ".github/flipwatch"
-COMMENTS = {
-    "instructions": "The marker is added to the sandbox's copy of the file, not to yours.",
-    "skills": "The marker is added to the sandbox's copy of the skill, not to yours.",
-    "hooks": "In the sandbox, each hook only records that it fired. Its own command does not run.",
-    "smoke": "A probe: the real CLI talks to a scripted model, so it needs no key.",
-}
+EXAMPLE = """\
+# A probe: the real CLI talks to a scripted model, so it needs no key.
+hypothesis: The agent runs the command that the model asks for.
+tags: [smoke]
+prompt: Say hello.
+script:
+  - shell: echo hello > hello.txt
+  - say: Hello.
+graders:
+  - file_contains: {path: hello.txt, text: hello}
+"""
 
 
 class Scaffold(Record):
@@ -39,7 +40,7 @@ class Scaffold(Record):
     kept: list[str] = []
     """Files that were already there."""
     gaps: list[str] = []
-    """Skills and hooks that got no probe, and why."""
+    """Always empty: the audit says what it cannot observe."""
     todo: list[str] = []
 
 
@@ -58,13 +59,10 @@ def scaffold(
     folder = root.relative_to(top).as_posix()
     action = action or installed_action() or PLACEHOLDER
     workflows = Workflows(action, labels, list(versions), folder * (root != top), shards, top.name)
-    starter = Starter(root, list(versions))
-    starter.find()
 
     files = {root / "flipwatch.yaml": _config(versions, _modeline(top, root, "config"))}
     probes = root / CASES / "probes"
-    modeline = _modeline(top, probes, "case")
-    files |= {probes / f"{name}.yaml": _case(it, modeline) for name, it in starter.cases.items()}
+    files[probes / "runs-a-command.yaml"] = _modeline(top, probes, "case") + EXAMPLE
     files |= {top / SCHEMAS / f"{it}.schema.json": schema_text(it) for it in ("config", "case")}
     files |= {top / ".github/workflows" / name: text for name, text in workflows.files().items()}
     with editing(root):
@@ -74,10 +72,11 @@ def scaffold(
     if agents and root / "flipwatch.yaml" in kept:
         missing = [cli for cli in versions if cli not in _configured_clis(root)]
         todo[:0] = [f"Add an agent with `cli: {cli}` to your flipwatch.yaml." for cli in missing]
+    if root / "flipwatch.yaml" in kept and not load_suite(root).config.audit:
+        todo.insert(0, "To watch the whole setup, add `audit: true` to your flipwatch.yaml.")
     return Scaffold(
         written=[os.path.relpath(path, top) for path in written],
         kept=[os.path.relpath(path, top) for path in kept.values()],
-        gaps=starter.gaps,
         todo=todo,
     )
 
@@ -120,19 +119,7 @@ def _config(versions: dict[str, str], modeline: str) -> str:
     for cli, version in versions.items():
         shown = version if re.fullmatch(r"latest|\d+\.\d+\.\d+", version) else json.dumps(version)
         lines.append(f"  {cli}: {{cli: {cli}, version: {shown}}}")
-    return modeline + "\n".join(lines) + "\n"
-
-
-def _case(case: dict[str, Any], modeline: str) -> str:
-    def dump(key: str) -> str:
-        # JSON parts the steps that probes share, which YAML would write as aliases.
-        value = json.loads(json.dumps({key: case[key]}))
-        inline = None if key in ("tags", "clis") else False
-        return yaml.safe_dump(
-            value, sort_keys=False, allow_unicode=True, width=200, default_flow_style=inline
-        )
-
-    return f"{modeline}# {COMMENTS[case['tags'][0]]}\n{''.join(map(dump, case))}"
+    return modeline + "\n".join([*lines, "audit: true"]) + "\n"
 
 
 def _todo(workflows: Workflows, top: Path) -> list[str]:
