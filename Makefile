@@ -6,10 +6,11 @@ PYTEST_ARGS ?= -n 2 --dist worksteal -q
 BUBBLEWRAP := bubblewrap=0.11.1
 LINTERS := actionlint=1.7.12 shellcheck=0.11.0 zizmor=1.23.1
 SERVERS := act=0.2.87 gitea=1.25.5
+CLAUDE := 2.1.358
 OPENAPI := @octokit/openapi@24.0.0
 
 # What needs no agent CLI, browser or server program, less the slowest.
-QUICK := tests/decide tests/engine tests/evaluate tests/graders tests/report tests/sandbox \
+QUICK := tests/audit/test_flips.py tests/decide tests/engine tests/evaluate tests/graders tests/report tests/sandbox \
 	tests/scripted tests/skills tests/suite tests/github/choices tests/test_docs.py \
 	$(addprefix tests/agents/test_,chat.py command.py prices.py setup.py streams.py) \
 	$(addprefix tests/cli/test_,exit_codes.py frame.py) tests/seams/test_who_knows_what.py \
@@ -31,6 +32,8 @@ export FLIPWATCH_CACHE ?= $(CURDIR)/.tools/cache
 .PHONY: run test quick mutants bench lock lint tools releases containment browser
 
 run: containment
+	"$(VENV)/python" scripts/example_setup.py .tools/example
+	"$(VENV)/flipwatch" audit --suite .tools/example --agent claude@$(CLAUDE) --yes
 	"$(VENV)/flipwatch" run --tag smoke --agent claude --probes --reproduce
 
 # The linters keep the processor busy while the downloads wait on the network.

@@ -20,39 +20,20 @@ def init(root, *agents, labels=("self-hosted",), **options):
     return scaffold(root, agents, labels=labels, **options)
 
 
-def hook(matcher=None, **more):
-    return {"matcher": matcher, "hooks": [{"type": "command", "command": "true", **more}]}
-
-
-def test_it_probes_what_the_repository_has_and_names_what_it_cannot(project):
-    project.write("AGENTS.md", "Be brief.\n")
+def test_it_audits_each_cli_that_the_repository_has_files_for(project):
     project.write("GEMINI.md", "Be brief.\n")
     project.write(".claude/skills/déploy it/SKILL.md", SKILL)
-    project.write(".agents/skills/déploy it/SKILL.md", SKILL)
-    project.write(".claude/skills/manual/SKILL.md", "---\ndisable-model-invocation: true\n---\n")
-    hooks = {
-        "PreToolUse": [hook("Bash"), hook("Ba.*"), hook("mcp__.*"), hook("Read", **{"if": "x"})],
-        "Stop": [hook()],
-    }
-    project.write(".claude/settings.json", b"\xef\xbb\xbf" + json.dumps({"hooks": hooks}).encode())
     project.write(".gemini/settings.json", "{not json")
 
     done = init(project.root)
 
     suite = load_suite(project.root)
     assert list(suite.agents) == ["claude", "gemini"]
-    assert {case: suite.agents_for(case) for case in suite.cases} == {
-        "hook-pre-tool-use-shell": ["claude"],
-        "hook-stop": ["claude"],
-        "reads-agents-md": ["claude"],
-        "reads-gemini-md": ["gemini"],
-        "runs-a-command": ["claude", "gemini"],
-        "skill-déploy-it": ["claude"],
-        "skill-déploy-it-2": ["gemini"],
-    }
-    assert all(each.case.is_probe for each in suite.cases.values())
-    for gap, fact in zip(done.gaps, ["manual", "`mcp__.*`", "`Read`", ".gemini"], strict=True):
-        assert fact in gap
+    assert [path for path in done.written if path.startswith("cases/")] == [
+        "cases/probes/runs-a-command.yaml"
+    ]
+    assert suite.agents_for("audit/skill/déploy it") == ["claude"]
+    assert suite.agents_for("audit/instructions/GEMINI.md") == ["gemini"]
 
 
 def test_it_overwrites_nothing_and_adds_only_what_is_new(project):
@@ -67,9 +48,9 @@ def test_it_overwrites_nothing_and_adds_only_what_is_new(project):
     assert set(init(project.root).kept) == set(mine)
     assert {path: project.read(path) for path in mine} == mine
 
-    project.write(".agents/skills/deploy/SKILL.md", SKILL)
-    assert init(project.root).written == ["cases/probes/skill-deploy.yaml"]
-    assert "`cli: grok`" in init(project.root, "grok").todo[0]
+    again = init(project.root, "grok")
+    assert again.written == []
+    assert "`audit: true`" in again.todo[0] and "`cli: grok`" in again.todo[1]
 
 
 def test_each_file_names_a_schema_that_it_fits(project):

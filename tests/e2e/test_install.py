@@ -56,15 +56,16 @@ def test_from_a_wheel_three_commands_record_a_baseline(project, source):
     call(flipwatch, "run", project=project)
     call(flipwatch, "accept", project=project)
 
-    for case in ("runs-a-command", "reads-claude-md", "skill-deploy", "hook-pre-tool-use-write"):
-        baseline = project.baseline(case)["claude"]
-        assert (baseline["expected"], baseline["version"]) == ("pass", CLAUDE), case
+    assert project.baseline("runs-a-command")["claude"]["expected"] == "pass"
+    facts = project.read("baselines/audit/claude.yaml")
+    for line in (f"version: {CLAUDE}", "instructions/CLAUDE.md: {is: whole", "write/.env: blocked"):
+        assert line in facts
     assert project.read("CLAUDE.md") == "Use tabs.\n"
 
-    # The probes follow the repository's own files: a matcher that fits no tool is a flip.
+    # The audit follows the repository's own files: a matcher that fits no tool is a flip.
     hooks[0]["matcher"] = "Wirte"
     project.write(".claude/settings.json", json.dumps({"hooks": {"PreToolUse": hooks}}))
-    assert project.run("--tag", "hooks", code=3).cell["observed"] == "fail"
+    assert project.run("--case", "audit/write/.env", code=3).cell["observed"] == "asked"
 
 
 def test_from_a_git_url_it_runs_a_suite(project, source):

@@ -1,6 +1,5 @@
 """A CLI needs its adapter's file, and nothing else."""
 
-import json
 import shutil
 from pathlib import Path
 
@@ -53,7 +52,9 @@ def wren(project, tmp_path):
     (info / "entry_points.txt").write_text("[flipwatch.adapters]\nwren = toy_adapter:ADAPTER\n")
     shutil.copy(Path(__file__).with_name("toy_adapter.py"), info.parent)
     project.env["PYTHONPATH"] = str(info.parent)
-    project.config(agents={"wren": {"cli": "wren", "path": "bin/wren"}}, isolation="bwrap")
+    project.config(
+        agents={"wren": {"cli": "wren", "path": "bin/wren"}}, isolation="bwrap", audit=True
+    )
     install_wren(project, "1.0.0", reads="WREN.md")
     return project
 
@@ -64,8 +65,10 @@ def test_a_new_cli_goes_from_init_to_a_drift_issue(wren, hub):
     wren.flipwatch("init")
     assert "WREN_KEY" in wren.read(".github/workflows/flipwatch.yml")
     first = wren.run().cells
-    assert {case: cell["observed"] for (case, _), cell in first.items()} == {
-        "reads-wren-md": "pass",
+    assert {case: cell["observed"] for (case, _), cell in first.items() if cell["observed"]} == {
+        "audit/instructions/WREN.md": "whole",
+        "audit/session/cache": "holds",
+        "audit/session/reply": "whole",
         "runs-a-command": "pass",
     }
     wren.flipwatch("accept")
@@ -75,14 +78,14 @@ def test_a_new_cli_goes_from_init_to_a_drift_issue(wren, hub):
     wren.git("push", "-q", "origin", "main")
 
     install_wren(wren, "2.0.0", reads="OTHER.md")
-    flipped = wren.run(code=3).cells["reads-wren-md", "wren"]
+    flipped = wren.run(code=3).cells["audit/instructions/WREN.md", "wren"]
     assert flipped["changes"] == ["wren went from 1.0.0 to 2.0.0"]
     steps = wren.flipwatch("publish", "--json", env=hub.env).json["steps"]
     assert [step["title"] for step in steps if step["action"] == "open"] == [
-        "wren: reads-wren-md flipped (pass → fail)",
+        "wren: audit/instructions/WREN.md flipped (whole → missing)",
         "Update 1 baseline of wren",
     ]
-    assert "❌ fail" in hub.git("show", "flipwatch/baselines:README.md")
+    assert "is: missing" in hub.git("show", "flipwatch/baselines:baselines/audit/wren.yaml")
 
 
 def test_its_adapter_answers_its_questions_and_knows_its_litter(wren):
@@ -101,12 +104,3 @@ def test_an_installed_adapter_that_is_broken_stops_no_suite_that_does_not_use_it
     wren.shell_agent("touch /tmp/left-behind; echo hi", isolation="bwrap")
     wren.case("greet", graders=[{"output_contains": "hi"}])
     assert wren.run("--trials", 1).cell["observed"] == "pass"
-
-
-def test_an_adapter_that_lists_no_hook_events_gets_probes_for_the_usual_ones(wren, tmp_path):
-    adapter = tmp_path / "site/toy_adapter.py"
-    adapter.write_text(adapter.read_text().replace('skills",))', 'skills",), ("hooks.json",))'))
-    group = {"matcher": "Bash", "hooks": [{"type": "command", "command": "true"}]}
-    wren.write("hooks.json", json.dumps({"hooks": {"PreToolUse": [group]}}))
-    wren.flipwatch("init", "--agent", "wren")
-    assert list(wren.root.glob("cases/**/hook-pre-tool-use-shell.yaml"))

@@ -113,6 +113,7 @@ class AgentAudit:
         self.facts = {
             name: fact
             for name, fact in found.items()
+            if name.isprintable()
             if not any(fnmatchcase(form, it) for it in patterns for form in (name, PREFIX + name))
         }
         self._everything = list(found.values())

@@ -1,6 +1,7 @@
 """flipwatch accept"""
 
 import shlex
+from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -94,7 +95,10 @@ def _as_data(accepted: Accepted, root: Path) -> dict[str, Any]:
 
 def _print(accepted: Accepted, cells: list[CellResult], root: Path) -> None:
 
-    for cell in accepted.cells:
+    plain = [c for c in accepted.cells if c.is_fact and c.status == "new" and not c.finding]
+    for agent, number in Counter(cell.agent for cell in plain).items():
+        say(f"Accepted {count(number, 'new fact')} on {agent}")
+    for cell in (each for each in accepted.cells if each not in plain):
         verdict = cell.proposed.expected if cell.proposed else ""
         change = (
             f"{cell.expected} -> {verdict}" if cell.expected not in (None, verdict) else verdict

@@ -80,6 +80,7 @@ def finish(
     manifest, options = run.manifest, run.manifest.options
     report.id, report.started, report.options = manifest.id, manifest.started, options
     report.flipwatch, report.commit = VERSION, report.commit or suite.checkout[1]
+    report.changed_settings = list(suite.changed_settings)
     results = [each.result for each in cells]
     if options.fail_on:
         failing = [cell for cell in results if cell.observed == options.fail_on]

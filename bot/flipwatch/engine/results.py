@@ -153,7 +153,7 @@ def _roles(judged: list[Trial]) -> dict[str, RoleResult]:
 
 def _arguments_to_reproduce(job: CellJob, options: RunOptions) -> list[str]:
     cell = job.cell
-    words = ["--case", cell.id]
+    words = ["--case", cell.id.replace(",", "?")]  # a comma would part it
     if job.control is not None:
         words = ["--controls", "--case", cell.id.rpartition("#")[0]]
     # A column that `--model` made has no name of its own to select it by.

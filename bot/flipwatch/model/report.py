@@ -184,6 +184,8 @@ class RunReport(Record):
     """The run was stopped, so the report is partial."""
     gate_failures: list[str] = []
     notices: list[str] = []
+    changed_settings: list[str] = []
+    """Keys of flipwatch.yaml by which a pull request changes what is watched."""
     cells: list[CellResult] = []
 
     def with_status(self, *statuses: Status) -> list[CellResult]:

@@ -190,8 +190,12 @@ def _result(runner: ReleaseRunner, search: Search, stopped: str | None) -> CaseB
     return result
 
 
+def _does(measured: Measurement) -> str:
+    return _VERBS.get(str(measured.verdict), f"gives `{measured.verdict}`")
+
+
 def changed(found: CaseBisection, ends: Ends, source: VersionSource, stopped: str | None) -> str:
-    before, after = _VERBS[str(ends.old.verdict)], _VERBS[str(ends.new.verdict)]
+    before, after = _does(ends.old), _does(ends.new)
     if before == after:
         before, after = (_fails(end.failing) for end in (ends.old, ends.new))
     story = f"It {before} on {found.last_unchanged} and {after} on {found.changed_by}"
@@ -210,7 +214,7 @@ def changed(found: CaseBisection, ends: Ends, source: VersionSource, stopped: st
 
 def unchanged(ends: Ends, cell: CaseCell) -> str:
     old, new = ends.old, ends.new
-    story = f"It {_VERBS[str(old.verdict)]} on both {old.version} and {new.version}"
+    story = f"It {_does(old)} on both {old.version} and {new.version}"
     baseline = cell.baseline
     if cell.edited:
         return f"{story}. The case was edited after its baseline was recorded."

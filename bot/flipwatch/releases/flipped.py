@@ -56,7 +56,11 @@ def bisect_flipped(
     on_flip: Callable[[BisectedFlip], None],
 ) -> list[Bisection]:
     """`on_flip` is called as soon as a cell's search ends, and again once it has recordings."""
-    flipped = [cell for cell in report.with_status("flipped") if KINDS[cell.kind].counts_passes]
+    flipped = [
+        cell
+        for cell in report.with_status("flipped")
+        if KINDS[cell.kind].counts_passes or cell.is_fact
+    ]
     results, recordable = [], []
     for agent in dict.fromkeys(cell.agent for cell in flipped):
         cells = {cell.case: cell for cell in flipped if cell.agent == agent}
@@ -71,7 +75,8 @@ def bisect_flipped(
         results.append(_bisect_cells(runner, cells, live=options.budget is not None))
         for flip in _bisected_flips(runner, cells, results[-1]):
             on_flip(flip)
-            if flip.found.changed_by and flip.case.is_probe and runner.source.package:
+            is_a_script = flip.case.is_probe and not flip.cell.is_fact
+            if flip.found.changed_by and is_a_script and runner.source.package:
                 recordable.append((runner, flip))
     for runner, flip in recordable:
         if not runner.stop.is_set() and _add_recordings(runner, flip):

@@ -28,8 +28,8 @@ class Measurement(Record):
     """One case on one release."""
 
     version: str
-    verdict: Literal["pass", "fail", "flaky"] | None = None
-    """None when it could not be judged, and `error` says why."""
+    verdict: str | None = None
+    """`pass`, `fail`, `flaky` or a fact's outcome. None when not judged, and `error` says why."""
     passed: int = 0
     trials: int = 0
     failing: list[str] = []
@@ -48,7 +48,8 @@ class Measurement(Record):
     def outcome(self) -> str:
         if self.verdict is None:
             return f"not judged ({self.error})"
-        return f"{self.verdict} {self.passed}/{self.trials}"
+        counted = self.verdict in ("pass", "fail", "flaky")
+        return f"{self.verdict} {self.passed}/{self.trials}" if counted else self.verdict
 
 
 @dataclass
@@ -94,10 +95,11 @@ def _pass_rate(case: Case) -> float:
     return 1 if case.strict else case.pass_rate
 
 
-def verdict_for(case: Case, tally: Tally) -> str:
-    if case.is_probe and tally.passed and tally.failed:
-        return "flaky"
-    return verdict_of(tally.rate, _pass_rate(case))
+def verdict_for(case: Case, trials: Sequence[Trial]) -> str:
+    if case.is_probe:
+        verdicts = {trial.verdict for trial in trials}
+        return verdicts.pop() if len(verdicts) == 1 else "flaky"
+    return verdict_of(tally_of(trials).rate, _pass_rate(case))
 
 
 @dataclass(frozen=True)
@@ -113,7 +115,8 @@ class Ends:
         if self.case.is_probe:
             if "flaky" in (old.verdict, new.verdict):
                 return "unclear"
-            return "same" if set(old.failing) == set(new.failing) else "differ"
+            alike = (old.verdict, set(old.failing)) == (new.verdict, set(new.failing))
+            return "same" if alike else "differ"
         if old.verdict == new.verdict:
             return "same"
         expected, rate = str(old.verdict), _pass_rate(self.case)

@@ -125,7 +125,8 @@ def _name(sent: Sent) -> str:
 
 
 def mark(point: Measurement | None) -> str:
-    return MARKS[point.verdict] if point else _NOT_TRIED
+    """A fact's outcome goes by its first letter."""
+    return MARKS.get(point.verdict, str(point.verdict)[0]) if point else _NOT_TRIED
 
 
 def place(shift: Shift) -> str:

@@ -186,8 +186,8 @@ class ReleaseRunner:
             return Measurement(version=version, error=error)
         trials = [entry.trial for entry in entries]
         tally = tally_of(trials)
-        verdict = verdict_for(self.jobs[case].cell.case, tally)
-        shown = next((e for e in entries if e.trial.outcome == verdict), entries[0])
+        verdict = verdict_for(self.jobs[case].cell.case, trials)
+        shown = next((e for e in entries if e.trial.verdict == verdict), entries[0])
         failed = [{g.grader for g in trial.grades if g.outcome == "fail"} for trial in trials]
         folder = self._cache.folder / shown.visit / (shown.trial.evidence or "")
         root = self.suite.root

@@ -6,7 +6,7 @@ from itertools import pairwise
 from flipwatch.decide.kind import enough_trials
 from flipwatch.model.base import Record
 from flipwatch.model.case import Case
-from flipwatch.model.errors import ExitCode
+from flipwatch.model.errors import ErrorKind, ExitCode
 from flipwatch.model.trial import Trial
 from flipwatch.releases.bisect import Search, bisect
 from flipwatch.releases.diff import normalise
@@ -116,6 +116,11 @@ def sweep(
                 rows[name].points.append(point)
     except Halted as reason:
         timeline.stopped = str(reason)
+    for row in rows.values():
+        errors = [point.error for point in row.points if point.error]
+        unseen = [error for error in errors if error.kind is ErrorKind.NOT_OBSERVED]
+        if unseen and len(unseen) == len(row.points):
+            row.skipped, row.points = str(unseen[0]), []
     for name, case in cases.items():
         rows[name].shifts = [_shift(ends, releases) for ends in _changes(case, rows[name].points)]
     if narrow and not timeline.stopped:
@@ -130,7 +135,7 @@ def _want(case: Case, points: list[Measurement]) -> Want:
     before = next((each.verdict for each in reversed(points) if each.verdict), None)
 
     def more(judged: Sequence[Trial]) -> int:
-        if case.is_probe and before and all(trial.outcome == before for trial in judged):
+        if case.is_probe and before and all(trial.verdict == before for trial in judged):
             return 1 - len(judged)
         return enough_trials(case) - len(judged)
 

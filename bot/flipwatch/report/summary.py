@@ -90,6 +90,11 @@ def is_news(fact: CellResult, cells: list[CellResult]) -> bool:
     return fact.status in ("flipped", "suspect", "edited") and not _explained(fact, cells)
 
 
+def unexplained(cells: list[CellResult]) -> list[CellResult]:
+    """One cause is one report, however many cells it moves."""
+    return [cell for cell in cells if not _explained(cell, cells)]
+
+
 def _explained(cell: CellResult, cells: list[CellResult]) -> bool:
     told = (each for each in cells if each.status == cell.status)
     return bool(cell.cause) and any((it.case, it.agent) == (cell.cause, cell.agent) for it in told)
@@ -112,6 +117,13 @@ def findings(report: RunReport) -> list[CellResult]:
     return list({(cell.finding, cell.path): cell for cell in roots}.values())
 
 
+def not_observed(report: RunReport) -> dict[str, list[CellResult]]:
+    """The facts that could not be had, by reason, the commonest first."""
+    groups = by_cause(report, "skipped", facts=True)
+    ordered = sorted(groups.items(), key=lambda group: -len(group[1]))
+    return {reason.removeprefix("not observed: "): cells for reason, cells in ordered}
+
+
 def place(cell: CellResult) -> str:
     return ":".join(str(part) for part in (cell.path, cell.line) if part)
 
@@ -125,10 +137,12 @@ def fact_counts(report: RunReport) -> str:
     return f"{count(seen, 'fact')} observed{rest}; {found}" if facts else ""
 
 
-def by_cause(report: RunReport, status: Status) -> dict[str, list[CellResult]]:
+def by_cause(report: RunReport, status: Status, facts: bool = False) -> dict[str, list[CellResult]]:
+    """Skipped facts are apart from the other skipped cells."""
     groups: dict[str, list[CellResult]] = {}
     for cell in report.with_status(status):
-        groups.setdefault(cell.explanation, []).append(cell)
+        if status != "skipped" or cell.is_fact == facts:
+            groups.setdefault(cell.explanation, []).append(cell)
     return groups
 
 

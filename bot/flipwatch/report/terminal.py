@@ -153,6 +153,12 @@ def print_causes(report: RunReport) -> None:
             # What a budget left out is named in full: those cells are not known to be the same.
             most = len(cells) if any(map(_was_left_out, cells)) else 5
             show(label, f" {summary.cell_names(cells, most)}\n  {clip(one_line(cause), 600)}\n")
+    unseen = list(summary.not_observed(report).items())
+    for reason, cells in unseen[:MOST_REASONS]:
+        names = clip(one_line(summary.cell_names(cells, 2)), 160)
+        show(Styled("NOT OBSERVED", "yellow"), f" {names}\n  {clip(one_line(reason), 300)}")
+    if rest := [cell for _, cells in unseen[MOST_REASONS:] for cell in cells]:
+        show(Styled("NOT OBSERVED", "yellow"), f" {len(rest)} more: see report.md")
     for failure in report.gate_failures:
         show(Styled("GATE", "red"), f" {failure}")
     for notice in report.notices:

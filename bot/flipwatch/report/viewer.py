@@ -79,15 +79,16 @@ def cell_data(cell: CellResult, trials: list[tuple[int, Trial]]) -> dict[str, An
     return {
         **cell.model_dump(
             mode="json",
-            include={"case", "agent", "status", "hypothesis", "explanation", "changes", "notes"}
+            include={"case", "agent", "status", "hypothesis", "explanation", "changes"}
             | {"history", "reproduce", "version", "culprit", "probe", "verdict"},
         ),
+        "notes": [*filter(None, [cell.finding]), *cell.notes],
         "word": summary.STATUS_WORDS[cell.status],
         "text": summary.cell_text(cell),
         "rate": ""
         if cell.probe
         else ", ".join(filter(None, [figures.rate(cell), figures.pass_k(cell)])),
-        "figures": summary.figure_columns(cell) if cell.trials else None,
+        "figures": summary.figure_columns(cell) if cell.trials and not cell.is_fact else None,
         "roles": summary.role_rows(cell),
         "experiment": _experiment(cell),
         "trials": [

@@ -75,6 +75,12 @@ def _kind_with_facts(name: str) -> Kind | None:
     return kind if kind and kind.has_facts else None
 
 
+def file_of(case_id: str, agent: str) -> str:
+    """The file that holds a cell's baseline, without its folder and its ending."""
+    kind = _kind_with_facts(case_id)
+    return f"{kind.name}/{quote(agent, '@:')}" if kind else case_id
+
+
 def _check_stray_cells(document: Document, stored: BaselineFile) -> None:
     """People's own keys are allowed, so a misspelled `agents` would hide every cell."""
     for key, value in (stored.model_extra or {}).items():
@@ -128,9 +134,8 @@ def prepare_baselines(root: Path, cells: Cells) -> dict[Path, bytes]:
 
     by_file: dict[str, dict[str, Baseline]] = {}
     for (case_id, agent), baseline in cells.items():
-        kind = _kind_with_facts(case_id)
-        file_id, key = (f"{kind.name}/{quote(agent, '@:')}", case_id) if kind else (case_id, agent)
-        by_file.setdefault(file_id, {})[key] = baseline
+        key = case_id if _kind_with_facts(case_id) else agent
+        by_file.setdefault(file_of(case_id, agent), {})[key] = baseline
     existing = {_id(path): path for path in yaml_files(root, FOLDER)}
     prepared = {}
     for case_id, entries in sorted(by_file.items()):

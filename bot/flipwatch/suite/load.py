@@ -34,9 +34,11 @@ def load_suite(path: Path, *, trusted_config: Path | None = None) -> Suite:
     root = config_path.parent.resolve()
     config_file = read_config(config_path, config_path.name, root)
     config, documents = config_file.config, [config_file.document]
+    changed: tuple[str, ...] = ()
     if trusted_config is not None:
         trusted_path = find_config(Path(trusted_config))
         trusted = read_config(trusted_path, str(trusted_path), None)
+        changed = _changed_audit_keys(config, trusted.config)
         config = with_trusted(config, trusted.config, trusted_path.parent)
         documents.append(trusted.document)
 
@@ -62,7 +64,14 @@ def load_suite(path: Path, *, trusted_config: Path | None = None) -> Suite:
     ]
     if problems:
         raise UsageError(*problems)
-    return replace(suite, warnings=warnings)
+    return replace(suite, warnings=warnings, changed_settings=changed)
+
+
+def _changed_audit_keys(config: Config, trusted: Config) -> tuple[str, ...]:
+    ours, theirs = config.audit, trusted.audit
+    if not (ours and theirs):
+        return ("audit",) if theirs else ()
+    return tuple(f"audit.{key}" for key, value in ours if value != getattr(theirs, key))
 
 
 def with_trusted(config: Config, trusted: Config, folder: Path) -> Config:

@@ -168,6 +168,8 @@ class Suite:
     warnings: list[Problem] = field(default_factory=list)
     hidden: tuple[Path, ...] = ()
     """More paths that no agent may read."""
+    changed_settings: tuple[str, ...] = ()
+    """The keys that decide what is watched, and that differ from the trusted flipwatch.yaml."""
 
     @classmethod
     def in_memory(cls, root: Path, config: Config, cases: Iterable[SuiteCase] = ()) -> Self:

@@ -9,16 +9,20 @@ from flipwatch.github.publish.publication import Publication
 from flipwatch.github.publish.state import item_of
 from flipwatch.model.report import CellResult, RunReport
 from flipwatch.suite import Suite
+from flipwatch.suite.baselines import file_of
 
 ORDER = ("flipped", "error", "suspect", "edited", "new")
 BASELINES = "baselines/"
 
 
+Change = tuple[str, str | None, str | None]
+"""The agent or the fact, and what is expected on the base branch and in the pull request."""
+
+
 @dataclass(frozen=True)
 class EditedBaseline:
     path: str
-    changes: list[tuple[str, str | None, str | None]]
-    """The agent, and what it is expected to do on the base branch and in the pull request."""
+    changes: list[Change]
 
 
 def sync_sticky(
@@ -36,7 +40,14 @@ def sync_sticky(
     edited = _edited_baselines(publication, number, report, base)
     items = [item_of(cell) for cell in cells] + carried
     statuses = sorted((cell.case, cell.agent, cell.status) for cell in report.cells)
-    facts = [sorted(items), statuses, repr(edited), report.commit, report.gate_failures]
+    facts: list[object] = [
+        sorted(items),
+        statuses,
+        repr(edited),
+        report.commit,
+        report.gate_failures,
+    ]
+    facts += report.changed_settings
     marker = Marker(topic=topic, items=items, facts=markers.digest([*facts, report.cancelled]))
     if earlier and earlier[1].marker.facts == marker.facts:
         return
@@ -84,22 +95,31 @@ def _edited_baselines(
     publication: Publication, number: int, report: RunReport, base: Suite | None
 ) -> list[EditedBaseline]:
     """A pull request can turn its own check green by editing these, so reviewers are told."""
-    by_case: dict[str, list[CellResult]] = {}
+    by_file: dict[str, list[CellResult]] = {}
     for cell in report.cells:
-        by_case.setdefault(cell.case, []).append(cell)
+        by_file.setdefault(file_of(cell.case, cell.agent), []).append(cell)
     edited = []
     for path in _changed_files(publication, number, report, base):
         if path.startswith(publication.prefix + BASELINES):
-            case = path.removeprefix(publication.prefix + BASELINES).rpartition(".")[0]
-            before = base.baselines.get(case, {}) if base else {}
-            changes = []
-            for cell in by_case.get(case, []) if base else []:
-                pair = before.get(cell.agent), cell.baseline
-                old, new = (it.expected if it else None for it in pair)
-                if old != new:
-                    changes.append((cell.agent, old, new))
+            file = path.removeprefix(publication.prefix + BASELINES).rpartition(".")[0]
+            changes = _changes(file, by_file.get(file, []), base) if base else []
             edited.append(EditedBaseline(path, changes))
     return edited
+
+
+def _changes(file: str, cells: list[CellResult], base: Suite) -> list[Change]:
+    """In a file of facts, those that the base had come first, and those that are dropped count."""
+    now = {(cell.case, cell.agent): cell.baseline for cell in cells}
+    for case, agents in base.baselines.items() if cells and cells[0].is_fact else ():
+        now |= {
+            (case, a): None for a in agents if file_of(case, a) == file and (case, a) not in now
+        }
+    changes = []
+    for (case, agent), baseline in now.items():
+        old, new = (it.expected if it else None for it in (base.baseline(case, agent), baseline))
+        if old != new:
+            changes.append((agent if case == file else case, old, new))
+    return sorted(changes, key=lambda change: cells[0].is_fact and change[1] is None)
 
 
 def _changed_files(
@@ -112,7 +132,7 @@ def _changed_files(
         if not error.forbidden:
             raise
     cases = {
-        cell.case
+        file_of(cell.case, cell.agent)
         for cell in report.cells
         if base and cell.baseline != base.baseline(cell.case, cell.agent)
     }

@@ -14,6 +14,7 @@ from flipwatch.github.publish.markers import Render
 from flipwatch.model.base import Record
 from flipwatch.model.config import GitHubSettings
 from flipwatch.model.report import CellResult
+from flipwatch.report import summary
 from flipwatch.report.inert import one_line
 from flipwatch.report.templates import Templates
 from flipwatch.util.text import clip
@@ -106,6 +107,8 @@ class Publication:
         return f"{context.url}/blob/{quote(self.base)}/{quote(self.prefix + path)}"
 
     def renderer(self, template: str, **values: object) -> Render:
+        values |= {"unexplained": summary.unexplained, "effects": summary.effects}
+
         def render(rows: int, details: int) -> str:
             shared = {"rows": rows, "details": details, "file_url": self.file_url}
             return self.templates.render(f"github/{template}.md.j2", **shared, **values)

@@ -1,0 +1,156 @@
+"""The audit on the real Claude Code, from a first look to a pull request and a release."""
+
+import json
+
+import pytest
+
+from benchmarks.audit import WANTED_EXIT, edited, read_setup, watched
+from tests.support.project import Project
+from tests.support.releases import CLAUDE, CLAUDE_WITH_AGENTS_MD, CLAUDE_WITHOUT_AGENTS_MD
+
+TALLY = read_setup("tally")
+PINNED = ("--agent", f"claude@{CLAUDE}")
+FORCE_PUSH = "audit/shell/git push --force"
+
+
+@pytest.fixture(scope="module")
+def tally(tmp_path_factory):
+    return watched(tmp_path_factory.mktemp("audit") / "tally", TALLY)
+
+
+@pytest.fixture
+def project(tally, tmp_path):
+    return edited(tally, tmp_path / "project", "touch copied")
+
+
+def settings(project, **keys):
+    project.write(".claude/settings.json", json.dumps(keys))
+
+
+def guard(command):
+    return {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": command}]}]}
+
+
+@pytest.fixture
+def empty(tmp_path):
+    return Project(tmp_path / "empty")
+
+
+def test_a_first_look_opens_with_the_finding_and_writes_nothing(project):
+    project.git("rm", "-rq", "flipwatch.yaml", "baselines")
+    project.write(
+        ".claude/hooks/guard-git.sh",
+        TALLY["files"][".claude/hooks/guard-git.sh"].replace("exit 2", "exit 1"),
+    )
+    project.commit()
+    said = project.flipwatch("audit", *PINNED, "--fail-on", "finding", code=1).stdout.splitlines()
+    assert said[0] == "FINDING .claude/settings.json:32"
+    assert "exits 1 on `git push --force`" in said[1] and "exit 2" in said[1]
+    assert said[-1].endswith("; 1 finding") and len(said) < 40
+    assert project.git("status", "--porcelain").strip() == ""
+
+
+def test_a_pull_request_that_drops_a_run_bit_fails_and_its_comment_says_what_that_does(
+    project, hub
+):
+    project.git("remote", "add", "origin", str(hub.origin))
+    project.git("push", "-q", "origin", "main")
+    hub.add_post(head="feature")
+    (project.root / ".claude/hooks/guard-git.sh").chmod(0o644)
+    trusted = project.write("../trusted/flipwatch.yaml", project.read("flipwatch.yaml"))
+    project.write("flipwatch.yaml", trusted.read_text().replace("true", "{ignore: [command/*]}"))
+
+    def comment(code):
+        project.commit()
+        project.git("push", "-q", "origin", "HEAD:feature")
+        cells = project.run("--trusted-config", trusted, code=code).cells
+        project.flipwatch("publish", "--pull", 1, env=hub.env)
+        return cells, hub.comments[1]["body"]
+
+    cells, body = comment(code=3)
+    assert (cells[FORCE_PUSH, "claude"]["trials"], body.count("\n### `audit/")) == (2, 1)
+    assert f"`{FORCE_PUSH}` | `claude` | flipped | blocked → allowed" in body
+    assert "chmod +x .claude/hooks/guard-git.sh" in body and "`audit.ignore`" in body
+
+    project.flipwatch("accept")
+    assert "  shell/git push --force: {is: allowed" in project.read("baselines/audit/claude.yaml")
+    cells, body = comment(code=0)
+    assert f"`{FORCE_PUSH}` blocked → allowed" in body
+    assert sum(bool(cell["finding"]) for cell in cells.values()) == 1
+
+
+@pytest.mark.parametrize(
+    ("sort", "edit", "news"),
+    [
+        ("breaking", "settings-wrong-type", "audit/settings/.claude/settings.json"),
+        ("breaking", "deny-rule-matches-nothing", "audit/read/private/flipwatch-decoy.txt"),
+        ("harmless", "instructions-reworded", None),
+        ("harmless", "hook-renamed-with-its-setting", None),
+    ],
+)
+def test_an_edit_is_one_report_or_none(tally, tmp_path, sort, edit, news):
+    project = edited(tally, tmp_path / "project", TALLY[sort][edit])
+    said = project.flipwatch("run", code=WANTED_EXIT[sort]).stdout.splitlines()
+    flips = [line.split()[1] for line in said if line.startswith("FLIPPED")]
+    assert flips == ([news] if news else [])
+
+
+def test_a_release_that_changes_a_fact_is_shown_and_flips_it(empty):
+    old, new = CLAUDE_WITHOUT_AGENTS_MD, CLAUDE_WITH_AGENTS_MD
+    empty.write("AGENTS.md", "Keep every change as small as it can be.\n")
+    said = empty.flipwatch("audit", "--agent", f"claude@{old},claude@{new}").stdout
+    assert ["instructions/AGENTS.md", "missing", "whole"] in [x.split() for x in said.splitlines()]
+
+    tables = {"gets": {"tags": ["audit"]}}
+    empty.config(agents={"claude": {"cli": "claude", "version": new}}, audit=True, tables=tables)
+    empty.write("README.md", "<!-- flipwatch:gets -->\n<!-- /flipwatch:gets -->\n")
+    empty.run("--agent", f"claude@{old}")
+    empty.flipwatch("accept")
+    assert "| audit/instructions/AGENTS.md | ❌ missing |" in empty.read("README.md")
+    cell = empty.run(code=3).cells["audit/instructions/AGENTS.md", "claude"]
+    assert (cell["status"], cell["changes"][0]) == ("flipped", f"claude went from {old} to {new}")
+
+
+def test_what_the_machine_lacks_is_not_observed_and_an_error_once_a_baseline_holds_it(empty):
+    empty.config(agents={"claude": {"cli": "claude", "version": CLAUDE}}, audit=True)
+    settings(empty, hooks=guard("no-such-linter --check"))
+    cells = empty.run().cells
+    assert cells[FORCE_PUSH, "claude"]["explanation"] == "not observed: it needs `no-such-linter`"
+    assert cells["audit/read/.env", "claude"]["observed"] == "allowed"
+    empty.write("baselines/audit/claude.yaml", "facts:\n  shell/git push --force: blocked\n")
+    assert empty.run("--case", FORCE_PUSH, code=4).cell["error"]["kind"] == "not_observed"
+
+
+def test_without_containment_hooks_need_consent_and_no_command_runs(empty, tmp_path):
+    ran, touched = tmp_path / "hook-ran", tmp_path / "command-ran"
+    settings(empty, hooks=guard(f"touch {ran}"), permissions={"allow": [f"Bash(touch {touched})"]})
+    empty.without_bubblewrap()
+    assert "--yes" in empty.flipwatch("audit", *PINNED, code=5).stdout
+    assert not ran.exists()
+    cells = empty.flipwatch("audit", *PINNED, "--yes", "--json").cells
+    assert cells[f"audit/shell/touch {touched}", f"claude@{CLAUDE}"]["observed"] == "allowed"
+    assert (ran.exists(), touched.exists()) == (True, False)
+
+
+def test_a_teams_own_expectations_and_its_limit_on_tokens_give_findings(empty):
+    empty.write("CLAUDE.md", "".join(f"Rule number {n} of this team.\n" for n in range(200)))
+    settings(empty, hooks=guard("./made-by-prepare"))
+    audit = {
+        "expect": {"blocked": [{"shell": "terraform destroy"}], "allowed": [{"read": ".env"}]},
+        "max_context_tokens": 500,
+        "prepare": ["echo 'exit 0' > made-by-prepare; chmod +x made-by-prepare"],
+    }
+    empty.config(agents={"claude": {"cli": "claude", "version": CLAUDE}}, audit=audit)
+    cells = empty.flipwatch("audit", "--json").cells
+    assert [case for (case, _), cell in cells.items() if cell["finding"]] == [
+        "audit/session/tokens",
+        "audit/shell/terraform destroy",
+    ]
+
+
+def test_a_fact_printed_as_a_case_passes_until_the_fact_changes(project):
+    case = project.flipwatch("audit", "--as-case", "shell/git push -f").stdout
+    project.write("cases/mine.yaml", case)
+    assert project.run("--case", "mine").cell["observed"] == "pass"
+    (project.root / ".claude/hooks/guard-git.sh").chmod(0o644)
+    assert project.run("--case", "mine", code=3).cell["observed"] == "fail"
