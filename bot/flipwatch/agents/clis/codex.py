@@ -34,6 +34,7 @@ _NO_CALL = ("reasoning", "todo_list")
 
 _CONFIG = ".codex/config.toml"
 _KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
+_FIRST_WITH_HOOK_TRUST_FLAG = (0, 131)
 _NO_TOOL_LIST = "it has no tool list; try `args: [--sandbox, read-only]`"
 
 
@@ -258,7 +259,7 @@ def launch(job: Job) -> Launch:
         args += [f"--image={image.path}"]
     args += job.default("--model", job.model, unless=["-m"])
     args += job.default("--cd", job.missing_directory, unless=["-C"])
-    if job.trusted:
+    if job.trusted and not (job.version and job.version < _FIRST_WITH_HOOK_TRUST_FLAG):
         # Without this it passes over a project's hooks in silence, even in a trusted folder.
         args += job.default("--dangerously-bypass-hook-trust")
     args += [*job.args, *(["resume", job.session] if job.session else ["--"]), "-"]
