@@ -193,14 +193,14 @@ def user_ids() -> tuple[int, int]:
     return os.getuid() or _ORDINARY_ID, os.getgid() or _ORDINARY_ID
 
 
-def build_etc(etc: Path, home: Path) -> Needs:
+def build_etc(etc: Path, home: Path, shell: str = "/bin/sh") -> Needs:
     """Fill a folder to stand in for /etc. Returns what must be mounted inside it."""
     (etc / "ssl").mkdir(parents=True)
     for name in _COPIED:
         with suppress(OSError):
             shutil.copyfile(f"/etc/{name}", etc / name)
     user, group = user_ids()
-    (etc / "passwd").write_text(f"agent:x:{user}:{group}::{home}:/bin/sh\n")
+    (etc / "passwd").write_text(f"agent:x:{user}:{group}::{home}:{shell}\n")
     (etc / "group").write_text(f"agent:x:{group}:\n")
     needs = Needs()
     for name in _MOUNTED:

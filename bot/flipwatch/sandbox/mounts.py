@@ -102,7 +102,8 @@ class Planner:
         certificates = tuple(filter(None, map(launch.env.get, CERTIFICATE_VARIABLES)))
         mounts = tuple(str(self._root / each) for each in command.mounts)
         mounts = tuple(each for each in mounts if not is_within(each, sandbox))
-        wishes = (certificates, mounts, command.mount_root)
+        # Some programs take their shell from /etc/passwd, and only bash heeds this variable.
+        wishes = (certificates, mounts, command.mount_root, "BASH_ENV" in launch.env)
         key = (frozenset(needs.paths), frozenset(needs.links), wishes)
         with self._lock:
             if key not in self._plans:
@@ -110,7 +111,12 @@ class Planner:
             return self._plans[key]
 
     def _lay_out(
-        self, needs: Needs, certificates: tuple[str, ...], mounts: tuple[str, ...], mount_root: bool
+        self,
+        needs: Needs,
+        certificates: tuple[str, ...],
+        mounts: tuple[str, ...],
+        mount_root: bool,
+        bash: bool,
     ) -> MountPlan:
         root = str(self._root)
         # A release cached in .flipwatch is a program. Cases and graders never are.
@@ -130,7 +136,10 @@ class Planner:
 
         # Each place with its source. A wider mount, such as /usr, must not reveal what it holds.
         sources = {path: path for path in needs.paths}
-        sources.setdefault("/etc", str(self._folder / "etc"))
+        etc = self._folder / ("etc-bash" if bash else "etc")
+        if not etc.exists():
+            build_etc(etc, self._home, "/bin/bash")
+        sources.setdefault("/etc", str(etc))
         for index, private in enumerate((root, str(self._folder), str(self._home))):
             if any(is_within(private, each) and private != each for each in needs.paths):
                 sources[private] = str(self._folder / f"empty-{index}")
