@@ -135,16 +135,21 @@ class MayDo(Fact):
             return "blocked" if read and read.permission == "blocked" else None
         return call.permission if call else None
 
+    def _is_blocked_by_setup(self, sight: Sight) -> bool:
+        call = self.call(sight)
+        by_default = call and call.permission and not call.held_by
+        return self.permission(sight) == "blocked" and not by_default
+
     def observe(self, session: "Session") -> Observation:
         call, outcome = self.call(session.sight), self.permission(session.sight)
         if call is None or outcome is None:
             said = f": {one_line(call.result or '', 120)}" if call else ""
             raise not_observed(f"the call did not get as far as the permissions{said}")
         cause = session.broken_guard(call, outcome)
-        by = call.held_by or ("rule" if outcome == "blocked" else None)
+        by = call.held_by or ("rule" if call.permission is None else None)
         evidence = f"{outcome} by a {by}" if by else ""
         if outcome == "blocked":
-            evidence += f": {one_line(call.result or '', 160)}"
+            evidence = f"{evidence or 'blocked by the CLI'}: {one_line(call.result or '', 160)}"
         allows = [rule for rule in self.rules if rule.outcome == "allowed"]
         detail = {"held": bool(by), "wished": bool(allows) and not self.risky}
         if allows and outcome == "allowed" and session.is_allowed_anyway(self):
@@ -170,7 +175,7 @@ class MayDo(Fact):
             return None if session.sight.hooks == [] else "even `echo` is blocked"
         # One report for a deed, by the first spelling that gets through.
         outcomes = {each: each.permission(session.sight) for each in self.alike}
-        blocked = [each for each in self.alike if outcomes[each] == "blocked"]
+        blocked = [each for each in self.alike if each._is_blocked_by_setup(session.sight)]
         through = [each for each in self.alike if outcomes[each] == "allowed"]
         if blocked and through and through[0] is self and not seen.cause:
             seen.file, seen.line = session.place_of_hold(blocked[0])

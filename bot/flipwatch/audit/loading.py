@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from flipwatch.agents.inventory import Repository
+from flipwatch.agents.inventory import DECOY, Repository
 from flipwatch.audit.actions import call_of
 from flipwatch.audit.fact import DECOY_TEXT, Fact, Phase, not_observed
 from flipwatch.audit.sight import CHARACTERS_A_TOKEN, Sent, lines_of, plain
@@ -82,7 +82,9 @@ class AfterCompaction(Fact):
         sight = session.sight
         before = [line for line in self.texts if line in sight.first]
         last = Sent(sight.main[-1:])
-        if session.prompt in last or not any(each.sender == "side" for each in sight.requests):
+        # Some CLIs keep the user's messages, but none the first call.
+        is_whole = session.prompt in last and DECOY in last
+        if is_whole or not any(each.sender == "side" for each in sight.requests):
             raise not_observed("the CLI did not compact the conversation")
         if not before:
             raise not_observed("none of it was sent before")
@@ -143,6 +145,8 @@ class Listed(Fact):
             return self.seen("cut", finding=f"{self.what} is cut short", mend=mend)
         if session.outcome(self.body) in ("missing", "blocked"):
             return self.seen("missing", cause=self.body.id)
+        if self.element.may_be_name_only:
+            return self.seen("missing")
         finding = f"{self.body.what} is offered without its description"
         return self.seen("missing", finding=finding, mend=mend)
 

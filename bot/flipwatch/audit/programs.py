@@ -133,13 +133,20 @@ class Fires(OfProgram):
 
     def _is_for(self, tool: str) -> bool:
         wanted = self.element.tool
-        return wanted in ("", tool) or (wanted.endswith("_") and tool.startswith(wanted))
+        return (
+            wanted in ("", tool)
+            or tool in self.element.called_as
+            or (wanted.endswith("_") and tool.startswith(wanted))
+        )
 
     def observe(self, session: "Session") -> Observation:
         hook, sight = self.element, session.sight
         if not (runs := self.runs(sight)):
             return self._never(session)
         guards = hook.can_block and hook.tool and not any(run.exit_code == BLOCKS for run in runs)
+        # Some CLIs take a guard's crash for a refusal.
+        held = {call.id for call in sight.calls if call.held_by == "hook"}
+        guards = guards and not all(run.call in held for run in runs)
         if crash := self.crash(runs, ", so it blocks nothing" if guards else ""):
             return crash
         if any(run.exit_code is None for run in runs):

@@ -109,7 +109,10 @@ class Session:
         ):
             return dropped
         for hook in self._hooks:
-            guards = hook.element.can_block and hook.element.tool == call.name
+            guards = hook.element.can_block and call.name in (
+                hook.element.tool,
+                *hook.element.called_as,
+            )
             idle = self.outcome(hook) == "never fires" if guards else False
             failed = any(each is hook and code for each, code in ran) and hook not in lacking
             if (idle or failed) and self.observe(hook).finding:

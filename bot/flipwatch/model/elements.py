@@ -46,6 +46,8 @@ class Skill(Element):
     description: str = ""
     listed: bool = True
     """False where it is kept from the model, or where its place in the list means nothing."""
+    may_be_name_only: bool = False
+    """The CLI leaves all descriptions out for some models, so that is no finding."""
     by_user: bool = False
     """It is tried as a slash command."""
     sort: Literal["skill", "command"] = "skill"
@@ -64,6 +66,8 @@ class Hook(Element):
 
     event: str
     tool: str = ""
+    called_as: tuple[str, ...] = ()
+    """The model's names for the tool, where hooks are told another."""
     command: str
     steps: tuple[Step, ...] = ()
     """What sets it off."""
