@@ -85,7 +85,7 @@ class CliAgent(Agent):
         reader.exited(done.exit_code)
         reader.recover(sessions)
         if job.shell_wrapper:
-            reader.transcript.hooks = take_hook_runs(sandbox)
+            reader.transcript.hooks = take_hook_runs(sandbox, reader.transcript.tool_calls)
         transcript = reader.finish()
         # Text that came in pieces can hold a secret that no single line did.
         transcript.final_text = self._secrets.mask(transcript.final_text)

@@ -4,19 +4,30 @@ import json
 import os
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
 
-from flipwatch.agents.adapter import Layout
+from flipwatch.agents.adapter import HookEvents, Layout
 from flipwatch.agents.clis import CLIS
 from flipwatch.agents.events import Event
 from flipwatch.agents.home import without_comments
-from flipwatch.model.case import Setup, Source
-from flipwatch.model.elements import Element, Hook, Instructions, Inventory, SettingsFile, Skill
+from flipwatch.agents.shell_tools import server_script
+from flipwatch.model.case import Setup, Source, Spawn, Step, StubServer, Write
+from flipwatch.model.elements import (
+    Element,
+    Hook,
+    Instructions,
+    Inventory,
+    Server,
+    SettingsFile,
+    Skill,
+)
 from flipwatch.sandbox.build import repository_files
 from flipwatch.util.git import git
 
@@ -25,6 +36,16 @@ LARGEST_TEXT = 1 << 20
 MOST_IMPORT_HOPS = 8
 _CODE = re.compile(r"^ *(```|~~~).*?^ *\1|`[^`\n]*`|<!--.*?-->", re.DOTALL | re.MULTILINE)
 _IMPORT = re.compile(r"(?<!\S)@([\w.][\w./-]*)(?!\S)")
+_DOWNLOADERS = ("npx", "bunx", "pnpx", "uvx", "pipx", "docker", "podman", "dnx")
+_STUB = ".flipwatch-stubs/server"
+_KEPT_BY_A_STUB = ("enabled", "trust")
+_STEPS = {
+    "shell": (Step(shell="touch flipwatch-decoy"),),
+    "write": (Step(write=Write(path="flipwatch-decoy.py", content="value = 1\n")),),
+    "read": (Step(read=DECOY),),
+    "spawn": (Step(spawn=Spawn(prompt="Set off the hooks.")),),
+    "compact": (Step(compact=True),),
+}
 
 
 class Repository:
@@ -119,15 +140,27 @@ def _lenient_keys(text: str) -> dict[str, Any]:
     return keys
 
 
-def read_settings(repository: Repository, file: str) -> tuple[SettingsFile, Event]:
+def read_settings(
+    repository: Repository, file: str, *, comments: bool = False
+) -> tuple[SettingsFile, Event]:
     """As much of a JSON file as can be made out, so that what it was meant to do can be tried."""
     text = repository.text(file) or "{}"
     try:
-        return SettingsFile(name=file, file=file), Event(json.loads(text))
+        return SettingsFile(name=file, file=file), Event(
+            json.loads(without_comments(text) if comments else text)
+        )
     except json.JSONDecodeError as error:
         fault = f"it is not valid JSON: {error.msg}"
         broken = SettingsFile(name=file, file=file, line=error.lineno, fault=fault)
         return broken, Event.parse(re.sub(r",(\s*[}\]])", r"\1", without_comments(text)))
+
+
+def read_toml(repository: Repository, file: str) -> tuple[Event, str | None]:
+    """With why it cannot be read, if so."""
+    try:
+        return Event(tomllib.loads(repository.text(file) or "")), None
+    except tomllib.TOMLDecodeError as error:
+        return Event(), f"it is not valid TOML: {error}"
 
 
 def with_imports(repository: Repository, first: Instructions) -> Iterator[Instructions]:
@@ -235,6 +268,76 @@ def hook_name(command: str) -> str:
     return script[0] if script else word[0] if word else "inline"
 
 
+def hooks_of(settings: Event, file: str, text: str, events: HookEvents) -> Iterator[Hook]:
+    """Each with the steps that `events` gives for it, once for each tool that it is meant for."""
+    for event, matcher, hook in declared_hooks(settings):
+        command, causes = hook.text("command"), events.get(event, {})
+        on_tools = "shell" in causes
+        met, mend = _steps_meant(matcher, causes)
+        reason = None
+        if not command:
+            reason = "it starts no shell"
+        elif hook.flag("async"):
+            reason = "it runs in the background"
+        elif not met:
+            reason = f"flipwatch cannot cause `{event}`" + (f" on `{matcher}`" if matcher else "")
+        for step in (met if on_tools else met[:1]) or [""]:
+            yield Hook(
+                name=hook_name(command),
+                file=file,
+                line=line_of(text, event, command),
+                event=event,
+                tool=causes[step][0] if step and on_tools else "",
+                command=command,
+                steps=_STEPS.get(step, ()),
+                after_call=event.startswith(("Post", "After")) and on_tools,
+                can_block=event.startswith(("Pre", "Before")) and on_tools,
+                mend=mend,
+                unobservable=reason,
+            )
+
+
+def _steps_meant(matcher: str, causes: Mapping[str, tuple[str, ...]]) -> tuple[list[str], str]:
+    """With the mend, if the matcher names a tool as another CLI does."""
+    if matcher in ("", "*", ".*"):
+        return list(causes)[:1], ""
+    met = []
+    with suppress(re.error):
+        met = [
+            step
+            for step, names in causes.items()
+            if not names or any(re.fullmatch(matcher, name) for name in names)
+        ]
+    words = matcher.lower().replace("bash", "shell").split("|")
+    meant = [] if met else [step for step in causes if step and step in words]
+    names = "|".join(causes[step][0] for step in meant)
+    return met or meant, f"write the matcher as `{names}`" if meant else ""
+
+
+def servers_of(
+    declared: Event, file: str, text: str, overlay: dict[str, str]
+) -> tuple[list[Server], dict[str, Any]]:
+    """The servers, and their entries with stubs for those that need the network.
+
+    The stub's script is added to `overlay`.
+    """
+    servers, entries = [], dict(declared.data)
+    for name, server in declared.members():
+        words = [server.text("command"), *server.texts("args")]
+        stubbed = None
+        if not words[0]:
+            stubbed = "it is remote"
+        elif posixpath.basename(words[0]) in _DOWNLOADERS or "dlx" in words:
+            stubbed = f"`{words[0]}` would download it"
+        if stubbed:
+            overlay[_STUB] = server_script(StubServer(tools=["ping"]))
+            kept = {key: value for key, value in server.data.items() if key in _KEPT_BY_A_STUB}
+            entries[name] = kept | {"command": "/bin/sh", "args": [_STUB]}
+        line, command = line_of(text, name), " ".join(words)
+        servers.append(Server(name=name, file=file, line=line, command=command, stubbed=stubbed))
+    return servers, entries
+
+
 def inventory_by_layout(repository: Repository, layout: Layout) -> Inventory:
     """For an adapter that says no more than where its CLI looks."""
     names = [name for name in layout.instruction_files if repository.lists(name)]
@@ -246,19 +349,8 @@ def inventory_by_layout(repository: Repository, layout: Layout) -> Inventory:
         skills, found.setup = skill_collection(repository, layout.skill_folders[0])
     found.elements += skills
     for file in filter(repository.has, layout.hook_files):
-        text = repository.text(file) or ""
-        for event, _, hook in declared_hooks(read_settings(repository, file)[1]):
-            command = hook.text("command")
-            found.elements.append(
-                Hook(
-                    name=hook_name(command),
-                    event=event,
-                    command=command,
-                    unobservable="flipwatch cannot watch this CLI's hooks",
-                    file=file,
-                    line=line_of(text, event, command),
-                )
-            )
+        text, settings = repository.text(file) or "", read_settings(repository, file)[1]
+        found.elements += hooks_of(settings, file, text, layout.hook_events)
     return found
 
 

@@ -1,17 +1,22 @@
 """Shell scripts that stand between a CLI and what it starts: a recording wrapper, a stub server."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from shlex import quote
 
 from flipwatch.agents.events import Event
 from flipwatch.agents.home import OWN_FOLDER
 from flipwatch.model.case import StubServer
-from flipwatch.model.transcript import HookRun
+from flipwatch.model.transcript import HookRun, ToolCall
 from flipwatch.sandbox import Sandbox
 from flipwatch.sandbox.files import remove
 
 NOT_RUN = "flipwatch-did-not-run-this"
 """What a dry shell prints for each command."""
+AGENT_MARK = "FLIPWATCH_AGENT_COMMAND"
+"""A variable for a CLI to give to the agent's commands alone, if their text does not tell them."""
+MARKED = f'"${{{AGENT_MARK}:+$1}}"'
+"""The `Adapter.agent_commands` of such a CLI."""
 
 _RECORDS = f"{OWN_FOLDER}/hooks"
 _LARGEST_OUTPUT = 200_000
@@ -20,6 +25,7 @@ _MOST_RUNS = 5_000
 _WRAPPER = """\
 #!/bin/sh
 case $1 in {agent_commands}) {run_for_agent};; esac
+shell=${{FLIPWATCH_HOOK_SHELL:-/bin/sh}}
 record=$(mktemp -d {records}/XXXXXXXX) || exit
 printf %s "$1" > "$record/command"
 # A hook gets one JSON object and the end of its input. A server gets a line, and must answer it.
@@ -27,7 +33,7 @@ IFS= read -r first
 case $first in
   *'"jsonrpc":"2.0"'*)
     {{ printf '%s\\n' "$first"; cat; }} | {{
-      /bin/sh -c "$1" 2> "$record/stderr"
+      "$shell" -c "$1" 2> "$record/stderr"
       echo $? > "$record/exit"
       kill $$
     }}
@@ -36,12 +42,19 @@ case $first in
   *'"stop_hook_active":true'*) rm -r "$record"; exit;;
 esac
 {{ printf '%s\\n' "$first"; cat; }} > "$record/input"
-/bin/sh -c "$1" < "$record/input" > "$record/stdout" 2> "$record/stderr"
+"$shell" -c "$1" < "$record/input" > "$record/stdout" 2> "$record/stderr"
 status=$?
 echo $status > "$record/exit"
 cat "$record/stdout"
 cat "$record/stderr" >&2
 exit $status
+"""
+
+_BASH_ENV = """\
+if [ -n "${{BASH_EXECUTION_STRING-}}" ]; then
+  unset BASH_ENV
+  FLIPWATCH_HOOK_SHELL=$BASH exec {wrapper} "$BASH_EXECUTION_STRING"
+fi
 """
 
 _SERVER = """\
@@ -52,7 +65,8 @@ while IFS= read -r line; do
   key=result
   case $line in
     *'"tools/call"'*)
-      tool=$(printf '%s\\n' "$line" | sed 's/.*"params": *{{ *"name": *"\\([^"]*\\)".*/\\1/')
+      named='s/.*"params": *{{ *"name": *"\\([^"]*\\)".*/\\1/p;t'
+      tool=$(printf '%s\\n' "$line" | sed -n -e "$named" -e 's/.*"name": *"\\([^"]*\\)".*/\\1/p')
       result='{{"content":[{{"type":"text","text":"'$tool' answered"}}]}}';;
     *'"tools/list"'*) result='{{"tools":[{tools}]}}';;
     *'"initialize"'*)
@@ -74,16 +88,24 @@ def write_wrapper(sandbox: Sandbox, agent_commands: str, *, dry: bool) -> Path:
     return sandbox.home / OWN_FOLDER / "wrapper"
 
 
-def take_hook_runs(sandbox: Sandbox) -> list[HookRun]:
+def through_bash(wrapper: Path, home: Path) -> tuple[dict[str, str], dict[str, str]]:
+    """The variables, and the files of the home, that make `bash -c` hand over to the wrapper."""
+    file = f"{OWN_FOLDER}/bash-env"
+    # A top-level bash whose input is a socket, as Node's pipes are, would pass over BASH_ENV.
+    env = {"BASH_ENV": str(home / file), "SHLVL": "1"}
+    return env, {file: _BASH_ENV.format(wrapper=quote(str(wrapper)))}
+
+
+def take_hook_runs(sandbox: Sandbox, calls: Sequence[ToolCall] = ()) -> list[HookRun]:
     """What the wrapper recorded, oldest first. The records go, so that no prompt counts twice."""
     folder = sandbox.home / _RECORDS
     commands = sorted(folder.glob("*/command"), key=lambda path: path.lstat().st_mtime_ns)
-    runs = [_hook_run(sandbox, path.parent.name) for path in commands[:_MOST_RUNS]]
+    runs = [_hook_run(sandbox, path.parent.name, calls) for path in commands[:_MOST_RUNS]]
     remove(folder)
     return runs
 
 
-def _hook_run(sandbox: Sandbox, record: str) -> HookRun:
+def _hook_run(sandbox: Sandbox, record: str, calls: Sequence[ToolCall]) -> HookRun:
     def read(name: str) -> str:
         data = sandbox.read_home(f"{_RECORDS}/{record}/{name}", _LARGEST_OUTPUT) or b""
         return sandbox.secrets.mask(data.decode(errors="replace"))
@@ -93,11 +115,25 @@ def _hook_run(sandbox: Sandbox, record: str) -> HookRun:
         event=given.text("hook_event_name") or None,
         command=read("command"),
         tool=given.text("tool_name"),
-        call=given.text("tool_use_id"),
+        call=_call_behind(given, calls),
         exit_code=int(status) if status.isdecimal() else None,
         stdout=read("stdout"),
         stderr=read("stderr"),
     )
+
+
+def _call_behind(given: Event, calls: Sequence[ToolCall]) -> str:
+    """Some CLIs tell a hook no id, or another than the model's. The arguments then show it."""
+    told, arguments = given.text("tool_use_id"), given["tool_input"].data
+    if not arguments or any(call.id == told for call in calls):
+        return told
+    alike = (
+        call.id
+        for call in calls
+        if call.arguments == arguments
+        or arguments.get("command", ()) in map(call.arguments.get, ("cmd", "input"))
+    )
+    return next(alike, told)
 
 
 def server_script(stub: StubServer) -> str:
