@@ -1,23 +1,15 @@
-"""Codex: its session files, its `exec --json` output, and how it is started."""
+"""Codex's session files and its `exec --json` output."""
 
 import re
 import shlex
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from flipwatch.agents.adapter import (
-    RETRIES,
-    Adapter,
-    Job,
-    Launch,
-    Layout,
     Tools,
-    UsualTools,
-    common_hook_events,
 )
 from flipwatch.agents.events import Event, one_line, provider_error
 from flipwatch.agents.home import Sessions
-from flipwatch.agents.npm import Package
 from flipwatch.agents.stream import PATCHED_FILE, StreamReader, adopt_turns, insert_child_turns
 from flipwatch.model.transcript import Transcript, Turn, Usage
 
@@ -31,11 +23,6 @@ _SUCCESS = re.compile(r"exit(ed with)?[ _]code\W+0\b|running with session|^Succe
 
 _THREAD = "thread"
 _NO_CALL = ("reasoning", "todo_list")
-
-_CONFIG = ".codex/config.toml"
-_KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
-_FIRST_WITH_HOOK_TRUST_FLAG = (0, 131)
-_NO_TOOL_LIST = "it has no tool list; try `args: [--sandbox, read-only]`"
 
 
 def codex_usage(usage: Event) -> Usage:
@@ -151,6 +138,7 @@ def _starts_own_work(entry: Event, thread: str) -> bool:
 class CodexReader(StreamReader):
     tools = TOOLS
     session_files = ".codex/sessions/**/*.jsonl"
+    rollout: type[Rollout] = Rollout
 
     def __init__(self, model: str | None = None, previous: Transcript | None = None) -> None:
         super().__init__(model, previous)
@@ -227,7 +215,7 @@ class CodexReader(StreamReader):
     def recover(self, sessions: Sessions) -> None:
         children = []
         for path, entries in sessions.added():
-            rollout = Rollout.of(path, entries)
+            rollout = self.rollout.of(path, entries)
             if rollout.thread == self.transcript.session_id:
                 self.model = rollout.model or self.model
                 adopt_turns(self.transcript, rollout.finish().turns)
@@ -251,75 +239,3 @@ class CodexReader(StreamReader):
             self.add_usage(turn.model, turn.usage)
         self.note_missing_children()
         return super().finish()
-
-
-def launch(job: Job) -> Launch:
-    args = ["exec", "--json", "--skip-git-repo-check"]
-    for image in job.images:
-        args += [f"--image={image.path}"]
-    args += job.default("--model", job.model, unless=["-m"])
-    args += job.default("--cd", job.missing_directory, unless=["-C"])
-    if job.trusted and not (job.version and job.version < _FIRST_WITH_HOOK_TRUST_FLAG):
-        # Without this it passes over a project's hooks in silence, even in a trusted folder.
-        args += job.default("--dangerously-bypass-hook-trust")
-    args += [*job.args, *(["resume", job.session] if job.session else ["--"]), "-"]
-    key = next((job.env[name] for name in _KEYS if name in job.env), None)
-    return Launch(args, {_KEYS[0]: key} if key else {}, job.prompt, {_CONFIG: _settings(job)})
-
-
-def _settings(job: Job) -> dict[str, Any]:
-    settings: dict[str, Any] = {
-        "approval_policy": "never",
-        "sandbox_mode": "danger-full-access",
-        "developer_instructions": job.rules,
-        "check_for_update_on_startup": False,
-        "analytics": {"enabled": False},
-        "features": {"unbounded_connection_retries": False},
-    }
-    if job.trusted:
-        settings["projects"] = {
-            str(path): {"trust_level": "trusted"} for path in (job.work, job.cwd)
-        }
-    if job.url:
-        provider = {
-            "name": "flipwatch",
-            "base_url": job.v1_url,
-            "wire_api": "responses",
-            "env_key": _KEYS[0],
-            "request_max_retries": 0,
-            "stream_max_retries": RETRIES,
-        }
-        settings |= {"model_provider": "flipwatch", "model_providers": {"flipwatch": provider}}
-    return settings
-
-
-ADAPTER = Adapter(
-    title="Codex",
-    package=Package("@openai/codex", "codex"),
-    launch=launch,
-    reader=CodexReader,
-    key_variables=_KEYS,
-    login_file=".codex/auth.json",
-    layout=Layout(
-        ("AGENTS.md",),
-        (".agents/skills", ".codex/skills"),
-        (".codex/hooks.json",),
-        common_hook_events(shell=("Bash",), write=("Write", "apply_patch"), read=("Read",)),
-    ),
-    refuses={
-        "max_turns": "it has no limit on turns",
-        "allow_tools": _NO_TOOL_LIST,
-        "deny_tools": _NO_TOOL_LIST,
-    },
-    login_hint="run `codex login`",
-    usual_tools=UsualTools(
-        "openai-responses",
-        {"exec_command": ("cmd",), "spawn_agent": ("message", "task_name")},
-        agent_argument="agent_type",
-        default_agent="default",
-        patch_command="apply_patch",
-    ),
-    child_header="x-openai-subagent",
-    litter=("/tmp/codex-",),
-    varying=(r"(?<=Chunk ID: )\w+", r'(?<="chunk_id":")\w+'),
-)

@@ -1,0 +1,52 @@
+"""Codex."""
+
+from flipwatch.agents.adapter import Adapter, Layout, UsualTools, common_hook_events, imported_later
+from flipwatch.agents.clis.codex.launch import KEYS, launch
+from flipwatch.agents.clis.codex.server import ServerReader
+from flipwatch.agents.npm import Package
+from flipwatch.agents.shell_tools import MARKED
+
+_SUMMARY = "You are performing a CONTEXT CHECKPOINT COMPACTION"
+_NO_TOOL_LIST = "it has no tool list; try `args: [--sandbox, read-only]`"
+
+ADAPTER = Adapter(
+    title="Codex",
+    package=Package("@openai/codex", "codex"),
+    launch=launch,
+    reader=ServerReader,
+    key_variables=KEYS,
+    login_file=".codex/auth.json",
+    layout=Layout(
+        ("AGENTS.md",),
+        (".agents/skills", ".codex/skills"),
+        (".codex/hooks.json",),
+        {
+            **common_hook_events(shell=("Bash",), write=("apply_patch", "Write", "Edit")),
+            **{event: {"compact": ("manual",)} for event in ("PreCompact", "PostCompact")},
+            "SessionStart": {"": ("startup",), "compact": ("compact",)},
+        },
+    ),
+    refuses={
+        "max_turns": "it has no limit on turns",
+        "allow_tools": _NO_TOOL_LIST,
+        "deny_tools": _NO_TOOL_LIST,
+    },
+    login_hint="run `codex login`",
+    usual_tools=UsualTools(
+        "openai-responses",
+        {"exec_command": ("cmd",), "spawn_agent": ("message", "task_name")},
+        agent_argument="agent_type",
+        default_agent="default",
+        patch_command="apply_patch",
+    ),
+    child_header="x-openai-subagent",
+    is_housekeeping=lambda _, text: text.startswith(_SUMMARY),
+    litter=("/tmp/codex-",),
+    offers=(
+        *("permission_mode", "on_ask", "mcp_servers", "record_hooks", "dry_shell"),
+        *("command", "compact", "conversation"),
+    ),
+    agent_commands=MARKED,
+    inventory=imported_later(f"{__name__}.inventory:inventory"),
+    varying=(r"(?<=Chunk ID: )\w+", r'(?<="chunk_id":")\w+'),
+)
