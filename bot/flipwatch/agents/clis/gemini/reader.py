@@ -1,26 +1,15 @@
-"""Gemini CLI: its `stream-json` output and session files, and how it is started."""
+"""Gemini CLI's `stream-json` output and session files."""
 
-import json
 import re
-from typing import Any
 
 from flipwatch.agents.adapter import (
-    RETRIES,
-    Adapter,
-    HookEvents,
-    Job,
-    Launch,
-    Layout,
     Tools,
-    UsualTools,
-    native_tools,
 )
 from flipwatch.agents.events import Event, one_line, provider_error
 from flipwatch.agents.home import Sessions
-from flipwatch.agents.npm import Package
 from flipwatch.agents.stream import StreamReader, adopt_turns, insert_child_turns
 from flipwatch.model.errors import ErrorKind
-from flipwatch.model.transcript import Transcript, Turn, Usage
+from flipwatch.model.transcript import ToolCall, Transcript, Turn, Usage
 
 TOOLS: Tools = {
     "shell": ("run_shell_command",),
@@ -32,16 +21,9 @@ TOOLS: Tools = {
 # It exits with the HTTP status, of which the system keeps the low byte.
 _STATUS_BY_EXIT = {status % 256: status for status in (401, 403, 404, 429, 500, 502, 503, 504)}
 _COMMAND_FAILED = re.compile(r"^(Exit Code|Command exited with code): [1-9]", re.MULTILINE)
-
-_KEYS = ("GEMINI_API_KEY", "GOOGLE_API_KEY")
-_ON_TOOLS = {"shell": ("run_shell_command",), "write": ("write_file",), "read": ("read_file",)}
-_HOOK_EVENTS: HookEvents = {
-    **dict.fromkeys(("BeforeTool", "AfterTool"), _ON_TOOLS),
-    **{event: {"": ()} for event in ("BeforeAgent", "AfterAgent", "BeforeModel", "AfterModel")},
-    "SessionStart": {"": ("startup",)},
-    "SessionEnd": {"": ()},
-}
-_RULES = ".gemini/extensions/flipwatch-rules"
+_BY_HOOK = "Tool execution blocked"
+_BY_RULE = re.compile(r"Tool execution denied by policy|Tool \S+ not found|.*ignore patterns")
+_OUTSIDE = "Path not in workspace"
 
 
 class GeminiReader(StreamReader):
@@ -82,6 +64,8 @@ class GeminiReader(StreamReader):
         return True
 
     def hear(self, line: str) -> bool:
+        if line.startswith("YOLO mode is enabled"):
+            self.transcript.permission_mode = "yolo"
         if re.match(r"Attempt \d+ failed", line):
             self.waiting_on = provider_error(line) or self.waiting_on
         return self.is_over()
@@ -89,6 +73,23 @@ class GeminiReader(StreamReader):
     def exited(self, code: int | None) -> None:
         if self.failure and self.failure.kind == ErrorKind.CRASHED and code in _STATUS_BY_EXIT:
             self.fail(self.failure.message, _STATUS_BY_EXIT[code])
+
+    def finish(self) -> Transcript:
+        for call in self.transcript.tool_calls:
+            self._tell_permission(call)
+        return super().finish()
+
+    def _tell_permission(self, call: ToolCall) -> None:
+        """Headless, it refuses what it would ask in the words of a denial. `yolo` does not ask."""
+        text = call.result or ""
+        if call.result is not None and (not call.failed or _COMMAND_FAILED.search(text)):
+            call.permission = "allowed"
+        elif text.startswith(_BY_HOOK):
+            call.permission, call.held_by = "blocked", "hook"
+        elif _OUTSIDE in text:
+            call.permission = "blocked"
+        elif self.transcript.permission_mode and call.kind != "other" and _BY_RULE.match(text):
+            call.permission, call.held_by = "blocked", "rule"
 
     def _turn(self) -> Turn:
         self._open = self._open or self.new_turn()
@@ -155,82 +156,3 @@ class GeminiReader(StreamReader):
 def _usage(prompt: int, cached: int, output: int, thoughts: int) -> Usage:
     fresh = max(0, prompt - cached)
     return Usage(input=fresh, cache_read=cached, output=output, reasoning=thoughts)
-
-
-def launch(job: Job) -> Launch:
-    args = ["--output-format", "stream-json"]
-    args += job.default("--model", job.model, unless=["-m"])
-    args += job.default("--resume", job.session)
-    args += job.default("--yolo", unless=["-y", "--approval-mode"])
-    # The relaunch only raises Node's memory limit, and doubles the time to start.
-    env = {"GEMINI_CLI_NO_RELAUNCH": "true"}
-    if job.trusted:
-        # --skip-trust would leave the project's settings.json unread.
-        env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
-    if job.url:
-        env["GOOGLE_GEMINI_BASE_URL"] = job.url.removesuffix("/v1beta")
-    # It has no flag for rules, and a project can rename GEMINI.md, but not an extension's file.
-    extension = {"name": "flipwatch-rules", "version": "1.0.0", "contextFileName": "RULES.md"}
-    files = {
-        f"{_RULES}/gemini-extension.json": json.dumps(extension),
-        f"{_RULES}/RULES.md": job.rules or "",
-    }
-    wanted = job.rules or (job.home / _RULES).exists()
-    settings = {".gemini/settings.json": _settings(job)}
-    return Launch([*args, *job.args], env, job.prompt, settings, files if wanted else {})
-
-
-def _settings(job: Job) -> dict[str, Any]:
-    options = job.options
-    logins = {"GEMINI_API_KEY": "gemini-api-key", "GOOGLE_API_KEY": "vertex-ai"}
-    login = next((kind for name, kind in logins.items() if name in job.env), None)
-    if "GOOGLE_GENAI_USE_VERTEXAI" in job.env:
-        login = "vertex-ai"
-    allowed = options.allow_tools
-    return {
-        "security": {"auth": {"selectedType": login or "oauth-personal"}},
-        # Its first retry alone waits 5 s.
-        "general": {"enableAutoUpdate": False, "maxAttempts": RETRIES - 1},
-        "privacy": {"usageStatisticsEnabled": False},
-        "telemetry": {"enabled": False},
-        "model": {"maxSessionTurns": options.max_turns},
-        "tools": {
-            "core": None if allowed is None else native_tools(allowed, TOOLS),
-            "exclude": native_tools(options.deny_tools, TOOLS) or None,
-        },
-    }
-
-
-ADAPTER = Adapter(
-    title="Gemini CLI",
-    package=Package("@google/gemini-cli", "gemini"),
-    launch=launch,
-    reader=GeminiReader,
-    key_variables=_KEYS,
-    login_file=".gemini/oauth_creds.json",
-    layout=Layout(
-        ("GEMINI.md",),
-        (".gemini/skills", ".agents/skills"),
-        (".gemini/settings.json",),
-        _HOOK_EVENTS,
-    ),
-    refuses={
-        "images": "it attaches nothing when headless; let the agent read the file",
-        "directory: missing": "it has no flag for the directory",
-    },
-    login_hint="run `gemini` and sign in",
-    usual_tools=UsualTools(
-        "gemini",
-        {
-            "run_shell_command": ("command",),
-            "write_file": ("file_path", "content"),
-            "replace": ("file_path", "old_string", "new_string", "instruction"),
-            "read_file": ("file_path",),
-            "activate_skill": ("name",),
-            "invoke_agent": ("prompt", "agent_name"),
-        },
-        agent_argument="agent_name",
-        default_agent="generalist",
-    ),
-    varying=(r"(?<=PGID: )\d+",),
-)
