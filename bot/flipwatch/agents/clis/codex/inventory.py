@@ -34,7 +34,6 @@ from flipwatch.model.elements import (
     Instructions,
     Inventory,
     Rule,
-    SettingsFile,
     Skill,
 )
 from flipwatch.model.transcript import Permission
@@ -51,7 +50,7 @@ _SANDBOX_NOTE = (
 
 def inventory(repository: Repository) -> Inventory:
     found = Inventory(built_in_agents=("default",), notes=[_SANDBOX_NOTE])
-    config, fault = read_toml(repository, CONFIG)
+    config = read_toml(repository, CONFIG)[0]  # With a broken one it does not start, and says why.
     overlay: dict[str, str] = {}
     text, elements = repository.text(CONFIG) or "", found.elements
     elements += distinct(repository, _instructions(repository, config))
@@ -61,8 +60,6 @@ def inventory(repository: Repository) -> Inventory:
     # The model has no tool for skills, so only the user's `$name` makes Codex load one.
     elements += [replace(each, by_user=True, may_be_name_only=True) for each in skills]
     elements += _agents(repository, config)
-    if fault:
-        elements.append(SettingsFile(name=CONFIG, file=CONFIG, fault=fault))
     elements += _hooks(config, CONFIG, text)
     if repository.has(HOOKS):
         file, hooks = read_settings(repository, HOOKS)

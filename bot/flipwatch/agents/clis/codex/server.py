@@ -14,7 +14,7 @@ from flipwatch.sandbox import Process
 _ONE_CALL = re.compile(r"text\(await tools\.(\w+)\((.*)\)\)", re.DOTALL)
 _READ = re.compile(r"cat -- ([\w./-]+)")
 _BY_HOOK = re.compile(r"blocked by \w+ hook")
-_BY_RULE = re.compile(r"rejected: ")
+_BY_RULE = re.compile(r"rejected: |approval required by policy")
 _BY_DEFAULT = re.compile(r"patch rejected|rejected: (blocked by policy|rm -f style)")
 _RAN = re.compile(r"exit(ed with)?[ _]code\W+\d", re.IGNORECASE)
 _SANDBOXES = ("read-only", "workspace-write", "danger-full-access")
@@ -82,7 +82,7 @@ class ServerReader(CodexReader):
 
     def _response(self, event: Event) -> None:
         result = event["result"]
-        if event["error"]:
+        if event["error"] and event.text("id") != "hooks":  # early releases have no such list
             self.fail(event["error"].text("message"))
         elif thread := result["thread"].text("id"):
             self.transcript.session_id, self.model = thread, result.text("model") or self.model
@@ -141,7 +141,7 @@ def converse(job: Job, process: Process, reader: StreamReader) -> None:
     send(
         id="hello",
         method="initialize",
-        params={"clientInfo": {"name": "codex_exec", "version": "1"}},
+        params={"clientInfo": {"name": "flipwatch", "version": "1"}},
     )
     for event in map(Event.parse, process.output()):
         method, about = event.text("method"), event["params"].text("threadId")
@@ -153,8 +153,10 @@ def converse(job: Job, process: Process, reader: StreamReader) -> None:
             send(id=event.data["id"], result={key: answer})
         elif event.text("id") == "hello":
             send(method="initialized")
+            send(id="hooks", method="hooks/list", params={"cwds": [str(job.cwd)]})
+        elif event.text("id") == "hooks":
             method = "thread/resume" if job.session else "thread/start"
-            send(id="thread", method=method, params=_thread(job))
+            send(id="thread", method=method, params=_thread(job, event["result"]))
         elif event.text("id") == "thread":
             say(job.prompt, [{"type": "localImage", "path": str(i.path)} for i in job.images])
         elif method == "turn/completed" and about == reader.transcript.session_id:
@@ -167,13 +169,16 @@ def converse(job: Job, process: Process, reader: StreamReader) -> None:
     reader.awaits_message = False
 
 
-def _thread(job: Job) -> dict[str, Any]:
+def _thread(job: Job, listed: Event) -> dict[str, Any]:
     """A `permission_mode` is an approval policy, a sandbox, or both with a space between."""
+    # Hooks are trusted as a user does it, since early releases take no bypass here.
+    hooks = [hook for folder in listed.each("data") for hook in folder.each("hooks")]
+    trust = {hook.text("key"): {"trusted_hash": hook.text("currentHash")} for hook in hooks}
     params: dict[str, Any] = {
         "cwd": str(job.cwd),
         "model": job.model,
         "threadId": job.session,
-        "config": {"bypass_hook_trust": job.trusted},
+        "config": {"hooks.state": trust} if trust and job.trusted else None,
     }
     for word in (job.options.permission_mode or "").split():
         if word != "unset":
