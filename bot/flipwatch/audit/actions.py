@@ -70,6 +70,8 @@ def call_of(sight: Sight, action: Action, step: Step | None = None) -> ToolCall 
             return call.name.startswith("mcp") and server in call.name and call.name.endswith(tool)
         if call.kind != action.kind:
             return False
+        if not call.target:  # A CLI may keep no arguments of a call to a tool that it took away.
+            return call.permission == "blocked"
         if action.kind == "shell":
             return call.target == action.target
         return place(call.target).endswith(place(action.target))
