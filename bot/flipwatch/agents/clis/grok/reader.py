@@ -1,26 +1,15 @@
-"""Grok Build: its `streaming-json` output, which marks no child, and how it is started."""
+"""Grok Build's `streaming-json` output, which marks no child, and the same over ACP."""
 
-import json
-from collections.abc import Mapping
+import re
 from itertools import groupby
-from typing import Any
 
+from flipwatch.agents.acp import AcpReader
 from flipwatch.agents.adapter import (
-    RETRIES,
-    Adapter,
-    Job,
-    Launch,
-    Layout,
     Tools,
-    UsualTools,
-    common_hook_events,
-    native_tools,
 )
 from flipwatch.agents.events import Event, anthropic_usage, usage_by_model
-from flipwatch.agents.home import OWN_FOLDER, Sessions
-from flipwatch.agents.npm import Package
-from flipwatch.agents.stream import StreamReader
-from flipwatch.model.transcript import Transcript, Turn, Usage
+from flipwatch.agents.home import Sessions
+from flipwatch.model.transcript import ToolCall, Transcript, Turn, Usage
 
 TOOLS: Tools = {
     "shell": ("run_terminal_command",),
@@ -29,15 +18,17 @@ TOOLS: Tools = {
     "spawn": ("spawn_subagent",),
 }
 
-_CONFIG = ".grok/config.toml"
-_KEY = "XAI_API_KEY"
-# Its flags know some tools by other names than the model does.
-_TOOL_IDS = {"run_terminal_command": "run_terminal_cmd", "spawn_subagent": "Agent"}
-_ALWAYS_OFFERED = ("search_tool", "use_tool")
-_PROMPT = f"{OWN_FOLDER}/prompt.json"
+_REFUSED = re.compile(r"Tool `[^`]*` was not executed: [Dd]enied by (permission|prompt) policy")
+_BY_HOOK = "Hook denied"
+_SAME_OVER_ACP = {
+    "agent_thought_chunk": "thought",
+    "response_completed": "usage",
+    "tool_call": "tool_call",
+    "tool_call_update": "tool_call_update",
+}
 
 
-class GrokReader(StreamReader):
+class GrokReader(AcpReader):
     tools = TOOLS
     session_files = ".grok/sessions/*/*/updates.jsonl"
 
@@ -56,6 +47,8 @@ class GrokReader(StreamReader):
         )
 
     def read(self, event: Event) -> bool:
+        if "jsonrpc" in event.data:
+            return self.read_message(event)
         match event.text("type"):
             case "text":
                 self.add_text(self._turn(), event.text("data"))
@@ -81,6 +74,28 @@ class GrokReader(StreamReader):
                 return other in ("available_commands", "plan")
         return True
 
+    def read_update(self, update: Event) -> None:
+        kind = update.text("sessionUpdate")
+        if kind == "agent_message_chunk":
+            self.add_text(self._turn(), update["content"].text("text"))
+        elif kind in _SAME_OVER_ACP:
+            self.read(Event(update.data | {"type": _SAME_OVER_ACP[kind]}))
+
+    def read_answer(self, result: Event) -> None:
+        self.model = result["models"].text("currentModelId") or self.model
+        self._note_cancelled(result)
+
+    def _tell_permission(self, call: ToolCall, *, ran: bool) -> None:
+        text = call.result or ""
+        if call.id in self.prompted:
+            call.permission = "asked"
+        elif ran:
+            call.permission = "allowed"
+        elif text.startswith(_BY_HOOK):
+            call.permission, call.held_by = "blocked", "hook"
+        elif _REFUSED.match(text):
+            call.permission, call.held_by = "blocked", "rule"
+
     def _turn(self) -> Turn:
         self._open = self._open or self.new_turn(subagent=next(reversed(self._awaited), None))
         return self._open
@@ -90,6 +105,8 @@ class GrokReader(StreamReader):
         text = "\n".join(part["content"].text("text") for part in event.each("content"))
         failed = event.text("status") == "failed" or bool(output.count("exit_code"))
         self.add_result(call_id, text, failed=failed)
+        if self.over_acp and (call := self.calls.get(call_id)):
+            self._tell_permission(call, ran=bool(output) or not failed)
         self._open = self._open if self._open and not self._open.tool_calls else None
         if call_id in self._awaited:
             self._awaited.remove(call_id)
@@ -104,9 +121,12 @@ class GrokReader(StreamReader):
         self._reasoning = event["usage"].count("reasoning_tokens")
         if self.model not in self._totals:
             self.model = next(iter(self._totals), self.model)
+        self._note_cancelled(event)
+        self.concluded = True
+
+    def _note_cancelled(self, event: Event) -> None:
         if event.text("stopReason").lower() == "cancelled" and not self.out_of_turns:
             self.note("Grok Build cancelled the turn, as it does when a tool is not approved")
-        self.concluded = True
 
     def recover(self, sessions: Sessions) -> None:
         """Each session's own file tells whose a turn was, even among children that overlap."""
@@ -163,90 +183,3 @@ class GrokReader(StreamReader):
 def _messages(updates: list[Event]) -> list[str]:
     runs = groupby(updates, lambda update: update.text("sessionUpdate") == "agent_message_chunk")
     return ["".join(chunk["content"].text("text") for chunk in run) for said, run in runs if said]
-
-
-def launch(job: Job) -> Launch:
-    options = job.options
-    args = ["--prompt-file", str(job.home / _PROMPT), "--output-format", "streaming-json"]
-    args += job.default("--model", job.model, unless=["-m"])
-    args += job.default("--max-turns", options.max_turns)
-    args += job.default("--resume", job.session)
-    args += job.default("--cwd", job.missing_directory)
-    args += job.default("--always-approve", unless=["--yolo", "--permission-mode"])
-    args += [f"--rules={job.rules}"] if job.rules and not job.has_flag("--rules") else []
-    if job.trusted:
-        args += job.default("--trust")
-    args += _tool_flags(job)
-    blocks = [{"type": "text", "text": job.prompt}]
-    blocks += [{"type": "image", "mimeType": i.media_type, "data": i.base64} for i in job.images]
-    env = {"GROK_MAX_RETRIES": str(RETRIES), "GROK_TURN_TRANSIENT_RETRY": "0"}
-    if job.v1_url:
-        env["GROK_XAI_API_BASE_URL"] = job.v1_url
-    files = {_PROMPT: json.dumps(blocks)}
-    return Launch([*args, *job.args], env, settings={_CONFIG: _settings(job)}, files=files)
-
-
-def _tool_flags(job: Job) -> list[str]:
-    def ids(names: list[str]) -> list[str]:
-        return [_TOOL_IDS.get(tool, tool) for tool in native_tools(names, TOOLS)]
-
-    flags, denied = [], ids(job.options.deny_tools)
-    if job.options.allow_tools is not None:
-        allowed = ids(job.options.allow_tools)
-        if "read_file" not in allowed:
-            # It will not start with this tool and no way to read.
-            allowed = [tool for tool in allowed if tool != "search_replace"]
-        # It ignores an empty list, or one with a name that it does not know.
-        listed = [tool for tool in allowed if tool not in _ALWAYS_OFFERED]
-        flags = job.default("--tools", ",".join(listed or ["read_file"]))
-        denied += [tool for tool in ("read_file", *_ALWAYS_OFFERED) if tool not in allowed]
-    return flags + job.default("--disallowed-tools", ",".join(denied) or None)
-
-
-def _settings(job: Job) -> dict[str, Any]:
-    settings: dict[str, Any] = {
-        "cli": {"auto_update": False},
-        "features": {"telemetry": False, "turn_summary": False},
-    }
-    if job.url:
-        # A model that the case declares, such as a child's, cannot know the scripted model's port.
-        names = [*filter(None, [job.model]), *job.read_settings(_CONFIG).get("model", {})]
-        served = {"base_url": job.v1_url, "env_key": _KEY}
-        settings["model"] = {name: {"model": name, **served} for name in names}
-    return settings
-
-
-def _is_summary(headers: Mapping[str, str], _: str) -> bool:
-    return headers.get("x-grok-req-id", "").startswith("xai-turn-summary")
-
-
-ADAPTER = Adapter(
-    title="Grok Build",
-    package=Package("@xai-official/grok", "grok", native="bin/grok"),
-    launch=launch,
-    reader=GrokReader,
-    key_variables=(_KEY,),
-    login_file=".grok/auth.json",
-    layout=Layout(
-        ("AGENTS.md", "CLAUDE.md"),
-        (".grok/skills", ".agents/skills", ".claude/skills"),
-        (".grok/hooks/*.json", ".claude/settings.json"),
-        common_hook_events(shell=("Bash",), write=("Write",), read=("Read", "read_file")),
-    ),
-    refuses={"tool: skill": "it reads a skill as a file, with no tool of its own"},
-    login_hint="run `grok login`",
-    usual_tools=UsualTools(
-        "openai-chat",
-        {
-            "run_terminal_command": ("command", "description"),
-            "write": ("file_path", "content"),
-            "search_replace": ("file_path", "old_string", "new_string"),
-            "read_file": ("target_file",),
-            "spawn_subagent": ("prompt", "description"),
-        },
-        agent_argument="subagent_type",
-        default_agent="general-purpose",
-    ),
-    is_housekeeping=_is_summary,
-    litter=("/tmp/sessions/",),
-)
