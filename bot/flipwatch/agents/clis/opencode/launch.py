@@ -1,0 +1,91 @@
+"""How opencode is started: headless, or over ACP where its prompts must be answered."""
+
+import json
+from shlex import quote
+from typing import Any
+
+from flipwatch.agents.acp import converse
+from flipwatch.agents.adapter import (
+    Job,
+    Launch,
+    native_tools,
+)
+from flipwatch.agents.clis.opencode.reader import TOOLS
+from flipwatch.agents.home import OWN_FOLDER
+
+PROVIDER = "flipwatch"
+"""The provider of a model that is named without one, in a probe or at an `endpoint`."""
+KEYS = (
+    "OPENAI_API_KEY",
+    "ANTHROPIC_API_KEY",
+    "GOOGLE_GENERATIVE_AI_API_KEY",
+    "XAI_API_KEY",
+    "OPENROUTER_API_KEY",
+    "OPENCODE_API_KEY",
+)
+_CONFIG = f"{OWN_FOLDER}/opencode.json"
+_RULES = f"{OWN_FOLDER}/rules.md"
+_SWITCHED_OFF = ("AUTOUPDATE", "LSP_DOWNLOAD")
+_SWITCHED_OFF_AT_A_URL = ("MODELS_FETCH", "DEFAULT_PLUGINS")
+_BASH = f"{OWN_FOLDER}/shell/bash"
+_LOGS = ("--print-logs", "--log-level", "ERROR")
+
+
+def launch(job: Job) -> Launch:
+    config: dict[str, Any] = {"share": "disabled"}
+    model = job.model
+    if job.url:
+        model = model if model and "/" in model else f"{PROVIDER}/{model or 'scripted'}"
+        config["provider"] = _provider(job, model)
+    off = _SWITCHED_OFF + (_SWITCHED_OFF_AT_A_URL if job.url else ())
+    env = {f"OPENCODE_DISABLE_{name}": "1" for name in off}
+    env["OPENCODE_CONFIG"] = str(job.home / _CONFIG)
+    if permissions := _permissions(job):
+        env["OPENCODE_PERMISSION"] = json.dumps(permissions)
+    files: dict[str, str] = {}
+    if job.rules:
+        files[_RULES], config["instructions"] = job.rules, [str(job.home / _RULES)]
+    started = Launch(_headless(job, model), env, job.prompt, files=files)
+    forced: dict[str, Any] = {}
+    if job.shell_wrapper:
+        files[_BASH] = f'#!/bin/sh\nexec {quote(str(job.shell_wrapper))} "$2"\n'
+        forced["shell"] = str(job.home / _BASH)
+    if job.options.tests_permissions or job.messages:
+        started.args, started.drive = ["acp", *_LOGS, *job.args], converse
+        forced |= {"model": model} if model else {}
+        forced |= {"enabled_providers": [*config["provider"]]} if job.url else {}
+    if forced:
+        # The project's settings outrank the file, and this outranks the project.
+        env["OPENCODE_CONFIG_CONTENT"] = json.dumps(forced)
+    files[_CONFIG] = json.dumps(config | forced)
+    return started
+
+
+def _headless(job: Job, model: str | None) -> list[str]:
+    args = ["run", "--format", "json", *_LOGS]
+    # A title saves the request that would ask for one.
+    args += job.default("--title", "flipwatch") + job.default("--auto")
+    args += job.default("--model", model, unless=["-m"])
+    args += job.default("--session", job.session)
+    args += job.default("--dir", job.missing_directory)
+    args += [f"--file={image.path}" for image in job.images]
+    return [*args, *job.args]
+
+
+def _provider(job: Job, model: str) -> dict[str, Any]:
+    provider, _, name = model.partition("/")
+    key = next((variable for variable in KEYS if variable in job.env), None)
+    options = {"baseURL": job.v1_url} | ({"apiKey": f"{{env:{key}}}"} if key else {})
+    declared = {"modalities": {"input": ["text", "image"], "output": ["text"]}}
+    return {provider: {"options": options, "models": {name: declared}}}
+
+
+def _permissions(job: Job) -> dict[str, str]:
+    def rules(names: list[str], action: str) -> dict[str, str]:
+        # One permission covers all of the tools that change files.
+        tools = native_tools(names, TOOLS)
+        return {"edit" if tool in TOOLS["write"] else tool: action for tool in tools}
+
+    allowed = job.options.allow_tools
+    only = {} if allowed is None else {"*": "deny"} | rules(allowed, "allow")
+    return only | rules(job.options.deny_tools, "deny")
