@@ -211,13 +211,15 @@ class Binder:
         """A deferred tool is only named in the text, and is called all the same."""
         server = re.sub(r"[^A-Za-z0-9]", ".", call.server)
         wanted = re.escape(call.tool) if call.tool else r"[\w-]+"
-        for tool in self.asked.tools:
-            if re.fullmatch(rf"(mcp_+(plugin_.*_)?)?{server}[_.]+{wanted}", _full_name(tool)):
-                return Call(tool, plain_arguments(tool) | call.args)
         text = "\n".join(self.asked.texts("system", "user"))
-        named = re.search(rf"\bmcp__(plugin_[\w-]+_)?{server}__{wanted}(?![\w-])", text)
+        for owner in ("", r"plugin_[\w-]+_"):  # A plugin's server may have the same name.
+            for tool in self.asked.tools:
+                if re.fullmatch(rf"(mcp_+{owner})?{server}[_.]+{wanted}", _full_name(tool)):
+                    return Call(tool, plain_arguments(tool) | call.args)
+            if named := re.search(rf"\bmcp__{owner}{server}__{wanted}(?![\w-])", text):
+                return Call(Tool(named[0]), call.args)
         usual = self.usual_tools.mcp_tool.format(server=call.server, tool=call.tool or "any")
-        return Call(Tool(named[0] if named else usual), call.args)
+        return Call(Tool(usual), call.args)
 
     def read(self, path: str) -> Call:
         if tool := self._offered_or_usual(reads_files):
