@@ -179,6 +179,9 @@ class AgentAudit:
 
     def _hook(self, hook: Hook) -> Fires:
         phases = {"spawn": Phase.SPAWN, "compact": Phase.COMPACT, "read": Phase.READ}
+        if hook.steps and hook.steps[0].action in ("skill", "command"):
+            # The hook is a skill's own, so its calls must follow that skill.
+            phases = {step.action: Phase.COMMAND for step in hook.steps}
         return Fires(
             id="/".join(filter(None, ["hook", hook.event, hook.tool, hook.name])),
             what=f"the {hook.event} hook `{hook.name}`",
