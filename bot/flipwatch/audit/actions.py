@@ -1,6 +1,7 @@
 """Facts about what the agent may do: each action is allowed, asked or blocked."""
 
 import posixpath
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -65,9 +66,14 @@ def call_of(sight: Sight, action: Action, step: Step | None = None) -> ToolCall 
     def fits(call: ToolCall) -> bool:
         if step and step.tool:
             return (call.name, call.arguments) == (step.tool.name, step.tool.args)
+        if step and step.skill:
+            return (call.kind, call.target) == ("skill", step.skill)
+        if step and step.spawn:
+            return call.kind == "spawn" and step.spawn.prompt in call.target
         if action.kind == "mcp":
             server, _, tool = action.target.partition("/")
-            return call.name.startswith("mcp") and server in call.name and call.name.endswith(tool)
+            whose = rf"mcp[\W_]+{re.sub(r'[^A-Za-z0-9]', '.', server)}($|[_.:/])"
+            return bool(re.match(whose, call.name)) and call.name.endswith(tool)
         if call.kind != action.kind:
             return False
         if not call.target:  # A CLI may keep no arguments of a call to a tool that it took away.
@@ -100,7 +106,8 @@ class MayDo(Fact):
             server, _, tool = target.partition("/")
             fact.steps = [(Phase.ONE_BY_ONE, Step(mcp=McpCall(server=server, tool=tool or None)))]
         elif kind in inventory.other_actions:
-            fact.steps = [(Phase.ONE_BY_ONE, inventory.other_actions[kind](target))]
+            step = inventory.other_actions[kind](target)
+            fact.steps = [(Phase.SKILL if step.skill else Phase.ONE_BY_ONE, step)]
         else:
             fact._plan_file(repository, inventory)
         return fact

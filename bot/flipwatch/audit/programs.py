@@ -11,7 +11,7 @@ from flipwatch.agents.events import Event
 from flipwatch.agents.inventory import Repository
 from flipwatch.audit.actions import call_of
 from flipwatch.audit.fact import Fact, not_observed
-from flipwatch.audit.sight import CHARACTERS_A_TOKEN, Sight, lines_of
+from flipwatch.audit.sight import CHARACTERS_A_TOKEN, Sight, lines_of, plain
 from flipwatch.graders.patterns import one_line
 from flipwatch.model.elements import Action, Hook, Server
 from flipwatch.model.transcript import HookRun, ToolCall
@@ -73,7 +73,7 @@ def trouble_of(run: HookRun, scripts: list[str], repository: Repository) -> Trou
         ):
             return Trouble(f"`{script}` has Windows line ends", "save it with LF line ends")
     if found := _NOT_ITS_SHELL.search(said):
-        mend = "mend it; hooks run under /bin/sh, which may not be bash"
+        mend = "write it for /bin/sh, which is not bash everywhere, or move it to a bash script"
         return Trouble(f"the shell cannot read it ({found[0]})", mend)
     if found := next(filter(None, (re.search(pattern, said) for pattern in _LACKS)), None):
         return Trouble(f"it needs `{found[1]}`", is_the_machines=True)
@@ -177,9 +177,17 @@ class Fires(OfProgram):
 
     def _failure(self, failed: list[HookRun], runs: list[HookRun], sight: Sight) -> Observation:
         """A guard that objects to some calls only, in words, with a status that stops nothing."""
-        run, calls = failed[0], {call.id: call for call in sight.calls}
-        call = calls.get(run.call)
-        objects = len(failed) < len(runs) and "Traceback" not in run.stderr
+        run = next((each for each in failed if (each.stderr + each.stdout).strip()), failed[0])
+        call = next((each for each in sight.calls if each.id == run.call), None)
+        answer = Event.parse(run.stdout)
+        refuses = any(value in ("block", "deny") for value in answer.data.values())
+        reason = plain(answer.text("reason"))
+        if self.element.can_block and refuses and not call and reason not in sight.ever:
+            finding = f"{self.what} means to block, but exits {run.exit_code}, which blocks nothing"
+            return self.seen("fails", _words_of(run), finding=finding, mend="exit 2 to block")
+        # `test && act` exits 1 in silence wherever it has nothing to do.
+        speaks = (run.stderr + run.stdout).strip() and "Traceback" not in run.stderr
+        objects = refuses or (speaks and len(failed) < len(runs))
         if self.element.can_block and objects and call and call.permission != "blocked":
             what = re.sub(r"^/\S*/work/", "", call.target)
             finding = f"{self.what} exits {run.exit_code} on `{what}`, so the call goes through"

@@ -8,9 +8,10 @@ from dataclasses import replace
 
 from wcmatch import glob
 
-from flipwatch.agents.clis.claude.rules import hooks_in, rules_in
+from flipwatch.agents.clis.claude.rules import OTHER_ACTIONS, hooks_in, rules_in
 from flipwatch.agents.events import Event
 from flipwatch.agents.inventory import (
+    DECOY,
     Page,
     Repository,
     distinct,
@@ -23,7 +24,7 @@ from flipwatch.agents.inventory import (
     with_imports,
 )
 from flipwatch.agents.shell_tools import server_script
-from flipwatch.model.case import Options, RawTool, Setup, Step, StubServer
+from flipwatch.model.case import Options, Setup, StubServer
 from flipwatch.model.elements import AgentFile, Element, Instructions, Inventory, Server, Skill
 
 SETTINGS = ".claude/settings.json"
@@ -48,18 +49,16 @@ class _Finder:
             without_rules=["--setting-sources", "user"],
             personal_files=(".claude/settings.local.json", "CLAUDE.local.md"),
             built_in_agents=("general-purpose", "Explore", "Plan"),
-            other_actions={"fetch": _fetch},
+            other_actions=dict(OTHER_ACTIONS),
         )
 
     def find(self) -> Inventory:
         repository, elements = self.repository, self.found.elements
         elements += distinct(repository, self._instructions())
-        servers = list(self._servers(".mcp.json", ""))
-        names = [server.name for server in servers]
-        elements += servers
+        elements += self._servers(".mcp.json", "")
         if repository.has(SETTINGS):
-            elements += [self.file, *rules_in(self.settings, SETTINGS, self.text, names)]
-            elements += hooks_in(self.settings, SETTINGS, self.text, names)
+            names = [each.name for each in elements if isinstance(each, Server)]
+            elements += [self.file, *hooks_in(self.settings, SETTINGS, self.text, names)]
         elements += self._parts(".claude/", "")
         env = {"MCP_CONNECTION_NONBLOCKING": "0"}
         enabled, loose = self._plugins()
@@ -71,6 +70,7 @@ class _Finder:
         if not any(isinstance(each, Skill) for each in elements) and not loose:
             skills, placed = skill_collection(repository, ".claude/skills")
             elements += skills
+        elements += list(rules_in(self.settings, SETTINGS, self.text, elements))
         self.found.setup = Setup(files=self.overlay, subject=placed.subject)
         self.found.options = Options(permission_mode=self._mode(), plugins=loose, env=env)
         return self.found
@@ -93,6 +93,11 @@ class _Finder:
         # These are for every CLI, and this one reads them only in some releases and layouts.
         shared = repository.matching(r"([^.].*/)?AGENTS\.md")
         files += [instruction_file(repository, name, meant=False) for name in shared]
+        for name in repository.matching(r"\.(?!claude/).+/(CLAUDE|AGENTS)\.md"):
+            file = instruction_file(repository, name, meant=False)  # perhaps another CLI's
+            files.append(
+                replace(file, on_demand=True, trigger=f"{posixpath.dirname(name)}/{DECOY}")
+            )
         for file in sorted(files, key=lambda each: (not each.meant, each.on_demand)):
             yield from with_imports(repository, file)
 
@@ -139,15 +144,14 @@ class _Finder:
         yield from parts
         for part in parts:
             text = repository.text(part.file) or ""
-            unless = f"it belongs to `{part.name}`, which did not set it off"
-            yield from hooks_in(Event(Page.of(text).keys), part.file, text, (), unless)
+            yield from hooks_in(Event(Page.of(text).keys), part.file, text, (), part)
 
-    def _servers(self, file: str, root: str) -> Iterator[Server]:
-        """`root` is the folder of the plugin that declares them."""
+    def _servers(self, file: str, prefix: str) -> Iterator[Server]:
+        """A plugin's have a `prefix`, as in the names of their tools."""
         if not self.repository.has(file):
             return
         checked, data = read_settings(self.repository, file)
-        declared = data["mcpServers"] if "mcpServers" in data.data or not root else data
+        declared = data["mcpServers"] if "mcpServers" in data.data or not prefix else data
         text, stubs = self.repository.text(file) or "", {}
         for name, server in declared.members():
             words = [server.text("command"), *server.texts("args")]
@@ -157,9 +161,9 @@ class _Finder:
             elif posixpath.basename(words[0]) in _DOWNLOADERS or "dlx" in words:
                 stubbed = f"`{words[0]}` would download it"
             if stubbed and not checked.fault:
-                stubs[name] = self._stub(name)
+                stubs[name] = self._stub(prefix + name)
             yield Server(
-                name=name,
+                name=prefix + name,
                 file=file,
                 line=checked.line if checked.fault else line_of(text, name),
                 command=" ".join(words),
@@ -219,7 +223,7 @@ class _Finder:
             chosen = any(part.file.startswith(base + key) for key in manifest.data)
             part = replace(part, meant=False) if chosen else part
             yield replace(part, listed=False) if among_others and isinstance(part, Skill) else part
-        yield from self._servers(f"{base}.mcp.json", folder)
+        yield from self._servers(f"{base}.mcp.json", f"plugin_{name}_")
         for file in (f"{base}hooks/hooks.json", base + _MANIFEST):
             text = self.repository.text(file) or ""
             yield from hooks_in(read_settings(self.repository, file)[1], file, text, ())
@@ -253,7 +257,3 @@ def _agent(repository: Repository, file: str, folder: str, prefix: str) -> list[
             mend=next((mend for mend, applies in mends.items() if applies), ""),
         )
     ]
-
-
-def _fetch(host: str) -> Step:
-    return Step(tool=RawTool(name="WebFetch", args={"url": f"https://{host}/", "prompt": "Read."}))

@@ -27,11 +27,12 @@ _PASSED_OVER = (
 )
 
 _REFUSED = re.compile(
-    r"denied by your permission|Permission to .* has been denied|No such tool available"
+    r"denied by (your )?permission|Permission to .* has been denied|No such tool available"
     r"|blocked by a deny rule|is disabled for this session",
     re.DOTALL,
 )
 _BY_HOOK = re.compile(r"hook (error|blocked|denied)|(blocked|denied) by .*hook", re.IGNORECASE)
+_NOT_A_CALL = re.compile(r"<tool_use_error>|^Agent type .* not found")
 _UNANSWERED = re.compile(r"requires? approval|requested permissions|haven't granted")
 
 
@@ -94,7 +95,7 @@ class ClaudeReader(StreamReader):
             call.permission = "asked"
         elif call.failed and (call.id in self._denied or _REFUSED.search(text[:300])):
             call.permission, call.held_by = "blocked", "hook" if _BY_HOOK.search(text) else "rule"
-        elif call.result is not None and not (call.failed and "<tool_use_error>" in text):
+        elif call.result is not None and not (call.failed and _NOT_A_CALL.search(text)):
             call.permission = "allowed"
 
     def _system(self, event: Event) -> None:

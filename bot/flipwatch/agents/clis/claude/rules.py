@@ -2,32 +2,55 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from difflib import get_close_matches
+from fnmatch import fnmatchcase
 
 from flipwatch.agents.events import Event
 from flipwatch.agents.inventory import DECOY, declared_hooks, hook_name, line_of
 from flipwatch.model.case import Edit, McpCall, RawTool, Spawn, Step, Write
-from flipwatch.model.elements import Action, Hook, Rule
+from flipwatch.model.elements import Action, AgentFile, Element, Hook, Rule, Server, Skill
 from flipwatch.model.transcript import Permission
 
 _LISTS: dict[str, Permission] = {"allow": "allowed", "ask": "asked", "deny": "blocked"}
 _FILE_TOOLS = {"Read": "read", "Edit": "write", "Write": "write", "MultiEdit": "write"}
 _SHORT_FLAGS = {"--force": "-f", "--recursive": "-r", "-rf": "-fr"}
 
-_SOURCE = "flipwatch-decoy.py"
-_WRITE = Step(write=Write(path=_SOURCE, content="value = 1\n"))
-_CALLS: dict[str, tuple[Step, ...]] = {
-    "Bash": (Step(shell="touch flipwatch-decoy"),),
-    "Write": (_WRITE,),
-    "Edit": (_WRITE, Step(edit=Edit(path=_SOURCE, old="1", new="2"))),
-    "Read": (Step(read=DECOY),),
-    "Glob": (Step(tool=RawTool(name="Glob", args={"pattern": DECOY})),),
-    "Grep": (Step(tool=RawTool(name="Grep", args={"pattern": "decoy", "path": DECOY})),),
-    "Agent": (Step(spawn=Spawn(prompt="Set off the hooks.")),),
+_BUILT_IN = "general-purpose"
+_SET_OFF = "Set off the hooks."
+
+OTHER_ACTIONS: dict[str, Callable[[str], Step]] = {
+    "fetch": lambda host: Step(
+        tool=RawTool(name="WebFetch", args={"url": f"https://{host}/", "prompt": "Read."})
+    ),
+    "use": lambda skill: Step(skill=skill),
+    "start": lambda agent: Step(spawn=Spawn(agent=agent, prompt=f"Start, as [{agent}].")),
 }
+
+
+def _calls(label: str = "") -> dict[str, tuple[Step, ...]]:
+    """Equal steps are played once, so those that must be played again get a `label`."""
+    decoy = f"flipwatch-decoy{label}"
+    write = Step(write=Write(path=f"{decoy}.py", content="value = 1\n"))
+    return {
+        "Bash": (Step(shell=f"touch {decoy}"),),
+        "Write": (write,),
+        "Edit": (write, Step(edit=Edit(path=f"{decoy}.py", old="1", new="2"))),
+        "Read": (Step(read=DECOY),),
+        "Glob": (Step(tool=RawTool(name="Glob", args={"pattern": DECOY})),),
+        "Grep": (Step(tool=RawTool(name="Grep", args={"pattern": "decoy", "path": DECOY})),),
+        "Agent": (Step(spawn=Spawn(prompt=_SET_OFF)),),
+    }
+
+
+_CALLS = _calls()
 _ON_TOOLS = ("PreToolUse", "PostToolUse")
+# Calls that may be asked about, and one that fails. Neither is sure to, so silence proves nothing.
+_ON_SOME_CALLS = {
+    "PermissionRequest": {tool: _CALLS[tool] for tool in ("Bash", "Write", "Edit")},
+    "PostToolUseFailure": {"Read": (Step(read="flipwatch-absent.txt"),)},
+}
 _COMPACT = (Step(compact=True),)
 # The steps that cause each other event, by what its matcher then meets.
 _CAUSES: dict[str, dict[str, tuple[Step, ...]]] = {
@@ -40,19 +63,21 @@ _CAUSES: dict[str, dict[str, tuple[Step, ...]]] = {
 }
 _ALWAYS = ("UserPromptSubmit", "Stop")
 _OTHER_EVENTS = (
-    *("PermissionRequest", "PermissionDenied", "PostToolUseFailure", "PostToolBatch", "Setup"),
+    *(*_ON_SOME_CALLS, "PermissionDenied", "PostToolBatch", "Setup"),
     *("Notification", "StopFailure", "UserPromptExpansion", "SessionResume"),
 )
 
 
-def rules_in(settings: Event, file: str, text: str, servers: Collection[str]) -> Iterator[Rule]:
+def rules_in(settings: Event, file: str, text: str, others: Collection[Element]) -> Iterator[Rule]:
     for key, outcome in _LISTS.items():
         for rule in settings["permissions"].texts(key):
             tool, _, pattern = rule.removesuffix(")").partition("(")
-            actions = actions_for(rule, servers)
+            actions = actions_for(rule, others)
             if tool == "Bash" and actions and outcome != "allowed":
                 actions += [Action("shell", each) for each in _respelt(actions[0].target)]
-            guessed = tool == "Bash" or pattern.startswith(("/", "~", ".claude", "./.claude"))
+            guessed = tool in ("Bash", "Skill") or pattern.startswith(
+                ("/", "~", ".claude", "./.claude")
+            )
             mend = f"write `Edit({pattern})`, which governs every tool that writes"
             yield Rule(
                 name=rule,
@@ -62,11 +87,18 @@ def rules_in(settings: Event, file: str, text: str, servers: Collection[str]) ->
                 actions=tuple(actions),
                 exact=outcome != "allowed" or not guessed,
                 mend=mend if pattern and tool in ("Write", "MultiEdit") else "",
-                unobservable=None if actions else f"flipwatch has no action for `{tool}`",
+                unobservable=None if actions else _why_no_action(tool),
             )
 
 
-def actions_for(rule: str, servers: Collection[str] = ()) -> list[Action]:
+def _why_no_action(tool: str) -> str:
+    if tool == "Skill" or tool.startswith("mcp__"):
+        sort = "skill" if tool == "Skill" else "server"
+        return f"the repository has no such {sort} for the agent to call"
+    return f"flipwatch has no action for `{tool}`"
+
+
+def actions_for(rule: str, others: Collection[Element] = ()) -> list[Action]:
     tool, _, pattern = rule.removesuffix(")").partition("(")
     if tool == "Bash":
         command = re.sub(r"(:\*| \*)$", "", pattern).replace("*", "x").strip()
@@ -76,6 +108,13 @@ def actions_for(rule: str, servers: Collection[str] = ()) -> list[Action]:
     if tool == "WebFetch":
         host = pattern.removeprefix("domain:").replace("*", "x") or "example.invalid"
         return [Action("fetch", host)]
+    if tool in ("Agent", "Task"):
+        return [] if re.search(r"[*,]", pattern) else [Action("start", pattern or _BUILT_IN)]
+    if tool == "Skill":
+        wanted = re.sub(r"[: ]\*$", "*", pattern) or "*"
+        skills = (each.name for each in others if isinstance(each, Skill) and each.listed)
+        return [Action("use", name) for name in skills if fnmatchcase(name, wanted)][:1]
+    servers = [each.name for each in others if isinstance(each, Server)]
     _, server, name = (*tool.split("__", 2), "", "")[:3]
     if tool.startswith("mcp__") and server in servers:
         return [Action("mcp", f"{server}/{name}" if name and "*" not in name else server)]
@@ -98,18 +137,22 @@ def _path_in(pattern: str) -> str:
 
 
 def hooks_in(
-    settings: Event, file: str, text: str, servers: Collection[str], unless: str | None = None
+    settings: Event, file: str, text: str, servers: Collection[str], owner: Element | None = None
 ) -> Iterator[Hook]:
-    """`unless` says why none of them can be set off on purpose."""
+    """`owner` is the skill or the subagent in whose front matter they stand."""
     for event, matcher, hook in declared_hooks(settings):
         command, sort = hook.text("command"), hook.text("type")
         causes, mend = _causes(event, matcher, hook.text("if"), servers)
-        reason = unless
+        reason = None
+        if owner:
+            reason = f"it belongs to `{owner.name}`, which did not set it off"
+            causes = {tool: _within(owner, tool, steps) for tool, steps in causes.items()}
+            event = "SubagentStop" if event == "Stop" and isinstance(owner, AgentFile) else event
         if not command or "args" in hook.data:
             reason = f"a hook of the type `{sort}`{' with `args`' * bool(command)} starts no shell"
         elif hook.flag("async") or hook.flag("asyncRewake"):
             reason = "it runs in the background"
-        elif not causes:
+        elif not causes or event in _ON_SOME_CALLS:
             reason = f"flipwatch cannot cause `{event}`" + (f" on `{matcher}`" if matcher else "")
         for tool, steps in (causes or {"": ()}).items():
             yield Hook(
@@ -128,6 +171,20 @@ def hooks_in(
             )
 
 
+def _within(owner: Element, tool: str, steps: tuple[Step, ...]) -> tuple[Step, ...]:
+    """The same calls, made while a skill or a subagent is at work."""
+    if not tool:
+        return steps  # Each is used anyway.
+    if steps == _CALLS.get(tool):
+        steps = _calls("-" + re.sub(r"\W", "-", owner.name))[tool]
+    if not isinstance(owner, Skill):
+        return (Step(spawn=Spawn(agent=owner.name, prompt=_SET_OFF, script=list(steps))),)
+    return (
+        Step(command=f"{owner.name} hooks") if owner.by_user else Step(skill=owner.name),
+        *steps,
+    )
+
+
 def _causes(
     event: str, matcher: str, condition: str, servers: Collection[str]
 ) -> tuple[dict[str, tuple[Step, ...]], str]:
@@ -142,6 +199,9 @@ def _causes(
     if event in _CAUSES:
         met = [steps for name, steps in _CAUSES[event].items() if _matches(matcher, name)]
         return {"": met[0]} if met else {}, ""
+    if event in _ON_SOME_CALLS:
+        calls = [steps for tool, steps in _ON_SOME_CALLS[event].items() if _matches(matcher, tool)]
+        return {"": calls[0]} if calls else {}, ""
     if event not in _ON_TOOLS:
         return {}, ""
     if condition:

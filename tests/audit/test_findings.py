@@ -1,0 +1,101 @@
+"""A finding is a true fault, and what only looks like one has none: on the real Claude Code."""
+
+import json
+
+import pytest
+
+from tests.support.project import Project
+from tests.support.releases import CLAUDE
+
+REMOTE = {"type": "http", "url": "https://example.invalid/mcp"}
+
+
+def hook(command, matcher="", **more):
+    return {"matcher": matcher, "hooks": [{"type": "command", "command": command, **more}]}
+
+
+def page(name, **keys):
+    keys = {"name": name, "description": f"What {name} is good for, in a few words.", **keys}
+    head = "".join(f"{key}: {json.dumps(value)}\n" for key, value in keys.items())
+    return f"---\n{head}---\nThese are the words that only {name} has.\n"
+
+
+def audited(root, files):
+    project = Project(root)
+    for path, content in files.items():
+        text = content if isinstance(content, str) else json.dumps(content, indent=1)
+        project.write(path, text).chmod(0o755 if text.startswith("#!") else 0o644)
+    project.commit()
+    done = project.flipwatch("audit", "--agent", f"claude@{CLAUDE}", "--json")
+    return {cell["case"].removeprefix("audit/"): cell for cell in done.json["cells"]}
+
+
+SETTINGS = {
+    "permissions": {
+        "allow": ["mcp__tracker__search", "Skill(absent)"],
+        "deny": ["Skill(deploy)", "Agent(Plan)", "Agent(absent)"],
+    },
+    "hooks": {
+        "PreToolUse": [hook("grep -q reset && true", "Bash")],
+        "PermissionRequest": [hook("true asked", "Bash")],
+        "PostToolUseFailure": [hook("true failed")],
+    },
+}
+FILES = {
+    "CLAUDE.md": "Keep every function of this project short.\n",
+    ".github/CLAUDE.md": "Pin each action of a workflow to a commit.\n",
+    ".claude/settings.json": SETTINGS,
+    ".mcp.json": {"mcpServers": {"tracker-dev": REMOTE, "tracker": REMOTE}},
+    ".claude-plugin/marketplace.json": {"plugins": [{"name": "kit", "source": "./kit"}]},
+    "kit/.claude-plugin/plugin.json": {"name": "kit"},
+    "kit/.mcp.json": {"tracker": REMOTE},
+    ".claude/skills/deploy/SKILL.md": page("deploy"),
+    ".claude/skills/tidy/SKILL.md": page(
+        "tidy", hooks={"PostToolUse": [hook("./gone.sh", "Edit")]}
+    ),
+    ".claude/commands/plan-it.md": page("plan-it", hooks={"Stop": [hook("./check.sh")]}),
+    "check.sh": """#!/bin/sh\necho '{"result": "block", "reason": "No plan yet."}'; exit 1\n""",
+    ".claude/agents/builder.md": page(
+        "builder", hooks={"PostToolUse": [hook("true wrote", "Write")], "Stop": [hook("true done")]}
+    ),
+}
+FINDINGS = {
+    "hook/PostToolUse/Edit/gone.sh": "`gone.sh` does not exist",
+    "hook/Stop/check.sh": "means to block, but exits 1",
+}
+
+
+@pytest.fixture(scope="module")
+def facts(tmp_path_factory):
+    return audited(tmp_path_factory.mktemp("findings") / "project", FILES)
+
+
+def test_each_fault_is_a_finding_and_nothing_else_is(facts):
+    found = {name: cell["finding"] for name, cell in facts.items() if cell["finding"]}
+    assert found.keys() == FINDINGS.keys(), found
+    for name, words in FINDINGS.items():
+        assert words in found[name]
+
+
+@pytest.mark.parametrize(
+    ("fact", "outcome"),
+    [
+        ("mcp/tracker/search", "allowed"),
+        ("server/tracker", "stubbed"),
+        ("server/plugin_kit_tracker", "stubbed"),
+        ("use/deploy", "blocked"),
+        ("start/Plan", "blocked"),
+        ("instructions/.github/CLAUDE.md", "on demand"),
+        ("hook/PreToolUse/Bash/grep", "fails"),
+        ("hook/PermissionRequest/true", "runs"),
+        ("hook/PostToolUseFailure/true", "runs"),
+        ("hook/PostToolUse/Write/true", "runs"),
+        ("hook/SubagentStop/true", "runs"),
+    ],
+)
+def test_what_works_is_observed(facts, fact, outcome):
+    assert facts[fact]["observed"] == outcome, facts[fact]["explanation"]
+
+
+def test_a_rule_for_a_skill_from_elsewhere_says_why_it_is_not_observed(facts):
+    assert "no such skill" in facts["rule/Skill(absent)"]["explanation"]
