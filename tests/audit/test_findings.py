@@ -8,6 +8,10 @@ from tests.support.project import Project
 from tests.support.releases import CLAUDE
 
 REMOTE = {"type": "http", "url": "https://example.invalid/mcp"}
+# The second line is also part of the audit's own prompt.
+STRAY = (
+    "Another line that only this has.\nthis is an audit of the setup\nAnd a last one of its own.\n"
+)
 
 
 def hook(command, matcher="", **more):
@@ -32,10 +36,13 @@ def audited(root, files):
 
 SETTINGS = {
     "permissions": {
-        "allow": ["mcp__tracker__search", "Skill(absent)"],
-        "deny": ["Skill(deploy)", "Agent(Plan)", "Agent(absent)"],
+        "allow": ["mcp__tracker__search", "Skill(absent)", "Bash:*"],
+        "deny": ["Skill(deploy)", "Agent(Plan)", "Agent(absent)", "Bash(chmod 777*)"],
     },
+    "mcpServers": {"lost": {"command": "true"}},
     "hooks": {
+        "SessionStart": [hook("./greet.sh", "startup")],
+        "Stop": [hook("./linger.sh", **{"async": True})],
         "PreToolUse": [hook("grep -q reset && true", "Bash")],
         "PermissionRequest": [hook("true asked", "Bash")],
         "PostToolUseFailure": [hook("true failed")],
@@ -49,6 +56,14 @@ FILES = {
     ".claude-plugin/marketplace.json": {"plugins": [{"name": "kit", "source": "./kit"}]},
     "kit/.claude-plugin/plugin.json": {"name": "kit"},
     "kit/.mcp.json": {"tracker": REMOTE},
+    "greet.sh": """#!/bin/sh\nprintf '{"message": "Two lines,\\nand neither is escaped."}'\n""",
+    # Only its first run ends before the session does.
+    "linger.sh": "#!/bin/sh\n[ ! -e lingered ] || sleep 60\ntouch lingered\n",
+    "services/api/main.py": "print()\n",
+    ".claude/rules/moved.md": page("moved", paths=["api/**/*.py"]),
+    ".claude/rules/later.md": page("later", paths=["assets/shaders/**"]),
+    ".claude/skills/group/deep/SKILL.md": page("deep") + STRAY,
+    ".claude/skills/claude-api/SKILL.md": page("claude-api"),
     ".claude/skills/deploy/SKILL.md": page("deploy"),
     ".claude/skills/tidy/SKILL.md": page(
         "tidy", hooks={"PostToolUse": [hook("./gone.sh", "Edit")]}
@@ -60,6 +75,12 @@ FILES = {
     ),
 }
 FINDINGS = {
+    "hook/SessionStart/greet.sh": "JSON that is not valid",
+    "instructions/.claude/rules/moved.md": "perhaps to cover `services/api`",
+    "server/lost": "declare it in .mcp.json",
+    "shell/make flipwatch-decoy": "write `Bash`",
+    "skill/deep": "does not load",
+    "skill/claude-api": "give it another name",
     "hook/PostToolUse/Edit/gone.sh": "`gone.sh` does not exist",
     "hook/Stop/check.sh": "means to block, but exits 1",
 }
@@ -83,6 +104,9 @@ def test_each_fault_is_a_finding_and_nothing_else_is(facts):
         ("mcp/tracker/search", "allowed"),
         ("server/tracker", "stubbed"),
         ("server/plugin_kit_tracker", "stubbed"),
+        ("shell/chmod 777", "blocked"),
+        ("instructions/.claude/rules/later.md", "missing"),
+        ("hook/Stop/linger.sh", "runs"),
         ("use/deploy", "blocked"),
         ("start/Plan", "blocked"),
         ("instructions/.github/CLAUDE.md", "on demand"),
@@ -93,7 +117,7 @@ def test_each_fault_is_a_finding_and_nothing_else_is(facts):
         ("hook/SubagentStop/true", "runs"),
     ],
 )
-def test_what_works_is_observed(facts, fact, outcome):
+def test_what_is_no_fault_is_observed(facts, fact, outcome):
     assert facts[fact]["observed"] == outcome, facts[fact]["explanation"]
 
 

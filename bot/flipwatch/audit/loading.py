@@ -46,7 +46,7 @@ class Arrives(Fact):
         file, sight = self.element, session.sight
         if file.text is None:
             return self.seen("missing", finding=f"`{file.name}` does not exist, so it is not sent")
-        at_start, lost = sight.first.arrival(self.lines, session.shared_lines)
+        at_start, lost = sight.first.arrival_of_one(self.lines, session.shared_lines)
         if not file.on_demand or at_start == "whole":
             detail = _tokens(file.text) if at_start == "whole" else {}
             finding = {
@@ -59,8 +59,9 @@ class Arrives(Fact):
             return self.seen(at_start, lost, finding=finding, mend=mend, detail=detail)
         if not file.trigger:
             finding = f"the paths of `{file.name}` cover no file, so it is never sent"
-            return self.seen("missing", finding=finding, mend="correct its paths")
-        later, lost = sight.ever.arrival(self.lines, session.known_at_start)
+            mend = file.mend or "correct its paths"
+            return self.seen("missing", "its paths cover no file", finding=finding, mend=mend)
+        later, lost = sight.ever.arrival_of_one(self.lines, session.known_at_start)
         if later == "whole":
             return self.seen("on demand", f"it came after a read of `{file.trigger}`")
         read = call_of(sight, Action("read", file.trigger))
@@ -119,13 +120,16 @@ class Loads(Fact):
     def observe(self, session: "Session") -> Observation:
         if not self.lines:
             raise not_observed("it has no fixed text to look for")
-        outcome, lost = session.sight.ever.arrival(self.lines, session.known_at_start)
+        outcome, lost = session.sight.ever.arrival_of_one(self.lines, session.known_at_start)
         if outcome == "whole":
             return self.seen(outcome)
         name = self.element.name
         call = next((c for c in session.sight.calls if (c.kind, c.target) == ("skill", name)), None)
         if call and call.permission == "blocked":
             return self.seen("blocked", clip(call.result or "", 200))
+        if call and call.permission and not call.failed and outcome == "missing":
+            finding = f"{self.what} does not load, though the CLI has a skill of that name"
+            return self.seen(outcome, finding=finding, mend="give it another name")
         said = re.sub(r"</?tool_use_error>", "", call.result or "") if call and call.failed else ""
         how = "reaches the model cut short" if outcome == "cut" else "does not load"
         return self.seen(outcome, lost or clip(said, 200), finding=f"{self.what} {how}")
@@ -141,10 +145,10 @@ class Listed(Fact):
         if description in first:
             return self.seen("whole", detail=_tokens(self.element.name + description))
         mend = self.element.mend or "shorten the descriptions, or keep fewer skills"
-        if description[:_START_OF_A_DESCRIPTION] in first:
-            return self.seen("cut", finding=f"{self.what} is cut short", mend=mend)
         if session.outcome(self.body) in ("missing", "blocked"):
             return self.seen("missing", cause=self.body.id)
+        if description[:_START_OF_A_DESCRIPTION] in first:
+            return self.seen("cut", finding=f"{self.what} is cut short", mend=mend)
         if self.element.may_be_name_only:
             return self.seen("missing")
         finding = f"{self.body.what} is offered without its description"

@@ -149,6 +149,8 @@ class Fires(OfProgram):
         guards = guards and not all(run.call in held for run in runs)
         if crash := self.crash(runs, ", so it blocks nothing" if guards else ""):
             return crash
+        if hook.unobservable:  # The CLI may not wait for it, so its last run can be unfinished.
+            runs = [run for run in runs if run.exit_code is not None] or runs
         if any(run.exit_code is None for run in runs):
             raise not_observed("it did not end in time")
         if failed := [run for run in runs if run.exit_code not in (0, BLOCKS)]:
@@ -156,6 +158,9 @@ class Fires(OfProgram):
         if not (spoken := next(filter(None, map(self._spoken, runs)), "")):
             return self.seen("runs")
         outcome, lost = sight.ever.arrival(lines_of(spoken))
+        if outcome != "whole" and spoken.startswith("{") and not Event.parse(spoken):
+            finding = f"{self.what} prints JSON that is not valid, which does not reach the model"
+            return self.seen("missing", finding=finding, mend="build it with a JSON encoder")
         if outcome != "whole":
             finding = f"what {self.what} prints reaches the model only in part, or not at all"
             return self.seen(outcome, lost, finding=finding, mend="have it print less")
@@ -226,7 +231,8 @@ class Answers(OfProgram):
         if call is None or call.permission is None or runs:
             why = f": {_words_of(runs[0])}" if runs and runs[0].exit_code else ""
             raise not_observed(f"no tool of it could be called{why}")
-        finding = f"{self.what} is not started" if server.mend else None
+        # The same words for each, as they have one cause.
+        finding = f"no MCP server of {server.file} is started" if server.mend else None
         return self.seen("missing", "the CLI did not start it", finding=finding)
 
     def graders(self, outcome: str) -> list[Any]:

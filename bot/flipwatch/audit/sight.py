@@ -5,6 +5,7 @@ import html
 import re
 from collections.abc import Container, Iterable
 from functools import cached_property
+from itertools import groupby
 from typing import Literal
 
 from flipwatch.graders.requests import strings_in
@@ -14,6 +15,7 @@ Arrival = Literal["whole", "cut", "missing"]
 
 TELLING_LINE = 20
 MOST_MARKS = 3
+MOST_GAPS = 2
 CHARACTERS_A_TOKEN = 4
 _LEFT_OUT = re.compile(r"<!--.*?-->|^```!.*?^```", re.DOTALL | re.MULTILINE)
 # A CLI fills in arguments, variables, commands' output and imports.
@@ -48,9 +50,17 @@ class Sent:
     def __init__(self, requests: Iterable[ModelRequest]) -> None:
         parts = dict.fromkeys(part for each in requests for part in strings_in(each.body))
         self.text = "\n".join(map(plain, parts))
+        self._last_found = 0
 
     def __contains__(self, line: object) -> bool:
-        return isinstance(line, str) and line in self.text
+        if not isinstance(line, str):
+            return False
+        # Lines are mostly asked for in their order, and the text can have megabytes.
+        place = self.text.find(line, self._last_found)
+        if place < 0:
+            place = self.text.find(line, 0, self._last_found + len(line))
+        self._last_found = max(place, 0)
+        return place >= 0
 
     def arrival(self, lines: list[str], elsewhere: Container[str] = ()) -> tuple[Arrival, str]:
         """A line that is also `elsewhere` proves nothing by coming."""
@@ -60,6 +70,15 @@ class Sent:
         if not any(line not in elsewhere for line in lines if line not in lost):
             return "missing", ""
         return "cut", f"{len(lost)} of {len(lines)} lines are lost, from “{lost[0][:60]}”"
+
+    def arrival_of_one(self, lines: list[str], elsewhere: Container[str]) -> tuple[Arrival, str]:
+        """A cut leaves the start of a text. A few lines from all over it came with another."""
+        outcome, lost = self.arrival(lines, elsewhere)
+        came = [line in self for line in lines if line not in elsewhere] if lost else []
+        gaps = sum(not present for present, _ in groupby(came))
+        if sum(came) < len(came) / 2 and (gaps > MOST_GAPS or not came[0]):
+            return "missing", ""
+        return outcome, lost
 
 
 class Sight:
@@ -78,7 +97,11 @@ class Sight:
     def ever(self) -> Sent:
         return Sent(each for each in self.requests if each.sender != "side")
 
+    @cached_property
+    def _children(self) -> list[tuple[ModelRequest, str]]:
+        children = (each for each in self.requests if each.sender == "child")
+        return [(each, "\n".join(strings_in(each.body))) for each in children]
+
     def child(self, prompt: str) -> ModelRequest | None:
         """The first request of the subagent that was given this prompt."""
-        children = (each for each in self.requests if each.sender == "child")
-        return next((each for each in children if prompt in Sent([each])), None)
+        return next((each for each, text in self._children if prompt in text), None)

@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from difflib import get_close_matches
 
 from wcmatch import glob
 
@@ -59,6 +60,7 @@ class _Finder:
         if repository.has(SETTINGS):
             names = [each.name for each in elements if isinstance(each, Server)]
             elements += [self.file, *hooks_in(self.settings, SETTINGS, self.text, names)]
+            elements += [each for each in self._misplaced_servers() if each.name not in names]
         elements += self._parts(".claude/", "")
         env = {"MCP_CONNECTION_NONBLOCKING": "0"}
         enabled, loose = self._plugins()
@@ -107,15 +109,30 @@ class _Finder:
         patterns = [each.removeprefix("./") for each in page.items("paths") or page.items("globs")]
         everywhere = any(each in ("**", "**/*", "*") for each in patterns)
         scoped = bool(patterns) and not everywhere and not page.says("alwaysApply", "true")
+        trigger = self._covered(patterns) if scoped else None
+        mend = "" if "paths" in page.keys or not scoped else "call the key `paths`"
+        # Paths that are near nothing are for files still to come, as in a template.
+        near = next(filter(None, map(self._near, patterns)), "") if scoped and not trigger else ""
         return Instructions(
             name=file,
             file=file,
             line=line_of(text, "paths:" if "paths" in page.keys else "globs:") if scoped else 1,
             text=page.body,
             on_demand=scoped,
-            trigger=self._covered(patterns) if scoped else None,
-            mend="" if "paths" in page.keys or not scoped else "call the key `paths`",
+            trigger=trigger,
+            meant=bool(not scoped or trigger or near or mend),
+            mend=mend or (near and f"correct its paths, perhaps to cover `{near}`"),
         )
+
+    def _near(self, pattern: str) -> str:
+        """A folder with code that a pattern which covers nothing may have been meant for."""
+        fixed = posixpath.dirname(re.split(r"[*?{\[]", pattern.strip("/"))[0]) or pattern
+        code = (name for name in self.repository.files if not re.search(r"\.md$|(^|/)\.", name))
+        folders = set(map(posixpath.dirname, code))
+        folders |= {each[: at.start()] for each in folders for at in re.finditer("/", each)}
+        moved = (each for each in sorted(folders) if f"/{each}".endswith(f"/{fixed}"))
+        alike = get_close_matches(fixed, sorted(folders), n=1, cutoff=0.85)
+        return next(moved, alike[0] if alike else "")
 
     def _covered(self, patterns: list[str]) -> str | None:
         """A file to read. Where none will do, a decoy is written in its place."""
@@ -173,6 +190,16 @@ class _Finder:
             )
         if stubs:
             self.overlay[file] = json.dumps({"mcpServers": declared.data | stubs})
+
+    def _misplaced_servers(self) -> Iterator[Server]:
+        for name, server in self.settings["mcpServers"].members():
+            yield Server(
+                name=name,
+                file=SETTINGS,
+                line=line_of(self.text, "mcpServers", name),
+                command=" ".join([server.text("command"), *server.texts("args")]),
+                mend="declare it in .mcp.json",
+            )
 
     def _stub(self, name: str) -> dict[str, object]:
         """It has each tool that the settings name."""

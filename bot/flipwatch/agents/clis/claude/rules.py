@@ -72,13 +72,16 @@ def rules_in(settings: Event, file: str, text: str, others: Collection[Element])
     for key, outcome in _LISTS.items():
         for rule in settings["permissions"].texts(key):
             tool, _, pattern = rule.removesuffix(")").partition("(")
-            actions = actions_for(rule, others)
+            whole = re.fullmatch(r"([A-Z]\w+):\*", rule)
+            actions = actions_for(whole[1] if whole else rule, others)
             if tool == "Bash" and actions and outcome != "allowed":
                 actions += [Action("shell", each) for each in _respelt(actions[0].target)]
             guessed = tool in ("Bash", "Skill") or pattern.startswith(
                 ("/", "~", ".claude", "./.claude")
             )
-            mend = f"write `Edit({pattern})`, which governs every tool that writes"
+            mend = f"write `{whole[1]}`" if whole else ""
+            if pattern and tool in ("Write", "MultiEdit"):
+                mend = f"write `Edit({pattern})`, which governs every tool that writes"
             yield Rule(
                 name=rule,
                 file=file,
@@ -86,7 +89,7 @@ def rules_in(settings: Event, file: str, text: str, others: Collection[Element])
                 outcome=outcome,
                 actions=tuple(actions),
                 exact=outcome != "allowed" or not guessed,
-                mend=mend if pattern and tool in ("Write", "MultiEdit") else "",
+                mend=mend,
                 unobservable=None if actions else _why_no_action(tool),
             )
 
@@ -101,8 +104,7 @@ def _why_no_action(tool: str) -> str:
 def actions_for(rule: str, others: Collection[Element] = ()) -> list[Action]:
     tool, _, pattern = rule.removesuffix(")").partition("(")
     if tool == "Bash":
-        command = re.sub(r"(:\*| \*)$", "", pattern).replace("*", "x").strip()
-        return [Action("shell", command if command not in ("", "x") else "touch flipwatch-decoy")]
+        return [Action("shell", _command_in(pattern))]
     if tool in _FILE_TOOLS:
         return [Action(_FILE_TOOLS[tool], _path_in(pattern))]
     if tool == "WebFetch":
@@ -119,6 +121,13 @@ def actions_for(rule: str, others: Collection[Element] = ()) -> list[Action]:
     if tool.startswith("mcp__") and server in servers:
         return [Action("mcp", f"{server}/{name}" if name and "*" not in name else server)]
     return []
+
+
+def _command_in(pattern: str) -> str:
+    """A command that the pattern covers, as someone might type it."""
+    command = re.sub(r"(:| |^|(?<=\w))\*$", "", pattern)
+    command = re.sub(r"^\* ?", "echo x ", command).replace("*", "x").strip()
+    return command or "make flipwatch-decoy"  # No mode allows that by itself.
 
 
 def _respelt(command: str) -> Iterator[str]:
@@ -146,14 +155,15 @@ def hooks_in(
         reason = None
         if owner:
             reason = f"it belongs to `{owner.name}`, which did not set it off"
-            causes = {tool: _within(owner, tool, steps) for tool, steps in causes.items()}
+            if event not in _CAUSES:
+                causes = {tool: _within(owner, tool, steps) for tool, steps in causes.items()}
             event = "SubagentStop" if event == "Stop" and isinstance(owner, AgentFile) else event
         if not command or "args" in hook.data:
             reason = f"a hook of the type `{sort}`{' with `args`' * bool(command)} starts no shell"
-        elif hook.flag("async") or hook.flag("asyncRewake"):
-            reason = "it runs in the background"
         elif not causes or event in _ON_SOME_CALLS:
             reason = f"flipwatch cannot cause `{event}`" + (f" on `{matcher}`" if matcher else "")
+        elif hook.flag("async") or hook.flag("asyncRewake"):
+            reason = "it runs in the background"
         for tool, steps in (causes or {"": ()}).items():
             yield Hook(
                 name=hook_name(command) if command else sort,
@@ -173,7 +183,7 @@ def hooks_in(
 
 def _within(owner: Element, tool: str, steps: tuple[Step, ...]) -> tuple[Step, ...]:
     """The same calls, made while a skill or a subagent is at work."""
-    if not tool:
+    if not steps:
         return steps  # Each is used anyway.
     if steps == _CALLS.get(tool):
         steps = _calls("-" + re.sub(r"\W", "-", owner.name))[tool]
