@@ -14,6 +14,7 @@ _APPROVED = (*native_tools(TOOLS, TOOLS), "Glob", "Grep", "WebFetch", "WebSearch
 _PERMISSION_FLAGS = ("--allowed-tools", "--permission-mode", "--dangerously-skip-permissions")
 _FIRST_WITH_TOOLS_FLAG = (2, 1, 0)
 _OTHER_OLD_TOOLS = ("BashOutput", "KillShell", "TodoWrite", "SlashCommand", "ExitPlanMode")
+_OLD_PROJECT_LISTS = ("allowedTools", "history", "mcpContextUris", "ignorePatterns")
 
 
 def launch(job: Job) -> Launch:
@@ -51,7 +52,10 @@ def launch(job: Job) -> Launch:
 
 
 def _home_settings(job: Job) -> dict[str, Any]:
-    trust = {"hasTrustDialogAccepted": job.trusted}
+    trust: dict[str, Any] = {"hasTrustDialogAccepted": job.trusted}
+    if job.version < _FIRST_WITH_TOOLS_FLAG:
+        # Early releases fill in nothing that a project's entry lacks, and crash on it.
+        trust |= {key: [] for key in _OLD_PROJECT_LISTS}
     servers = {name: {"command": run[0], "args": run[1:]} for name, run in job.servers.items()}
     projects = {str(folder): trust for folder in (job.work, job.cwd)}
     return {"projects": projects, "mcpServers": servers or None}
