@@ -28,7 +28,9 @@ _PASSED_OVER = (
 
 _REFUSED = re.compile(
     r"denied by (your )?permission|Permission to .* has been denied|No such tool available"
-    r"|blocked by a deny rule|is disabled for this session",
+    r"|blocked by a deny rule|is disabled for this session"
+    # Early releases leave what a hook stopped out of `permission_denials`.
+    r"|^PreToolUse:\S+ hook error|^\S+ operation blocked by hook",
     re.DOTALL,
 )
 _BY_HOOK = re.compile(r"hook (error|blocked|denied)|(blocked|denied) by .*hook", re.IGNORECASE)
