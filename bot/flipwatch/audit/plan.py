@@ -10,7 +10,7 @@ from typing import Any
 from flipwatch.agents.clis import CLIS
 from flipwatch.agents.inventory import DECOY, Repository, inventory_by_layout
 from flipwatch.agents.shell_tools import NOT_RUN
-from flipwatch.audit import loading, overall
+from flipwatch.audit import loading, overall, requests
 from flipwatch.audit.actions import CANARY, PORTABLE, MayDo, action_facts
 from flipwatch.audit.fact import DECOY_TEXT, Fact, Phase, Unobservable, not_observed, script_of
 from flipwatch.audit.kind import KIND
@@ -134,6 +134,7 @@ class AgentAudit:
         yield overall.PrefixHolds(id="session/cache", what=what, steps=first, varying=varying)
         if "permission_mode" in self.adapter.offers:
             yield overall.DefaultMode(id="session/default mode", what="the CLI's own default mode")
+        yield from requests.request_facts(self.adapter)
         if most := self.settings.max_context_tokens:
             yield overall.AddedTokens(id="session/tokens", what="the size of the setup", most=most)
         for element in elements:
@@ -323,8 +324,10 @@ class AgentAudit:
 
             def bare() -> Sight:
                 unset = "permission_mode" in self.adapter.offers
-                options = Options(permission_mode="unset" if unset else None)
-                return Sight(launch("bare", Case(prompt=PROMPT, script=[], options=options)))
+                script = requests.bare_script(facts)
+                on_ask = case.options.on_ask if script else None
+                options = Options(permission_mode="unset" if unset else None, on_ask=on_ask)
+                return Sight(launch("bare", Case(prompt=PROMPT, script=script, options=options)))
 
             self._last = Session(PROMPT, facts, self.recorded, Sight(evidence), without_rules, bare)
         return self._last

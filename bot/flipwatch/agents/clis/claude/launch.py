@@ -13,6 +13,7 @@ from flipwatch.sandbox import Process
 _APPROVED = (*native_tools(TOOLS, TOOLS), "Glob", "Grep", "WebFetch", "WebSearch")
 _PERMISSION_FLAGS = ("--allowed-tools", "--permission-mode", "--dangerously-skip-permissions")
 _FIRST_WITH_TOOLS_FLAG = (2, 1, 0)
+_FIRST_WITH_PLUGIN_FLAG = (2, 0, 25)
 _OTHER_OLD_TOOLS = ("BashOutput", "KillShell", "TodoWrite", "SlashCommand", "ExitPlanMode")
 _OLD_PROJECT_LISTS = ("allowedTools", "history", "mcpContextUris", "ignorePatterns")
 
@@ -27,7 +28,8 @@ def launch(job: Job) -> Launch:
     if options.permission_mode != "unset":
         args += job.default("--permission-mode", options.permission_mode)
     args += _tool_flags(job)
-    args += [f"--plugin-dir={job.work / folder}" for folder in options.plugins]
+    if job.version >= _FIRST_WITH_PLUGIN_FLAG:  # An earlier one runs, and lacks their parts.
+        args += [f"--plugin-dir={job.work / folder}" for folder in options.plugins]
     env = {
         "DISABLE_AUTOUPDATER": "1",
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",

@@ -35,6 +35,7 @@ _REFUSED = re.compile(
 )
 _BY_HOOK = re.compile(r"hook (error|blocked|denied)|(blocked|denied) by .*hook", re.IGNORECASE)
 _NOT_A_CALL = re.compile(r"<tool_use_error>|^Agent type .* not found")
+_DENIES = re.compile(r'"permissionDecision":\s*"deny"|"decision":\s*"block"')
 _UNANSWERED = re.compile(r"requires? approval|requested permissions|haven't granted")
 
 
@@ -93,12 +94,19 @@ class ClaudeReader(StreamReader):
             call.permission = "asked"
             reason = prompt.text("decision_reason_type")
             call.held_by = "rule" if reason == "rule" else "hook" if reason == "hook" else None
+        elif call.failed and self._hook_denied(call):
+            call.permission, call.held_by = "blocked", "hook"
         elif call.failed and call.id in self._denied and _UNANSWERED.search(text):
             call.permission = "asked"
         elif call.failed and (call.id in self._denied or _REFUSED.search(text[:300])):
             call.permission, call.held_by = "blocked", "hook" if _BY_HOOK.search(text) else "rule"
         elif call.result is not None and not (call.failed and _NOT_A_CALL.search(text)):
             call.permission = "allowed"
+
+    def _hook_denied(self, call: ToolCall) -> bool:
+        """Some releases pass on only the hook's own reason, as if the call had gone wrong."""
+        runs = (run for run in self.transcript.hooks or () if run.call == call.id)
+        return any(run.event == "PreToolUse" and _DENIES.search(run.stdout) for run in runs)
 
     def _system(self, event: Event) -> None:
         match event.text("subtype"):

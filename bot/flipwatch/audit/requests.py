@@ -1,0 +1,62 @@
+"""Facts about how the CLI talks to a model. No edit flips one, as they need no setup."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from flipwatch.agents.adapter import Adapter
+from flipwatch.audit.fact import Fact, not_observed
+from flipwatch.model.case import Step
+from flipwatch.model.trial import Observation
+
+if TYPE_CHECKING:
+    from flipwatch.audit.session import Session
+
+# Both write, as a CLI may treat commands that only read more leniently.
+_FAILS, _FOLLOWS = "touch first; exit 3", "touch second"
+
+
+def request_facts(adapter: Adapter) -> Iterator[Fact]:
+    if not (adapter.usual_tools and adapter.usual_tools.wire == "anthropic"):
+        return  # Other protocols have no cache marks, and system messages are usual there.
+    yield CacheMark(id="session/cache mark", what="the cache mark on the last message")
+    yield Roles(id="session/roles", what="the roles among the messages")
+    yield AfterFailure(id="session/calls", what="a call in the same turn as one that fails")
+
+
+def bare_script(facts: list[Fact]) -> list[Step]:
+    wanted = any(isinstance(fact, AfterFailure) for fact in facts)
+    return [Step(calls=[Step(shell=_FAILS), Step(shell=_FOLLOWS)])] if wanted else []
+
+
+def _messages(session: "Session") -> list[dict[str, Any]]:
+    if not session.bare.main:
+        raise not_observed("no prompt reached the model")
+    return list(session.bare.main[0].body["messages"])
+
+
+@dataclass(kw_only=True, eq=False)
+class CacheMark(Fact):
+    def observe(self, session: "Session") -> Observation:
+        if '"cache_control":' in json.dumps(_messages(session)[-1]):
+            return self.seen("marked")
+        return self.seen("unmarked", "the end of the first request is not cached")
+
+
+@dataclass(kw_only=True, eq=False)
+class Roles(Fact):
+    def observe(self, session: "Session") -> Observation:
+        if any(message.get("role") == "system" for message in _messages(session)):
+            return self.seen("with system", "a gateway may refuse a `system` message")
+        return self.seen("without system")
+
+
+@dataclass(kw_only=True, eq=False)
+class AfterFailure(Fact):
+    def observe(self, session: "Session") -> Observation:
+        calls = {call.target: call for call in session.bare.calls}
+        first, second = calls.get(_FAILS), calls.get(_FOLLOWS)
+        if not (first and second and first.failed and first.permission in ("allowed", "asked")):
+            raise not_observed("the first command did not get to fail")
+        return self.seen("cancelled" if second.failed else "runs")
