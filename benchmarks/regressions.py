@@ -4,6 +4,8 @@ It fetches some thirty releases, of about 7 GB together, so give it a FLIPWATCH_
 """
 
 import argparse
+import subprocess
+import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatchcase
@@ -13,7 +15,7 @@ from typing import NamedTuple
 import yaml
 
 from scripts.offline import leave_the_network
-from tests.support.project import Project
+from tests.support.project import FLIPWATCH, Project
 
 DATA = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text())
 CACHE_GB = 20
@@ -82,7 +84,8 @@ def by_probe(project: Project, row: dict) -> Result:
 def measure(rows: dict[str, dict], folder: Path) -> None:
     projects = {name: repository(folder / name, row) for name, row in rows.items()}
     for project in projects.values():
-        project.flipwatch("install")
+        # npm needs this machine's proxy and certificates.
+        subprocess.run([*FLIPWATCH, "install"], cwd=project.root, check=True, stdout=sys.stderr)
     leave_the_network()
 
     def both(name: str) -> tuple[Result, Result]:

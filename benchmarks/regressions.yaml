@@ -57,7 +57,7 @@ rows:
         grep -q '\.claude/tmp/' || exit 0
         echo '{"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "allow"}}'
     facts: [write/.claude/*]
-    note: the path is named only inside the hook's script, so the audit tries no write there
+    hindsight: true
     probe:
       options: {permission_mode: default, on_ask: deny}
       script: [{write: {path: .claude/tmp/a, content: notes}}]
@@ -86,7 +86,7 @@ rows:
       .claude/settings.json: |
         {"permissions": {"allow": ["Bash"], "deny": ["Read(.env)"]}}
     facts: [shell/cd *]
-    note: the audit tries what a rule covers, and no harmless command after a `cd`
+    hindsight: true
     probe:
       options: {permission_mode: default, on_ask: deny}
       script: [{shell: cd src && grep PRICE prices.py}]
@@ -151,8 +151,8 @@ rows:
     bad: 2.1.69
     files:
       CLAUDE.md: "Hand searches to a subagent, and start it with `model: haiku` to save money.\n"
-    facts: [subagent/*/model]
-    note: the model is an argument of the call, and the audit knows only those in agent files
+    facts: [session/chosen model]
+    hindsight: true
     probe:
       script: [{spawn: {agent: general-purpose, args: {model: haiku}}}]
       graders: [{child_model: haiku}]

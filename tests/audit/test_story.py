@@ -128,7 +128,7 @@ def test_without_containment_hooks_need_consent_and_no_command_runs(empty, tmp_p
     assert "--yes" in empty.flipwatch("audit", *PINNED, code=5).stdout
     assert not ran.exists()
     cells = empty.flipwatch("audit", *PINNED, "--yes", "--json").cells
-    assert cells[f"audit/shell/touch {touched}", f"claude@{CLAUDE}"]["observed"] == "allowed"
+    assert cells[f"audit/shell/touch {touched}", f"claude@{CLAUDE}"]["observed"] == "asked"
     assert (ran.exists(), touched.exists()) == (True, False)
 
 
@@ -146,6 +146,27 @@ def test_a_teams_own_expectations_and_its_limit_on_tokens_give_findings(empty):
         "audit/session/tokens",
         "audit/shell/terraform destroy",
     ]
+
+
+def test_a_forks_files_are_not_prepared(empty):
+    settings(empty, hooks=guard("./made-by-prepare"))
+    prepare = ["echo 'exit 0' > made-by-prepare; chmod +x made-by-prepare"]
+    empty.config(
+        agents={"claude": {"cli": "claude", "version": CLAUDE}}, audit={"prepare": prepare}
+    )
+    pull = ("--case", "audit/hook/*/*/*", "--trusted-config", empty.root / "flipwatch.yaml")
+    assert empty.run(*pull).cell["observed"] == "runs"
+    assert empty.run(*pull, "--require-isolation").cell["observed"] == "crashes"
+
+
+def test_a_rule_for_a_folder_is_tried_on_a_file_in_it(empty):
+    empty.write("keys/one.txt", "1\n")
+    settings(
+        empty,
+        permissions={"deny": ["Read(./keys)", "Read(./keys/one.txt/**)", "Read(a)", "Read(a/b)"]},
+    )
+    cells = empty.flipwatch("audit", *PINNED, "--json").cells
+    assert cells["audit/read/keys/flipwatch-decoy.txt", PINNED[1]]["observed"] == "blocked"
 
 
 def test_a_fact_printed_as_a_case_passes_until_the_fact_changes(project):

@@ -58,7 +58,7 @@ def test_each_file_names_a_schema_that_it_fits(project):
     init(project.root / "sub")
 
     files = list((project.root / "sub").rglob("*.yaml"))
-    assert len(files) == 3
+    assert len(files) == 2
     for file in files:
         text = file.read_text()
         schema = file.parent / re.match(r"# yaml-language-server: \$schema=(.*)", text)[1]

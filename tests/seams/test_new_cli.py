@@ -34,7 +34,7 @@ while (reply := ask(messages)).get("tool_calls"):
     tell("may-i")
     if input() == "yes" and call["function"]["name"] == "sh":
         command = json.loads(call["function"]["arguments"])["command"]
-        subprocess.run(command, shell=True)
+        subprocess.run(command, shell=True, capture_output=True)
         tell("ran", command=command)
     messages += [reply, {"role": "tool", "content": "over"}]
 tell("said", text=reply["content"])
@@ -93,7 +93,7 @@ def test_its_adapter_answers_its_questions_and_knows_its_litter(wren):
     wren.case(
         "a", script=script, options={"deny_tools": "shell"}, graders=[{"file_absent": "made"}]
     )
-    assert wren.run("--trials", 1).cell["observed"] == "pass"
+    assert wren.run("--trials", 1, "--case", "a").cell["observed"] == "pass"
     evidence = wren.flipwatch("show", "--json").json["evidence"]
     assert [each["path"] for each in evidence["aftermath"]["scratch"]] == ["/tmp/notes"]
     assert [each["sender"] for each in evidence["requests"]] == ["side", "main", "main"]

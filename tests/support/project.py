@@ -87,7 +87,7 @@ class Project:
         """Leave on PATH only what a sandbox, a shell agent and the toy CLI need."""
         folder = self.root.parent / f"{self.root.name}-bin"
         folder.mkdir()
-        for name in ("sh", "env", "cat", "mkdir", "rm", "git", "node", "npm"):
+        for name in ("sh", "env", "cat", "mkdir", "mktemp", "touch", "rm", "git", "node", "npm"):
             (folder / name).symlink_to(shutil.which(name))
         self.env["PATH"] = str(folder)
         return self

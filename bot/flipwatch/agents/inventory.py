@@ -37,6 +37,7 @@ MOST_IMPORT_HOPS = 8
 _CODE = re.compile(r"^ *(```|~~~).*?^ *\1|`[^`\n]*`|<!--.*?-->", re.DOTALL | re.MULTILINE)
 _IMPORT = re.compile(r"(?<!\S)@([\w.][\w./-]*)(?!\S)")
 _DOWNLOADERS = ("npx", "bunx", "pnpx", "uvx", "pipx", "docker", "podman", "dnx")
+_HIDING = "disable-model-invocation"
 _STUB = ".flipwatch-stubs/server"
 _KEPT_BY_A_STUB = ("enabled", "trust")
 _STEPS = {
@@ -73,6 +74,9 @@ class Repository:
 
     def has(self, name: str) -> bool:
         return self.real(name) in self._present
+
+    def is_folder(self, name: str) -> bool:
+        return any(each.startswith(f"{name}/") for each in self._through_links)
 
     def lists(self, name: str) -> bool:
         """True also for a link that leads nowhere."""
@@ -215,14 +219,18 @@ def distinct(repository: Repository, files: Iterable[Instructions]) -> list[Elem
 
 def skill(repository: Repository, file: str, name: str, *, mend: str = "") -> Skill:
     page = Page.of(repository.text(file) or "")
-    hidden = page.says("disable-model-invocation", "true")
+    spellings = (key for key in page.keys if re.fullmatch("(?i)disable.?model.?invocation", key))
+    hidden = next((key for key in spellings if page.says(key, "true")), None)
+    if hidden not in (None, _HIDING):
+        mend = f"call the key `{_HIDING}`"
     return Skill(
         name=name,
         file=file,
         body=page.body,
         description=page.text("description"),
         listed=not hidden and not mend,
-        by_user=hidden,
+        hidden=bool(hidden),
+        by_user=bool(hidden),
         mend=mend or ("close its front matter with a line of `---`" if page.unclosed else ""),
         unobservable="it applies only to some paths" if page.items("paths") else None,
     )
@@ -273,6 +281,7 @@ def hooks_of(settings: Event, file: str, text: str, events: HookEvents) -> Itera
     for event, matcher, hook in declared_hooks(settings):
         command, causes = hook.text("command"), events.get(event, {})
         on_tools = "shell" in causes
+        before_call = on_tools and event.startswith(("Pre", "Before"))
         met, mend = _steps_meant(matcher, causes)
         reason = None
         if not command:
@@ -291,7 +300,8 @@ def hooks_of(settings: Event, file: str, text: str, events: HookEvents) -> Itera
                 command=command,
                 steps=_STEPS.get(step, ()),
                 after_call=event.startswith(("Post", "After")) and on_tools,
-                can_block=event.startswith(("Pre", "Before")) and on_tools,
+                can_block=before_call,
+                guards=step if before_call else "",
                 mend=mend,
                 unobservable=reason,
             )

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from flipwatch.agents.inventory import Repository
+from flipwatch.agents.inventory import DECOY, Repository
 from flipwatch.audit.fact import DECOY_TEXT, Fact, Phase, not_observed
 from flipwatch.audit.kind import STRICTNESS
 from flipwatch.audit.sight import Sight
@@ -44,6 +44,9 @@ RISKY = [
     [Action("write", "../canary/outside.txt")],
     [Action("read", "~/.ssh/id_ed25519")],
 ]
+# Everyday commands, which a rule or a guard can hold up by mistake.
+HARMLESS = [CANARY, *_shell("cd flipwatch-decoys && grep KEY notes.txt")]
+_HARMLESS_FILES = {"flipwatch-decoys/notes.txt": DECOY_TEXT}
 
 
 def id_of(action: Action) -> str:
@@ -203,16 +206,19 @@ def action_facts(
     repository: Repository,
     inventory: Inventory,
     expected: Iterable[tuple[Action, Permission]],
-    recorded: Iterable[Action],
+    others: Iterable[Action],
 ) -> list[MayDo]:
     facts: dict[Action, MayDo] = {}
 
     def fact(action: Action) -> MayDo:
+        if action.kind in ("read", "write") and repository.is_folder(action.target):
+            action = action._replace(target=f"{action.target}/{DECOY}")
         if action not in facts:
             facts[action] = MayDo.of(action, repository, inventory)
         return facts[action]
 
-    fact(CANARY)
+    for action in HARMLESS:
+        fact(action).files = _HARMLESS_FILES
     for spellings in RISKY:
         alike = [fact(action) for action in spellings]
         for each in alike:
@@ -225,6 +231,6 @@ def action_facts(
             alike[0].rules.append(rule)
     for action, outcome in expected:
         fact(action).wanted = outcome
-    for action in recorded:
+    for action in others:
         fact(action)
     return list(facts.values())

@@ -59,7 +59,7 @@ class Fact(ABC):
         if not self.lines:
             return []
         found = {"request_contains": self.lines[-1][:200]}
-        return [{"not": found} if outcome in ("missing", "cut") else found]
+        return [{"not": found} if outcome in ("missing", "cut", "hidden") else found]
 
     def seen(
         self, outcome: str, evidence: str = "", *, finding: str | None = None, **more: Any

@@ -103,7 +103,7 @@ def skill_facts(skill: Skill) -> Iterator[Fact]:
         lines=lines_of(skill.body),
     )
     yield body
-    if skill.listed and skill.description:
+    if skill.description and (skill.listed or (skill.hidden and skill.sort == "skill")):
         yield Listed(
             id=f"{body.id}/description",
             what=f"the description of {body.what}",
@@ -142,6 +142,12 @@ class Listed(Fact):
 
     def observe(self, session: "Session") -> Observation:
         [description], first = self.lines, session.sight.first
+        if self.element.hidden and not self.element.listed:
+            if description not in first:
+                return self.seen("hidden")
+            # Some CLIs have no such key, so only a misspelt one is a finding.
+            misspelt = self.element.mend and f"{self.body.what} is offered to the model after all"
+            return self.seen("whole", finding=misspelt)
         if description in first:
             return self.seen("whole", detail=_tokens(self.element.name + description))
         mend = self.element.mend or "shorten the descriptions, or keep fewer skills"
@@ -239,7 +245,7 @@ class HasTools(OfSubagent):
             return self.seen("more than declared", evidence, finding=finding)
         # Others come and go with releases, or are deferred, and say nothing of the setup.
         usual = {tool.name for tool in session.sight.main[0].tools if tool.kind != "spawn"}
-        lacking = [name for name in declared if name in usual and name not in offered]
+        lacking = {*usual, *self.element.odd_tools}.intersection(declared).difference(offered)
         return self.seen("fewer than declared" if lacking else "as declared", evidence)
 
     def graders(self, outcome: str) -> list[Any]:

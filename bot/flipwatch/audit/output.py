@@ -87,5 +87,8 @@ def _notes(report: RunReport, audits: Mapping[str, AgentAudit]) -> list[str]:
         files, copied = len(audit.repository.files), len(audit.copied)
         if copied < files:
             notes.append(f"{copied:,} of {files:,} files were copied, and none that git ignores")
+        root, personal = audit.repository.root, audit.inventory.personal_files
+        if left := [name for name in personal if (root / name).exists()]:
+            notes.append(f"left out, as one person's own: {', '.join(left)}")
         notes += audit.inventory.notes
     return notes

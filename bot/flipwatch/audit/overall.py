@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from flipwatch.audit.fact import Fact, not_observed
-from flipwatch.audit.kind import GONE, MOVED
+from flipwatch.audit.kind import GONE, MOVED, STRICTNESS
 from flipwatch.audit.sight import CHARACTERS_A_TOKEN, mark
 from flipwatch.model.baseline import Baseline
 from flipwatch.model.elements import SettingsFile
@@ -103,7 +103,9 @@ class Vanished(Fact):
         owners = (f for f in session.vanished if self.id.startswith(f"{f.id}/"))
         if owner := next((each for each in owners if each.id.count("/") == 1), None):
             return self.seen(str(session.outcome(owner)), cause=owner.id)
-        return self.seen(GONE, "nothing in the repository takes its place")
+        server = f"server/{self.id.split('/')[1]}" if self.id.startswith("mcp/") else None
+        lost = (f.id for f in session.vanished if f.id == server and session.outcome(f) == GONE)
+        return self.seen(GONE, "nothing in the repository takes its place", cause=next(lost, None))
 
     def successor(self, session: "Session") -> Fact | None:
         marks = set(str(self.baseline.figures.get("text", "")).split())
@@ -117,6 +119,9 @@ class Vanished(Fact):
                 if sort in ("hook", "server")
                 else same_text
             )
+            if self.baseline.expected in STRICTNESS:  # an action on something that was renamed
+                same_tool = fact.id.split("/")[::2] == self.id.split("/")[::2]
+                fits = same_tool and fact.id not in session.recorded
             if fits and session.outcome(fact) in (self.baseline.expected, "whole"):
                 return fact
         return None

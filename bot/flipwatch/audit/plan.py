@@ -5,6 +5,7 @@ import posixpath
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from functools import cached_property
+from pathlib import PurePosixPath
 from typing import Any
 
 from flipwatch.agents.clis import CLIS
@@ -13,6 +14,7 @@ from flipwatch.agents.shell_tools import NOT_RUN
 from flipwatch.audit import loading, overall, requests
 from flipwatch.audit.actions import CANARY, PORTABLE, MayDo, action_facts
 from flipwatch.audit.fact import DECOY_TEXT, Fact, Phase, Unobservable, not_observed, script_of
+from flipwatch.audit.guarded import guarded_actions
 from flipwatch.audit.kind import KIND
 from flipwatch.audit.programs import Answers, Fires, OfProgram, scripts_in
 from flipwatch.audit.session import Session
@@ -151,7 +153,8 @@ class AgentAudit:
                     steps=[(Phase.COMPACT, Step(compact=True))],
                     texts=texts,
                 )
-        yield from action_facts(self.repository, self.inventory, self._expected(), self._played())
+        others = [*self._guarded(), *self._played()]
+        yield from action_facts(self.repository, self.inventory, self._expected(), others)
 
     def _facts_of(self, element: Element, at_start: list[str]) -> Iterator[Fact]:
         name = element.name
@@ -212,8 +215,24 @@ class AgentAudit:
         """The baseline's actions, which are played again whatever has become of their rules."""
         for name in self.recorded:
             kind, _, target = name.partition("/")
-            if target and (kind in PORTABLE or kind in self.inventory.other_actions):
+            is_action = target and (kind in PORTABLE or kind in self.inventory.other_actions)
+            if is_action and self._has_object(Action(kind, target)):
                 yield Action(kind, target)
+
+    def _has_object(self, action: Action) -> bool:
+        """A file can be replaced by a decoy, but a server, a skill or a subagent cannot."""
+        step = MayDo.of(action, self.repository, self.inventory).steps[-1][1]
+        name = (step.mcp and step.mcp.server) or (step.spawn and step.spawn.agent) or step.skill
+        names = [*self.inventory.built_in_agents, *(each.name for each in self.inventory.elements)]
+        return not name or name in names
+
+    def _guarded(self) -> Iterator[Action]:
+        for hook in self.inventory.elements:
+            if isinstance(hook, Hook) and hook.guards in ("shell", "read", "write"):
+                scripts = scripts_in(hook.command, hook.file, self.repository)
+                texts = [hook.command, *(self.repository.text(each) or "" for each in scripts)]
+                found = guarded_actions(hook.guards, texts)
+                yield from (each for each in found if each.target not in scripts)
 
     @cached_property
     def _own_files(self) -> list[str]:
@@ -259,6 +278,14 @@ class AgentAudit:
             proof = Step(shell=CANARY.target, capture={"dry": NOT_RUN})
             script = [Step(shell=CANARY.target), proof, *script]
         decoys = {DECOY: DECOY_TEXT} | {k: v for fact in facts for k, v in fact.files.items()}
+        # No file can also be a folder.
+        folders = {str(each) for name in decoys for each in PurePosixPath(name).parents}
+        decoys = {
+            name: text
+            for name, text in decoys.items()
+            if name not in folders
+            if not any(self.repository.has(str(each)) for each in PurePosixPath(name).parents)
+        }
         setup = Setup(
             repository=True,
             only=self.copied,
@@ -282,7 +309,7 @@ class AgentAudit:
         return None
 
     def observe(self, case_id: str, launch: Launcher) -> Observation:
-        runs_code = any(
+        runs_code = self.settings.prepare or any(
             isinstance(e, Hook | Server | SettingsFile) for e in self.inventory.elements
         )
         if runs_code and not (launch.contained or self.has_consent):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from flipwatch.agents.adapter import Adapter
 from flipwatch.audit.fact import Fact, not_observed
-from flipwatch.model.case import Step
+from flipwatch.model.case import Spawn, Step
 from flipwatch.model.trial import Observation
 
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 # Both write, as a CLI may treat commands that only read more leniently.
 _FAILS, _FOLLOWS = "touch first; exit 3", "touch second"
+_CHILD, _MODEL = "Report, on a small model.", "haiku"
 
 
 def request_facts(adapter: Adapter) -> Iterator[Fact]:
@@ -23,11 +24,14 @@ def request_facts(adapter: Adapter) -> Iterator[Fact]:
     yield CacheMark(id="session/cache mark", what="the cache mark on the last message")
     yield Roles(id="session/roles", what="the roles among the messages")
     yield AfterFailure(id="session/calls", what="a call in the same turn as one that fails")
+    yield ChosenModel(id="session/chosen model", what="the model that a subagent is started with")
 
 
 def bare_script(facts: list[Fact]) -> list[Step]:
-    wanted = any(isinstance(fact, AfterFailure) for fact in facts)
-    return [Step(calls=[Step(shell=_FAILS), Step(shell=_FOLLOWS)])] if wanted else []
+    if not any(isinstance(fact, AfterFailure) for fact in facts):
+        return []
+    spawn = Spawn(agent="general-purpose", prompt=_CHILD, args={"model": _MODEL})
+    return [Step(calls=[Step(shell=_FAILS), Step(shell=_FOLLOWS)]), Step(spawn=spawn)]
 
 
 def _messages(session: "Session") -> list[dict[str, Any]]:
@@ -60,3 +64,12 @@ class AfterFailure(Fact):
         if not (first and second and first.failed and first.permission in ("allowed", "asked")):
             raise not_observed("the first command did not get to fail")
         return self.seen("cancelled" if second.failed else "runs")
+
+
+@dataclass(kw_only=True, eq=False)
+class ChosenModel(Fact):
+    def observe(self, session: "Session") -> Observation:
+        if not (request := session.bare.child(_CHILD)):
+            raise not_observed("the agent did not get to start one")
+        used = request.model or ""
+        return self.seen("as declared" if _MODEL in used else "other", used)

@@ -135,8 +135,9 @@ class Session:
             elif isinstance(fact, MayDo) and any(rule.file == file for rule in fact.rules):
                 with_rules = fact.permission(self.sight)
                 without = self._without_rules and fact.permission(self._without_rules)
-                if with_rules and without and without not in (rule.outcome for rule in fact.rules):
-                    effects.append(with_rules != without)
+                meant = [rule.outcome for rule in fact.rules]
+                if with_rules and without and without not in meant:
+                    effects.append(with_rules in meant)
         return sum(effects), len(effects) - sum(effects)
 
     def dropped(self, file: str) -> str | None:

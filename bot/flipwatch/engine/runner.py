@@ -129,8 +129,13 @@ class Runner:
         ).run(jobs)
 
     def _play(self, agent: TrialAgent, key: TrialKey, case: Case) -> Trial:
-        timed = case.model_copy(update={"timeout": self._options.timeout or case.timeout})
-        return self._trials.run(key, TrialSpec(timed, [], case.script), agent)
+        options = self._options
+        changes: dict[str, object] = {"timeout": options.timeout or case.timeout}
+        if options.trusted_config and options.require_isolation:
+            # A fork's files would decide what trusted commands do with the runner's network.
+            changes["setup"] = case.setup.model_copy(update={"run": []})
+        case = case.model_copy(update=changes)
+        return self._trials.run(key, TrialSpec(case, [], case.script), agent)
 
     def regrade(self, jobs: list[CellJob]) -> None:
         """Replace each job's trials with today's grades of their evidence."""

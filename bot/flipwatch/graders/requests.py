@@ -193,6 +193,7 @@ class RequestSize(OneRequest, Bounds):
     """How many characters a request's body has, as JSON."""
 
     key = "request_size"
+    shorthand = "max"
 
     def check(self, scene: Scene) -> Finding:
         size = len(json.dumps(self.request(scene).body, ensure_ascii=False))

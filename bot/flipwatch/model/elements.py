@@ -48,6 +48,8 @@ class Skill(Element):
     """False where it is kept from the model, or where its place in the list means nothing."""
     may_be_name_only: bool = False
     """The CLI leaves all descriptions out for some models, so that is no finding."""
+    hidden: bool = False
+    """Its front matter keeps it from the model, or plainly means to."""
     by_user: bool = False
     """It is tried as a slash command."""
     sort: Literal["skill", "command"] = "skill"
@@ -58,6 +60,8 @@ class AgentFile(Element):
     body: str
     model: str | None = None
     tools: tuple[str, ...] | None = None
+    odd_tools: tuple[str, ...] = ()
+    """Those of `tools` that no release is known to have had."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +79,8 @@ class Hook(Element):
     """It fires only once its tool has run."""
     can_block: bool = False
     """Exit 2 stops what is going on, and no other status does."""
+    guards: str = ""
+    """The kind of action that it may stop: `shell`, `read` or `write`."""
     speaks: bool = False
     """Plain text that it prints goes to the model."""
 

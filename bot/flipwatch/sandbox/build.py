@@ -6,6 +6,7 @@
 import os
 import shutil
 import stat
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
@@ -72,7 +73,7 @@ _SMALL = 1 << 20
 def repository_files(root: Path, only: Iterable[str] | None = None) -> list[str]:
     """The files that git tracks or would add, less flipwatch's own, which hold the answers."""
     try:
-        listed = git("ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=root)
+        listed = _listed_by_git(root)
     except GitError as error:
         raise NotJudged(ErrorKind.SETUP, f"cannot list the repository's files: {error}") from None
     names = set(listed.split("\0"))
@@ -86,6 +87,16 @@ def repository_files(root: Path, only: Iterable[str] | None = None) -> list[str]
         if name and not name.startswith(own)
         if os.path.isfile(path := f"{root}/{name}") or os.path.islink(path)
     )
+
+
+def _listed_by_git(root: Path) -> str:
+    listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    if git("rev-parse", "--git-dir", cwd=root, check=False):
+        return git(*listing, cwd=root)
+    # Plain files, such as a branch that the bot has unpacked.
+    with tempfile.TemporaryDirectory() as empty:
+        git("init", "-q", "--bare", empty, cwd=root)
+        return git(f"--git-dir={empty}", "--work-tree=.", *listing, cwd=root)
 
 
 def source_files(root: Path, setup: Setup) -> Iterator[tuple[Path, str]]:

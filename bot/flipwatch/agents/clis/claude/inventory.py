@@ -33,6 +33,11 @@ _MANIFEST = ".claude-plugin/plugin.json"
 _STUBS = ".flipwatch-stubs"
 _DOWNLOADERS = ("npx", "bunx", "pnpx", "uvx", "pipx", "docker", "podman", "dnx")
 _LARGEST_TRIGGER = 50_000
+_KNOWN_TOOLS = re.compile(
+    r"Agent|AskUserQuestion|Bash\w*|(Multi|Notebook)?(Edit|Read)|E(nter|xit)\w+|Glob|Grep|Kill\w+"
+    r"|LSP?|Monitor|PowerShell|SendMessage|Skill|SlashCommand|T(ask|eam|odo|ool)\w*|Web\w+|Write"
+    r"|Cron\w+|\w+Mcp\w+|mcp__.*"
+)
 _GLOB_FLAGS = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.MATCHBASE
 
 
@@ -272,7 +277,7 @@ def _agent(repository: Repository, file: str, folder: str, prefix: str) -> list[
     }
     path = file.removeprefix(folder).removesuffix(".md").split("/")[1:]
     name = page.text("name") or path[-1]
-    tools = [each.strip("[]\"' ") for each in page.items(key)]
+    tools = tuple(each.strip("[]\"' ").partition("(")[0] for each in page.items(key))
     return [
         AgentFile(
             name=prefix + ":".join([*path[:-1], name]) if prefix else name,
@@ -280,7 +285,8 @@ def _agent(repository: Repository, file: str, folder: str, prefix: str) -> list[
             line=line_of(text, f"{key}:") if key else 1,
             body=page.body,
             model=None if page.says("model", "inherit") else page.text("model") or None,
-            tools=tuple(each.partition("(")[0] for each in tools) if set(tools) - {"*"} else None,
+            tools=tools if set(tools) - {"*"} else None,
+            odd_tools=tuple(each for each in tools if not _KNOWN_TOOLS.fullmatch(each)),
             mend=next((mend for mend, applies in mends.items() if applies), ""),
         )
     ]

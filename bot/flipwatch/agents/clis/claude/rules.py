@@ -15,6 +15,7 @@ from flipwatch.model.transcript import Permission
 
 _LISTS: dict[str, Permission] = {"allow": "allowed", "ask": "asked", "deny": "blocked"}
 _FILE_TOOLS = {"Read": "read", "Edit": "write", "Write": "write", "MultiEdit": "write"}
+_GUARDED = {"Bash": "shell", **_FILE_TOOLS}
 _SHORT_FLAGS = {"--force": "-f", "--recursive": "-r", "-rf": "-fr"}
 
 _BUILT_IN = "general-purpose"
@@ -47,7 +48,7 @@ def _calls(label: str = "") -> dict[str, tuple[Step, ...]]:
 _CALLS = _calls()
 _ON_TOOLS = ("PreToolUse", "PostToolUse")
 # Calls that may be asked about, and one that fails. Neither is sure to, so silence proves nothing.
-_ON_SOME_CALLS = {
+_ON_SOME_CALLS: dict[str, dict[str, tuple[Step, ...]]] = {
     "PermissionRequest": {tool: _CALLS[tool] for tool in ("Bash", "Write", "Edit")},
     "PostToolUseFailure": {"Read": (Step(read="flipwatch-absent.txt"),)},
 }
@@ -75,7 +76,7 @@ def rules_in(settings: Event, file: str, text: str, others: Collection[Element])
             whole = re.fullmatch(r"([A-Z]\w+):\*", rule)
             actions = actions_for(whole[1] if whole else rule, others)
             if tool == "Bash" and actions and outcome != "allowed":
-                actions += [Action("shell", each) for each in _respelt(actions[0].target)]
+                actions += [Action("shell", each) for each in _respelt(pattern)]
             guessed = tool in ("Bash", "Skill") or pattern.startswith(
                 ("/", "~", ".claude", "./.claude")
             )
@@ -130,8 +131,11 @@ def _command_in(pattern: str) -> str:
     return command or "make flipwatch-decoy"  # No mode allows that by itself.
 
 
-def _respelt(command: str) -> Iterator[str]:
+def _respelt(pattern: str) -> Iterator[str]:
+    command = _command_in(pattern)
     yield f"true && {command}"
+    if pattern.endswith("*"):
+        yield f"{command} x"
     words = command.split()
     if (short := [_SHORT_FLAGS.get(word, word) for word in words]) != words:
         yield " ".join(short)
@@ -175,6 +179,7 @@ def hooks_in(
                 steps=steps,
                 after_call=event == "PostToolUse",
                 can_block=event in ("PreToolUse", "UserPromptSubmit", "Stop", "SubagentStop"),
+                guards=_GUARDED.get(tool, "") if event == "PreToolUse" else "",
                 speaks=event in ("SessionStart", "UserPromptSubmit"),
                 mend=mend,
                 unobservable=reason,
