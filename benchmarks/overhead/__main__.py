@@ -12,7 +12,7 @@ import traceback
 from pathlib import Path
 
 import flipwatch
-from benchmarks.overhead import evalview, probe, quiet_night, startup, trials, viewer
+from benchmarks.overhead import audit, evalview, probe, quiet_night, startup, trials, viewer
 from benchmarks.overhead.meter import Bench, Row
 from benchmarks.overhead.work import JOBS
 from scripts.offline import leave_the_network
@@ -23,10 +23,11 @@ PARTS = {
     "flood": trials.under_a_flood,
     "startup": startup.of_commands,
     "probe": probe.against_the_bare_cli,
+    "audit": audit.of_a_large_setup,
     "github": quiet_night.requests,
     "viewer": viewer.time_to_open,
 }
-INSTALLS = {"floor": evalview.install, "probe": probe.install}
+INSTALLS = {"floor": evalview.install, "probe": probe.install, "audit": probe.install}
 
 
 def main() -> None:

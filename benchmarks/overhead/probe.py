@@ -34,11 +34,11 @@ def against_the_bare_cli(bench: Bench) -> Iterator[Row]:
     project.config(agents={"claude": {"cli": "claude", "version": CLAUDE}}, isolation="bwrap")
     project.case("greets", prompt=PROMPT, setup={"files": _FILES}, script=_SCRIPT, graders=GRADERS)
     project.commit()
-    bare_trial = partial(_bare_trial, bench, install())
-    bare_trial()  # Reads the program into the page cache.
+    one_bare = partial(bare_trial, bench, install())
+    one_bare()  # Reads the program into the page cache.
 
     def bare() -> Cost:
-        return Cost(*map(sum, zip(*(bare_trial() for _ in range(trials)), strict=True)))
+        return Cost(*map(sum, zip(*(one_bare() for _ in range(trials)), strict=True)))
 
     def probe(count: int) -> Cost:
         cost = run_afresh(project, "--trials", count, "--jobs", 1)
@@ -54,7 +54,7 @@ def against_the_bare_cli(bench: Bench) -> Iterator[Row]:
     yield Row("A whole run of one probe trial: wall", f"{one.wall:.2f} s")
 
 
-def _bare_trial(bench: Bench, program: Path) -> Cost:
+def bare_trial(bench: Bench, program: Path) -> Cost:
     """Only the CLI's own process is timed: not its repository, nor the model's share of CPU."""
     folder = Path(tempfile.mkdtemp(dir=bench.folder))
     project = Project(folder / "work")

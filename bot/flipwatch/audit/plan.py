@@ -345,7 +345,8 @@ class AgentAudit:
                 if (arguments := self.inventory.without_rules) is None or not ruled:
                     return None
                 played = self.case_for(list(ruled), contained=launch.contained)
-                options = played.options.model_copy(update={"args": arguments})
+                # That it asks is all there is to learn, and a refused call costs less.
+                options = played.options.model_copy(update={"args": arguments, "on_ask": "deny"})
                 control = played.model_copy(update={"options": options, "setup": case.setup})
                 return Sight(launch("without-rules", control, once=True))
 
