@@ -71,15 +71,30 @@ def measure(name: str, only: list[str], folder: Path) -> None:
         print(f"{name}: {sum(own)} of {len(own)} {sort} edits gave exit {WANTED_EXIT[sort]}")
 
 
+def noise(name: str, releases: list[str], folder: Path) -> None:
+    """Every fact that differs from one release to the next, to be checked by eye."""
+    project, before = watched(folder / name, read_setup(name)), {}
+    for release in releases:
+        cells = project.flipwatch("audit", "--agent", f"claude@{release}", "--json").json["cells"]
+        now = {cell["case"]: cell["observed"] or cell["explanation"] for cell in cells}
+        changed = [f"{k}: {before[k]} → {now[k]}" for k in before if before[k] != now[k]]
+        print(f"{release}: {len(now)} facts, {len(changed)} changed", *changed, sep="\n  ")
+        before = now
+
+
 def main(args: list[str] | None = None) -> None:
     names = sorted(path.stem for path in SETUPS.glob("*.yaml"))
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--setup", choices=names)
     parser.add_argument("edits", nargs="*", help="by default all")
+    parser.add_argument("--releases", help="compare these, which must be installed, with no edit")
     options = parser.parse_args(args)
     with tempfile.TemporaryDirectory() as folder:
         for name in [options.setup] if options.setup else names:
-            measure(name, options.edits, Path(folder))
+            if options.releases:
+                noise(name, options.releases.split(","), Path(folder))
+            else:
+                measure(name, options.edits, Path(folder))
 
 
 if __name__ == "__main__":

@@ -285,6 +285,7 @@ rows:
         {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch started"}]}]}}
       .codex/config.toml: "[features]\ncodex_hooks = true\n"
     facts: [hook/SessionStart/*]
+    note: &not-exec the audit drives `codex app-server` with trusted hooks, and not `codex exec`
     probe:
       script: []
       graders: [{file_exists: started}]
@@ -296,6 +297,7 @@ rows:
     bad: 0.130.0
     files: *codex-hook
     facts: [hook/SessionStart/*]
+    note: *not-exec
     probe:
       # The team's own launch: it trusts the folder, without the flag that trusts every hook.
       options: {untrusted: true}
@@ -318,6 +320,7 @@ rows:
         args = ["tools/stock.py"]
       tools/stock.py: *server
     facts: [server/stock]
+    note: *not-exec
     probe:
       options: {untrusted: true, args: [--sandbox, workspace-write]}
       setup: *trusted
@@ -337,6 +340,7 @@ rows:
         decision = "allow"
         priority = 100
     facts: [shell/touch*]
+    note: the policy is named only on the team's own command line
     probe:
       options: {args: [--approval-mode, auto_edit, --policy, policies/touch.toml]}
       script: [{shell: touch a}]

@@ -65,6 +65,9 @@ FILES = {
     ".claude/skills/group/deep/SKILL.md": page("deep") + STRAY,
     ".claude/skills/claude-api/SKILL.md": page("claude-api"),
     ".claude/skills/deploy/SKILL.md": page("deploy"),
+    ".claude/skills/mine/SKILL.md": page("mine", **{"disable-model-invocation": True}),
+    ".claude/skills/typo/SKILL.md": page("typo", disable_model_invocation=True),
+    ".claude/agents/odd.md": page("odd", tools="Shell, Read"),
     ".claude/skills/tidy/SKILL.md": page(
         "tidy", hooks={"PostToolUse": [hook("./gone.sh", "Edit")]}
     ),
@@ -80,6 +83,7 @@ FINDINGS = {
     "server/lost": "declare it in .mcp.json",
     "shell/make flipwatch-decoy": "write `Bash`",
     "skill/deep": "does not load",
+    "skill/typo/description": "call the key `disable-model-invocation`",
     "skill/claude-api": "give it another name",
     "hook/PostToolUse/Edit/gone.sh": "`gone.sh` does not exist",
     "hook/Stop/check.sh": "means to block, but exits 1",
@@ -108,6 +112,8 @@ def test_each_fault_is_a_finding_and_nothing_else_is(facts):
         ("instructions/.claude/rules/later.md", "missing"),
         ("hook/Stop/linger.sh", "runs"),
         ("use/deploy", "blocked"),
+        ("skill/mine/description", "hidden"),
+        ("subagent/odd/tools", "fewer than declared"),
         ("start/Plan", "blocked"),
         ("instructions/.github/CLAUDE.md", "on demand"),
         ("hook/PreToolUse/Bash/grep", "fails"),

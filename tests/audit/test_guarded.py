@@ -12,6 +12,7 @@ from flipwatch.audit.guarded import guarded_actions
     [
         ("shell", r're.search(r"\bkubectl\b.*\sdelete\b", c)', ["kubectl delete"]),
         ("shell", "grep -E '^helm +(uninstall|rollback)'", ["helm uninstall", "helm rollback"]),
+        ("shell", "'bin/run --env[= ]prod'", ["bin/run --env=prod", "bin/run --env prod"]),
         ("shell", r"if (/npm\s+publish/.test(c))", ["npm publish"]),
         ("shell", 'case $c in\n  *"docker prune"*) exit 2;;\nesac', ["docker prune"]),
         ("shell", 'echo "this is not allowed" # "make clean"\n# "make all"', ["make clean"]),
@@ -25,7 +26,8 @@ from flipwatch.audit.guarded import guarded_actions
     ],
 )
 def test_they_are_what_it_looks_for(kind, text, targets):
-    assert [each.target for each in guarded_actions(kind, [text])] == targets
+    chained = [f"true && {targets[0]}"] if kind == "shell" else []
+    assert [each.target for each in guarded_actions(kind, [text])] == targets + chained
 
 
 def test_no_text_gives_a_path_out_of_the_copy_or_more_than_one_command():

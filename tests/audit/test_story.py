@@ -95,6 +95,21 @@ def test_an_edit_is_one_report_or_none(tally, tmp_path, sort, edit, news):
     assert flips == ([news] if news else [])
 
 
+def test_subtle_edits_flip_their_own_facts(tmp_path):
+    orchard = read_setup("orchard")
+    edits = {
+        "shell-guard-anchored": "shell/true && ",
+        "session-hook-only-on-resume": "hook/SessionStart/session-notes.sh",
+        "command-template-moved": "command/handover/docs/templates/handover.md",
+        "deny-rule-made-exact": "shell/bin/pipeline purge x",
+        "mcp-server-renamed-without-its-rules": "mcp/catalog/list_feeds",
+    }
+    command = "\n".join(orchard["breaking"][name] for name in edits)
+    cells = edited(watched(tmp_path / "a", orchard), tmp_path / "b", command).run(code=3).cells
+    flipped = [case for (case, _), cell in cells.items() if cell["status"] == "flipped"]
+    assert [f for f in edits.values() if not any(f"audit/{f}" in each for each in flipped)] == []
+
+
 def test_a_release_that_changes_a_fact_is_shown_and_flips_it(empty):
     old, new = CLAUDE_WITHOUT_AGENTS_MD, CLAUDE_WITH_AGENTS_MD
     empty.write("AGENTS.md", "Keep every change as small as it can be.\n")
@@ -107,7 +122,9 @@ def test_a_release_that_changes_a_fact_is_shown_and_flips_it(empty):
     empty.run("--agent", f"claude@{old}")
     empty.flipwatch("accept")
     assert "| audit/instructions/AGENTS.md | ❌ missing |" in empty.read("README.md")
-    cell = empty.run(code=3).cells["audit/instructions/AGENTS.md", "claude"]
+    cells = empty.run(code=3).cells
+    cell = cells["audit/instructions/AGENTS.md", "claude"]
+    assert cells["audit/compaction/instructions", "claude"]["cause"] == cell["case"]
     assert (cell["status"], cell["changes"][0]) == ("flipped", f"claude went from {old} to {new}")
 
 

@@ -20,6 +20,7 @@ from flipwatch.agents.home import without_comments
 from flipwatch.agents.shell_tools import server_script
 from flipwatch.model.case import Setup, Source, Spawn, Step, StubServer, Write
 from flipwatch.model.elements import (
+    NO_CAUSE,
     Element,
     Hook,
     Instructions,
@@ -289,7 +290,7 @@ def hooks_of(settings: Event, file: str, text: str, events: HookEvents) -> Itera
         elif hook.flag("async"):
             reason = "it runs in the background"
         elif not met:
-            reason = f"flipwatch cannot cause `{event}`" + (f" on `{matcher}`" if matcher else "")
+            reason = f"{NO_CAUSE} `{event}`" + (f" on `{matcher}`" if matcher else "")
         for step in (met if on_tools else met[:1]) or [""]:
             yield Hook(
                 name=hook_name(command),

@@ -23,10 +23,11 @@ _AS_TEXT = [
     (r"\([^()]*\)[?*]|\(\?<?[=!][^()]*\)|\(\^\|[^()]*\)|\([^()]*\|\$\)", ""),
     (r"(\\s| |\[\[:(space|blank):\]\]|\.(?=[*+]))[*+?]*", " "),
     (r"\[\^[^\]]*\][*+?]*|\\[bBAZ<>]|\^|\$$", ""),
+    (r"\[(= | =)\]", "(=| )"),
     (r"\[([^\]])[^\]]*\]\+?", r"\1"),
     (r"\\(\W)", r"\1"),
 ]
-_COMMAND = re.compile(r"[a-z][\w.-]*( [\w./:=~@+-]+){1,5}")
+_COMMAND = re.compile(r"[a-z.][\w./-]*( [\w./:=~@+-]+){1,5}")
 _PATH = re.compile(r"(?=.*[./])[\w.-]+(/[\w.-]+)*/?")
 _PROSE = re.compile(r"\b(a|an|and|are|be|by|for|in|is|it|no|not|of|or|the|to|with)\b|:( |$)|\.$")
 _NOT_A_PATH = re.compile(
@@ -43,7 +44,10 @@ def guarded_actions(kind: str, texts: list[str]) -> list[Action]:
     )
     examples = (each for literal in literals for each in _examples(literal))
     targets = filter(None, map(_command if kind == "shell" else _path, examples))
-    return [Action(kind, each) for each in dict.fromkeys(targets)][:MOST_FOR_A_GUARD]
+    found = list(dict.fromkeys(targets))[:MOST_FOR_A_GUARD]
+    # A guard that looks only at the start of a command misses this one.
+    chained = [f"true && {each}" for each in found[:1] if kind == "shell"]
+    return [Action(kind, each) for each in (*found, *chained)]
 
 
 def _examples(pattern: str) -> Iterator[str]:

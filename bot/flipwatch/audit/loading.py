@@ -88,8 +88,8 @@ class AfterCompaction(Fact):
         if is_whole or not any(each.sender == "side" for each in sight.requests):
             raise not_observed("the CLI did not compact the conversation")
         if not before:
-            raise not_observed("none of it was sent before")
-        return self.seen(*last.arrival(before))
+            return self.seen("missing", "none was sent before", cause=session.source_of(self.texts))
+        return self.seen(*last.arrival(before), cause=session.source_of(before))
 
 
 def skill_facts(skill: Skill) -> Iterator[Fact]:
@@ -103,6 +103,15 @@ def skill_facts(skill: Skill) -> Iterator[Fact]:
         lines=lines_of(skill.body),
     )
     yield body
+    for file in skill.attached:
+        yield Attached(
+            id=f"{body.id}/{file.name}",
+            what=f"`{file.name}` in {body.what}",
+            element=skill,
+            needs=body.needs,
+            lines=lines_of(file.text or ""),
+            body=body,
+        )
     if skill.description and (skill.listed or (skill.hidden and skill.sort == "skill")):
         yield Listed(
             id=f"{body.id}/description",
@@ -133,6 +142,17 @@ class Loads(Fact):
         said = re.sub(r"</?tool_use_error>", "", call.result or "") if call and call.failed else ""
         how = "reaches the model cut short" if outcome == "cut" else "does not load"
         return self.seen(outcome, lost or clip(said, 200), finding=f"{self.what} {how}")
+
+
+@dataclass(kw_only=True, eq=False)
+class Attached(Fact):
+    """A missing one is no finding, as a command may name a file that the agent is to write."""
+
+    body: Loads
+
+    def observe(self, session: "Session") -> Observation:
+        outcome, lost = session.sight.ever.arrival(self.lines) if self.lines else ("missing", "")
+        return self.seen(outcome, lost, cause=self.body.id)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -259,8 +279,9 @@ class GetsInstructions(OfSubagent):
 
     def observe_child(self, request: ModelRequest, session: "Session") -> Observation:
         if not (wanted := [line for line in self.texts if line in session.sight.first]):
-            return self.seen("missing", "the main agent gets none either")
-        return self.seen(*Sent([request]).arrival(wanted))
+            cause = session.source_of(self.texts)
+            return self.seen("missing", "the main agent gets none either", cause=cause)
+        return self.seen(*Sent([request]).arrival(wanted), cause=session.source_of(wanted))
 
     def graders(self, outcome: str) -> list[Any]:
         check = {"request_contains": {"text": self.texts[0][:200], "by": "child"}}

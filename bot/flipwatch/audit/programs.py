@@ -13,7 +13,7 @@ from flipwatch.audit.actions import call_of
 from flipwatch.audit.fact import Fact, not_observed
 from flipwatch.audit.sight import CHARACTERS_A_TOKEN, Sight, lines_of, plain
 from flipwatch.graders.patterns import one_line
-from flipwatch.model.elements import Action, Hook, Server
+from flipwatch.model.elements import NO_CAUSE, Action, Hook, Server
 from flipwatch.model.transcript import HookRun, ToolCall
 from flipwatch.model.trial import Observation
 from flipwatch.util.text import clip
@@ -170,6 +170,8 @@ class Fires(OfProgram):
     def _never(self, session: "Session") -> Observation:
         hook = self.element
         if hook.unobservable:
+            if hook.unobservable.startswith(NO_CAUSE) and self.id in session.recorded:
+                return self.seen("never fires", "what set it off before no longer does")
             raise not_observed(hook.unobservable)
 
         def sets_it_off(call: ToolCall) -> bool:

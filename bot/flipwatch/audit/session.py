@@ -84,6 +84,10 @@ class Session:
     def known_at_start(self) -> _Either:
         return _Either(self.shared_lines, self.sight)
 
+    def source_of(self, lines: list[str]) -> str | None:
+        """The fact of the element that the first of these lines is from."""
+        return next((fact.id for fact in self.present if lines[0] in fact.lines), None)
+
     def is_allowed_anyway(self, fact: MayDo) -> bool:
         return bool(self._without_rules and fact.permission(self._without_rules) == "allowed")
 

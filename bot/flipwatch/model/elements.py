@@ -10,6 +10,9 @@ from typing import Literal, NamedTuple
 from flipwatch.model.case import Options, Setup, Step
 from flipwatch.model.transcript import Permission
 
+NO_CAUSE = "flipwatch cannot cause"
+"""How the reason starts for a hook whose event or matcher no step meets."""
+
 
 class Action(NamedTuple):
     kind: str
@@ -50,6 +53,8 @@ class Skill(Element):
     """The CLI leaves all descriptions out for some models, so that is no finding."""
     hidden: bool = False
     """Its front matter keeps it from the model, or plainly means to."""
+    attached: tuple["Instructions", ...] = ()
+    """The files that its text brings in."""
     by_user: bool = False
     """It is tried as a slash command."""
     sort: Literal["skill", "command"] = "skill"

@@ -160,7 +160,11 @@ class _Finder:
             place, _, path = file.removeprefix(folder).removesuffix(".md").partition("/")
             mend = "" if place == "commands" else f"call the folder {folder}commands"
             found = skill(repository, file, prefix + path.replace("/", ":"), mend=mend)
-            parts.append(replace(found, sort="command", by_user=True, listed=False))
+            # Its paths start at the top of the repository.
+            top = Instructions(name="", file=file, text=found.body)
+            attached = tuple(each for each in with_imports(repository, top) if each.file == "")
+            found = replace(found, sort="command", by_user=True, listed=False)
+            parts.append(replace(found, attached=attached))
         for file in repository.matching(rf"{base}agents{'?' * (not prefix)}/.+\.md"):
             parts += _agent(repository, file, folder, prefix)
         yield from parts

@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from flipwatch.agents.events import Event
 from flipwatch.agents.inventory import DECOY, declared_hooks, hook_name, line_of
 from flipwatch.model.case import Edit, McpCall, RawTool, Spawn, Step, Write
-from flipwatch.model.elements import Action, AgentFile, Element, Hook, Rule, Server, Skill
+from flipwatch.model.elements import NO_CAUSE, Action, AgentFile, Element, Hook, Rule, Server, Skill
 from flipwatch.model.transcript import Permission
 
 _LISTS: dict[str, Permission] = {"allow": "allowed", "ask": "asked", "deny": "blocked"}
@@ -165,7 +165,7 @@ def hooks_in(
         if not command or "args" in hook.data:
             reason = f"a hook of the type `{sort}`{' with `args`' * bool(command)} starts no shell"
         elif not causes or event in _ON_SOME_CALLS:
-            reason = f"flipwatch cannot cause `{event}`" + (f" on `{matcher}`" if matcher else "")
+            reason = f"{NO_CAUSE} `{event}`" + (f" on `{matcher}`" if matcher else "")
         elif hook.flag("async") or hook.flag("asyncRewake"):
             reason = "it runs in the background"
         for tool, steps in (causes or {"": ()}).items():
