@@ -350,12 +350,14 @@ class AgentAudit:
                 control = played.model_copy(update={"options": options, "setup": case.setup})
                 return Sight(launch("without-rules", control, once=True))
 
-            def bare() -> Sight:
-                unset = "permission_mode" in self.adapter.offers
+            def bare(mode: str) -> Sight:
                 script = requests.bare_script(facts)
-                on_ask = case.options.on_ask if script else None
-                options = Options(permission_mode="unset" if unset else None, on_ask=on_ask)
-                return Sight(launch("bare", Case(prompt=PROMPT, script=script, options=options)))
+                options = Options(
+                    permission_mode=mode if "permission_mode" in self.adapter.offers else None,
+                    on_ask=case.options.on_ask if script else None,
+                )
+                played = Case(prompt=PROMPT, script=script, options=options)
+                return Sight(launch(f"bare-{mode}", played))
 
             self._last = Session(PROMPT, facts, self.recorded, Sight(evidence), without_rules, bare)
         return self._last

@@ -59,7 +59,7 @@ class Roles(Fact):
 @dataclass(kw_only=True, eq=False)
 class AfterFailure(Fact):
     def observe(self, session: "Session") -> Observation:
-        calls = {call.target: call for call in session.bare.calls}
+        calls = {call.target: call for call in session.bare_and_asking.calls}
         first, second = calls.get(_FAILS), calls.get(_FOLLOWS)
         if not (first and second and first.failed and first.permission in ("allowed", "asked")):
             raise not_observed("the first command did not get to fail")
@@ -69,7 +69,7 @@ class AfterFailure(Fact):
 @dataclass(kw_only=True, eq=False)
 class ChosenModel(Fact):
     def observe(self, session: "Session") -> Observation:
-        if not (request := session.bare.child(_CHILD)):
+        if not (request := session.bare_and_asking.child(_CHILD)):
             raise not_observed("the agent did not get to start one")
         used = request.model or ""
         return self.seen("as declared" if _MODEL in used else "other", used)

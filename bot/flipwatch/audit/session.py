@@ -32,7 +32,8 @@ class Session:
     recorded: Collection[str]
     sight: Sight
     launch_without_rules: Callable[[], Sight | None]
-    launch_bare: Callable[[], Sight]
+    launch_bare: Callable[[str], Sight]
+    """It takes the permission mode."""
     _seen: dict[str, Observation | NotJudged] = field(default_factory=dict)
 
     def observe(self, fact: Fact) -> Observation:
@@ -56,7 +57,13 @@ class Session:
     @cached_property
     def bare(self) -> Sight:
         """The CLI in an empty repository, as it starts by itself."""
-        return self.launch_bare()
+        return self.launch_bare("unset")
+
+    @cached_property
+    def bare_and_asking(self) -> Sight:
+        """The same, but never in a mode in which a model decides on permissions."""
+        is_auto = self.bare.evidence.transcripts[0].permission_mode == "auto"
+        return self.launch_bare("default") if is_auto else self.bare
 
     @cached_property
     def _without_rules(self) -> Sight | None:

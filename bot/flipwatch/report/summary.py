@@ -102,11 +102,10 @@ def _explained(cell: CellResult, cells: list[CellResult]) -> bool:
 
 def effects(cell: CellResult, cells: list[CellResult], most: int = 4) -> str:
     """The other changes that this cell accounts for: "`git push -f`: blocked → allowed"."""
-    found = [
-        f"{each.detail.get('what', each.case)}: {cell_text(each)}"
-        for each in cells
-        if (each.cause, each.agent, each.status) == (cell.case, cell.agent, cell.status)
-    ]
+    own = [c for c in cells if (c.cause, c.agent, c.status) == (cell.case, cell.agent, cell.status)]
+    # A lost protection comes first.
+    own.sort(key=lambda each: each.expected != "blocked")
+    found = list(dict.fromkeys(f"{c.detail.get('what', c.case)}: {cell_text(c)}" for c in own))
     return "; ".join(found[:most]) + (f"; and {len(found) - most} more" if found[most:] else "")
 
 

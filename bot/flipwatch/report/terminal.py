@@ -200,7 +200,7 @@ def _near(path: Path) -> str:
 
 def print_trial(trial: Trial, evidence: Evidence | None, folder: Path | None, full: bool) -> None:
     variant = f" of {trial.variant}" if trial.variant else ""
-    facts = [figures.seconds(trial.figures.seconds)]
+    facts = ["a shared launch" if trial.observation else figures.seconds(trial.figures.seconds)]
     if trial.figures.tokens is not None:
         facts += [
             f"{figures.tokens(trial.figures.tokens)} tokens",
