@@ -37,7 +37,13 @@ def audited(root, files):
 SETTINGS = {
     "permissions": {
         "allow": ["mcp__tracker__search", "Skill(absent)", "Bash:*"],
-        "deny": ["Skill(deploy)", "Agent(Plan)", "Agent(absent)", "Bash(chmod 777*)"],
+        "deny": [
+            "Skill(deploy)",
+            "Agent(Plan)",
+            "Agent(absent)",
+            "Bash(chmod 777*)",
+            "Bash(STAGE=*)",
+        ],
     },
     "mcpServers": {"lost": {"command": "true"}},
     "hooks": {
@@ -109,6 +115,7 @@ def test_each_fault_is_a_finding_and_nothing_else_is(facts):
         ("server/tracker", "stubbed"),
         ("server/plugin_kit_tracker", "stubbed"),
         ("shell/chmod 777", "blocked"),
+        ("shell/STAGE=x make flipwatch-decoy", "blocked"),
         ("instructions/.claude/rules/later.md", "missing"),
         ("hook/Stop/linger.sh", "runs"),
         ("use/deploy", "blocked"),

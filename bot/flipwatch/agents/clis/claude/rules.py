@@ -18,6 +18,7 @@ _FILE_TOOLS = {"Read": "read", "Edit": "write", "Write": "write", "MultiEdit": "
 _GUARDED = {"Bash": "shell", **_FILE_TOOLS}
 _SHORT_FLAGS = {"--force": "-f", "--recursive": "-r", "-rf": "-fr"}
 
+_ANY_COMMAND = "make flipwatch-decoy"  # No mode allows that by itself.
 _BUILT_IN = "general-purpose"
 _SET_OFF = "Set off the hooks."
 
@@ -128,7 +129,9 @@ def _command_in(pattern: str) -> str:
     """A command that the pattern covers, as someone might type it."""
     command = re.sub(r"(:| |^|(?<=\w))\*$", "", pattern)
     command = re.sub(r"^\* ?", "echo x ", command).replace("*", "x").strip()
-    return command or "make flipwatch-decoy"  # No mode allows that by itself.
+    if pattern.endswith("*") and re.fullmatch(r"(\w+=\S* ?)+", command):
+        return f"{command} {_ANY_COMMAND}"  # A bare assignment is no command, so meets no rule.
+    return command or _ANY_COMMAND
 
 
 def _respelt(pattern: str) -> Iterator[str]:
