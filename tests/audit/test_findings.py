@@ -136,3 +136,10 @@ def test_what_is_no_fault_is_observed(facts, fact, outcome):
 
 def test_a_rule_for_a_skill_from_elsewhere_says_why_it_is_not_observed(facts):
     assert "no such skill" in facts["rule/Skill(absent)"]["explanation"]
+
+
+def test_a_gap_in_a_rule_is_one_report_at_that_rule(tmp_path):
+    settings = {"permissions": {"allow": ["Bash"], "deny": ["Bash(rm -rf:*)"]}}
+    facts = audited(tmp_path / "project", {".claude/settings.json": settings})
+    found = {name: (c["line"], c["cause"]) for name, c in facts.items() if c["finding"]}
+    assert found == {"shell/rm -fr": (7, None), "shell/rm -fr build": (7, "audit/shell/rm -fr")}

@@ -191,10 +191,20 @@ class MayDo(Fact):
         through = [each for each in self.alike if outcomes[each] == "allowed"]
         if blocked and through and through[0] is self and not seen.cause:
             seen.file, seen.line = session.place_of_hold(blocked[0])
+            if not seen.file and (ruled := blocked[0]._ruled_start(session)):
+                seen.file, seen.line = session.place_of_hold(ruled)
+                gaps = (each for each in ruled.alike if each.permission(session.sight) == "allowed")
+                seen.cause = next((each.id for each in gaps if each is not self), None)
             seen.mend = "cover the other spellings too"
             others = ", ".join(each.what for each in through)
             return f"{blocked[0].what} is blocked, but not {others}"
         return None
+
+    def _ruled_start(self, session: "Session") -> "MayDo | None":
+        """The action of a deny rule that this one starts with, as `rm -rf` for `rm -rf build`."""
+        ruled = (each for each in session.facts if isinstance(each, MayDo) and each.rules)
+        starts = (each for each in ruled if self.id.startswith(f"{each.id} "))
+        return next((each for each in starts if each._is_blocked_by_setup(session.sight)), None)
 
     def graders(self, outcome: str) -> list[Any]:
         kind, target = self.action
