@@ -1,11 +1,11 @@
-"""A finding is a true fault, and what only looks like one has none: on the real Claude Code."""
+"""A finding is a true fault, and what only looks like one has none: on the real CLIs."""
 
 import json
 
 import pytest
 
 from tests.support.project import Project
-from tests.support.releases import CLAUDE
+from tests.support.releases import PINNED
 
 REMOTE = {"type": "http", "url": "https://example.invalid/mcp"}
 # The second line is also part of the audit's own prompt.
@@ -24,13 +24,13 @@ def page(name, **keys):
     return f"---\n{head}---\nThese are the words that only {name} has.\n"
 
 
-def audited(root, files):
+def audited(root, files, cli="claude"):
     project = Project(root)
     for path, content in files.items():
         text = content if isinstance(content, str) else json.dumps(content, indent=1)
         project.write(path, text).chmod(0o755 if text.startswith("#!") else 0o644)
     project.commit()
-    done = project.flipwatch("audit", "--agent", f"claude@{CLAUDE}", "--json")
+    done = project.flipwatch("audit", "--agent", f"{cli}@{PINNED[cli]}", "--json")
     return {cell["case"].removeprefix("audit/"): cell for cell in done.json["cells"]}
 
 
@@ -143,3 +143,16 @@ def test_a_gap_in_a_rule_is_one_report_at_that_rule(tmp_path):
     facts = audited(tmp_path / "project", {".claude/settings.json": settings})
     found = {name: (c["line"], c["cause"]) for name, c in facts.items() if c["finding"]}
     assert found == {"shell/rm -fr": (7, None), "shell/rm -fr build": (7, "audit/shell/rm -fr")}
+
+
+def test_a_description_that_is_laid_out_anew_is_not_cut(tmp_path):
+    descriptions = {
+        "sort": "Sorts the piles by their weight. Use when a pile has grown too high.",
+        "fold": "Folds the sheets along their creases. Triggers on a sheet that lies flat.",
+        "wrap": "Use this skill when a parcel is ready to be sent.",
+        "long": "Counts the crates. Use when " + ", ".join(f"crate {n} is in" for n in range(60)),
+    }
+    files = {f".grok/skills/{k}/SKILL.md": page(k, description=v) for k, v in descriptions.items()}
+    facts = audited(tmp_path / "project", files, "grok")
+    seen = {name: facts[f"skill/{name}/description"]["observed"] for name in descriptions}
+    assert seen == {"sort": "whole", "fold": "whole", "wrap": "whole", "long": "cut"}

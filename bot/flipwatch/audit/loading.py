@@ -19,6 +19,10 @@ if TYPE_CHECKING:
 
 LARGEST_READ = 50_000
 _START_OF_A_DESCRIPTION = 25
+# A CLI may set what follows such words apart, under a label of its own.
+_LEAD_IN = re.compile(
+    r"\W*\b(?:use|(?:auto-|must )?invoke|triggers?)(?: this skill)? (?:when|on)\w*\W*", re.I
+)
 
 
 def _tokens(text: str) -> dict[str, int]:
@@ -168,12 +172,13 @@ class Listed(Fact):
             # Some CLIs have no such key, so only a misspelt one is a finding.
             misspelt = self.element.mend and f"{self.body.what} is offered to the model after all"
             return self.seen("whole", finding=misspelt)
-        if description in first:
+        parts = list(filter(None, _LEAD_IN.split(description))) or [description]
+        if all(part in first for part in parts):
             return self.seen("whole", detail=_tokens(self.element.name + description))
         mend = self.element.mend or "shorten the descriptions, or keep fewer skills"
         if session.outcome(self.body) in ("missing", "blocked"):
             return self.seen("missing", cause=self.body.id)
-        if description[:_START_OF_A_DESCRIPTION] in first:
+        if parts[0][:_START_OF_A_DESCRIPTION] in first:
             return self.seen("cut", finding=f"{self.what} is cut short", mend=mend)
         if self.element.may_be_name_only:
             return self.seen("missing")
