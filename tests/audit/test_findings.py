@@ -61,6 +61,7 @@ FILES = {
     ".mcp.json": {"mcpServers": {"tracker-dev": REMOTE, "tracker": REMOTE}},
     ".claude-plugin/marketplace.json": {"plugins": [{"name": "kit", "source": "./kit"}]},
     "kit/.claude-plugin/plugin.json": {"name": "kit"},
+    "kit/skills/claude-api/SKILL.md": page("kit's own"),
     "kit/.mcp.json": {"tracker": REMOTE},
     "greet.sh": """#!/bin/sh\nprintf '{"message": "Two lines,\\nand neither is escaped."}'\n""",
     # Only its first run ends before the session does.
@@ -118,6 +119,7 @@ def test_each_fault_is_a_finding_and_nothing_else_is(facts):
         ("shell/STAGE=x make flipwatch-decoy", "blocked"),
         ("instructions/.claude/rules/later.md", "missing"),
         ("hook/Stop/linger.sh", "runs"),
+        ("skill/kit:claude-api", "whole"),
         ("use/deploy", "blocked"),
         ("skill/mine/description", "hidden"),
         ("subagent/odd/tools", "fewer than declared"),
@@ -156,3 +158,12 @@ def test_a_description_that_is_laid_out_anew_is_not_cut(tmp_path):
     facts = audited(tmp_path / "project", files, "grok")
     seen = {name: facts[f"skill/{name}/description"]["observed"] for name in descriptions}
     assert seen == {"sort": "whole", "fold": "whole", "wrap": "whole", "long": "cut"}
+
+
+def test_a_marketplace_may_hold_a_skill_with_the_name_of_a_built_in_one(tmp_path):
+    plugin = {"name": "kit", "source": "./", "strict": False, "skills": ["./skills/claude-api"]}
+    files = {
+        ".claude-plugin/marketplace.json": {"plugins": [plugin]},
+        "skills/claude-api/SKILL.md": page("claude-api"),
+    }
+    assert not any(cell["finding"] for cell in audited(tmp_path / "project", files).values())

@@ -141,7 +141,7 @@ class Loads(Fact):
         if call and call.permission == "blocked":
             return self.seen("blocked", clip(call.result or "", 200))
         if call and call.permission and not call.failed and outcome == "missing":
-            finding = f"{self.what} does not load, though the CLI has a skill of that name"
+            finding = f"{self.what} does not load, as another skill of that name loads in its place"
             return self.seen(outcome, finding=finding, mend="give it another name")
         said = re.sub(r"</?tool_use_error>", "", call.result or "") if call and call.failed else ""
         how = "reaches the model cut short" if outcome == "cut" else "does not load"

@@ -30,6 +30,7 @@ from flipwatch.model.elements import AgentFile, Element, Instructions, Inventory
 
 SETTINGS = ".claude/settings.json"
 _MANIFEST = ".claude-plugin/plugin.json"
+_MARKETPLACE = ".claude-plugin/marketplace.json"
 _STUBS = ".flipwatch-stubs"
 _DOWNLOADERS = ("npx", "bunx", "pnpx", "uvx", "pipx", "docker", "podman", "dnx")
 _LARGEST_TRIGGER = 50_000
@@ -76,7 +77,9 @@ class _Finder:
         placed = Setup()
         if not any(isinstance(each, Skill) for each in elements) and not loose:
             skills, placed = skill_collection(repository, ".claude/skills")
-            elements += skills
+            # A marketplace installs a few at a time, under a prefix that keeps their names apart.
+            is_market = repository.has(_MARKETPLACE)
+            elements += [replace(each, meant=bool(each.mend) or not is_market) for each in skills]
         elements += list(rules_in(self.settings, SETTINGS, self.text, elements))
         self.found.setup = Setup(files=self.overlay, subject=placed.subject)
         self.found.options = Options(permission_mode=self._mode(), plugins=loose, env=env)
@@ -240,7 +243,7 @@ class _Finder:
 
     def _listed(self, market: str) -> dict[str, str]:
         """The folder of each of a marketplace's plugins that has a manifest of its own."""
-        listing = posixpath.normpath(f"{market}/.claude-plugin/marketplace.json")
+        listing = posixpath.normpath(f"{market}/{_MARKETPLACE}")
         folders = {
             each.text("name"): posixpath.normpath(f"{market}/{each.text('source')}")
             for each in read_settings(self.repository, listing)[1].each("plugins")
