@@ -167,3 +167,18 @@ def test_a_marketplace_may_hold_a_skill_with_the_name_of_a_built_in_one(tmp_path
         "skills/claude-api/SKILL.md": page("claude-api"),
     }
     assert not any(cell["finding"] for cell in audited(tmp_path / "project", files).values())
+
+
+@pytest.fixture(scope="module")
+def crowd(tmp_path_factory):
+    files = {}
+    for n in range(150):
+        text = page(f"s{n:03}", description=f"Number {n} " + "is of use now and then, " * 30)
+        lines = (f"Step {step} of skill {n} is {'very ' * 20}easy.\n" for step in range(70))
+        files[f".claude/skills/s{n:03}/SKILL.md"] = text + "".join(lines)
+    return audited(tmp_path_factory.mktemp("crowd") / "project", files)
+
+
+def test_skills_beyond_what_a_session_can_load_are_not_observed(crowd):
+    assert crowd["skill/s000"]["observed"] == "whole"
+    assert "more text than one session" in crowd["skill/s149"]["explanation"]

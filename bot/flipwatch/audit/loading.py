@@ -1,7 +1,7 @@
 """Facts about what reaches the model: instructions, skills, commands and subagents."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from flipwatch.audit.session import Session
 
 LARGEST_READ = 50_000
+MOST_SKILL_TEXT = 1_000_000
 _START_OF_A_DESCRIPTION = 25
 # A CLI may set what follows such words apart, under a label of its own.
 _LEAD_IN = re.compile(
@@ -126,11 +127,22 @@ def skill_facts(skill: Skill) -> Iterator[Fact]:
         )
 
 
+def ration_skills(facts: Iterable[Fact], recorded: Container[str]) -> None:
+    """Each later request repeats every skill that was loaded, and a launch's record is finite."""
+    bodies, size = (each for each in facts if isinstance(each, Loads)), 0
+    for body in sorted(bodies, key=lambda each: each.id not in recorded):
+        size += len(body.element.body)
+        if size > MOST_SKILL_TEXT and body.id not in recorded:
+            body.steps = []
+
+
 @dataclass(kw_only=True, eq=False)
 class Loads(Fact):
     element: Skill
 
     def observe(self, session: "Session") -> Observation:
+        if not self.steps:
+            raise not_observed("the skills have more text than one session can load")
         if not self.lines:
             raise not_observed("it has no fixed text to look for")
         outcome, lost = session.sight.ever.arrival_of_one(self.lines, session.known_at_start)

@@ -108,6 +108,7 @@ class AgentAudit:
             while fact.id in found:  # two hooks may share a label
                 fact.id = f"{name} ({(number := number + 1)})"
             found[fact.id] = fact
+        loading.ration_skills(found.values(), self.recorded)
         for name, baseline in self.recorded.items():
             found.setdefault(name, overall.Vanished(id=name, what=f"`{name}`", baseline=baseline))
         ignored = [each.replace(":", "/", 1) for each in self.settings.ignore]
