@@ -182,3 +182,9 @@ def crowd(tmp_path_factory):
 def test_skills_beyond_what_a_session_can_load_are_not_observed(crowd):
     assert crowd["skill/s000"]["observed"] == "whole"
     assert "more text than one session" in crowd["skill/s149"]["explanation"]
+
+
+def test_descriptions_that_a_long_list_crowds_out_are_one_report(crowd):
+    first, *others = (cell for cell in crowd.values() if cell["finding"])
+    assert f"for {len(others)} more" in first["explanation"]
+    assert {cell["cause"] for cell in others} == {first["case"]}

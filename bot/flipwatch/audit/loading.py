@@ -3,12 +3,13 @@
 import re
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from flipwatch.agents.inventory import DECOY, Repository
 from flipwatch.audit.actions import call_of
 from flipwatch.audit.fact import DECOY_TEXT, Fact, Phase, not_observed
-from flipwatch.audit.sight import CHARACTERS_A_TOKEN, Sent, lines_of, plain
+from flipwatch.audit.sight import CHARACTERS_A_TOKEN, Arrival, Sent, lines_of, plain
 from flipwatch.model.case import Spawn, Step
 from flipwatch.model.elements import Action, AgentFile, Instructions, Skill
 from flipwatch.model.trial import ModelRequest, Observation
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 LARGEST_READ = 50_000
 MOST_SKILL_TEXT = 1_000_000
 _START_OF_A_DESCRIPTION = 25
+_FEWER = "shorten the descriptions, or keep fewer skills"
 # A CLI may set what follows such words apart, under a label of its own.
 _LEAD_IN = re.compile(
     r"\W*\b(?:use|(?:auto-|must )?invoke|triggers?)(?: this skill)? (?:when|on)\w*\W*", re.I
@@ -177,25 +179,49 @@ class Listed(Fact):
     body: Loads
 
     def observe(self, session: "Session") -> Observation:
-        [description], first = self.lines, session.sight.first
-        if self.element.hidden and not self.element.listed:
-            if description not in first:
+        skill, outcome = self.element, self._arrival(session)
+        if skill.hidden and not skill.listed:
+            if outcome != "whole":
                 return self.seen("hidden")
             # Some CLIs have no such key, so only a misspelt one is a finding.
-            misspelt = self.element.mend and f"{self.body.what} is offered to the model after all"
+            misspelt = skill.mend and f"{self.body.what} is offered to the model after all"
             return self.seen("whole", finding=misspelt)
-        parts = list(filter(None, _LEAD_IN.split(description))) or [description]
-        if all(part in first for part in parts):
-            return self.seen("whole", detail=_tokens(self.element.name + description))
-        mend = self.element.mend or "shorten the descriptions, or keep fewer skills"
+        if outcome == "whole":
+            return self.seen(outcome, detail=_tokens(skill.name + self.lines[0]))
         if session.outcome(self.body) in ("missing", "blocked"):
             return self.seen("missing", cause=self.body.id)
-        if parts[0][:_START_OF_A_DESCRIPTION] in first:
-            return self.seen("cut", finding=f"{self.what} is cut short", mend=mend)
-        if self.element.may_be_name_only:
-            return self.seen("missing")
+        if outcome == "cut":
+            mend = skill.mend or _FEWER
+            return self.seen(outcome, finding=f"{self.what} is cut short", mend=mend)
+        if skill.may_be_name_only:
+            return self.seen(outcome)
         finding = f"{self.body.what} is offered without its description"
-        return self.seen("missing", finding=finding, mend=mend)
+        if not self._is_crowded_out(session):
+            return self.seen(outcome, finding=finding, mend=skill.mend)
+        # A list that is too long is one cause, so the first skill tells of all.
+        listed = (each for each in session.facts if isinstance(each, Listed))
+        crowd = (each for each in listed if each._is_crowded_out(session))
+        if (first := next(crowd)) is not self:
+            return self.seen(outcome, finding=finding, mend=_FEWER, cause=first.id)
+        others = sum(1 for _ in crowd)
+        evidence = f"so it is for {others} more" if others else ""
+        return self.seen(outcome, evidence, finding=finding, mend=_FEWER)
+
+    def _arrival(self, session: "Session") -> Arrival:
+        first = session.sight.first
+        if all(part in first for part in self._parts):
+            return "whole"
+        return "cut" if self._parts[0][:_START_OF_A_DESCRIPTION] in first else "missing"
+
+    @cached_property
+    def _parts(self) -> list[str]:
+        return list(filter(None, _LEAD_IN.split(self.lines[0]))) or self.lines
+
+    def _is_crowded_out(self, session: "Session") -> bool:
+        skill = self.element
+        if skill.mend or not (skill.meant and skill.listed) or self._arrival(session) != "missing":
+            return False
+        return session.outcome(self.body) not in ("missing", "blocked")
 
 
 def _prompt_for(name: str) -> str:
