@@ -33,6 +33,11 @@ COMMITS = {
     "anthropics/skills": "9d2f1ae187231d8199c64b5b762e1bdf2244733d",
     "addyosmani/agent-skills": "103124b029b96a5042280844f475115628099805",
     "001TMF/blatant-why": "3f392106beedb38fec0d8189f7b4601356d8ce1c",
+    "leamariek/aevum": "5404d0476f3a290d09440b9b8e0a84879f857e91",
+    "leahpeker/pda": "792dafb6a23734edf0b12316dacefad9feabea96",
+    "0Bu/tesla-key-esp32": "64e0c220e4eed33a72710cc0ae189213d287bc86",
+    "5throck/ai-workspace-standards": "10241df9646b7bcb1a08b3df79614c9c3d8868ec",
+    "26zl/cybersec-toolkit": "e5cd187be5225bde70dd0957b163a409a0604e5f",
 }
 COLUMNS = (
     *("repository", "commit", "elements", "observed", "facts", "not observed"),
