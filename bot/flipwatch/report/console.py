@@ -74,12 +74,20 @@ def _name(key: TrialKey) -> str:
 
 
 class PlainProgress(Observer):
+    def __init__(self) -> None:
+        super().__init__()
+        self._failed_launches: set[str] = set()
+
     def notice(self, text: str) -> None:
         print(one_line(text), file=sys.stderr, flush=True)
 
     def trial_finished(self, trial: Trial) -> None:
         if trial.observation or (trial.error and trial.error.kind is ErrorKind.NOT_OBSERVED):
             return  # one launch gives hundreds at once
+        if trial.error and trial.evidence in self._failed_launches:
+            return
+        if trial.error and trial.evidence:
+            self._failed_launches.add(trial.evidence)
         took = f" ({figures.seconds(trial.figures.seconds)})" if trial.figures.seconds else ""
         cause = f": {clip(trial.reasons[0], 160)}" if trial.reasons else ""
         self.notice(f"{trial.outcome} {_name(trial.key)}, trial {trial.index}{took}{cause}")
