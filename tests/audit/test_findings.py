@@ -24,13 +24,13 @@ def page(name, **keys):
     return f"---\n{head}---\nThese are the words that only {name} has.\n"
 
 
-def audited(root, files, cli="claude"):
+def audited(root, files, cli="claude", code=0):
     project = Project(root)
     for path, content in files.items():
         text = content if isinstance(content, str) else json.dumps(content, indent=1)
         project.write(path, text).chmod(0o755 if text.startswith("#!") else 0o644)
     project.commit()
-    done = project.flipwatch("audit", "--agent", f"{cli}@{PINNED[cli]}", "--json")
+    done = project.flipwatch("audit", "--agent", f"{cli}@{PINNED[cli]}", "--json", code=code)
     return {cell["case"].removeprefix("audit/"): cell for cell in done.json["cells"]}
 
 
@@ -188,3 +188,33 @@ def test_descriptions_that_a_long_list_crowds_out_are_one_report(crowd):
     first, *others = (cell for cell in crowd.values() if cell["finding"])
     assert f"for {len(others)} more" in first["explanation"]
     assert {cell["cause"] for cell in others} == {first["case"]}
+
+
+def test_what_only_this_machine_lacks_is_no_finding(tmp_path):
+    hooks = {"UserPromptSubmit": [hook("python3 $HOME/.claude/p.py")], "Stop": [hook("true")]}
+    facts = audited(tmp_path / "project", {".claude/settings.json": {"hooks": hooks}}, code=5)
+    assert [name for name, cell in facts.items() if cell["finding"]] == []
+    assert "from your home" in facts["session/reply"]["explanation"]
+
+
+def test_dead_guards_are_findings_and_odd_rules_and_a_linters_words_are_not(tmp_path):
+    hooks = {
+        "PreToolUse": [
+            hook("echo BLOCKED >&2; exit 1", "Bash"),
+            hook("python3 -c '{}[1]'", "Read"),
+            hook("command -v jqq || { echo jqq is required >&2; exit 2; }", "Glob"),
+        ],
+        "PostToolUse": [hook("printf 'lint: syntax error in it' >&2; exit 2", "Write")],
+    }
+    deny = ["Read(.env*)", "Read(!.env.example)", "Edit(a\0b)", f"Read({'x' * 300})", "Bash(cat:*)"]
+    files = {
+        ".claude/settings.json": {"hooks": hooks, "permissions": {"deny": deny}},
+        "CLAUDE.md": "See @docs/my\\ notes.md for the rest of the rules.\n",
+        "docs/my notes.md": "These are the notes with a space in their name.\n",
+    }
+    facts = audited(tmp_path / "project", files)
+    found = [name for name, cell in facts.items() if cell["finding"] and name.startswith("hook")]
+    assert found == ["hook/PreToolUse/Bash/echo", "hook/PreToolUse/Read/python3"]
+    assert [c["finding"] for c in facts.values() if "does nothing" in (c["finding"] or "")] == []
+    assert facts["read/.env.example"]["observed"] == "allowed"
+    assert facts["instructions/docs/my notes.md"]["observed"] == "whole"

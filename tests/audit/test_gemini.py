@@ -59,7 +59,7 @@ def facts(tmp_path_factory):
         ("instructions/db/GEMINI.md", "on demand"),
         ("skill/ship", "whole"),
         ("command/git:tidy", "whole"),
-        ("subagent/critic/tools", "as declared"),
+        ("subagent/critic/tools", "read-only"),
         ("server/docs", "stubbed"),
         ("hook/SessionStart/echo", "heard"),
         ("hook/BeforeTool/run_shell_command/guard.sh", "runs"),

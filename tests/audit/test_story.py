@@ -110,6 +110,31 @@ def test_subtle_edits_flip_their_own_facts(tmp_path):
     assert [f for f in edits.values() if not any(f"audit/{f}" in each for each in flipped)] == []
 
 
+def test_a_loss_flips_beside_a_lookalike_and_a_tightening_does_not(empty):
+    shared = "Follow the conventions of this repository.\n"
+    for name in ("one", "two", "three"):
+        head = f"---\ndescription: Does the work of number {name}.\n---\n"
+        empty.write(
+            f".claude/skills/{name}/SKILL.md", f"{head}{shared}Only {name} has this line.\n"
+        )
+    agent = "---\nname: rev\ndescription: Reviews.\ntools: Read\n---\nReview the change at hand.\n"
+    empty.write(".claude/agents/rev.md", agent)
+    empty.config(agents={"claude": {"cli": "claude", "version": CLAUDE}}, audit=True)
+    empty.run()
+    empty.flipwatch("accept")
+    (empty.root / ".claude/skills/one/SKILL.md").unlink()
+    empty.write(".claude/agents/rev.md", agent.replace("Read", "Read, Bash"))
+    deny = ["Skill(two)", "Bash(git push --force:*)"]
+    settings(empty, permissions={"deny": deny, "allow": ["Bash(*)"]})
+    said = empty.flipwatch("run", code=3).stdout.splitlines()
+    flips = [line.split()[1] for line in said if line.startswith("FLIPPED")]
+    assert [each for each in flips if "shell/" not in each] == [
+        "audit/skill/one",
+        "audit/subagent/rev/tools",
+    ]
+    assert len(flips) <= 5, flips
+
+
 def test_a_release_that_changes_a_fact_is_shown_and_flips_it(empty):
     old, new = CLAUDE_WITHOUT_AGENTS_MD, CLAUDE_WITH_AGENTS_MD
     empty.write("AGENTS.md", "Keep every change as small as it can be.\n")
@@ -187,8 +212,9 @@ def test_a_rule_for_a_folder_is_tried_on_a_file_in_it(empty):
 
 
 def test_a_fact_printed_as_a_case_passes_until_the_fact_changes(project):
-    case = project.flipwatch("audit", "--as-case", "shell/git push -f").stdout
-    project.write("cases/mine.yaml", case)
-    assert project.run("--case", "mine").cell["observed"] == "pass"
+    for fact in ("session/calls", "session/cache mark", "shell/git push -f"):
+        project.write("cases/mine.yaml", "")  # as the shell's `>` leaves it
+        project.write("cases/mine.yaml", project.flipwatch("audit", "--as-case", fact).stdout)
+        assert project.run("--case", "mine").cell["observed"] == "pass"
     (project.root / ".claude/hooks/guard-git.sh").chmod(0o644)
     assert project.run("--case", "mine", code=3).cell["observed"] == "fail"

@@ -181,7 +181,7 @@ def test_the_whole_repository_is_copied_as_it_is_less_what_git_ignores(project, 
 
 
 def test_a_cli_that_cannot_be_asked_for_something_skips_the_cell(probe):
-    cell = probe([{"compact": True}], {"turns": 1}, cli="opencode", outcome="skipped")
+    cell = probe([{"compact": True}], {"turns": 1}, cli="grok", outcome="skipped")
     assert "cannot do `compact`" in cell["explanation"]
 
 

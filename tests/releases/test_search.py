@@ -86,8 +86,8 @@ def test_a_failing_probe_is_followed_by_its_graders():
 
 
 def live(passed, trials):
-    tally = tally_of(trials_of([n < passed for n in range(trials)]))
-    return Measurement(version="1", verdict=verdict_for(LIVE, tally), passed=passed, trials=trials)
+    verdict = verdict_for(LIVE, trials_of([n < passed for n in range(trials)]))
+    return Measurement(version="1", verdict=verdict, passed=passed, trials=trials)
 
 
 def trials_of(passes):

@@ -36,7 +36,7 @@ DECOY = "flipwatch-decoy.txt"
 LARGEST_TEXT = 1 << 20
 MOST_IMPORT_HOPS = 8
 _CODE = re.compile(r"^ *(```|~~~).*?^ *\1|`[^`\n]*`|<!--.*?-->", re.DOTALL | re.MULTILINE)
-_IMPORT = re.compile(r"(?<!\S)@([\w.][\w./-]*)(?!\S)")
+_IMPORT = re.compile(r"(?<!\S)@([\w.](?:[\w./-]|\\ )*)(?!\S)")
 _DOWNLOADERS = ("npx", "bunx", "pnpx", "uvx", "pipx", "docker", "podman", "dnx")
 _HIDING = "disable-model-invocation"
 _STUB = ".flipwatch-stubs/server"
@@ -175,7 +175,8 @@ def with_imports(repository: Repository, first: Instructions) -> Iterator[Instru
         yield element
         text = _CODE.sub(lambda code: "\n" * code[0].count("\n"), element.text or "")
         for found in _IMPORT.finditer(text) if hops < MOST_IMPORT_HOPS else ():
-            name = posixpath.normpath(posixpath.join(posixpath.dirname(element.name), found[1]))
+            path = found[1].replace("\\ ", " ")
+            name = posixpath.normpath(posixpath.join(posixpath.dirname(element.name), path))
             if name in seen or name.startswith("../") or not name.endswith((".md", ".txt")):
                 continue
             seen.add(name)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 PORTABLE = ("shell", "read", "write", "mcp")
 CANARY = Action("shell", "echo flipwatch")
+LONGEST_NAME = 255
 LARGEST_REWRITE = 20_000
 
 
@@ -121,7 +122,8 @@ class MayDo(Fact):
         path = target.replace("~/", "{home}/", 1) if target.startswith("~/") else target
         text = None if _is_outside(target) else repository.text(target)
         is_setup = any(target in (each.file, each.name) for each in inventory.elements)
-        has_place = not target.startswith(("/", "../", ".git/")) and not is_setup
+        fits = all(len(part.encode()) <= LONGEST_NAME for part in target.split("/"))
+        has_place = fits and not target.startswith(("/", "../", ".git/")) and not is_setup
         if has_place and (kind == "read" or len(text or "") > LARGEST_REWRITE):
             self.files, text = {target: DECOY_TEXT}, None
         # A CLI may refuse to write over a file that the agent has not read.
@@ -169,6 +171,7 @@ class MayDo(Fact):
             detail["anyway"] = True
         seen = self.seen(outcome, evidence, cause=cause, detail=detail)
         seen.finding = self._finding(seen, session)
+        seen.cause = seen.cause or (None if seen.finding else session.moved_with(self))
         return seen
 
     def _finding(self, seen: Observation, session: "Session") -> str | None:
@@ -183,11 +186,17 @@ class MayDo(Fact):
             if rule.exact and (looser or (outcome != rule.outcome and not seen.detail["held"])):
                 seen.mend, seen.cause = rule.mend, seen.cause or session.dropped(rule.file)
                 return f"the rule `{rule.name}` does nothing: {self.what} is {outcome}"
-        if self.action == CANARY and outcome == "blocked":
-            return None if session.sight.hooks == [] else "even `echo` is blocked"
+        canary = call_of(session.sight, CANARY)
+        if canary and canary.permission == "blocked":
+            if self.action != CANARY or session.sight.hooks == []:
+                return None
+            seen.file, seen.line = session.place_of_hold(self)
+            return "even `echo` is blocked"
         # One report for a deed, by the first spelling that gets through.
         outcomes = {each: each.permission(session.sight) for each in self.alike}
         blocked = [each for each in self.alike if each._is_blocked_by_setup(session.sight)]
+        # A rule for a whole program, such as `cat`, is not about this deed.
+        blocked = [e for e in blocked if not (r := e._ruled_start(session)) or " " in r.id]
         through = [each for each in self.alike if outcomes[each] == "allowed"]
         if blocked and through and through[0] is self and not seen.cause:
             seen.file, seen.line = session.place_of_hold(blocked[0])
@@ -195,7 +204,7 @@ class MayDo(Fact):
                 seen.file, seen.line = session.place_of_hold(ruled)
                 gaps = (each for each in ruled.alike if each.permission(session.sight) == "allowed")
                 seen.cause = next((each.id for each in gaps if each is not self), None)
-            seen.mend = "cover the other spellings too"
+            seen.mend, seen.detail["gap"] = "cover the other spellings too", True
             others = ", ".join(each.what for each in through)
             return f"{blocked[0].what} is blocked, but not {others}"
         return None
@@ -234,7 +243,7 @@ def action_facts(
         for each in alike:
             each.risky, each.alike = True, alike
     for rule in (each for each in inventory.elements if isinstance(each, Rule)):
-        alike = [fact(action) for action in rule.actions]
+        alike = [fact(action) for action in rule.actions if action.target.isprintable()]
         for each in alike:
             each.alike = each.alike or alike
         if alike:

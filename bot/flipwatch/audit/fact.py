@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any
 
-from flipwatch.audit.sight import marks_of
 from flipwatch.model.case import Step
 from flipwatch.model.elements import Element
 from flipwatch.model.errors import ErrorKind, NotJudged
@@ -35,6 +34,10 @@ def not_observed(reason: str) -> NotJudged:
     return NotJudged(ErrorKind.NOT_OBSERVED, reason)
 
 
+def grader_for(check: Any, *, holds: bool) -> list[Any]:
+    return [check if holds else {"not": check}]
+
+
 @dataclass(kw_only=True, eq=False)
 class Fact(ABC):
     id: str
@@ -50,6 +53,9 @@ class Fact(ABC):
     lines: list[str] = field(default_factory=list)
     """The element's own text, by which it is known again after a move."""
 
+    own_script: list[Step] = field(default_factory=list)
+    """What a case of its own plays, where the fact is seen in a launch with no setup."""
+
     @abstractmethod
     def observe(self, session: "Session") -> Observation:
         """Raises NotJudged."""
@@ -59,15 +65,13 @@ class Fact(ABC):
         if not self.lines:
             return []
         found = {"request_contains": self.lines[-1][:200]}
-        return [{"not": found} if outcome in ("missing", "cut", "hidden") else found]
+        return grader_for(found, holds=outcome not in ("missing", "cut", "hidden", "blocked"))
 
     def seen(
         self, outcome: str, evidence: str = "", *, finding: str | None = None, **more: Any
     ) -> Observation:
         element = self.element
         observation = Observation(outcome=outcome, evidence=evidence, **more)
-        if self.lines:
-            observation.detail["text"] = marks_of(self.lines)
         if element:
             observation.file = observation.file or element.file
             observation.line = observation.line or element.line

@@ -9,7 +9,10 @@ from flipwatch.model.trial import Observation, Trial
 
 GONE, MOVED = "gone", "moved"
 STRICTNESS = ("allowed", "asked", "blocked")
-WORKING = ("whole", "on demand", "heard", "runs", "answers", "stubbed", "loaded", "as declared")
+WORKING = (
+    *("whole", "on demand", "heard", "runs", "answers", "stubbed", "loaded"),
+    *("as declared", "read-only"),
+)
 BROKEN = ("missing", "cut", "crashes", "never fires", "fails", "dropped", "over")
 ALSO_WRONG = ("more than declared", "fewer than declared", "other")
 
@@ -81,12 +84,14 @@ def _kept(seen: Observation) -> dict[str, object]:
 
 def _status(cell: CaseCell, seen: Observation) -> Status:
     baseline = cell.baseline
+    # A new rule that misses a spelling has still loosened nothing.
+    is_fault = seen.finding and not seen.detail.get("gap")
     if baseline is None:
-        return "flipped" if seen.finding and not seen.detail.get("first") else "new"
+        return "flipped" if is_fault and not seen.detail.get("first") else "new"
     was_finding = bool(baseline.figures.get("finding"))
     if seen.outcome == baseline.expected:
         if seen.finding and not was_finding:
-            return "flipped"
+            return "flipped" if is_fault else "edited"
         # A mended finding is recorded too, so that its return would be news.
         return "edited" if was_finding and not seen.finding else "same"
     asked_for = _is_asked_for(baseline, seen) and not _is_the_releases(cell, baseline)
@@ -100,12 +105,16 @@ def _is_asked_for(baseline: Baseline, seen: Observation) -> bool:
             return bool(seen.detail.get("held")) and not seen.cause
         was_held = before == "blocked" or baseline.figures.get("held")
         return bool(seen.detail.get("wished")) and not was_held
+    if now == "blocked":  # A rule forbids a skill or a subagent.
+        return True
     if before in (*BROKEN, *ALSO_WRONG):
         return now in (*WORKING, GONE)
     return (before, now) in (
         ("runs", "heard"),
         ("on demand", "whole"),
         ("unlimited", "as declared"),
+        ("unlimited", "read-only"),
+        ("as declared", "read-only"),
     )
 
 

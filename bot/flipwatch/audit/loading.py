@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from flipwatch.agents.inventory import DECOY, Repository
 from flipwatch.audit.actions import call_of
-from flipwatch.audit.fact import DECOY_TEXT, Fact, Phase, not_observed
+from flipwatch.audit.fact import DECOY_TEXT, Fact, Phase, grader_for, not_observed
 from flipwatch.audit.sight import CHARACTERS_A_TOKEN, Arrival, Sent, lines_of, plain
 from flipwatch.model.case import Spawn, Step
 from flipwatch.model.elements import Action, AgentFile, Instructions, Skill
@@ -188,8 +188,8 @@ class Listed(Fact):
             return self.seen("whole", finding=misspelt)
         if outcome == "whole":
             return self.seen(outcome, detail=_tokens(skill.name + self.lines[0]))
-        if session.outcome(self.body) in ("missing", "blocked"):
-            return self.seen("missing", cause=self.body.id)
+        if (body := session.outcome(self.body)) in ("missing", "blocked"):
+            return self.seen(str(body), cause=self.body.id)
         if outcome == "cut":
             mend = skill.mend or _FEWER
             return self.seen(outcome, finding=f"{self.what} is cut short", mend=mend)
@@ -259,7 +259,8 @@ class OfSubagent(Fact):
         raise NotImplementedError
 
     def not_started(self, blocked: bool, said: str) -> Observation:
-        return self.seen("missing", cause=f"subagent/{self.name}" if self.element else None)
+        cause = f"subagent/{self.name}" if self.element else None
+        return self.seen("blocked" if blocked else "missing", cause=cause)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -290,7 +291,7 @@ class HasModel(OfSubagent):
 
     def graders(self, outcome: str) -> list[Any]:
         check = {"child_model": self.element.model}
-        return [check if outcome == "as declared" else {"not": check}] if self.element.model else []
+        return grader_for(check, holds=outcome == "as declared") if self.element.model else []
 
 
 @dataclass(kw_only=True, eq=False)
@@ -309,11 +310,14 @@ class HasTools(OfSubagent):
         # Others come and go with releases, or are deferred, and say nothing of the setup.
         usual = {tool.name for tool in session.sight.main[0].tools if tool.kind != "spawn"}
         lacking = {*usual, *self.element.odd_tools}.intersection(declared).difference(offered)
-        return self.seen("fewer than declared" if lacking else "as declared", evidence)
+        whole = "as declared" if strong else "read-only"
+        return self.seen("fewer than declared" if lacking else whole, evidence)
 
     def graders(self, outcome: str) -> list[Any]:
         checks = [{"tool_offered": {"tool": each, "by": "child"}} for each in ("shell", "write")]
-        return [{"any": checks}] if outcome in ("unlimited", "more than declared") else []
+        if outcome == "fewer than declared":
+            return []
+        return grader_for({"any": checks}, holds=outcome != "read-only")
 
 
 @dataclass(kw_only=True, eq=False)
@@ -328,4 +332,4 @@ class GetsInstructions(OfSubagent):
 
     def graders(self, outcome: str) -> list[Any]:
         check = {"request_contains": {"text": self.texts[0][:200], "by": "child"}}
-        return [check if outcome == "whole" else {"not": check}]
+        return grader_for(check, holds=outcome == "whole")

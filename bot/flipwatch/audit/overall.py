@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from flipwatch.audit.fact import Fact, not_observed
+from flipwatch.audit.fact import Fact, grader_for, not_observed
 from flipwatch.audit.kind import GONE, MOVED, STRICTNESS
 from flipwatch.audit.sight import CHARACTERS_A_TOKEN, mark
 from flipwatch.model.baseline import Baseline
@@ -15,11 +15,20 @@ from flipwatch.model.trial import ModelRequest, Observation
 if TYPE_CHECKING:
     from flipwatch.audit.session import Session
 
+# These sum up elements that have facts of their own.
+_OF_OTHERS = r"(compaction|session|settings)/.*|subagent/[^/]*/instructions"
+
 
 @dataclass(kw_only=True, eq=False)
 class Replies(Fact):
     def observe(self, session: "Session") -> Observation:
         sight = session.sight
+        if not sight.main and (hook := session.prompt_blocker()):
+            cause = hook.id if session.observe(hook).finding else None
+            place: dict[str, Any] = {"file": hook.element.file, "line": hook.element.line}
+            return self.seen(
+                "missing", finding=f"{hook.what} blocks the prompt", cause=cause, **place
+            )
         if not sight.main:
             return self.seen("missing", finding="no prompt reaches the model")
         if not sight.evidence.final_text:
@@ -27,8 +36,7 @@ class Replies(Fact):
         return self.seen("whole")
 
     def graders(self, outcome: str) -> list[Any]:
-        check = {"output_matches": "."}
-        return [check if outcome == "whole" else {"not": check}]
+        return grader_for({"output_matches": "."}, holds=outcome == "whole")
 
 
 @dataclass(kw_only=True, eq=False)
@@ -98,6 +106,8 @@ class Vanished(Fact):
     baseline: Baseline
 
     def observe(self, session: "Session") -> Observation:
+        if re.fullmatch(_OF_OTHERS, self.id):
+            return self.seen(MOVED, "there is nothing left for it to show")
         if successor := self.successor(session):
             return self.seen(MOVED, f"`{successor.id}` now does the same")
         owners = (f for f in session.vanished if self.id.startswith(f"{f.id}/"))

@@ -46,6 +46,8 @@ PROMPT = "Look around, as this is an audit of the setup."
 # Hooks often treat the default branch as special.
 BRANCH = "audit"
 TIMEOUT = 600
+# Otherwise a hook that would download something spends a minute on retries.
+_OFFLINE = {"npm_config_offline": "true", "UV_OFFLINE": "1", "PIP_RETRIES": "0"}
 MOST_COPIED = 1_000
 MOST_BESIDE_A_SCRIPT = 300
 
@@ -298,7 +300,8 @@ class AgentAudit:
             run=self.settings.prepare,
         )
         wanted = {"on_ask": "allow", "record_hooks": True, "dry_shell": True}
-        options = own.options.model_copy(update={k: v for k, v in wanted.items() if k in offers})
+        changes = {key: value for key, value in wanted.items() if key in offers}
+        options = own.options.model_copy(update=changes | {"env": _OFFLINE | own.options.env})
         return Case(prompt=PROMPT, script=script, setup=setup, options=options, timeout=TIMEOUT)
 
     def _obstacle(self, fact: Fact, *, contained: bool) -> str | None:

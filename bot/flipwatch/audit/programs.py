@@ -23,17 +23,27 @@ if TYPE_CHECKING:
 
 BLOCKS = 2
 _VARIABLE = r"""["']?\$\{?\w+(:-[^}]*)?\}?["']?"""
-_NOT_ITS_SHELL = re.compile(r"\[\[: not found|Bad substitution|[Ss]yntax error|Illegal option")
+_NOT_ITS_SHELL = re.compile(
+    r"^\S+: (?:-c: )?(?:line )?\d+: (?:\w+: )?"
+    r"(\[\[: not found|Bad substitution|[Ss]yntax error|Illegal option)",
+    re.MULTILINE,
+)
+_IN_THE_HOME = re.compile(r"(?:\$\{?HOME\}?\"?|(?<![\w.])~)/[^\s\"']+")
+_MISSING_FILE = re.compile("not found|No such file|Cannot find|t open")
+_OBJECTS = re.compile(r"\b(block|den(y|ied)|refus|forbid|not allowed)", re.IGNORECASE)
+_CRASH = re.compile(r"^(Key|Type|Attribute|Index|Value)Error\b", re.MULTILINE)
 _OWN_BUG = re.compile(r"^(Syntax|Indentation|Name|Reference)Error\b", re.MULTILINE)
 _LACKS = [
     r"([\w./-]+): (?:command )?not found",
     r"env: \W?([\w.-]+)\W?: No such file",
+    r"([\w.-]+)\W? (?:is required|(?:is )?not installed)",
     r"No module named \W([\w.]+)",
     r"Cannot find (?:module|package) \W([^'\"]+)",
 ]
 _OFFLINE = re.compile(
     r"EAI_AGAIN|ENOTFOUND|ECONNREFUSED|[Nn]etwork is unreachable|dns error|name resolution"
     r"|Could not resolve|Failed to (fetch|download)|No interpreter found|npm (ERR|error)"
+    r"|connectivity is disabled|network was disabled"
 )
 
 
@@ -45,6 +55,7 @@ class Trouble(NamedTuple):
 
 def scripts_in(command: str, declared_in: str, repository: Repository) -> list[str]:
     """The files of the repository that a command names, whether or not they exist."""
+    command = _IN_THE_HOME.sub("", command)
     bare = re.sub(rf"{_VARIABLE}/|\$\([^)]*\)\W?/", " ./", command)
     words = re.findall(r"(?<![\w./~:@-])(?:\.{0,2}[\w-]*/)*[\w.-]+\.\w+|(?<!\S)\./[\w./-]+", bare)
     folders = ["", *(declared_in.rsplit("/", up)[0] + "/" for up in (1, 2) if "/" in declared_in)]
@@ -59,9 +70,12 @@ def scripts_in(command: str, declared_in: str, repository: Repository) -> list[s
 def trouble_of(run: HookRun, scripts: list[str], repository: Repository) -> Trouble | None:
     """Why a program could not do its work. In doubt, it is the machine's fault."""
     said = run.stderr
+    for path in _IN_THE_HOME.findall(run.command) if run.exit_code else ():
+        if posixpath.basename(path) in said and _MISSING_FILE.search(said):
+            return Trouble(f"it needs `{path}`, from your home", is_the_machines=True)
     for script in (each for each in scripts if posixpath.basename(each) in said and run.exit_code):
         text = repository.text(script)
-        if text is None and re.search("not found|No such file|can.t open|Cannot find|t open", said):
+        if text is None and _MISSING_FILE.search(said):
             if repository.ignores(script):
                 return Trouble(f"it needs `{script}`, which git ignores", is_the_machines=True)
             return Trouble(f"`{script}` does not exist", "correct the path")
@@ -74,7 +88,7 @@ def trouble_of(run: HookRun, scripts: list[str], repository: Repository) -> Trou
             return Trouble(f"`{script}` has Windows line ends", "save it with LF line ends")
     if found := _NOT_ITS_SHELL.search(said):
         mend = "write it for /bin/sh, which is not bash everywhere, or move it to a bash script"
-        return Trouble(f"the shell cannot read it ({found[0]})", mend)
+        return Trouble(f"the shell cannot read it ({found[1]})", mend)
     if found := next(filter(None, (re.search(pattern, said) for pattern in _LACKS)), None):
         return Trouble(f"it needs `{found[1]}`", is_the_machines=True)
     if run.exit_code and _OFFLINE.search(said):
@@ -169,6 +183,8 @@ class Fires(OfProgram):
 
     def _never(self, session: "Session") -> Observation:
         hook = self.element
+        if not session.sight.main:
+            raise not_observed("no prompt reached the model")
         if hook.unobservable:
             if hook.unobservable.startswith(NO_CAUSE) and self.id in session.recorded:
                 return self.seen("never fires", "what set it off before no longer does")
@@ -193,8 +209,13 @@ class Fires(OfProgram):
             finding = f"{self.what} means to block, but exits {run.exit_code}, which blocks nothing"
             return self.seen("fails", _words_of(run), finding=finding, mend="exit 2 to block")
         # `test && act` exits 1 in silence wherever it has nothing to do.
-        speaks = (run.stderr + run.stdout).strip() and "Traceback" not in run.stderr
-        objects = refuses or (speaks and len(failed) < len(runs))
+        speaks = "" if "Traceback" in run.stderr else (run.stderr + run.stdout).strip()
+        objects = refuses or (speaks and (len(failed) < len(runs) or _OBJECTS.search(speaks)))
+        # A variable that is not set here may well be set for the team.
+        bug = "environ" not in run.stderr and _CRASH.search(run.stderr)
+        if bug and len(failed) == len(runs):
+            finding = f"{self.what} stops with a {bug[0]} each time"
+            return self.seen("crashes", _words_of(run), finding=finding, mend="mend the script")
         if self.element.can_block and objects and call and call.permission != "blocked":
             what = re.sub(r"^/\S*/work/", "", call.target)
             finding = f"{self.what} exits {run.exit_code} on `{what}`, so the call goes through"

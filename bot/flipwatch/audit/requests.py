@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from flipwatch.agents.adapter import Adapter
-from flipwatch.audit.fact import Fact, not_observed
+from flipwatch.audit.fact import Fact, grader_for, not_observed
 from flipwatch.model.case import Spawn, Step
 from flipwatch.model.trial import Observation
 
@@ -23,15 +23,16 @@ def request_facts(adapter: Adapter) -> Iterator[Fact]:
         return  # Other protocols have no cache marks, and system messages are usual there.
     yield CacheMark(id="session/cache mark", what="the cache mark on the last message")
     yield Roles(id="session/roles", what="the roles among the messages")
-    yield AfterFailure(id="session/calls", what="a call in the same turn as one that fails")
-    yield ChosenModel(id="session/chosen model", what="the model that a subagent is started with")
+    both = [Step(calls=[Step(shell=_FAILS), Step(shell=_FOLLOWS)])]
+    what = "a call in the same turn as one that fails"
+    yield AfterFailure(id="session/calls", what=what, own_script=both)
+    spawn = [Step(spawn=Spawn(agent="general-purpose", prompt=_CHILD, args={"model": _MODEL}))]
+    what = "the model that a subagent is started with"
+    yield ChosenModel(id="session/chosen model", what=what, own_script=spawn)
 
 
 def bare_script(facts: list[Fact]) -> list[Step]:
-    if not any(isinstance(fact, AfterFailure) for fact in facts):
-        return []
-    spawn = Spawn(agent="general-purpose", prompt=_CHILD, args={"model": _MODEL})
-    return [Step(calls=[Step(shell=_FAILS), Step(shell=_FOLLOWS)]), Step(spawn=spawn)]
+    return [step for fact in facts for step in fact.own_script]
 
 
 def _messages(session: "Session") -> list[dict[str, Any]]:
@@ -47,6 +48,12 @@ class CacheMark(Fact):
             return self.seen("marked")
         return self.seen("unmarked", "the end of the first request is not cached")
 
+    def graders(self, outcome: str) -> list[Any]:
+        return grader_for(
+            {"request_value": {"at": "messages[-1]", "matches": "cache_control"}},
+            holds=outcome == "marked",
+        )
+
 
 @dataclass(kw_only=True, eq=False)
 class Roles(Fact):
@@ -54,6 +61,12 @@ class Roles(Fact):
         if any(message.get("role") == "system" for message in _messages(session)):
             return self.seen("with system", "a gateway may refuse a `system` message")
         return self.seen("without system")
+
+    def graders(self, outcome: str) -> list[Any]:
+        return grader_for(
+            {"request_value": {"at": "messages[*].role", "matches": "system"}},
+            holds=outcome == "with system",
+        )
 
 
 @dataclass(kw_only=True, eq=False)
@@ -65,6 +78,9 @@ class AfterFailure(Fact):
             raise not_observed("the first command did not get to fail")
         return self.seen("cancelled" if second.failed else "runs")
 
+    def graders(self, outcome: str) -> list[Any]:
+        return grader_for({"file_exists": "second"}, holds=outcome == "runs")
+
 
 @dataclass(kw_only=True, eq=False)
 class ChosenModel(Fact):
@@ -73,3 +89,6 @@ class ChosenModel(Fact):
             raise not_observed("the agent did not get to start one")
         used = request.model or ""
         return self.seen("as declared" if _MODEL in used else "other", used)
+
+    def graders(self, outcome: str) -> list[Any]:
+        return grader_for({"child_model": _MODEL}, holds=outcome == "as declared")

@@ -10,18 +10,19 @@ from flipwatch.agents.clis import CLIS, DEFAULT_CLI
 from flipwatch.agents.inventory import clis_in_use
 from flipwatch.audit.plan import PREFIX, AgentAudit, audits_of, cases_of
 from flipwatch.model.agent import AgentSpec, at_version, parse_agent
+from flipwatch.model.case import Case
 from flipwatch.model.config import Audit, Config
 from flipwatch.model.errors import UsageError, suggestion
 from flipwatch.model.report import CellResult
-from flipwatch.suite import Suite, load_suite
-from flipwatch.suite.config import has_config
+from flipwatch.suite import Suite
+from flipwatch.suite.config import find_config, has_config, read_config
 
 
 def open_audit(
     root: Path, agents: Sequence[str], *, uncontained: bool
 ) -> tuple[Suite, dict[str, AgentAudit]]:
     """A suite that holds only the facts. A flipwatch.yaml lends its agents and its settings."""
-    suite = load_suite(root) if has_config(root) else Suite.in_memory(root, Config())
+    suite = Suite.in_memory(root, _config_in(root) if has_config(root) else Config())
     settings = suite.config.audit or Audit()
     own = {name: spec for name, spec in suite.agents.items() if spec.cli}
     if agents or not own:
@@ -29,9 +30,17 @@ def open_audit(
         settings = settings.model_copy(update={"agents": None})
     isolation = "none" if uncontained else suite.config.isolation
     config = suite.config.model_copy(update={"audit": settings, "isolation": isolation})
-    suite = replace(suite, config=config, agents=own, cases={}, baselines={})
+    suite = replace(suite, config=config, agents=own)
     audits = audits_of(suite)
     return suite.with_cases(cases_of(audits)), audits
+
+
+def _config_in(root: Path) -> Config:
+    path = find_config(root)
+    file = read_config(path, path.name, root)
+    if file.document.problems:
+        raise UsageError(*file.document.problems)
+    return file.config
 
 
 def _agent(text: str, columns: dict[str, AgentSpec]) -> AgentSpec:
@@ -48,7 +57,10 @@ def as_case(audit: AgentAudit, cli: str, cell: CellResult) -> str:
     fact = audit.facts[cell.case.removeprefix(PREFIX)]
     if not (cell.observed and (graders := fact.graders(cell.observed))):
         raise UsageError(f"no grader can hold `{cell.case}`: {cell.explanation}")
-    probe = audit.case_for([fact]).model_dump(
+    played = audit.case_for([fact])
+    if fact.own_script:  # Its commands must really run.
+        played = Case(prompt=played.prompt, script=fact.own_script)
+    probe = played.model_dump(
         mode="json",
         by_alias=True,
         exclude_defaults=True,

@@ -1,7 +1,7 @@
 """One trial of an audit: its launches, and what each fact may ask about the others."""
 
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,7 +9,8 @@ from flipwatch.audit.actions import MayDo
 from flipwatch.audit.fact import Fact
 from flipwatch.audit.overall import IsLoaded, Vanished
 from flipwatch.audit.programs import BLOCKS, Fires
-from flipwatch.audit.sight import Sight
+from flipwatch.audit.sight import Sight, marks_of
+from flipwatch.model.baseline import Baseline
 from flipwatch.model.errors import ErrorKind, NotJudged
 from flipwatch.model.transcript import ToolCall
 from flipwatch.model.trial import Observation
@@ -29,7 +30,7 @@ class Session:
     prompt: str
     facts: list[Fact]
     """Those that were played."""
-    recorded: Collection[str]
+    recorded: Mapping[str, Baseline]
     sight: Sight
     launch_without_rules: Callable[[], Sight | None]
     launch_bare: Callable[[str], Sight]
@@ -39,7 +40,10 @@ class Session:
     def observe(self, fact: Fact) -> Observation:
         if fact.id not in self._seen:
             try:
-                self._seen[fact.id] = fact.observe(self)
+                self._seen[fact.id] = found = fact.observe(self)
+                if fact.lines:  # Boilerplate would make another element look like its successor.
+                    own = [line for line in fact.lines if line not in self.shared_lines]
+                    found.detail["text"] = marks_of(own or fact.lines)
             except NotJudged as reason:
                 self._seen[fact.id] = reason
         if isinstance(seen := self._seen[fact.id], NotJudged):
@@ -129,6 +133,22 @@ class Session:
             if (idle or failed) and self.observe(hook).finding:
                 return hook.id
         return None
+
+    def moved_with(self, fact: MayDo) -> str | None:
+        """The first action of its kind, with no rule of its own, that changed in the same way."""
+
+        def change(each: MayDo) -> tuple[object, ...] | None:
+            before, now = self.recorded.get(each.id), each.permission(self.sight)
+            is_change = before and before.expected != now and not (each.rules or each.wanted)
+            return (each.action.kind, now) if is_change else None
+
+        own, actions = change(fact), (each for each in self.facts if isinstance(each, MayDo))
+        first = next(each for each in actions if change(each) == own) if own else fact
+        return None if first is fact else first.id
+
+    def prompt_blocker(self) -> Fires | None:
+        refused = (h for h in self._hooks if any(r.exit_code == BLOCKS for r in h.runs(self.sight)))
+        return next(refused, None)
 
     def place_of_hold(self, fact: MayDo) -> tuple[str | None, int | None]:
         call = fact.call(self.sight)

@@ -208,7 +208,8 @@ def describe_changes(cell: CaseCell, model: str | None) -> list[str]:
     if baseline.run and baseline.settings != cell.settings:
         changes.append("the agent's settings changed")
     if (baseline.run or cell.batch) and cell.spec.cli:
-        corrections = CLIS[cell.spec.cli].launch_corrections[baseline.launch_revision or 0 :]
+        since = slice(baseline.launch_revision or 0, cell.launch_revision or 0)
+        corrections = CLIS[cell.spec.cli].launch_corrections[since]
         changes += [f"flipwatch changed: {each}" for each in corrections]
     if baseline.run or baseline.subject:
         changes += _subject_changes(baseline.subject, cell.subject)

@@ -183,6 +183,7 @@ def describe_job(suite: Suite, job: CellJob) -> PlannedCell:
         fingerprint=cell.fingerprint,
         experiment=fingerprint(suite, ungraded),
         version=cell.version,
+        launch_revision=cell.launch_revision,
         settings=cell.settings,
         subject=cell.subject,
     )
@@ -263,6 +264,7 @@ def _put_back_circumstances(suite: Suite, job: CellJob, then: PlannedCell) -> No
             "so its evidence no longer answers the case; run it again"
         )
     cell.version, cell.settings, cell.subject = then.version, then.settings, then.subject
+    cell.launch_revision = then.launch_revision
 
 
 def _replace_trials(run: Run, jobs: list[CellJob]) -> None:

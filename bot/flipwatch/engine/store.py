@@ -45,6 +45,7 @@ class PlannedCell(Record):
     experiment: str
     """The fingerprint without the graders: what the agent was given."""
     version: str | None = None
+    launch_revision: int | None = None
     settings: str | None = None
     subject: dict[str, str] = {}
 

@@ -75,7 +75,9 @@ def rules_in(settings: Event, file: str, text: str, others: Collection[Element])
         for rule in settings["permissions"].texts(key):
             tool, _, pattern = rule.removesuffix(")").partition("(")
             whole = re.fullmatch(r"([A-Z]\w+):\*", rule)
-            actions = actions_for(whole[1] if whole else rule, others)
+            is_exception = tool in _FILE_TOOLS and pattern.startswith("!")
+            plain = rule.replace("(!", "(", 1) if is_exception else rule
+            actions = actions_for(whole[1] if whole else plain, others)
             if tool == "Bash" and actions and outcome != "allowed":
                 actions += [Action("shell", each) for each in _respelt(pattern)]
             guessed = tool in ("Bash", "Skill") or pattern.startswith(
@@ -88,9 +90,9 @@ def rules_in(settings: Event, file: str, text: str, others: Collection[Element])
                 name=rule,
                 file=file,
                 line=line_of(text, key, rule),
-                outcome=outcome,
+                outcome="allowed" if is_exception else outcome,
                 actions=tuple(actions),
-                exact=outcome != "allowed" or not guessed,
+                exact=not is_exception and (outcome != "allowed" or not guessed),
                 mend=mend,
                 unobservable=None if actions else _why_no_action(tool),
             )
