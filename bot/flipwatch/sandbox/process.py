@@ -19,7 +19,8 @@ from typing import Self
 
 from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged
 from flipwatch.sandbox.leftovers import MARK, end_tree
-from flipwatch.sandbox.secrets import MOST_EVENTS, LineSplitter, OutputBuffer, Secrets
+from flipwatch.sandbox.output import MOST_EVENTS, LineSplitter, OutputBuffer
+from flipwatch.sandbox.secrets import Secrets
 
 # A contained command has a network of its own, where every port is free.
 _CONTAINED_PORT = 18431
@@ -155,6 +156,9 @@ class Finished:
     lingered: bool = False
     """It was still running after its final event."""
     truncated: bool = False
+    stdout_cut: bool = False
+    lost_lines: bool = False
+    """Some of stdout never reached `on_line`."""
     seconds: float = 0.0
 
 
@@ -258,6 +262,8 @@ class Process:
             timed_out=exit_code is None and not lingered,
             lingered=lingered,
             truncated=self._stdout.truncated or self._stderr.truncated,
+            stdout_cut=self._stdout.truncated,
+            lost_lines=bool(self._command.on_line) and self._splitters[0].lost_lines,
             seconds=seconds,
         )
         return self._finished
