@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from flipwatch.model.case import Setup
 from flipwatch.sandbox import Secrets
-from flipwatch.sandbox import secrets as masking
+from flipwatch.sandbox import output as masking
 from tests.support.sandbox import KEY, ok
 
 visible = st.characters(exclude_categories=("C", "Z"), exclude_characters="*")
