@@ -5,7 +5,7 @@ import json
 import os
 import re
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from urllib.parse import quote, quote_plus
 
 MASK = b"***"
@@ -19,6 +19,7 @@ _BREAK = rb"(?:\r?\n|(?:\\r)?\\n)?"
 class Secrets:
     def __init__(self, values: Iterable[str] = ()) -> None:
         self._lock = threading.Lock()
+        self._values: frozenset[str] = frozenset()
         self._spellings: tuple[bytes, ...] = ()
         self._base64: tuple[bytes, ...] = ()
         for value in values:
@@ -32,8 +33,13 @@ class Secrets:
         lines = [line for line in map(str.strip, value.splitlines()) if len(line) >= _SHORTEST_LINE]
         spellings = {each for text in {value, *lines} for each in _spellings(text)}
         with self._lock:
+            self._values |= {value}
             self._spellings = _longest_first({*self._spellings, *spellings})
             self._base64 = _longest_first({*self._base64, *_base64_cores(os.fsencode(value))})
+
+    def could_hide(self, holds: Callable[[str], bool]) -> bool:
+        """Whether `holds` is true of a secret, so that masking may have hidden a match."""
+        return any(map(holds, self._values))
 
     @property
     def reach(self) -> int:
