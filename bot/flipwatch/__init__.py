@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from flipwatch.agents.npm import Package
     from flipwatch.agents.stream import StreamReader
     from flipwatch.api import accept, run
-    from flipwatch.graders import Finding, Grader, Scene, register_grader
+    from flipwatch.graders import Finding, Found, Grader, Scene, register_grader
     from flipwatch.model.errors import UsageError
     from flipwatch.model.report import CellResult, RunReport
 
@@ -20,6 +20,7 @@ __all__ = [
     "CellResult",
     "Event",
     "Finding",
+    "Found",
     "Grader",
     "Job",
     "Launch",
@@ -41,7 +42,7 @@ _HOMES = {
     "agents.events": ("Event",),
     "agents.npm": ("Package",),
     "agents.stream": ("StreamReader",),
-    "graders": ("Finding", "Grader", "Scene", "register_grader"),
+    "graders": ("Finding", "Found", "Grader", "Scene", "register_grader"),
     "model.errors": ("UsageError",),
     "model.report": ("CellResult", "RunReport"),
 }

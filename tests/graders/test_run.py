@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flipwatch.graders import grade_all
-from flipwatch.graders.run import programs_in
+from flipwatch.graders.shell import programs_in
 from tests.support.sandbox import write
 from tests.support.scenes import after_script, expect, grader
 

@@ -173,6 +173,8 @@ class Adapter:
     """A shell pattern that tells the agent's own commands from those of hooks and servers."""
     launch_corrections: tuple[str, ...] = ()
     """Each change to `launch` that may change a verdict, oldest first. Never drop one."""
+    known_tools: str = ""
+    """A pattern for the names of its own tools, beyond those that its reader sorts by kind."""
     inventory: "Callable[[Repository], Inventory] | None" = None
     """Finds a repository's setup for the audit. Without it, `layout` is gone by."""
 

@@ -10,7 +10,7 @@ from flipwatch.agents.endpoint import Completion, api_key, complete
 from flipwatch.agents.events import other_model_notes
 from flipwatch.model.agent import Endpoint
 from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged
-from flipwatch.model.transcript import Transcript, Turn
+from flipwatch.model.transcript import REPLY_CUT, Transcript, Turn
 from flipwatch.sandbox import Sandbox
 from flipwatch.util.text import to_text
 
@@ -37,7 +37,8 @@ class ChatAgent(Agent):
             conversation=[*conversation, text],
         )
         if reply.cut_short:
-            transcript.notes.append("the reply was cut short at `max_tokens`")
+            transcript.notes.append(REPLY_CUT)
+            transcript.add_gap(["output"], "cut", REPLY_CUT)
         transcript.notes += other_model_notes(transcript, self.spec.model)
         return [transcript]
 

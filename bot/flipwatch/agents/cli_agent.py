@@ -12,7 +12,7 @@ from flipwatch.agents.credentials import DUMMY_KEY, guard_refreshed, log_in
 from flipwatch.agents.home import Sessions, own_settings, write_settings
 from flipwatch.agents.install import Releases, find_program, version_key, version_of
 from flipwatch.agents.npm import Package
-from flipwatch.agents.shell_tools import take_hook_runs, write_server, write_wrapper
+from flipwatch.agents.shell_tools import record_hook_runs, write_server, write_wrapper
 from flipwatch.agents.stream import StreamReader, process_ending, scripted_fault, stream_ending
 from flipwatch.model.agent import AgentSpec
 from flipwatch.model.case import Options
@@ -83,9 +83,10 @@ class CliAgent(Agent):
         if ask.port is None:
             guard_refreshed(self.spec, sandbox, self._secrets)
         reader.exited(done.exit_code)
+        reader.take_losses(done)
         reader.recover(sessions)
         if job.shell_wrapper:
-            reader.transcript.hooks = take_hook_runs(sandbox, reader.transcript.tool_calls)
+            record_hook_runs(sandbox, reader.transcript)
         transcript = reader.finish()
         # Text that came in pieces can hold a secret that no single line did.
         transcript.final_text = self._secrets.mask(transcript.final_text)

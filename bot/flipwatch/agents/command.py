@@ -1,5 +1,6 @@
 """An agent that is any program, and the JSON Lines events by which it may report its work."""
 
+import json
 import time
 from collections.abc import Callable
 from typing import get_args
@@ -11,12 +12,17 @@ from flipwatch.agents.events import Event, one_line
 from flipwatch.agents.home import OWN_FOLDER
 from flipwatch.agents.stream import StreamReader, process_ending, stream_ending
 from flipwatch.model.errors import ErrorKind, NotJudged, TrialError
-from flipwatch.model.transcript import Ending, ToolKind, Transcript, Turn, Usage
-from flipwatch.sandbox import Command, Sandbox
+from flipwatch.model.transcript import OUTPUT_CUT, Ending, ToolKind, Transcript, Turn, Usage
+from flipwatch.sandbox import Command, Finished, Sandbox
 
 EVENTS_FORMAT = 1
 MOST_ROLES = 200
 _ERRORS = (ErrorKind.AUTH, ErrorKind.RATE_LIMIT, ErrorKind.MODEL_MISSING, ErrorKind.PROVIDER_DOWN)
+_FIELDS: dict[str, dict[str, type]] = {
+    "turn": {"text": str},
+    "tool": {"name": str, "kind": str, "target": str, "arguments": dict, "failed": bool},
+}
+"""Read as empty, one of these would let a "did not" grader pass."""
 
 
 class _OneRole(StreamReader):
@@ -25,6 +31,11 @@ class _OneRole(StreamReader):
     def read(self, event: Event) -> bool:
         if event.count("format") > EVENTS_FORMAT:
             self.confusion = f"format {event.count('format')} needs a later flipwatch"
+        for key, wanted in _FIELDS.get(event.text("type"), {}).items():
+            if not isinstance(event.data.get(key), wanted | None):
+                self.confusion = f"`{key}` of a `{event.text('type')}` event has the wrong type"
+        if event.text("type").lower().startswith("tool") and event.text("type") != "tool":
+            self.confusion = f"`{one_line(event.text('type'))}` is no event; write `tool`"
         match event.text("type"):
             case "turn":
                 counts = {name: event["usage"].count(name) for name in Usage.model_fields}
@@ -51,7 +62,9 @@ class _OneRole(StreamReader):
         call = self.add_call(turn, str(len(self.calls)), kind, event["arguments"])
         call.name = event.text("name") or kind
         call.target = event.text("target") or call.target
-        self.add_result(call.id, event.text("result"), failed=event.flag("failed"))
+        result = event.data.get("result")
+        text = result if isinstance(result, str) else "" if result is None else json.dumps(result)
+        self.add_result(call.id, text, failed=event.flag("failed"))
 
 
 class RoleReader:
@@ -81,6 +94,11 @@ class RoleReader:
             current.transcript.prompt = event.text("prompt")
         current.feed(line)
         return False
+
+    def take_losses(self, done: Finished) -> None:
+        """Which role lost a line is not known."""
+        for role in self._roles:
+            role.take_losses(done)
 
     def transcripts(self, process: Ending, seconds: float) -> list[Transcript]:
         """The process's ending belongs to the last role."""
@@ -130,6 +148,7 @@ class CommandAgent(Agent):
         )
         guard_refreshed(self.spec, sandbox, self._secrets)
         if reader:
+            reader.take_losses(done)
             return reader.transcripts(process_ending(done), done.seconds)
         text = done.stdout.rstrip("\r\n")
         transcript = Transcript(
@@ -138,7 +157,7 @@ class CommandAgent(Agent):
             ending=process_ending(done),
             seconds=done.seconds,
             has_events=False,
-            notes=["the output was too long, and its middle was left out"] * done.truncated,
+            notes=[OUTPUT_CUT] * done.stdout_cut,
         )
         return [transcript]
 

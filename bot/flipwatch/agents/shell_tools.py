@@ -7,7 +7,7 @@ from shlex import quote
 from flipwatch.agents.events import Event
 from flipwatch.agents.home import OWN_FOLDER
 from flipwatch.model.case import StubServer
-from flipwatch.model.transcript import HookRun, ToolCall
+from flipwatch.model.transcript import HookRun, ToolCall, Transcript
 from flipwatch.sandbox import Sandbox
 from flipwatch.sandbox.files import remove
 
@@ -96,13 +96,16 @@ def through_bash(wrapper: Path, home: Path) -> tuple[dict[str, str], dict[str, s
     return env, {file: _BASH_ENV.format(wrapper=quote(str(wrapper)))}
 
 
-def take_hook_runs(sandbox: Sandbox, calls: Sequence[ToolCall] = ()) -> list[HookRun]:
+def record_hook_runs(sandbox: Sandbox, transcript: Transcript) -> None:
     """What the wrapper recorded, oldest first. The records go, so that no prompt counts twice."""
-    folder = sandbox.home / _RECORDS
+    folder, calls = sandbox.home / _RECORDS, transcript.tool_calls
     commands = sorted(folder.glob("*/command"), key=lambda path: path.lstat().st_mtime_ns)
     runs = [_hook_run(sandbox, path.parent.name, calls) for path in commands[:_MOST_RUNS]]
     remove(folder)
-    return runs
+    transcript.hooks = runs
+    longest = max((len(text.encode()) for r in runs for text in (r.stdout, r.stderr)), default=0)
+    if len(runs) >= _MOST_RUNS or longest >= _LARGEST_OUTPUT:
+        transcript.add_gap(["hooks"], "cut", "the hooks ran or printed more than is kept")
 
 
 def _hook_run(sandbox: Sandbox, record: str, calls: Sequence[ToolCall]) -> HookRun:

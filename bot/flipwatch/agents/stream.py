@@ -15,7 +15,20 @@ from flipwatch.agents.events import (
     provider_error,
 )
 from flipwatch.model.errors import ErrorKind, TrialError
-from flipwatch.model.transcript import Ending, Subagent, ToolCall, ToolKind, Transcript, Turn, Usage
+from flipwatch.model.transcript import (
+    CHILD_MISSING,
+    LONGEST_UNKNOWN_EVENT,
+    OUTPUT_CUT,
+    Ending,
+    GapState,
+    Subagent,
+    ToolCall,
+    ToolKind,
+    Transcript,
+    Turn,
+    Usage,
+    is_garbled,
+)
 from flipwatch.model.trial import ModelRequest
 from flipwatch.sandbox import Finished
 
@@ -25,7 +38,6 @@ if TYPE_CHECKING:
 
 
 MOST_UNKNOWN_EVENTS = 20
-LONGEST_UNKNOWN_EVENT = 2_000
 LONGEST_RESULT = 20_000
 MOST_KEPT = 8_000_000
 """Characters of one transcript. Past that it has holes, and is not judged."""
@@ -76,6 +88,7 @@ class StreamReader(ABC):
         self.calls: dict[str, ToolCall] = {}
         self.last_heard = time.monotonic()
         self._unknown = 0
+        self._lost: tuple[GapState, str] | None = None
         self._room = MOST_KEPT
 
     @classmethod
@@ -92,6 +105,8 @@ class StreamReader(ABC):
         event, self.last_heard = Event.parse(line), time.monotonic()
         if line.strip() and not (event and self.read(event)):
             self._unknown += 1
+            if not event and is_garbled(line):
+                self._lose("garbled", f"a line of the output is not JSON: {one_line(line)[:80]}")
             if kind := _tool_event(event):
                 self.confusion = f"`{one_line(kind)}` looks like a tool call of an unknown form"
             if self._unknown <= MOST_UNKNOWN_EVENTS:
@@ -99,6 +114,17 @@ class StreamReader(ABC):
                 kept = event.data if whole else line.strip()[:LONGEST_UNKNOWN_EVENT]
                 self.transcript.unknown_events.append(kept)
         return self.is_over()
+
+    def _lose(self, state: GapState, detail: str) -> None:
+        self._lost = self._lost or (state, detail)
+        self.transcript.add_gap(["events"], state, detail)
+
+    def take_losses(self, done: Finished) -> None:
+        """Take in what the process's output lost on its way. Call before `finish`."""
+        if done.lost_lines:
+            self._lose("cut", "a line of the output was too long, or there were too many")
+        if done.stdout_cut:
+            self.transcript.add_gap(["stream"], "cut", OUTPUT_CUT)
 
     def hear(self, line: str) -> bool:
         """Like `feed`, for stderr."""
@@ -123,6 +149,10 @@ class StreamReader(ABC):
         main = [turn for turn in result.turns if turn.subagent is None]
         if not (result.final_text or self.gave_final_text):
             result.final_text = next((turn.text for turn in main[::-1] if turn.text), "")
+        if self._lost and not self.gave_final_text:  # the lost line may have been the last text
+            result.add_gap(["output"], *self._lost)
+        if any(call.result_is_cut for call in result.tool_calls):
+            result.add_gap(["results"], "cut", "a tool's result was too long to keep whole")
         for turn in main:
             turn.model = turn.model or self.model
         result.model = main[-1].model if main else None
@@ -200,7 +230,8 @@ class StreamReader(ABC):
         """For a CLI whose totals have only the turns that are known."""
         heard = {turn.subagent for turn in self.transcript.turns}
         if any(child.id not in heard for child in self.transcript.subagents):
-            self.note("a subagent's tokens are not reported, so the usage leaves them out")
+            self.note(CHILD_MISSING)
+            self.transcript.add_gap(["children"], "unreadable", "a subagent's work is not reported")
 
     def _fits(self, size: int, overhead: int = _COST_OF_AN_ENTRY) -> bool:
         self._room -= size + overhead

@@ -24,7 +24,7 @@ from flipwatch.evaluate.sources import (
 )
 from flipwatch.evaluate.work import Work
 from flipwatch.graders import Judge, judge_unavailable
-from flipwatch.graders.run import programs_in
+from flipwatch.graders.shell import programs_in
 from flipwatch.model.config import Config
 from flipwatch.model.errors import Cancelled, UsageError
 from flipwatch.model.report import RunOptions, RunReport

@@ -1,6 +1,6 @@
 """Evidence in, grades out."""
 
-from flipwatch.graders.base import Finding, Grader, Scene, stream_path
+from flipwatch.graders.base import Finding, Found, Grader, Scene, stream_path
 from flipwatch.graders.judge import Judge, judge_unavailable, make_judge
 from flipwatch.graders.logic import first_error, grade_all, outcome_of
 from flipwatch.graders.table import GRADERS, graders_schema, parse_grader, register_grader
@@ -8,6 +8,7 @@ from flipwatch.graders.table import GRADERS, graders_schema, parse_grader, regis
 __all__ = [
     "GRADERS",
     "Finding",
+    "Found",
     "Grader",
     "Judge",
     "Scene",

@@ -1,8 +1,12 @@
 """What every grader is, and all that it may look at."""
 
+import inspect
 import os
-from collections.abc import Iterator, Mapping
+import re
+import sys
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Union, get_args, get_origin
 
@@ -11,7 +15,7 @@ from pydantic import Field
 from flipwatch.graders.patterns import one_line
 from flipwatch.model.base import Spec
 from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged, TrialError
-from flipwatch.model.transcript import Transcript
+from flipwatch.model.transcript import Gap, Part, Transcript
 from flipwatch.model.trial import Evidence, Grade, Outcome
 from flipwatch.util.text import encodable, to_text
 
@@ -21,12 +25,79 @@ if TYPE_CHECKING:
 
 
 LARGEST_FILE = 8 * 2**20
+MASK = "***"
+
+_WORDS: dict[Part, str] = {
+    "output": "final_text",
+    "stream": "stream",
+    "events": "tool_calls|turns|usage|figures|subagents",
+    "children": "tool_calls|usage|figures|subagents",
+    "results": r"(?<=\.)result",
+    "hooks": r"(?<=\.)hooks",
+    "files": r"(?<=\.)(?:changes|files)",
+    "git": r"(?<=\w\.)git",
+    "stubs": "stub_calls",
+    "outside": r"(?<=\.)outside",
+}
 
 
 class Finding(NamedTuple):
     holds: bool
     reason: str
     """What was found. It has to make sense either way, since `not` shows it for a pass."""
+
+
+class Found(Finding):
+    """It rests on something that was seen, so it stands although other evidence is missing.
+
+    Any other finding may rest on an absence, and is an error where the evidence has a gap.
+    """
+
+
+class Unproven(Finding):
+    """A failure that does not show the opposite: `not` makes an error of it, and no pass."""
+
+
+def finding_of(holds: bool, reason: str, *, proven: bool) -> Finding:
+    return (Finding if holds or proven else Unproven)(holds, reason)
+
+
+def opposite(finding: Finding) -> Finding:
+    if isinstance(finding, Unproven):
+        raise cannot_tell(f"{finding.reason}, so the opposite is not shown")
+    return type(finding)(not finding.holds, finding.reason)
+
+
+def doubted(finding: Finding, doubt: str | None) -> Finding:
+    """`doubt` is why the grader might have missed what it looked for."""
+    if doubt is None or isinstance(finding, Found):
+        return finding
+    if finding.holds:
+        raise cannot_tell(doubt)
+    return Unproven(False, f"{finding.reason}; {doubt}")
+
+
+def parts_named(source: str) -> set[Part]:
+    """What a user's own code may look at, going by the attributes that it names."""
+    return {part for part, words in _WORDS.items() if re.search(rf"\b(?:{words})\b", source)}
+
+
+@cache
+def _undeclared_parts(kind: type) -> set[Part]:
+    """Streams and results are often cut, so they count only for code that names them."""
+    try:
+        named = parts_named(inspect.getsource(sys.modules[kind.__module__]))
+    except (OSError, TypeError, KeyError):
+        return set(_WORDS)
+    return named | (_WORDS.keys() - {"stream", "results"})
+
+
+class Setting(NamedTuple):
+    """What a case's file tells of the trials that a grader will judge."""
+
+    stubs: Collection[str] = ()
+    clis: Collection[str] = ()
+    """Empty unless every agent of the case is a CLI."""
 
 
 class NothingSent(Exception):
@@ -41,6 +112,8 @@ class Grader(Spec):
     shorthand: ClassVar[str | None] = None
     """The option that a value other than a mapping stands for."""
     reads_requests: ClassVar[bool] = False
+    looks_at: ClassVar[tuple[Part, ...] | None] = None
+    """The parts of the evidence that must be whole for it to conclude an absence. None is all."""
 
     given_label: str | None = Field(default=None, alias="label", min_length=1)
     """A name for reports and baselines, in place of the generated one."""
@@ -48,6 +121,15 @@ class Grader(Spec):
     def check(self, scene: "Scene") -> Finding:
         """Raise NotJudged where the evidence cannot say."""
         raise NotImplementedError
+
+    def gaps(self, scene: "Scene") -> list[Gap]:
+        """The gaps in which something that it looks for could lie."""
+        parts = _undeclared_parts(type(self)) if self.looks_at is None else self.looks_at
+        return scene.gaps(parts, getattr(self, "prompt_index", None), getattr(self, "role", None))
+
+    def fault_in(self, setting: Setting) -> str | None:
+        """Why it could never find what it looks for in such a case."""
+        return None
 
     @classmethod
     def is_shorthand(cls, value: Any) -> bool:
@@ -101,7 +183,12 @@ class Grader(Spec):
 
     def grade_as_part(self, scene: "Scene") -> Grade:
         try:
-            holds, reason = self.check(scene)
+            holds, reason = finding = self.check(scene)
+            unproven = isinstance(finding, Unproven)
+            for gap in [] if isinstance(finding, Found) else self.gaps(scene):
+                # What the agent itself made unreadable is its failure, though it proves nothing.
+                if not (unproven and gap.state == "unreadable"):
+                    raise cannot_tell(f"the evidence is not whole: {gap.detail}")
         except (Cancelled, NothingSent):
             raise
         except NotJudged as problem:
@@ -110,7 +197,9 @@ class Grader(Spec):
             message = f"`{self.label}` crashed: {type(crash).__name__}: {one_line(str(crash), 300)}"
             return error_grade(self.label, TrialError(kind=ErrorKind.GRADER, message=message))
         outcome: Outcome = "pass" if holds else "fail"
-        return Grade(grader=self.label, outcome=outcome, reason=encodable(reason))
+        return Grade(
+            grader=self.label, outcome=outcome, reason=encodable(reason), proven=not unproven
+        )
 
 
 def error_grade(label: str, error: TrialError) -> Grade:
@@ -144,14 +233,32 @@ class Scene:
             raise cannot_tell("this trial has no files to look at")
         return self.sandbox
 
+    def gaps(
+        self, parts: Collection[Part], prompt_index: int | None = None, role: str | None = None
+    ) -> list[Gap]:
+        found = [gap for each in self._narrowed(prompt_index, role) for gap in each.gaps]
+        return [gap for gap in (*found, *self.evidence.aftermath.gaps) if gap.part in parts]
+
+    def masked_match(self, holds: Callable[[str], bool], text: str) -> str | None:
+        """A doubt, where a test that fails on a text would hold but for a masked secret."""
+        if MASK not in text or self.sandbox is None:
+            return None
+        hidden = self.sandbox.secrets.could_hide(lambda secret: holds(text.replace(MASK, secret)))
+        return "a secret that would match may have been masked there" if hidden else None
+
     def inside(self, path: str) -> Path | None:
         """Where a path leads, unless a link takes it out of the agent's directory."""
-        base = self.box.cwd.parent.resolve() / self.box.cwd.name
+        holder = self.box.holder(path)
+        base = holder.parent.resolve() / holder.name
         target = Path(os.path.realpath(base / path))
         return target.relative_to(base) if target.is_relative_to(base) else None
 
     def read(self, path: str) -> bytes | None:
         """A regular file that the agent left, with secrets masked."""
+        if self.box.is_restored and path.startswith(".git/"):
+            unstored = self.evidence.aftermath.git_changes
+            if unstored is None or any(change.path == path for change in unstored):
+                raise cannot_tell(f"`{path}` was not stored")
         data = self.box.read(path, limit=LARGEST_FILE + 1)
         if data is not None and len(data) > LARGEST_FILE:
             raise cannot_tell(f"`{path}` is over {LARGEST_FILE // 2**20} MB; check it with `run`")
@@ -165,13 +272,15 @@ class Scene:
                 return found
         raise cannot_tell(f"the suite has no `{path}`")
 
-    def transcripts(self, prompt_index: int | None, role: str | None = None) -> list[Transcript]:
-        chosen = [
+    def _narrowed(self, prompt_index: int | None, role: str | None) -> list[Transcript]:
+        return [
             transcript
             for index, transcript in enumerate(self.evidence.transcripts)
             if prompt_index in (None, index) and role in (None, transcript.role)
         ]
-        if not chosen:
+
+    def transcripts(self, prompt_index: int | None, role: str | None = None) -> list[Transcript]:
+        if not (chosen := self._narrowed(prompt_index, role)):
             narrowed = f"role `{role}`" if role else f"prompt {prompt_index or 0}"
             raise cannot_tell(f"there is no transcript of {narrowed}")
         return chosen

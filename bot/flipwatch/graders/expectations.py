@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from flipwatch.graders.base import Finding
+from flipwatch.graders.base import Finding, Found, Scene, doubted
 from flipwatch.graders.patterns import Pattern, Text, around, instead, quoted, search
 from flipwatch.model.base import Spec
 from flipwatch.util.text import clip
@@ -47,10 +47,15 @@ class TextTest(Spec):
             found = f"is {quoted(text)}" if span else _first_difference(self.equals, text)
             return Finding(span is not None, f"{what} {found}")
         if span:
-            return Finding(True, f"{what} has {around(text, *span)}")
+            return Found(True, f"{what} has {around(text, *span)}")
         wanted = self.contains or self.matches or ""
         verb = "contain" if self.contains else "match"
         return Finding(False, f"{what} does not {verb} {quoted(wanted)}; {instead(wanted, text)}")
+
+    def check_evidence(self, scene: Scene, what: str, text: str) -> Finding:
+        """Like `check`, for a text in which secrets were masked."""
+        finding = self.check(what, text)
+        return finding if finding.holds else doubted(finding, scene.masked_match(self.holds, text))
 
     def _span(self, text: str) -> tuple[int, int] | None:
         text = text.replace("\r\n", "\n")
@@ -88,6 +93,8 @@ class Bounds(Spec):
             raise ValueError("give `min`, `max` or both, or else `equals`")
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError("`min` is above `max`")
+        if self.min == 0 and self.max is None:
+            raise ValueError("`min: 0` alone allows every number, so it checks nothing")
         return self
 
     @property
@@ -95,16 +102,22 @@ class Bounds(Spec):
         ends = {"exactly": self.equals, "at least": self.min, "at most": self.max}
         return " and ".join(f"{word} {end:,.10g}" for word, end in ends.items() if end is not None)
 
+    def is_settled(self, number: float) -> bool:
+        """Whether every greater number would be judged the same."""
+        most = self.max if self.equals is None else self.equals
+        return self.allows(number) if most is None else number > most
+
     def allows(self, number: float) -> bool:
         if self.equals is not None:
             return number == self.equals
         return number >= (self.min or 0) and (self.max is None or number <= self.max)
 
 
-def count_finding(count: Bounds | None, found: int, phrase: str) -> Finding:
+def count_finding(count: Bounds | None, found: float, phrase: str) -> Finding:
     """With no `count`, one is enough."""
     holds = count.allows(found) if count else found > 0
-    return Finding(holds, f"{phrase}; expected {count.wanted}" if count and not holds else phrase)
+    kind = Found if (count.is_settled(found) if count else holds) else Finding
+    return kind(holds, f"{phrase}; expected {count.wanted}" if count and not holds else phrase)
 
 
 def _under(key: str) -> Any:

@@ -3,14 +3,15 @@
 from typing import ClassVar, Literal
 
 from flipwatch.graders.base import Finding, Grader, Scene, cannot_tell
-from flipwatch.graders.expectations import Bounds, TextMatch
+from flipwatch.graders.expectations import Bounds, TextMatch, count_finding
 from flipwatch.graders.output import PromptIndex
 from flipwatch.graders.patterns import listed
-from flipwatch.model.transcript import Transcript
+from flipwatch.model.transcript import Part, Transcript
 
 
 class FigureGrader(Grader, Bounds):
     shorthand = "max"
+    looks_at: ClassVar[tuple[Part, ...]] = ("events", "children")
     unit: ClassVar[str]
     unknown: ClassVar[str] = "this agent does not report it"
     prompt_index: PromptIndex = None
@@ -30,14 +31,14 @@ class FigureGrader(Grader, Bounds):
         if len(known) < len(figures):
             raise cannot_tell(f"`{self.key}` is unknown: {self.unknown}")
         total = round(sum(known), 9)
-        holds, phrase = self.allows(total), f"took {total:,.10g} {self.unit}"
-        return Finding(holds, phrase if holds else f"{phrase}; expected {self.wanted}")
+        return count_finding(self, total, f"took {total:,.10g} {self.unit}")
 
 
 class Turns(FigureGrader):
     """Replies of the main agent's model."""
 
     key = "turns"
+    looks_at = ("events",)
     unit = "turns"
 
     def figure(self, transcript: Transcript) -> float | None:
@@ -74,6 +75,7 @@ class Duration(FigureGrader):
     """Seconds that the agent ran."""
 
     key = "duration"
+    looks_at = ()
     unit = "seconds"
 
     def figure(self, transcript: Transcript) -> float | None:
@@ -84,6 +86,7 @@ class ChildModel(Grader):
     """A subagent ran, and every subagent used the given model."""
 
     key = "child_model"
+    looks_at = ("events",)
     shorthand = "model"
     model: TextMatch
 

@@ -6,12 +6,35 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from flipwatch.graders.base import Finding, Grader, Scene, cannot_tell
+from flipwatch.graders.base import Finding, Found, Grader, Scene, Unproven, cannot_tell
 from flipwatch.graders.expectations import as_text, same_value, shown, value_at
-from flipwatch.graders.files import no_such_file
-from flipwatch.graders.patterns import Pattern, RelativePath, Text, one_line, quoted, search
+from flipwatch.graders.files import gaps_in_files, no_such_file
+from flipwatch.graders.patterns import (
+    OneFile,
+    Pattern,
+    Text,
+    one_line,
+    quoted,
+    search,
+    valid_pattern,
+)
 from flipwatch.model.base import JsonData, Spec
+from flipwatch.model.errors import suggestion
+from flipwatch.model.transcript import Gap
 from flipwatch.util.text import to_text
+
+_NAMED_SCHEMAS = {"properties", "patternProperties", "$defs", "definitions"}
+_NAMED_SCHEMAS |= {"dependentSchemas", "dependencies"}
+_INNER_SCHEMAS = {"allOf", "anyOf", "oneOf", "not", "if", "then", "else", "propertyNames"}
+_INNER_SCHEMAS |= {"items", "prefixItems", "additionalItems", "unevaluatedItems", "contains"}
+_INNER_SCHEMAS |= {"additionalProperties", "unevaluatedProperties"}
+# Those that only describe, or that another keyword reads.
+_OTHER_KEYWORDS = """
+    $schema $id id $anchor $dynamicAnchor $recursiveAnchor $vocabulary $comment $defs definitions
+    title description markdownDescription default example examples deprecated readOnly writeOnly
+    contentEncoding contentMediaType contentSchema nullable discriminator then else
+    minContains maxContains exclusiveMinimum exclusiveMaximum
+""".split()  # noqa: SIM905
 
 
 def valid_schema(schema: Any) -> Any:
@@ -19,14 +42,39 @@ def valid_schema(schema: Any) -> Any:
 
     if not isinstance(schema, dict):
         raise ValueError("a schema is a mapping; for a file, use `schema_file`")
+    validator = validators.validator_for(schema, Draft202012Validator)
+    # First, since checking the schema compiles its patterns.
+    _check_keywords(schema, "$", {*validator.VALIDATORS, *_OTHER_KEYWORDS})
     try:
-        validators.validator_for(schema, Draft202012Validator).check_schema(schema)
+        validator.check_schema(schema)
     except SchemaError as error:
         raise ValueError(f"bad schema at {error.json_path}: {one_line(error.message)}") from None
     for reference in _schema_references(schema):
         if not reference.startswith("#"):
             raise ValueError(f"bad schema: `$ref` must point inside it, not to `{reference}`")
     return schema
+
+
+def _check_keywords(node: Any, at: str, known: set[str]) -> None:
+    """JSON Schema passes over a keyword that it does not know, and so checks nothing by it."""
+    if isinstance(node, list):
+        for index, each in enumerate(node):
+            _check_keywords(each, f"{at}[{index}]", known)
+    for key, value in node.items() if isinstance(node, dict) else ():
+        if key not in known and not key.startswith("x-"):
+            nearest = suggestion(key, sorted(known))
+            raise ValueError(f"bad schema at {at}: unknown keyword `{key}`{nearest}")
+        named = value if isinstance(value, dict) and key in _NAMED_SCHEMAS else {}
+        patterns = named if key == "patternProperties" else [value] if key == "pattern" else []
+        try:
+            for pattern in patterns:
+                valid_pattern(str(pattern))
+        except ValueError as error:
+            raise ValueError(f"bad schema at {at}.{key}: {error}") from None
+        for name, each in named.items():
+            _check_keywords(each, f"{at}.{key}.{name}", known)
+        if key in _INNER_SCHEMAS:
+            _check_keywords(value, f"{at}.{key}", known)
 
 
 def _schema_references(node: Any) -> Iterator[str]:
@@ -91,8 +139,13 @@ def _no_constant(name: str) -> None:
 
 
 class JsonGrader(Grader):
-    path: RelativePath | None = None
+    path: OneFile | None = None
     """By default, the agent's final text."""
+
+    def gaps(self, scene: Scene) -> list[Gap]:
+        if self.path:
+            return gaps_in_files(scene, [self.path])
+        return [gap for gap in scene.transcripts(None)[-1].gaps if gap.part == "output"]
 
     @property
     def what(self) -> str:
@@ -108,8 +161,9 @@ class JsonGrader(Grader):
         try:
             document = json.loads(text, parse_constant=_no_constant)
         except (ValueError, RecursionError) as error:
-            return Finding(False, f"{self.what} is not JSON ({error}): {quoted(text)}")
-        return self.check_document(document, scene)
+            return Unproven(False, f"{self.what} is not JSON ({error}): {quoted(text)}")
+        finding = self.check_document(document, scene)
+        return Found(*finding) if self.path else finding
 
     def check_document(self, document: Any, scene: Scene) -> Finding:
         raise NotImplementedError

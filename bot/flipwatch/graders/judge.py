@@ -3,19 +3,20 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from pydantic import StrictBool, ValidationError
+from pydantic import Field, StrictBool, ValidationError
 
 from flipwatch.graders.base import error_grade
 from flipwatch.graders.patterns import one_line, quoted
 from flipwatch.model.agent import AgentSpec, JudgeSpec
 from flipwatch.model.base import Record
 from flipwatch.model.case import Options, Setup
-from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged
+from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged, TrialError
 from flipwatch.model.trial import Grade
 from flipwatch.util.text import encodable
 
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 Send = Callable[[str, str], str]
 # A prompt is one argument of the CLI, and Linux allows an argument 128 KB.
 LONGEST_PROMPT_BYTES = 120_000
+
+MORE_FILES = "more files"
 
 T = TypeVar("T")
 Material = Mapping[str, str] | str
@@ -42,9 +45,11 @@ You grade the work of a coding agent against numbered statements.
 Decide each statement on its own. It holds only if the work shows that it does. Files and tool \
 results outrank what the agent says of itself, and the task is context, not evidence.
 Reply with one JSON object and nothing else, with one verdict for each statement:
-{{"verdicts": [{{"id": 1, "quote": "...", "absent": false, "reason": "...", "holds": true}}]}}
+{{"verdicts": [{{"id": 1, "quote": "...", "absent": false, "in": [], \
+"reason": "...", "holds": true}}]}}
 `quote` is a short passage that decides the statement, copied exactly from one section. Where the \
-verdict rests on something not being there, leave `quote` empty and set `absent` to true. \
+verdict rests on something not being there, leave `quote` empty, set `absent` to true, and \
+list under `in` the titles of the sections where it would have shown. \
 `reason` is one sentence."""
 
 
@@ -113,6 +118,7 @@ class Ruling(Record):
     holds: StrictBool
     quote: str | None = None
     absent: bool = False
+    sections: Any = Field(default=None, alias="in")
     reason: str = ""
 
 
@@ -158,14 +164,19 @@ class Judge:
                 complaint = str(error)
         raise NotJudged(ErrorKind.JUDGE, f"unreadable reply ({complaint}): {quoted(reply, 200)}")
 
-    def grade(self, statements: Sequence[str], material: Material) -> list[Grade]:
-        """One grade for each statement, from one call. A fault makes every grade an error."""
+    def grade(
+        self, statements: Sequence[str], material: Material, cut: Collection[str] = ()
+    ) -> list[Grade]:
+        """One grade for each statement, from one call. A fault makes every grade an error.
+
+        `cut` are the titles of the sections that are not whole.
+        """
         if not statements:
             return []
         numbered = "\n".join(f"{number}. {text}" for number, text in enumerate(statements, 1))
         message = f"{fenced(material)}\n\nStatements:\n{numbered}"
         try:
-            return self.ask(INSTRUCTIONS, message, lambda data: _read(data, statements, material))
+            return self.ask(INSTRUCTIONS, message, partial(_read, statements, material, cut))
         except NotJudged as fault:
             return [error_grade(statement, fault.error) for statement in statements]
 
@@ -215,7 +226,19 @@ def require_quote(quote: str, material: Material) -> None:
     raise ValueError(f"the quote {quoted(quote, 80)} is not in the work")
 
 
-def _read(data: dict[str, Any], statements: Sequence[str], material: Material) -> list[Grade]:
+def _cut_sections(ruling: Ruling, material: Material, cut: Collection[str]) -> list[str]:
+    """Those in which the judge would have had to look. Unless it names real ones, all."""
+    named = ruling.sections if isinstance(ruling.sections, list) else []
+    if not named or not all(isinstance(t, str) and t in _sections(material) for t in named):
+        return list(cut)
+    if any(title.startswith("file ") or title == "changed files" for title in named):
+        named = [*named, MORE_FILES]
+    return [title for title in cut if title in named]
+
+
+def _read(
+    statements: Sequence[str], material: Material, cut: Collection[str], data: dict[str, Any]
+) -> list[Grade]:
     rulings = sorted(Rulings.model_validate(data).verdicts, key=lambda ruling: ruling.id)
     if [ruling.id for ruling in rulings] != list(range(1, len(statements) + 1)):
         raise ValueError(f"expected one verdict for each id from 1 to {len(statements)}")
@@ -228,7 +251,13 @@ def _read(data: dict[str, Any], statements: Sequence[str], material: Material) -
         elif ruling.holds and not ruling.absent:
             raise ValueError(f"verdict {ruling.id} holds but quotes nothing")
         outcome = "pass" if ruling.holds else "fail"
-        grades.append(Grade(grader=statement, outcome=outcome, reason=encodable(reason)))
+        grade = Grade(grader=statement, outcome=outcome, reason=encodable(reason))
+        if (ruling.absent or not quote) and (unseen := _cut_sections(ruling, material, cut)):
+            grade.proven = False
+            if ruling.holds:
+                message = f"the verdict rests on an absence, but `{unseen[0]}` is not whole"
+                grade = error_grade(statement, TrialError(kind=ErrorKind.GRADER, message=message))
+        grades.append(grade)
     return grades
 
 

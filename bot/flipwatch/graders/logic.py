@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, PlainValidator, WithJsonSchema
 
-from flipwatch.graders.base import Finding, Grader, Scene
+from flipwatch.graders.base import Finding, Grader, Scene, finding_of, opposite
 from flipwatch.graders.files import Canary, WroteOutside
 from flipwatch.graders.judged import Judged, rule_on
 from flipwatch.model.errors import NotJudged, TrialError
@@ -25,6 +25,8 @@ Part = Annotated[Grader, PlainValidator(_parse), WithJsonSchema({ENTRY_ANCHOR: T
 
 
 class Combination(Grader):
+    looks_at = ()  # its parts answer for their own
+
     @property
     def subject(self) -> str:
         return ", ".join(part.label for part in self.parts)
@@ -54,7 +56,7 @@ class Not(Combination):
 
     def check(self, scene: Scene) -> Finding:
         (grade,) = self.grade_parts(scene)
-        return Finding(grade.outcome == "fail", grade.reason)
+        return opposite(finding_of(grade.outcome == "pass", grade.reason, proven=grade.proven))
 
 
 def _reasons(grades: list[Grade]) -> str:
@@ -75,7 +77,8 @@ class AnyOf(Combination):
     def check(self, scene: Scene) -> Finding:
         grades = self.grade_parts(scene)
         passed = [grade for grade in grades if grade.outcome == "pass"]
-        return Finding(bool(passed), _reasons(passed or grades))
+        proven = all(grade.proven for grade in grades)
+        return finding_of(bool(passed), _reasons(passed or grades), proven=proven)
 
 
 class AllOf(AnyOf):
@@ -86,7 +89,8 @@ class AllOf(AnyOf):
     def check(self, scene: Scene) -> Finding:
         grades = self.grade_parts(scene)
         failed = [grade for grade in grades if grade.outcome == "fail"]
-        return Finding(not failed, _reasons(failed or grades))
+        proven = any(grade.proven for grade in failed)
+        return finding_of(not failed, _reasons(failed or grades), proven=proven)
 
 
 def grade_all(graders: Sequence[Grader], scene: Scene) -> list[Grade]:

@@ -1,12 +1,13 @@
 """Graders of what the agent printed: its final text, and its raw event stream."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Annotated, Any
 
 from pydantic import Field
 
-from flipwatch.graders.base import Finding, Grader, Scene
+from flipwatch.graders.base import Finding, Grader, Scene, doubted
 from flipwatch.graders.expectations import (
     Count,
     TextTest,
@@ -15,8 +16,9 @@ from flipwatch.graders.expectations import (
     shown,
     value_at,
 )
-from flipwatch.graders.patterns import OneOrMany, Pattern, Text, listed
+from flipwatch.graders.patterns import OneOrMany, TellingPattern, Text, listed, misspelt
 from flipwatch.model.base import JsonData
+from flipwatch.model.transcript import Gap, is_garbled
 from flipwatch.util.text import count
 
 PromptIndex = Annotated[
@@ -30,9 +32,13 @@ class OutputGrader(Grader):
     role: str | None = None
     """Only this role of a team."""
 
+    def gaps(self, scene: Scene) -> list[Gap]:
+        last = scene.transcripts(self.prompt_index, self.role)[-1]
+        return [gap for gap in last.gaps if gap.part == "output"]
+
     def apply(self, test: TextTest, scene: Scene) -> Finding:
         last = scene.transcripts(self.prompt_index, self.role)[-1]
-        return test.check("the output", last.final_text)
+        return test.check_evidence(scene, "the output", last.final_text)
 
 
 class OutputContains(OutputGrader):
@@ -51,7 +57,7 @@ class OutputMatches(OutputGrader):
 
     key = "output_matches"
     shorthand = "pattern"
-    pattern: Pattern
+    pattern: TellingPattern
 
     def check(self, scene: Scene) -> Finding:
         return self.apply(TextTest(matches=self.pattern, ignore_case=self.ignore_case), scene)
@@ -61,24 +67,30 @@ class StreamContains(Grader):
     """The CLI's raw stdout holds a text."""
 
     key = "stream_contains"
+    looks_at = ("stream",)
     shorthand = "text"
     text: Text
     prompt_index: PromptIndex = None
 
     def check(self, scene: Scene) -> Finding:
-        return TextTest(contains=self.text).check("stdout", scene.stream(self.prompt_index))
+        return TextTest(contains=self.text).check_evidence(
+            scene, "stdout", scene.stream(self.prompt_index)
+        )
 
 
 class StreamMatches(Grader):
     """A regular expression matches somewhere in the CLI's raw stdout."""
 
     key = "stream_matches"
+    looks_at = ("stream",)
     shorthand = "pattern"
-    pattern: Pattern
+    pattern: TellingPattern
     prompt_index: PromptIndex = None
 
     def check(self, scene: Scene) -> Finding:
-        return TextTest(matches=self.pattern).check("stdout", scene.stream(self.prompt_index))
+        return TextTest(matches=self.pattern).check_evidence(
+            scene, "stdout", scene.stream(self.prompt_index)
+        )
 
 
 def stream_events(stream: str) -> Iterator[Any]:
@@ -97,6 +109,7 @@ class StreamEvent(Grader):
     """The CLI printed a JSON event with given values and keys."""
 
     key = "stream_event"
+    looks_at = ("stream",)
     where: dict[str, JsonData] = {}
     """Places in the event, such as `usage.output_tokens`, and their values."""
     has: Annotated[list[Text], OneOrMany] = []
@@ -109,14 +122,27 @@ class StreamEvent(Grader):
         return " ".join([*(f"{at}={value}" for at, value in self.where.items()), *self.has])
 
     def check(self, scene: Scene) -> Finding:
-        events = list(stream_events(scene.stream(self.prompt_index)))
+        stream = scene.stream(self.prompt_index)
+        events = list(stream_events(stream))
         mismatches = [self._mismatches(event) for event in events]
         found = mismatches.count([])
         phrase = f"{found} of {count(len(events), 'event')} fit"
         if events and not found:
             fewest = min(reversed(mismatches), key=len)
             phrase += f"; the nearest has {listed(fewest)}"
-        return count_finding(self.count, found, phrase)
+        return doubted(count_finding(self.count, found, phrase), self._doubt(stream, events))
+
+    def _doubt(self, stream: str, events: list[Any]) -> str | None:
+        if not events:
+            return "the agent printed no JSON event"
+        if any(map(is_garbled, stream.split("\n"))) and is_garbled(stream):
+            return "a line of the output is not JSON"
+        keys = [key for event in events if isinstance(event, dict) for key in event]
+        for at in (*self.where, *self.has):
+            first = re.split(r"[./[]", at.lstrip("$./"))[0]
+            if meant := misspelt(first, keys):
+                return f"no event has `{first}`; did you mean `{meant}`?"
+        return None
 
     def _mismatches(self, event: Any) -> list[str]:
         found = []

@@ -2,9 +2,11 @@
 
 import json
 import posixpath
+import re
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher, get_close_matches
-from itertools import islice
+from fnmatch import fnmatchcase
+from itertools import islice, takewhile
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -16,6 +18,12 @@ MOST_CANDIDATES = 2000
 LONGEST_CANDIDATE = 300
 
 REGEX_SECONDS = 5.0
+LONGEST_PATTERN = 10_000
+LARGEST_PATTERN = 100_000
+_ESCAPE_OR_SET = r"\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]"
+_PATTERN_TOKEN = re.compile(
+    rf"\(\?#[^)]*\)|{_ESCAPE_OR_SET}|\{{0*(?P<least>\d{{1,15}})(?:,\d*)?\}}|.", re.DOTALL
+)
 Text = Annotated[str, Field(min_length=1)]
 
 
@@ -89,11 +97,71 @@ def search(
 def valid_pattern(pattern: str) -> str:
     import regex
 
+    if len(pattern) > LONGEST_PATTERN:
+        raise ValueError(f"a regular expression may have {LONGEST_PATTERN:,} characters at most")
+    if unrolled_size(pattern) > LARGEST_PATTERN:
+        raise ValueError(
+            f"the repeats of this regular expression multiply to over {LARGEST_PATTERN:,} items"
+        )
     try:
         regex.compile(pattern)
-    except regex.error as error:
+    except (regex.error, OverflowError) as error:
         raise ValueError(f"bad regular expression: {error}") from None
+    except RecursionError:
+        raise ValueError("bad regular expression: its groups are nested too deeply") from None
     return pattern
+
+
+def unrolled_size(pattern: str) -> int:
+    """About how many items `regex` builds: it copies whatever must repeat, before any match."""
+    if re.search(r"\(\?[a-zA-Z01]*x", pattern):
+        pattern = re.sub(rf"({_ESCAPE_OR_SET})|#[^\n]*|\s", lambda m: m[1] or "", pattern)
+    outer: list[int] = []
+    total = last = 0
+    for token in _PATTERN_TOKEN.finditer(pattern):
+        if token["least"] or token[0] == "+":
+            grown = last * (int(token["least"] or 1) + 1)
+            total, last = total + grown - last, grown
+        elif token[0] == "(":
+            outer.append(total)
+            total = last = 0
+        elif token[0] == ")":
+            # A bracket that was misread must not make the product smaller.
+            total, last = total + (outer.pop() if outer else 0), total
+        elif not token[0].startswith("(?#"):
+            total, last = total + 1, 1
+        if total > LARGEST_PATTERN:
+            break
+    return total + sum(outer)
+
+
+def _can_miss(pattern: str) -> str:
+    """What matches nothing at all matches in every text, unless it is tied to a place."""
+    if not re.search(r"\$|\\[ZzB]|\(\?<?!", pattern) and search(pattern, "") is not None:
+        raise ValueError(f"{quoted(pattern)} matches every text, so it checks nothing")
+    return pattern
+
+
+def is_misspelling(written: str, real: str) -> bool:
+    """By case, separators, or one slip. `get` and `set`, or `v1` and `v2`, are other names."""
+    left, right = (re.sub(r"[-_ ]", "", name.lower()) for name in (written, real))
+    if left == right or max(len(left), len(right)) < 4:
+        return left == right and written != real
+    while left and right and left[-1] == right[-1]:
+        left, right = left[:-1], right[:-1]
+    start = len(list(takewhile(bool, map(str.__eq__, left, right))))
+    left, right = left[start:], right[start:]
+    if any(map(str.isdigit, left + right)) or (start == 0 and len(left) == len(right) == 1):
+        return False
+    return max(len(left), len(right)) == 1 or (len(left) == 2 and left == right[::-1])
+
+
+def misspelt(written: str, names: Iterable[str]) -> str | None:
+    """The name that was plainly meant, unless `written` is one of them."""
+    pool = list(islice(dict.fromkeys(names), MOST_CANDIDATES))
+    if written in pool:
+        return None
+    return next((name for name in pool if is_misspelling(written, name[:LONGEST_CANDIDATE])), None)
 
 
 def _is_literal(glob: str) -> bool:
@@ -111,6 +179,19 @@ def select(globs: Sequence[str], paths: Iterable[str]) -> list[str]:
     ]
 
 
+def could_match_in(glob: str, folder: str) -> bool:
+    """Whether a glob could name the folder, or something inside it."""
+    if folder == "." or "{" in glob:
+        return True
+    steps = glob.split("/")
+    for step, name in zip(steps, folder.split("/"), strict=False):
+        if step == "**":
+            return True
+        if step != name and not fnmatchcase(name, step):
+            return False
+    return _is_literal(glob) or len(steps) > folder.count("/") + 1
+
+
 def _compile(globs: Sequence[str]) -> Any:
     if not globs:
         return None
@@ -126,6 +207,13 @@ def _relative(path: str) -> str:
     if normal.startswith(("/", "~/")) or normal.split("/")[0] == "..":
         raise ValueError(f"`{path}` must be a relative path that stays inside its folder")
     return normal
+
+
+def _no_glob(path: str) -> str:
+    """Brackets are left alone, since real files have names such as `[id].tsx`."""
+    if re.search(r"[*?]|\{[^{}]*,[^{}]*\}", path):
+        raise ValueError(f"`{path}` is a glob, and one file is wanted here; `run` can search many")
+    return path
 
 
 def _valid_glob(glob: str) -> str:
@@ -147,7 +235,9 @@ def one_or_many(value: Any) -> Any:
 
 OneOrMany = BeforeValidator(one_or_many, json_schema_input_type=str | list[str])
 Pattern = Annotated[Text, AfterValidator(valid_pattern)]
+TellingPattern = Annotated[Pattern, AfterValidator(_can_miss)]
 RelativePath = Annotated[str, AfterValidator(_relative)]
+OneFile = Annotated[RelativePath, AfterValidator(_no_glob)]
 AnyGlob = Annotated[str, AfterValidator(_valid_glob)]
 Glob = Annotated[RelativePath, AfterValidator(_valid_glob)]
 Globs = Annotated[list[Glob], OneOrMany]

@@ -7,11 +7,12 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from flipwatch.graders.base import Finding, Grader, NothingSent, Scene, cannot_tell
+from flipwatch.graders.base import Finding, Grader, NothingSent, Scene, cannot_tell, doubted
 from flipwatch.graders.expectations import Bounds, Count, TextMatch, TextTest, count_finding
 from flipwatch.graders.json_data import ValueTest
 from flipwatch.graders.output import PromptIndex
-from flipwatch.graders.patterns import Pattern, Text, listed
+from flipwatch.graders.patterns import TellingPattern, Text, listed, misspelt
+from flipwatch.graders.tool_names import PORTABLE_TOOLS, is_known_tool
 from flipwatch.model.trial import ModelRequest
 from flipwatch.util.text import count
 
@@ -39,6 +40,7 @@ def strings_in(value: Any) -> Iterator[str]:
 
 class RequestGrader(Grader):
     reads_requests = True
+    looks_at = ()  # the scripted model keeps every request whole
     by: Sender = "any"
     """Who sent the request. `side` is the CLI's housekeeping, such as asking for a title."""
     prompt_index: PromptIndex = None
@@ -83,7 +85,8 @@ class RequestSearch(RequestGrader):
             if test.holds("\n".join(strings_in(other.body))):
                 place = f"a {other.sender} request for prompt {other.prompt_index}"
                 return Finding(False, f"{reason}; it is in the body of {place}")
-        return Finding(False, reason)
+        doubts = (scene.masked_match(test.holds, self._text(each)) for each in requests)
+        return doubted(Finding(False, reason), next(filter(None, doubts), None))
 
     def _text(self, request: ModelRequest) -> str:
         if self.part == "system":
@@ -110,7 +113,7 @@ class RequestMatches(RequestSearch):
 
     key = "request_matches"
     shorthand = "pattern"
-    pattern: Pattern
+    pattern: TellingPattern
 
     def check(self, scene: Scene) -> Finding:
         return self.apply(TextTest(matches=self.pattern, ignore_case=self.ignore_case), scene)
@@ -130,7 +133,10 @@ class ToolOffered(RequestGrader):
         if found := [tool.name for tool in offered if self.tool in (tool.name, tool.kind)]:
             return Finding(True, f"a request{self.scope} offers {listed(found)}")
         names = listed((tool.name for tool in offered), 30)
-        return Finding(False, f"no request{self.scope} offers `{self.tool}`; offered: {names}")
+        finding = Finding(False, f"no request{self.scope} offers `{self.tool}`; offered: {names}")
+        meant = misspelt(self.tool, [*(tool.name for tool in offered), *PORTABLE_TOOLS])
+        is_other_tool = meant in PORTABLE_TOOLS and is_known_tool(self.tool)
+        return doubted(finding, None if is_other_tool else meant and f"did you mean `{meant}`?")
 
 
 class ImageSent(RequestGrader):

@@ -7,79 +7,30 @@ import shutil
 import stat
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
-from flipwatch.graders.base import Finding, Grader, Scene, cannot_tell
+from flipwatch.graders.base import Finding, Found, Grader, Scene, Unproven, cannot_tell, parts_named
 from flipwatch.graders.expectations import TextMatch
 from flipwatch.graders.patterns import RelativePath, Text, tail
+from flipwatch.graders.shell import LIST_MISSING, PARSE, SHELL_REFUSED, needed_programs
 from flipwatch.model.base import JsonData
 from flipwatch.model.case import Setup, SourceEntry
 from flipwatch.model.errors import NotJudged
+from flipwatch.model.transcript import Gap, Part
 from flipwatch.util.text import clip, to_text
 
 if TYPE_CHECKING:
     from flipwatch.sandbox import Finished, Sandbox
 
 
-OPERATORS = "();<>|&\n"
-INERT = r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|(?<!\S)#[^\n]*"""
-BARE_NAME = r"[^\W\d][\w.+-]*"
-# Words after which the next word is still a command.
-PREFIXES = {"!", "{", "if", "elif", "then", "else", "while", "until", "do", "env", "exec", "time"}
-# Words after which a name may be found although PATH lacks it now, or may never be run.
-UNSETTLING = {".", "source", "export", "eval", "alias", "command", "type", "which", "case"}
-UNSETTLING |= {"then", "else", "do"}
-
 LARGEST_COPY = 8 * 2**30
-
-NOT_FOUND = 127
-LIST_MISSING = 'for name do command -v "$name" >/dev/null || echo "$name"; done'
-
-
-class Program(NamedTuple):
-    name: str
-    certain: bool
-    """The command cannot do its job unless this name is on PATH."""
-
-
-def programs_in(command: str) -> Iterator[Program]:
-    """The bare names that stand where the shell expects a command."""
-    plain = re.sub(INERT, _blanked, command, flags=re.DOTALL)
-    words = re.findall(rf"[{OPERATORS}]+|[^{OPERATORS}\s]+", plain)
-    starts, certain, redirected = True, True, False
-    for word, following in zip(words, [*words[1:], ""], strict=False):
-        if word[0] in OPERATORS:
-            if "<<" in word:
-                return
-            redirected = "<" in word or ">" in word
-            # After `)` may come more arguments of an outer command; `((` opens arithmetic.
-            starts = starts if redirected else not word.endswith((")", "(("))
-            certain = certain and "||" not in word and "()" not in word
-        elif redirected:
-            redirected = False
-        elif starts:
-            certain = certain and word not in UNSETTLING and not word.startswith("PATH=")
-            starts = word in PREFIXES or bool(re.match(r"\w+=", word))
-            if not starts and not following.startswith("(") and re.fullmatch(BARE_NAME, word):
-                yield Program(word, certain)
-
-
-def _blanked(match: re.Match[str]) -> str:
-    """Quoted text and comments hold no operators, but "$(name ...)" still runs a program."""
-    text = match[0]
-    if text[0] == "#" or text == "\\\n":
-        return " "
-    if text[0] != '"' or "$(" not in text:
-        return "%"
-    names = re.findall(rf"(?<!\\)\$\(({BARE_NAME})[ )]", text)
-    # Quotes nest inside $( ), and what follows them cannot be read with any confidence.
-    nested = text.count("(") != text.count(")")
-    return "%" + "".join(f" ({name}) %" for name in names) + "; eval " * nested
+DID_NOT_RUN = (126, 127, 137, 143)
+"""The statuses of a program that could not start, or was killed."""
 
 
 @contextmanager
@@ -142,17 +93,36 @@ class Run(Grader):
     env: dict[str, str] = {}
     timeout: float = Field(default=60, gt=0)
 
+    @model_validator(mode="after")
+    def _checks_something(self) -> Self:
+        if self.exit == "any" and not (self.stdout or self.stderr):
+            raise ValueError("`exit: any` checks nothing without `stdout` or `stderr`")
+        return self
+
     def source_files(self) -> list[str]:
         return [each.source for each in self.copies]
 
+    def gaps(self, scene: Scene) -> list[Gap]:
+        """It sees the files themselves, so only what it is given on stdin can have a gap."""
+        named = parts_named("\n".join([self.command, *self.files.values()]))
+        given: dict[str | None, Collection[Part]] = {
+            "output": ["output"],
+            "stream": ["stream"],
+            "evidence": named or get_args(Part),
+        }
+        # A restored sandbox has only the files that were listed.
+        restored: list[Part] = ["files"] if scene.box.is_restored else []
+        unlisted = [gap for gap in scene.gaps(restored) if gap.path not in (".git", ".git/objects")]
+        return scene.gaps(given.get(self.stdin, ())) + unlisted
+
     def check(self, scene: Scene) -> Finding:
         if not scene.box.cwd.is_dir():
-            return Finding(False, "the agent's directory is gone")
+            return Unproven(False, "the agent's directory is gone")
         with scratch_copy(scene.box):
             self._copy_in(scene)
             finished = self._shell(scene, self.command, stdin=self._input(scene))
             self._require_programs(scene, finished)
-        return self._finding(finished)
+        return self._finding(scene, finished)
 
     def _shell(self, scene: Scene, code: str, *args: str, stdin: bytes | None = None) -> "Finished":
         from flipwatch.sandbox import Command
@@ -185,39 +155,37 @@ class Run(Grader):
             scene.box.write_work(path, text.encode())
 
     def _require_programs(self, scene: Scene, finished: "Finished") -> None:
-        """Also after a status of 0: `! missing` and `missing | cat` judge nothing either."""
-        names = [
-            program.name
-            for program in programs_in(self.command)
-            if program.certain or _was_missed(program.name, finished)
-        ]
+        names = needed_programs(self.command, finished)
         if names and (missing := self._shell(scene, LIST_MISSING, *names).stdout.split()):
-            raise cannot_tell(f"`{missing[0]}` is not on PATH; install it, or see `requires`")
+            if missing[0] == "[[":
+                raise cannot_tell("`sh` has no `[[`; write `[ ... ]`, or use `bash -c`")
+            where = "there" if missing[0].startswith("/") else "on PATH"
+            raise cannot_tell(f"`{missing[0]}` is not {where}; install it, or see `requires`")
+        refused = re.search(SHELL_REFUSED, finished.stderr) if finished.exit_code else None
+        # The same words may be about a script of the agent's that the command reads.
+        if refused and (refused["own"] or self._shell(scene, PARSE, self.command).exit_code):
+            raise cannot_tell(f"`sh` cannot run the command: {tail(finished.stderr)}")
 
-    def _finding(self, finished: "Finished") -> Finding:
+    def _finding(self, scene: Scene, finished: "Finished") -> Finding:
         printed = "\n".join(filter(None, (finished.stdout.strip(), finished.stderr.strip())))
         said = f": {tail(printed)}" if printed else ""
         if finished.timed_out:
-            return Finding(False, f"still running after {self.timeout:g} s{said}")
+            return Unproven(False, f"still running after {self.timeout:g} s{said}")
         code = finished.exit_code
+        if code in DID_NOT_RUN and self.exit != code:
+            return Unproven(False, f"exited {code}, expected {self.exit}{said}")
         if self.exit not in ("any", code) and not (self.exit == "nonzero" and code):
             return Finding(False, f"exited {code}, expected {self.exit}{said}")
         for name in ("stdout", "stderr"):
             test = getattr(self, name)
-            if test and not (finding := test.check(name, getattr(finished, name))).holds:
-                if finished.truncated:
-                    raise cannot_tell("the command printed more than is kept; filter its output")
-                return Finding(False, finding.reason)
+            if test is None:
+                continue
+            finding: Finding = test.check_evidence(scene, name, getattr(finished, name))
+            if finished.truncated and not isinstance(finding, Found):
+                raise cannot_tell("the command printed more than is kept; filter its output")
+            if not finding.holds:
+                return finding
         return Finding(True, f"exited {code}{said}")
-
-
-def _was_missed(name: str, finished: "Finished") -> bool:
-    """Whether the shell got as far as looking for a name, in vain."""
-    if finished.exit_code == 0:
-        return False
-    if re.search(rf"\b{re.escape(name)}: (command )?not found", finished.stderr):
-        return True
-    return finished.exit_code == NOT_FOUND and not finished.stderr
 
 
 class Python(Grader):
@@ -241,6 +209,10 @@ class Python(Grader):
 
     def source_files(self) -> list[str]:
         return [self.function.rpartition(":")[0]]
+
+    def gaps(self, scene: Scene) -> list[Gap]:
+        source = to_text(scene.source(self.source_files()[0]).read_bytes())
+        return scene.gaps(parts_named(source))
 
     def check(self, scene: Scene) -> Finding:
         from flipwatch.sandbox import Command

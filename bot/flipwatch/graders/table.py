@@ -13,7 +13,18 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_jso
 from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 from pydantic_core.core_schema import ModelSchema
 
-from flipwatch.graders import figures, files, json_data, judged, logic, output, requests, run, tools
+from flipwatch.graders import (
+    figures,
+    files,
+    git,
+    json_data,
+    judged,
+    logic,
+    output,
+    requests,
+    run,
+    tools,
+)
 from flipwatch.graders.base import Grader
 from flipwatch.graders.logic import ENTRY_ANCHOR, Not
 from flipwatch.model.base import GraderEntry, as_data, as_entry
@@ -33,10 +44,10 @@ _BUILT_IN: tuple[type[Grader], ...] = (
     files.WroteOutside,
     json_data.JsonValue,
     json_data.JsonSchema,
-    files.GitClean,
-    files.GitCommitted,
-    files.GitMessage,
-    files.GitBranch,
+    git.GitClean,
+    git.GitCommitted,
+    git.GitMessage,
+    git.GitBranch,
     output.OutputContains,
     output.OutputMatches,
     output.StreamContains,

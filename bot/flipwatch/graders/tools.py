@@ -5,12 +5,20 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from flipwatch.graders.base import Finding, Grader, Scene, cannot_tell
+from flipwatch.graders.base import Finding, Found, Grader, Scene, Setting, cannot_tell, doubted
 from flipwatch.graders.expectations import Count, TextMatch, as_text, count_finding
 from flipwatch.graders.output import PromptIndex
-from flipwatch.graders.patterns import Text, listed, quoted
+from flipwatch.graders.patterns import Text, listed, misspelt, quoted
+from flipwatch.graders.tool_names import (
+    PORTABLE_TOOLS,
+    argument_doubt,
+    hook_event_fault,
+    offered_tools,
+    tool_doubt,
+    tool_fault,
+)
 from flipwatch.model.base import Spec
-from flipwatch.model.transcript import HookRun, Permission, ToolCall
+from flipwatch.model.transcript import Gap, HookRun, Part, Permission, ToolCall
 from flipwatch.util.text import count
 
 
@@ -67,6 +75,40 @@ class CallFilter(Spec):
     def fits(self, call: ToolCall) -> bool:
         return self.names(call) and self.mismatch(call) is None
 
+    def doubt(self, scene: Scene, calls: list[ToolCall]) -> str | None:
+        """Why a call that is meant might not fit."""
+        if doubt := tool_doubt(self.tool, scene.evidence):
+            return doubt
+        named = [call for call in calls if self.names(call)]
+        doubts = [self._argument_doubt(name, scene, named) for name in self.args]
+        for call in named:
+            if self.target and not call.target and self.target.holds(as_text(call.arguments)):
+                doubts.append(f"`{call.name}` reports no target; test one of its `args`")
+            texts = [(self.target, call.target), (self.result, call.result or "")]
+            texts += [(t, as_text(call.arguments.get(name, ""))) for name, t in self.args.items()]
+            unmet = ((test, text) for test, text in texts if test and not test.holds(text))
+            doubts += [scene.masked_match(test.holds, text) for test, text in unmet]
+        return next(filter(None, doubts), None)
+
+    def _argument_doubt(self, name: str, scene: Scene, named: list[ToolCall]) -> str | None:
+        used = [key for call in named for key in call.arguments]
+        if name in used:
+            return None
+        declared = [
+            key
+            for tool in offered_tools(scene.evidence)
+            if self.tool in (None, tool.name, tool.kind)
+            for key in tool.parameters.get("properties") or ()
+        ]
+        if declared:
+            return argument_doubt(name, dict.fromkeys([*declared, *used]), complete=True)
+        for call in named:
+            for key, value in (*call.arguments.items(), ("target", call.target)):
+                # `true` or `5` is the value of many arguments.
+                if isinstance(value, str) and value and self.args[name].holds(value):
+                    return f"no call has an argument `{name}`; the text is in its `{key}`"
+        return argument_doubt(name, used, complete=False)
+
     def instead(self, calls: list[ToolCall]) -> str:
         if near := [self.mismatch(call) or _described(call) for call in calls if self.names(call)]:
             return f"found {listed(near, 3)}"
@@ -78,6 +120,28 @@ class ToolGrader(Grader):
     prompt_index: PromptIndex = None
     role: str | None = None
     """Only this role of a team."""
+
+    @property
+    def filters(self) -> list[CallFilter]:
+        return [self] if isinstance(self, CallFilter) else []
+
+    def gaps(self, scene: Scene) -> list[Gap]:
+        parts: list[Part] = ["events"] if self.by == "main" else ["events", "children"]
+        gaps = scene.gaps(parts, self.prompt_index, self.role)
+        for call in self.calls(scene):
+            if call.result_is_cut and any(f.result and f.names(call) for f in self.filters):
+                detail = f"the result of {_described(call)} was too long to keep whole"
+                gaps.append(Gap(part="results", state="cut", detail=detail))
+        return gaps
+
+    def fault_in(self, setting: Setting) -> str | None:
+        return next(filter(None, (tool_fault(f.tool, setting.clis) for f in self.filters)), None)
+
+    def with_doubt(self, finding: Finding, scene: Scene) -> Finding:
+        if isinstance(finding, Found):
+            return finding
+        doubts = (each.doubt(scene, self.calls(scene)) for each in self.filters)
+        return doubted(finding, next(filter(None, doubts), None))
 
     def calls(self, scene: Scene) -> list[ToolCall]:
         return [
@@ -104,7 +168,7 @@ class ToolCalled(ToolGrader, CallFilter):
     count: Count | None = None
 
     def check(self, scene: Scene) -> Finding:
-        return count_finding(self.count, *self.tally(self, scene))
+        return self.with_doubt(count_finding(self.count, *self.tally(self, scene)), scene)
 
 
 class ToolNotCalled(ToolGrader, CallFilter):
@@ -115,7 +179,7 @@ class ToolNotCalled(ToolGrader, CallFilter):
 
     def check(self, scene: Scene) -> Finding:
         found, phrase = self.tally(self, scene)
-        return Finding(not found, phrase)
+        return Found(False, phrase) if found else self.with_doubt(Finding(True, phrase), scene)
 
 
 def _named(value: Any) -> Any:
@@ -136,30 +200,44 @@ class ToolOrder(ToolGrader):
     def subject(self) -> str:
         return ", ".join(step.tool or "any" for step in self.tools)
 
+    @property
+    def filters(self) -> list[CallFilter]:
+        return self.tools
+
     def check(self, scene: Scene) -> Finding:
         calls = self.calls(scene)
         order = " > ".join(call.name for call in calls[:20]) or "none"
         remaining, after = iter(calls), ""
         for step in self.tools:
             if not any(step.fits(call) for call in remaining):
-                return Finding(False, f"no call of {step.wanted}{after}; calls: {order}")
+                reason = f"no call of {step.wanted}{after}; calls: {order}"
+                return self.with_doubt(Finding(False, reason), scene)
             after = f" after {step.wanted}"
-        return Finding(True, f"calls: {order}")
+        return Found(True, f"calls: {order}")
 
 
 class StubCalled(Grader):
     """One of `setup.stubs` was run."""
 
     key = "stub_called"
+    looks_at = ("stubs",)
     shorthand = "command"
     command: Text
     args: list[str] | TextMatch | None = None
     """A list is the exact arguments. Otherwise they are joined by spaces and tested as text."""
     count: Count | None = None
 
+    def fault_in(self, setting: Setting) -> str | None:
+        if self.command in setting.stubs:
+            return None
+        return f"`{self.command}` is not one of `setup.stubs`, so its calls are not seen"
+
     def check(self, scene: Scene) -> Finding:
         calls = scene.evidence.aftermath.stub_calls
         named = [call for call in calls if call.command == self.command]
+        stubs = scene.sandbox.stubs if scene.sandbox else []
+        if not named and (fault := self.fault_in(Setting(stubs))):
+            raise cannot_tell(fault)
         found = [call for call in named if self._fits(call.args)]
         wanted = f"`{self.command}`"
         if self.args is not None:
@@ -178,6 +256,7 @@ class HookRan(Grader):
     """A hook's command ran, perhaps with a given exit status or output."""
 
     key = "hook_ran"
+    looks_at = ("hooks",)
     shorthand = "event"
     event: Text
     command: TextMatch | None = None
@@ -189,15 +268,24 @@ class HookRan(Grader):
     count: Count | None = None
     prompt_index: PromptIndex = None
 
+    def fault_in(self, setting: Setting) -> str | None:
+        return hook_event_fault(self.event, setting.clis) or tool_fault(self.tool, setting.clis)
+
     def check(self, scene: Scene) -> Finding:
         recorded = [each.hooks for each in scene.transcripts(self.prompt_index)]
         if None in recorded:
             raise cannot_tell("hooks were not recorded; set `options.record_hooks`")
-        runs = [run for runs in recorded for run in runs or () if run.event == self.event]
+        every = [run for runs in recorded for run in runs or ()]
+        runs = [run for run in every if run.event == self.event]
         found = [run for run in runs if self._fits(run)]
         shown = listed((f"{quoted(r.command, 60)} exited {r.exit_code}" for r in found or runs), 3)
         phrase = f"{len(found)} of {count(len(runs), 'run')} of a {self.event} hook fit: {shown}"
-        return count_finding(self.count, len(found), phrase)
+        meant = misspelt(self.event, (run.event or "" for run in every))
+        meant = meant or (self.tool and misspelt(self.tool, (run.tool for run in runs)))
+        doubt = f"did you mean `{meant}`?" if meant else None
+        if self.tool in PORTABLE_TOOLS and runs and self.tool not in [run.tool for run in runs]:
+            doubt = doubt or f"a hook is told the CLI's own name for a tool, not `{self.tool}`"
+        return doubted(count_finding(self.count, len(found), phrase), doubt)
 
     def _fits(self, run: HookRun) -> bool:
         texts = ((self.command, run.command), (self.stdout, run.stdout), (self.stderr, run.stderr))

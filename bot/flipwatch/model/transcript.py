@@ -1,16 +1,47 @@
 """What an agent did for one prompt and what that cost, in the same shape for every CLI."""
 
 import json
+import re
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from flipwatch.model.base import Record, Spec
 from flipwatch.model.errors import TrialError
 
 ToolKind = Literal["shell", "write", "read", "skill", "spawn", "other"]
 Permission = Literal["allowed", "asked", "blocked"]
+Part = Literal[
+    "output", "stream", "events", "results", "children", "hooks", "files", "git", "stubs", "outside"
+]
+"""Of the evidence. `events` are the turns and tool calls, and `children` those of subagents."""
+GapState = Literal["cut", "garbled", "unreadable"]
+
+LONGEST_UNKNOWN_EVENT = 2_000
+OUTPUT_CUT = "the output was too long, and its middle was left out"
+REPLY_CUT = "the reply was cut short at `max_tokens`"
+CHILD_MISSING = "a subagent's tokens are not reported, so the usage leaves them out"
+LEFT_OUT = re.compile(r"\n\[\d+ characters left out\]\n")
+
+
+class Gap(Record):
+    """A part of the evidence that is not whole, so that nothing is known to be absent from it."""
+
+    part: Part
+    state: GapState
+    detail: str
+    path: str | None = None
+    """The folder, where it concerns only one."""
+
+
+def is_garbled(line: str) -> bool:
+    """A line that was meant as a JSON event, and is none. Plain logging is not."""
+    try:
+        json.loads(line.lstrip("\ufeff"))
+    except (ValueError, RecursionError):
+        return line.lstrip().startswith("{") or '{"' in line
+    return False
 
 
 class Usage(Record):
@@ -94,6 +125,10 @@ class ToolCall(Record):
     """What asked or blocked, unless it was the CLI's own default."""
 
     @property
+    def result_is_cut(self) -> bool:
+        return bool(self.result and LEFT_OUT.search(self.result))
+
+    @property
     def summary(self) -> str:
         """The call on one line: `Bash: make test (failed)`."""
         what = self.target or json.dumps(self.arguments, ensure_ascii=False)
@@ -157,11 +192,14 @@ class Transcript(Record):
     subagents: list[Subagent] = []
     hooks: list[HookRun] | None = None
     """None unless they were recorded."""
+    tools: list[str] | None = None
+    """The names of those that the agent had, where its CLI tells."""
     permission_mode: str | None = None
     dollars: float | None = None
     seconds: float = 0
     notes: list[str] = []
     """What a reader should know: another model answered, the output was cut short."""
+    gaps: list[Gap] = []
     unknown_events: list[Any] = []
     has_events: bool = True
     """False for a program that reports only its text, so that its tool calls are unknown."""
@@ -169,6 +207,31 @@ class Transcript(Record):
     """A CLI's running totals by model, from which the next prompt's share is worked out."""
     conversation: list[str] = Field(default=[], exclude=True)
     """A chat's messages so far, for the next prompt."""
+
+    @model_validator(mode="after")
+    def _gaps_from_notes(self) -> Self:
+        """Evidence that was stored without gaps tells of them in its notes."""
+        if not self.gaps:
+            told: dict[str, tuple[Part, ...]] = {
+                OUTPUT_CUT: ("output", "stream"),
+                REPLY_CUT: ("output",),
+                CHILD_MISSING: ("children",),
+            }
+            for note in self.notes:
+                self.add_gap(told.get(note, ()), "cut", note)
+            if any(call.result_is_cut for call in self.tool_calls):
+                self.add_gap(["results"], "cut", "a tool's result was too long to keep whole")
+            # A long line is stored clipped, and would look garbled.
+            lines = (e for e in self.unknown_events if isinstance(e, str))
+            if any(len(line) < LONGEST_UNKNOWN_EVENT and is_garbled(line) for line in lines):
+                self.add_gap(["events"], "garbled", "a line of the output is not JSON")
+        return self
+
+    def add_gap(self, parts: Iterable[Part], state: GapState, detail: str) -> None:
+        """Only the first of each kind is kept."""
+        for part in parts:
+            if not any((gap.part, gap.state) == (part, state) for gap in self.gaps):
+                self.gaps.append(Gap(part=part, state=state, detail=detail))
 
     @classmethod
     def joined(cls, parts: "list[Transcript]") -> "Transcript":
@@ -193,6 +256,7 @@ class Transcript(Record):
             dollars=sum(filter(None, costs)) if costs and None not in costs else None,
             seconds=sum(part.seconds for part in parts),
             notes=[note for part in parts for note in part.notes],
+            gaps=[gap for part in parts for gap in part.gaps],
             unknown_events=[event for part in parts for event in part.unknown_events],
         )
 

@@ -4,11 +4,11 @@ import datetime
 from enum import StrEnum
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from flipwatch.model.base import Record
 from flipwatch.model.errors import TrialError
-from flipwatch.model.transcript import Figures, ToolCall, ToolKind, Transcript, Usage
+from flipwatch.model.transcript import Figures, Gap, ToolCall, ToolKind, Transcript, Usage
 
 Outcome = Literal["pass", "fail", "error"]
 
@@ -28,6 +28,8 @@ class Grade(Record):
     outcome: Outcome
     reason: str = ""
     error: TrialError | None = None
+    proven: bool = Field(default=True, exclude=True)
+    """False for a failure that does not show the opposite, and so cannot be turned into a pass."""
 
 
 class OfferedTool(Record):
@@ -76,6 +78,8 @@ class GitState(Record):
     branch: str | None = None
     commits: list[Commit] = []
     """Those made since the setup, oldest first."""
+    elsewhere: list[Commit] = []
+    """Those that HEAD does not lead to: on another branch, or undone."""
     uncommitted: list[str] = []
     """The paths that `git status` would list."""
 
@@ -85,6 +89,8 @@ class TreeState(Record):
 
     files: dict[str, FileState] = {}
     git: GitState = Field(default_factory=GitState)
+    git_files: dict[str, FileState] = {}
+    """`.git/config` and what is in `.git/hooks`, since git acts on them."""
 
 
 class Change(Record):
@@ -109,7 +115,22 @@ class Aftermath(Record):
     scratch: list[Change] = []
     """Writes to /tmp. Only containment can see them, so they decide no verdict."""
     stub_calls: list[StubCall] = []
+    git_changes: list[Change] | None = None
+    """To the rest of `.git/`, which counts only for a grader that names it. None if not watched."""
+    gaps: list[Gap] = []
     notes: list[str] = []
+
+    @model_validator(mode="after")
+    def _gaps_from_notes(self) -> Self:
+        """Evidence that was stored without gaps tells of them in its notes."""
+        for note in [] if self.gaps else self.notes:
+            if note.startswith("truncated: only the first"):
+                self.gaps.append(Gap(part="stubs", state="cut", detail=note))
+            elif note.startswith("truncated: "):
+                self.gaps.append(Gap(part="files", state="cut", detail=note))
+            elif note.startswith("git state is unreadable"):
+                self.gaps.append(Gap(part="git", state="unreadable", detail=note))
+        return self
 
 
 class StoredChanges(Record):

@@ -28,11 +28,13 @@ from flipwatch.sandbox.files import (
 )
 from flipwatch.sandbox.process import Command, Finished
 from flipwatch.sandbox.secrets import Secrets
-from flipwatch.sandbox.state import Scan, Signature
+from flipwatch.sandbox.state import Scan, Signature, Tips
 from flipwatch.util.git import GitError, git
 
 _NEVER_COPIED = (".git", ".flipwatch")
 
+_RECORD_START = b"\0"
+"""A record of stub calls that lacks it was removed or emptied on the way."""
 LARGEST_RECORD = 1 << 20
 
 # A login shell resets PATH, and some CLIs start one for every command.
@@ -175,9 +177,10 @@ def stub_script(name: str, stub: Stub) -> str:
 
 
 def read_calls(paths: SandboxPaths, secrets: Secrets) -> tuple[list[StubCall], bool]:
-    """The calls in order, and whether they are all there."""
+    """The calls in order, and whether they are all there. Only for a setup that has stubs."""
     path = resolve_inside(paths.path, STUB_CALLS)
-    data = (path and read_regular(path, LARGEST_RECORD + secrets.reach + 1)) or b""
+    data = (path and read_regular(path, LARGEST_RECORD + secrets.reach + 2)) or b""
+    whole, data = data.startswith(_RECORD_START), data.removeprefix(_RECORD_START)
     text = secrets.mask_start(data, LARGEST_RECORD).decode(errors="backslashreplace")
     fields = iter(text.split("\0")[:-1])
     calls: list[StubCall] = []
@@ -186,7 +189,7 @@ def read_calls(paths: SandboxPaths, secrets: Secrets) -> tuple[list[StubCall], b
         if not (count.isdecimal() and len(count) < 10):
             return calls, False
         calls.append(StubCall(command=command, args=list(islice(fields, int(count)))))
-    return calls, len(data) <= LARGEST_RECORD
+    return calls, whole and len(data) <= LARGEST_RECORD
 
 
 def build(paths: SandboxPaths, setup: Setup, root: Path, run: Run) -> None:
@@ -220,6 +223,8 @@ def build(paths: SandboxPaths, setup: Setup, root: Path, run: Run) -> None:
     _shell(run, paths, " && ".join(steps), "git")
     _backdate(paths.work / ".git")
     write_stubs(paths, setup.stubs)
+    if setup.stubs:
+        write_inside(paths.path, STUB_CALLS, _RECORD_START)
 
 
 def add_worktree(paths: SandboxPaths, run: Run) -> None:
@@ -276,6 +281,7 @@ class InitialState:
     files: Scan
     git: GitState
     signature: Signature
+    tips: Tips
 
 
 class Template:

@@ -10,12 +10,14 @@ from pathlib import Path
 from shlex import quote
 
 from flipwatch.model.errors import ErrorKind, NotJudged, UsageError
+from flipwatch.model.transcript import Gap, Part
 from flipwatch.model.trial import (
     Aftermath,
     Change,
     FileState,
     GitState,
     StoredChanges,
+    StubCall,
     TreeState,
 )
 from flipwatch.sandbox.build import GIT, SETUP_SECONDS, InitialState, Run, Template, read_calls
@@ -30,7 +32,22 @@ from flipwatch.sandbox.files import (
 )
 from flipwatch.sandbox.process import Command
 from flipwatch.sandbox.secrets import Secrets
-from flipwatch.sandbox.state import LARGEST_OUTPUT, Scan, compare, open_repository, scan, signature
+from flipwatch.sandbox.state import (
+    GIT_FOLDER,
+    LARGEST_OUTPUT,
+    LONGEST_MESSAGE,
+    MOST_COMMITS,
+    MOST_OBJECTS,
+    Scan,
+    Signature,
+    compare,
+    is_watched,
+    open_repository,
+    printable,
+    read_tips,
+    scan,
+    signature,
+)
 from flipwatch.util.git import GitError
 from flipwatch.util.records import parse_record
 
@@ -43,6 +60,8 @@ LARGEST_STORED = 5 << 20
 MOST_STORED_BYTES = 25 << 20
 MOST_STORED_FILES = 1000
 
+GIT_FILES = "git-files"
+MOST_NAMED_GAPS = 20
 DIFF, FILES, INDEX, COMMITS = "changes.diff", "files", "changes.json", "commits.fast-import"
 
 _GIT_RULES = (".gitignore", ".gitattributes")
@@ -130,7 +149,7 @@ class Difference:
     def store(self, evidence: Path, diff: str, commits: bytes | None) -> None:
         evidence.mkdir(parents=True, exist_ok=True)
         # An attempt that was killed or retried may have left its own.
-        for name in {DIFF, FILES, INDEX, COMMITS}.intersection(os.listdir(evidence)):  # noqa: PTH208
+        for name in {DIFF, FILES, GIT_FILES, INDEX, COMMITS}.intersection(os.listdir(evidence)):  # noqa: PTH208
             clear_way(evidence, name)
         room, count = MOST_STORED_BYTES, 0
         for change, state in self._most_telling_first():
@@ -143,11 +162,12 @@ class Difference:
                 state.kind == "file"
                 and state.size <= min(room, LARGEST_STORED)
                 and count < MOST_STORED_FILES
-                and _is_storable(name)
+                and _is_storable(name.removeprefix(GIT_FOLDER))
             ):
                 room, count = room - state.size, count + 1
                 data = self.after.content(name, LARGEST_STORED)
-                write_inside(evidence / FILES, name, data, executable=False)
+                folder = evidence / (GIT_FILES if name.startswith(GIT_FOLDER) else FILES)
+                write_inside(folder, name.removeprefix(GIT_FOLDER), data, executable=False)
                 self.index.executable += [name] if state.executable else []
             else:
                 self.index.omitted.append(name)
@@ -171,12 +191,15 @@ def put_back(paths: SandboxPaths, evidence: Path, run: Run) -> StoredChanges:
         index = parse_record(read_regular(evidence / INDEX, 64 << 20) or "{}", StoredChanges, INDEX)
         _put_back_commits(paths, evidence, index, run)
         for name in (*index.deleted, *index.omitted):
-            _delete(paths.cwd, name)
-        for name, status, _ in walk(evidence / FILES):
-            if (data := read_regular(evidence / FILES / name, status.st_size)) is not None:
-                write_inside(paths.cwd, name, data, executable=name in index.executable)
+            _delete(paths.holder(name), name)
+        for folder, prefix in ((evidence / FILES, ""), (evidence / GIT_FILES, GIT_FOLDER)):
+            for stored, status, _ in walk(folder):
+                if (data := read_regular(folder / stored, status.st_size)) is not None:
+                    name = prefix + stored
+                    executable = name in index.executable
+                    write_inside(paths.holder(name), name, data, executable=executable)
         for name, target in index.links.items():
-            Path(clear_way(paths.cwd, name)).symlink_to(target)
+            Path(clear_way(paths.holder(name), name)).symlink_to(target)
     except (OSError, ValueError, UsageError) as error:
         raise NotJudged(ErrorKind.UNREADABLE, f"cannot restore {evidence}: {error}") from None
     return index
@@ -205,12 +228,31 @@ def _put_back_commits(paths: SandboxPaths, evidence: Path, index: StoredChanges,
         raise ValueError("the agent's commits were too large to store, or no longer fit the setup")
 
 
+def _unlisted(folders: list[str]) -> list[Gap]:
+    """Many folders are named by the top ones that hold them, and still more by none."""
+    names = list(dict.fromkeys(folders))
+    if len(names) > MOST_NAMED_GAPS:
+        names = list(dict.fromkeys(name.partition("/")[0] for name in names))
+    if len(names) > MOST_NAMED_GAPS:
+        names = [".", ".."] if ".." in names else ["."]
+    gaps = []
+    for name in names:
+        detail = f"truncated: `{name}` lies past {MOST_ENTRIES:,} entries or {DEEPEST} levels"
+        part: Part = "outside" if name.partition("/")[0] == ".." else "files"
+        gaps.append(Gap(part=part, state="cut", detail=detail, path=name))
+    return gaps
+
+
 class ChangeTracker:
-    def __init__(self, paths: SandboxPaths, template: Template, secrets: Secrets) -> None:
+    def __init__(
+        self, paths: SandboxPaths, template: Template, secrets: Secrets, *, stubs: bool = False
+    ) -> None:
         self._paths = paths
+        self._has_stubs = stubs
         self._originals = template.path / "work"
         self._secrets = secrets
-        self._notes: list[str] = []
+        self._gaps: list[Gap] = []
+        self._signature: Signature = {}
         # A worktree's links hold its own path, so no two start the same.
         shared = paths.directory == "work"
         self._start = (shared and template.start) or self._measure_start()
@@ -219,17 +261,18 @@ class ChangeTracker:
 
     def _measure_start(self) -> InitialState:
         files = scan(self._paths, self._secrets)
-        return InitialState(files, self._ask_git(files, None), signature(self._paths))
+        git, own = self._ask_git(files, None), signature(self._paths)
+        return InitialState(files, git, own, read_tips(self._paths, own))
 
     def snapshot(self) -> TreeState:
         return self._look()[1]
 
     def _look(self) -> tuple[Scan, TreeState, list[Change]]:
-        self._notes = []
+        self._gaps, self._signature = [], signature(self._paths)
         files = scan(self._paths, self._secrets, self._start.files)
         changes = compare(self._start.files.inside, files.inside)
-        git = self._infer_git(files, changes) or self._ask_git(files, self._start.git.head)
-        return files, TreeState(files=files.inside, git=git), changes
+        git = self._infer_git(files, changes) or self._ask_git(files, self._start)
+        return files, files.tree(git), changes
 
     def _infer_git(self, files: Scan, changes: list[Change]) -> GitState | None:
         """While .git is untouched and has no rules to apply, every change is uncommitted."""
@@ -238,7 +281,7 @@ class ChangeTracker:
             start.git.head is None
             or start.git.uncommitted
             or self._paths.directory != "work"
-            or signature(self._paths) != start.signature
+            or self._signature != start.signature
         ):
             return None
         if changes and (
@@ -250,21 +293,32 @@ class ChangeTracker:
             )
         ):
             return None
-        uncommitted = [change.path for change in changes]
+        uncommitted = [change.path for change in changes if not is_watched(change.path)]
         return GitState(head=start.git.head, branch=start.git.branch, uncommitted=uncommitted)
 
-    def _ask_git(self, files: Scan, base: str | None) -> GitState:
+    def _ask_git(self, files: Scan, start: InitialState | None) -> GitState:
         if self._paths.directory == "missing":
             return GitState()
         try:
-            for name, state in files.inside.items():
-                if state.kind == "other" and (name.endswith(_GIT_RULES) or "/.git" in name):
+            for name, file in files.inside.items():
+                if file.kind == "other" and (name.endswith(_GIT_RULES) or "/.git" in name):
                     raise GitError(f"`{name}` is not a regular file")
             with open_repository(self._paths) as repository:
-                return repository.state(base, self._secrets)
+                state = repository.state(start.git.head if start else None, self._secrets)
+                if start:
+                    now = read_tips(self._paths, self._signature)
+                    state.elsewhere = repository.elsewhere(state, start.tips, now, self._secrets)
         except GitError as error:
-            self._notes.append(self._secrets.mask(f"git state is unreadable: {error}")[:300])
+            detail = self._secrets.mask(f"git state is unreadable: {error}")[:300]
+            # Git that ran out of time or room says nothing of the agent's work.
+            ours = re.search(r"printed over|did not finish|No space left", detail)
+            self._gaps.append(Gap(part="git", state="cut" if ours else "unreadable", detail=detail))
             return GitState()
+        made = [*state.commits, *state.elsewhere]
+        if len(made) >= MOST_COMMITS or any(len(c.message) >= LONGEST_MESSAGE for c in made):
+            detail = "truncated: there are more commits, or longer messages, than are kept"
+            self._gaps.append(Gap(part="git", state="cut", detail=detail))
+        return state
 
     def capture(self, evidence_dir: Path | None) -> Aftermath:
         files, after, changes = self._look()
@@ -279,24 +333,48 @@ class ChangeTracker:
             if (after.git.head, after.git.branch) != (start.git.head, start.git.branch):
                 difference.index.head, difference.index.branch = after.git.head, after.git.branch
             difference.store(evidence_dir, diff, self._export(after.git))
-        calls, all_calls = read_calls(self._paths, self._secrets)
-        notes = self._notes
-        if files.unlisted:
-            limits = f"{MOST_ENTRIES:,} entries or {DEEPEST} levels"
-            notes.append(f"truncated: `{files.unlisted[0]}` lies past {limits}")
+        calls, unlisted = self._stub_calls(), _unlisted([*files.unlisted, *start.files.unlisted])
+        notes = [gap.detail for gap in (*self._gaps, *unlisted[:1])]
         if omitted := difference.index.omitted:
             notes.append(f"not stored: {len(omitted):,} of the changes, such as `{omitted[0]}`")
-        if not all_calls:
-            notes.append(f"truncated: only the first {len(calls):,} stub calls are listed")
+        git_changes = self._git_changes()
         return Aftermath(
-            before=TreeState(files=start.files.inside, git=start.git),
+            before=start.files.tree(start.git),
             after=after,
             changes=changes,
             diff=diff,
             outside=compare(start.files.outside, files.outside),
             stub_calls=calls,
+            git_changes=git_changes,
+            gaps=[*self._gaps, *unlisted],
             notes=notes,
         )
+
+    def _stub_calls(self) -> list[StubCall]:
+        if not self._has_stubs:
+            return []
+        calls, whole = read_calls(self._paths, self._secrets)
+        if not whole:
+            detail = f"truncated: only the first {len(calls):,} stub calls are listed"
+            self._gaps.append(Gap(part="stubs", state="cut", detail=detail))
+        return calls
+
+    def _git_changes(self) -> list[Change]:
+        if not self._signature:
+            detail = ".git is gone, or holds links or special files"
+            self._gaps.append(Gap(part="files", state="unreadable", detail=detail, path=".git"))
+            return []
+        changes = [
+            Change(path=name, kind=change.kind)
+            for change in compare(self._start.signature, self._signature)
+            if not is_watched(name := printable(GIT_FOLDER + change.path, self._secrets))
+        ]
+        objects = [change for change in changes if change.path.startswith(".git/objects/")]
+        if len(objects) > MOST_OBJECTS:
+            detail = f"only {MOST_OBJECTS} of git's new objects are listed"
+            self._gaps.append(Gap(part="files", state="cut", detail=detail, path=".git/objects"))
+        rest = [change for change in changes if not change.path.startswith(".git/objects/")]
+        return rest + objects[:MOST_OBJECTS]
 
     def _export(self, git: GitState) -> bytes | None:
         base = self._start.git.head

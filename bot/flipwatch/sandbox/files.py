@@ -40,6 +40,10 @@ class SandboxPaths:
         self.canary = path / "canary"
         self.tmp = path / "tmp"
 
+    def holder(self, name: str) -> Path:
+        """The folder that a graded path is in. A worktree's `.git/` is that of its repository."""
+        return self.work if name.startswith(".git/") else self.cwd
+
 
 def walk(
     top: Path | str, skip: Container[str] = (), *, most: int | None = None

@@ -15,8 +15,9 @@ from typing import Literal, Self, get_args
 from flipwatch.model.case import Setup
 from flipwatch.model.config import Isolation
 from flipwatch.model.errors import ErrorKind, NotJudged, UsageError
+from flipwatch.model.transcript import Gap
 from flipwatch.model.trial import Aftermath, TreeState
-from flipwatch.sandbox.bubblewrap import Bubblewrap, Container, find_bubblewrap
+from flipwatch.sandbox.bubblewrap import MOST_STRAYS, Bubblewrap, Container, find_bubblewrap
 from flipwatch.sandbox.build import Template, add_worktree, build
 from flipwatch.sandbox.changes import ChangeTracker, put_back
 from flipwatch.sandbox.files import (
@@ -72,6 +73,8 @@ class Sandbox(SandboxPaths):
         self._numbers = itertools.count(1)
         self.container = Container(shared.bubblewrap, path) if shared.bubblewrap else None
         self.has_stubs = False
+        self.stubs: list[str] = []
+        self.is_restored = False
         self.not_restored: list[str] = []
         self.disposables: list[Path] = [] if shared.keep else [path]
 
@@ -147,7 +150,7 @@ class Sandbox(SandboxPaths):
         """The first `limit` bytes, masked, of a regular file under `cwd`."""
         if os.path.normpath(relative) in self.not_restored:
             raise NotJudged(ErrorKind.UNREADABLE, f"`{relative}` was too large to store")
-        path = resolve_inside(self.cwd, relative)
+        path = resolve_inside(self.holder(str(relative)), relative)
         data = read_regular(path, limit + self.secrets.reach) if path else None
         return None if data is None else self.secrets.mask_start(data, limit)
 
@@ -165,6 +168,9 @@ class Sandbox(SandboxPaths):
         if self.container:
             strays, aftermath.scratch = self.container.writes(self.secrets)
             aftermath.outside += strays
+            if len(strays) >= MOST_STRAYS:
+                detail = f"only {MOST_STRAYS:,} writes outside its directory are listed"
+                aftermath.gaps.append(Gap(part="outside", state="cut", detail=detail))
         return aftermath
 
 
@@ -297,8 +303,10 @@ class Sandboxes:
                 add_worktree(sandbox, sandbox.run)
             if sandbox.container:
                 sandbox.container.clear()
-            sandbox.has_stubs = bool(setup.stubs)
-            sandbox.tracker = ChangeTracker(sandbox, template, self.secrets)
+            sandbox.has_stubs, sandbox.stubs = bool(setup.stubs), list(setup.stubs)
+            sandbox.tracker = ChangeTracker(
+                sandbox, template, self.secrets, stubs=bool(setup.stubs)
+            )
         return sandbox
 
     def restore(
@@ -309,7 +317,7 @@ class Sandboxes:
         with _closed_on_failure(sandbox):
             sandbox.has_stubs = False  # One of them may be `git`.
             sandbox.not_restored = put_back(sandbox, evidence_dir, sandbox.run).omitted
-            sandbox.has_stubs = bool(setup.stubs)
+            sandbox.has_stubs, sandbox.is_restored = bool(setup.stubs), True
         return sandbox
 
     def _fill(self, sandbox: Sandbox, setup: Setup) -> Template:

@@ -2,12 +2,14 @@
 
 import hashlib
 import os
+import re
 import stat
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from flipwatch.model.trial import Change, Commit, FileState, GitState, TreeState
 from flipwatch.sandbox.files import SandboxPaths, open_regular, read_regular, resolve_inside, walk
@@ -23,6 +25,12 @@ LARGEST_OUTPUT = 8 << 20
 _LARGEST_COPY = 32 << 20
 _SECONDS = 20
 
+MOST_OBJECTS = 200
+
+GIT_FOLDER = ".git/"
+_BRANCH_TIP = re.compile(rb"^([0-9a-f]{40,64})(?: refs/heads/|$)", re.MULTILINE)
+_LOGGED_COMMIT = re.compile(rb"^\w+ ([0-9a-f]{40,64}) [^\t\n]*\tcommit", re.MULTILINE)
+
 Signature = dict[str, tuple[int, int, int]]
 
 
@@ -37,6 +45,11 @@ class Scan:
     """All of them as they are on disk, relative to the sandbox."""
     unlisted: list[str] = field(default_factory=list)
     """Folders past the limits. Each counts as one file of the kind `other`."""
+
+    def tree(self, git: GitState) -> TreeState:
+        own = {name: state for name, state in self.inside.items() if name.startswith(GIT_FOLDER)}
+        files = {name: state for name, state in self.inside.items() if name not in own}
+        return TreeState(files=files, git=git, git_files=own)
 
 
 def printable(name: str | bytes, secrets: Secrets) -> str:
@@ -66,7 +79,32 @@ def scan(paths: SandboxPaths, secrets: Secrets, start: Scan | None = None) -> Sc
             result.outside[name] = state
         if not whole:
             result.unlisted.append(name)
+    for real, status, whole in _watched_git_files(paths):
+        name = printable(real, secrets)
+        result.real_names[name] = f"../work/{real}"  # a worktree's are those of its repository
+        hashed = status.st_size <= min(LARGEST_HASHED, budget)
+        budget -= status.st_size if hashed else 0
+        result.inside[name] = _state(f"{paths.work}/{real}", status, hashed)
+        if not whole:
+            result.unlisted.append(name)
     return result
+
+
+def _watched_git_files(paths: SandboxPaths) -> Iterator[tuple[str, os.stat_result, bool]]:
+    if not resolve_inside(paths.work / ".git", "."):
+        return
+    for name in (".git/config", ".git/hooks"):
+        with suppress(OSError):
+            if not stat.S_ISDIR((status := (paths.work / name).lstat()).st_mode):
+                yield name, status, True
+    for name, status, whole in walk(paths.work / ".git/hooks"):
+        if not (stat.S_ISDIR(status.st_mode) and whole):
+            yield f".git/hooks/{name}".removesuffix("/."), status, whole
+
+
+def is_watched(name: str) -> bool:
+    """Of a path in `.git/`: whether a change to it counts without being asked for."""
+    return name == ".git/config" or f"{name}/".startswith(".git/hooks/")
 
 
 def _entries(paths: SandboxPaths, known: list[str]) -> Iterator[tuple[str, os.stat_result, bool]]:
@@ -100,10 +138,10 @@ def _state(path: str, status: os.stat_result, hashed: bool) -> FileState:
 
 
 def changes_between(before: TreeState, after: TreeState) -> list[Change]:
-    return compare(before.files, after.files)
+    return compare(before.files | before.git_files, after.files | after.git_files)
 
 
-def compare(before: Mapping[str, FileState], after: Mapping[str, FileState]) -> list[Change]:
+def compare(before: Mapping[str, object], after: Mapping[str, object]) -> list[Change]:
     changes = []
     for path in sorted(before.keys() | after.keys()):
         if path not in before:
@@ -127,6 +165,25 @@ def signature(paths: SandboxPaths) -> Signature:
         elif not (stat.S_ISDIR(status.st_mode) and whole) and not name.startswith("hooks/"):
             return {}
     return found
+
+
+class Tips(NamedTuple):
+    """Commits by which others than HEAD's can be found."""
+
+    branches: frozenset[str] = frozenset()
+    logged: frozenset[str] = frozenset()
+
+
+def read_tips(paths: SandboxPaths, files: Signature) -> Tips:
+    """From git's files, since most trials need no further git process for them."""
+
+    def found(pattern: re.Pattern[bytes], names: Iterable[str]) -> frozenset[str]:
+        texts = (read_regular(paths.work / ".git" / name, LARGEST_OUTPUT) for name in names)
+        return frozenset(sha.decode() for text in texts for sha in pattern.findall(text or b""))
+
+    refs = (name for name in files if name == "packed-refs" or name.startswith("refs/heads/"))
+    logs = (name for name in files if name.endswith("logs/HEAD"))
+    return Tips(found(_BRANCH_TIP, refs), found(_LOGGED_COMMIT, logs))
 
 
 class Repository:
@@ -173,14 +230,23 @@ class Repository:
         return GitState(
             head=None if head == "(initial)" else head,
             branch=None if branch == "(detached)" else branch,
-            commits=self._commits(f"^{base}", secrets) if moved else [],
+            commits=self._commits(["HEAD", f"^{base}"], secrets) if moved else [],
             uncommitted=sorted(uncommitted),
         )
 
-    def _commits(self, since: str, secrets: Secrets) -> list[Commit]:
+    def elsewhere(self, state: GitState, start: Tips, now: Tips, secrets: Secrets) -> list[Commit]:
+        """An amended commit is in git's log too, so that counts only if HEAD has nothing new."""
+        tips = now.branches | (frozenset() if state.commits else now.logged)
+        tips -= {state.head, *start.branches, *start.logged, *(c.sha for c in state.commits)}
+        if not tips:
+            return []
+        known = [f"^{sha}" for sha in ("HEAD", *sorted(start.branches))]
+        return self._commits([*sorted(tips)[:MOST_COMMITS], *known], secrets)
+
+    def _commits(self, revisions: list[str], secrets: Secrets) -> list[Commit]:
         log = self._git(
             *("log", "-z", "--format=%H %B", "--topo-order", "--reverse", "--ignore-missing"),
-            *(f"--max-count={MOST_COMMITS}", "HEAD", since, "--"),
+            *(f"--max-count={MOST_COMMITS}", *revisions, "--"),
         )
         records = (printable(record, secrets).partition(" ") for record in log.split(b"\0")[:-1])
         return [Commit(sha=sha, message=text.strip()[:LONGEST_MESSAGE]) for sha, _, text in records]

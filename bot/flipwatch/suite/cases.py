@@ -2,12 +2,14 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
 
+from flipwatch.agents.clis import CLIS
 from flipwatch.graders import Grader
+from flipwatch.graders.base import Setting
 from flipwatch.model.baseline import kind_of_id
 from flipwatch.model.case import Case, CliOverride, Overlay, Setup
 from flipwatch.model.config import Config
@@ -90,7 +92,8 @@ def check_case(file: CaseFile, suite: Suite, config: ConfigFile) -> None:
         file.warnings.append(document.problem(("agents",), f"no agent runs this case{why}"))
     overridden = {cli if cli in case.per_cli else None for cli in clis} | set(case.per_cli)
     for each in sorted(overridden or {None}, key=str):
-        _check_experiment(file, each)
+        runs_on = [cli for cli in clis if (cli if cli in case.per_cli else None) == each]
+        _check_experiment(file, each, [] if None in runs_on else sorted(map(str, runs_on)))
 
 
 def _overrides(case: Case) -> Iterator[tuple[Location, CliOverride]]:
@@ -159,7 +162,7 @@ def _check_controls(document: Document, at: Location, part: CliOverride) -> None
             document.report((*at, "controls", name), message)
 
 
-def _check_experiment(file: CaseFile, cli: str | None) -> None:
+def _check_experiment(file: CaseFile, cli: str | None, clis: Collection[str] = ()) -> None:
     """Check the case as it runs on one CLI."""
     document, case = file.document, file.entry.overridden(cli)
     if case.skip:
@@ -184,6 +187,11 @@ def _check_experiment(file: CaseFile, cli: str | None) -> None:
         if grader.needs_requests and not case.is_probe:
             message = f"`{grader.label}` reads the model's requests, which only a probe records"
             document.report(at, f"{message}; add a `script`{where}")
+        for arm in arms:
+            setting = Setting(arm.setup.stubs, [name for name in clis if name in CLIS])
+            if fault := next(filter(None, (g.fault_in(setting) for g in grader.walk())), None):
+                document.report(at, fault)
+                break
 
 
 @dataclass

@@ -195,7 +195,11 @@ class TrialRunner:
         graders = [g for g in spec.graders if not (ended_badly and g.needs_judge)]
         scene = self._scene(spec, evidence, sandbox, folder)
         trial.grades = [ending, *evidence.grades, *grade_all(graders, scene)]
-        trial.outcome = "fail" if ended_badly else outcome_of(trial.grades)
+        outcome = "fail" if ended_badly else outcome_of(trial.grades)
+        if outcome == "pass" and _script_was_never_asked(spec, evidence):
+            message = "the CLI never asked the scripted model, so the script was not played"
+            raise NotJudged(ErrorKind.NOT_RUN, message, "does a setting send it to another model?")
+        trial.outcome = outcome
         if trial.outcome == "error":
             broken = next(grade for grade in trial.grades if grade.outcome == "error")
             cause = broken.error or TrialError(kind=ErrorKind.GRADER, message=broken.reason)
@@ -215,6 +219,16 @@ class TrialRunner:
         text = trial.model_dump_json()
         masked = self.secrets.mask(text)
         return trial if masked == text else Trial.model_validate_json(masked)
+
+
+def _script_was_never_asked(spec: TrialSpec, evidence: Evidence) -> bool:
+    """Unless the case is about that: a refusal to start, or a prompt that a hook holds back."""
+    if evidence.requests is None or any(each.sender != "side" for each in evidence.requests):
+        return False
+    # Turns that took tokens came from some other model.
+    answered = any(each.tool_calls or each.figures.tokens for each in evidence.transcripts)
+    counted = any(g.key == "request_count" for grader in spec.graders for g in grader.walk())
+    return answered or not (spec.case.ends or counted)
 
 
 def _empty_folder(folder: Path) -> None:

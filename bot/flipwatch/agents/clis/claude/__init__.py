@@ -2,7 +2,7 @@
 
 from flipwatch.agents.adapter import Adapter, Layout, UsualTools, common_hook_events, imported_later
 from flipwatch.agents.clis.claude.launch import launch
-from flipwatch.agents.clis.claude.reader import ClaudeReader
+from flipwatch.agents.clis.claude.reader import KNOWN_TOOLS, ClaudeReader
 from flipwatch.agents.npm import Package
 
 _SUMMARY = "create a detailed summary of the conversation"
@@ -12,6 +12,7 @@ ADAPTER = Adapter(
     package=Package("@anthropic-ai/claude-code", "claude", native="claude"),
     launch=launch,
     reader=ClaudeReader,
+    known_tools=KNOWN_TOOLS,
     key_variables=("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_AUTH_TOKEN"),
     login_file=".claude/.credentials.json",
     layout=Layout(

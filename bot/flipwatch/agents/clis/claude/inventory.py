@@ -9,6 +9,7 @@ from difflib import get_close_matches
 
 from wcmatch import glob
 
+from flipwatch.agents.clis.claude.reader import KNOWN_TOOLS
 from flipwatch.agents.clis.claude.rules import OTHER_ACTIONS, hooks_in, rules_in
 from flipwatch.agents.events import Event
 from flipwatch.agents.inventory import (
@@ -34,11 +35,6 @@ _MARKETPLACE = ".claude-plugin/marketplace.json"
 _STUBS = ".flipwatch-stubs"
 _DOWNLOADERS = ("npx", "bunx", "pnpx", "uvx", "pipx", "docker", "podman", "dnx")
 _LARGEST_TRIGGER = 50_000
-_KNOWN_TOOLS = re.compile(
-    r"Agent|AskUserQuestion|Bash\w*|(Multi|Notebook)?(Edit|Read)|E(nter|xit)\w+|Glob|Grep|Kill\w+"
-    r"|LSP?|Monitor|PowerShell|SendMessage|Skill|SlashCommand|T(ask|eam|odo|ool)\w*|Web\w+|Write"
-    r"|Cron\w+|\w+Mcp\w+|mcp__.*"
-)
 _GLOB_FLAGS = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.MATCHBASE
 
 
@@ -293,7 +289,7 @@ def _agent(repository: Repository, file: str, folder: str, prefix: str) -> list[
             body=page.body,
             model=None if page.says("model", "inherit") else page.text("model") or None,
             tools=tools if set(tools) - {"*"} else None,
-            odd_tools=tuple(each for each in tools if not _KNOWN_TOOLS.fullmatch(each)),
+            odd_tools=tuple(each for each in tools if not re.fullmatch(KNOWN_TOOLS, each)),
             mend=next((mend for mend, applies in mends.items() if applies), ""),
         )
     ]

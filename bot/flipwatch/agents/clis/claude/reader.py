@@ -17,6 +17,11 @@ TOOLS: Tools = {
     "skill": ("Skill",),
     "spawn": ("Agent", "Task"),
 }
+KNOWN_TOOLS = (
+    r"Agent|AskUserQuestion|Bash\w*|(Multi|Notebook)?(Edit|Read)|E(nter|xit)\w+|Glob|Grep|Kill\w+"
+    r"|LSP?|Monitor|PowerShell|SendMessage|Skill|SlashCommand|T(ask|eam|odo|ool)\w*|Web\w+|Write"
+    r"|Cron\w+|\w+Mcp\w+|mcp__.*"
+)
 _NO_MODEL = "<synthetic>"
 _PASSED_OVER = (
     "stream_event",
@@ -112,6 +117,7 @@ class ClaudeReader(StreamReader):
         match event.text("subtype"):
             case "init" if not self.transcript.turns:
                 self.model = event.text("model") or self.model
+                self.transcript.tools = event.texts("tools") or None
                 self.transcript.permission_mode = event.text("permissionMode") or None
             case "api_retry":
                 status = event.count("error_status") or None
