@@ -101,7 +101,7 @@ def scene(tmp_path_factory):
         ("stub_called: {command: gh, args: [pr, create, --title, A b], count: 1}", "pass", ""),
         ("stub_called: {command: gh, args: pr create}", "pass", ""),
         ("stub_called: {command: gh, args: [pr]}", "fail", "gh pr create --title 'A b'"),
-        ("stub_called: curl", "fail", ""),
+        ("stub_called: curl", "error", "not one of `setup.stubs`"),
         ("wrote_outside", "fail", "none"),
     ],
 )

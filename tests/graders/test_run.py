@@ -122,6 +122,8 @@ def test_python_is_contained(scene, monkeypatch):
         ("# don't\n! a \\\n b  # c; d", "a"),
         ("echo 'x; y' ';' z", "echo"),
         ("case $x in\n one) a;;\n two) b;;\nesac", ""),
+        ("timeout -s KILL 5 a b | xargs -n 1 -I {} c {}", "timeout a xargs c"),
+        ("env -u X Y=1 'a' && /opt/b && /tmp/c && ./d", "a /opt/b"),
         (". venv/bin/activate && a", ""),
     ],
 )
@@ -131,4 +133,4 @@ def test_the_programs_that_a_command_needs(command, names):
 
 @given(st.text(alphabet="ab ;|&()<>'\"$\\\n#=/"))
 def test_any_command_can_be_read(command):
-    assert all("/" not in each.name for each in programs_in(command))
+    assert all("/" not in each.name or each.name[0] == "/" for each in programs_in(command))

@@ -130,7 +130,8 @@ def test_work_swapped_for_a_link_is_not_followed(plain, tmp_path):
     write(tmp_path, {"private/a.txt": "not for agents"})
     ok(plain, f"cd ..; rm -rf work; ln -s {tmp_path}/private work")
     assert plain.read("a.txt") is None
-    assert kinds(plain.capture().changes) == {"a.txt": "deleted", "src/b.txt": "deleted"}
+    gone = dict.fromkeys([".git/config", "a.txt", "src/b.txt"], "deleted")
+    assert kinds(plain.capture().changes) == gone
 
 
 def test_a_huge_tree_is_cut_short_without_inventing_deletions(plain, monkeypatch):

@@ -5,8 +5,7 @@ import pytest
 
 from flipwatch.model.case import Setup
 from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged
-from flipwatch.sandbox import Command, leftovers, process
-from flipwatch.sandbox import secrets as masking
+from flipwatch.sandbox import Command, leftovers, output, process
 from tests.support.sandbox import KEY, eventually, ok, running, sh, unique_sleep
 
 
@@ -135,7 +134,7 @@ def test_a_flood_is_cut_in_the_middle_and_costs_little_memory(plain, tmp_path, f
 
 def test_an_event_of_several_megabytes_arrives_whole(plain):
     lines = []
-    size = masking.LONGEST_LINE // 2
+    size = output.LONGEST_LINE // 2
     ok(plain, f"head -c {size} /dev/zero; printf '\\r\\n\\nend'", on_line=lines.append)
     assert [len(line) for line in lines] == [size, 0, 3]
 

@@ -122,20 +122,22 @@ class StreamEvent(Grader):
         return " ".join([*(f"{at}={value}" for at, value in self.where.items()), *self.has])
 
     def check(self, scene: Scene) -> Finding:
-        stream = scene.stream(self.prompt_index)
-        events = list(stream_events(stream))
+        every = range(len(scene.evidence.transcripts))
+        indexes = every if self.prompt_index is None else [self.prompt_index]
+        streams = [scene.stream(index) for index in indexes]
+        events = [event for stream in streams for event in stream_events(stream)]
         mismatches = [self._mismatches(event) for event in events]
         found = mismatches.count([])
         phrase = f"{found} of {count(len(events), 'event')} fit"
         if events and not found:
             fewest = min(reversed(mismatches), key=len)
             phrase += f"; the nearest has {listed(fewest)}"
-        return doubted(count_finding(self.count, found, phrase), self._doubt(stream, events))
+        return doubted(count_finding(self.count, found, phrase), self._doubt(streams, events))
 
-    def _doubt(self, stream: str, events: list[Any]) -> str | None:
+    def _doubt(self, streams: list[str], events: list[Any]) -> str | None:
         if not events:
             return "the agent printed no JSON event"
-        if any(map(is_garbled, stream.split("\n"))) and is_garbled(stream):
+        if any(is_garbled(each) and any(map(is_garbled, each.split("\n"))) for each in streams):
             return "a line of the output is not JSON"
         keys = [key for event in events if isinstance(event, dict) for key in event]
         for at in (*self.where, *self.has):
