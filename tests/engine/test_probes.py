@@ -1,5 +1,7 @@
 """The engine on the real Claude Code, against the scripted model."""
 
+import json
+
 from tests.support.greeting import GRADERS
 from tests.support.releases import CLAUDE, CLAUDE_WITH_AGENTS_MD, CLAUDE_WITHOUT_AGENTS_MD
 
@@ -63,3 +65,19 @@ def test_a_follow_up_resumes_the_session_and_a_scripted_fault_can_be_the_subject
         "declared": "pass",
         "undeclared": None,
     }
+
+
+def test_a_script_that_was_never_asked_for_passes_only_where_that_is_the_point(project):
+    project.config(agents={"claude": {"cli": "claude", "version": CLAUDE}})
+    hooks = {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": "exit 2"}]}]}
+    probe = {
+        "setup": {"files": {".claude/settings.json": json.dumps({"hooks": hooks})}},
+        "script": [{"shell": "touch made"}],
+    }
+    project.case("idle", graders=[{"file_absent": "made"}], **probe)
+    project.case("counted", graders=[{"request_count": 0}], **probe)
+
+    project.run("--trials", 1, code=4)
+    trials = {trial["case"]: trial for trial in project.trials()}
+    assert trials["counted"]["outcome"] == "pass"
+    assert "never asked" in trials["idle"]["error"]["message"]

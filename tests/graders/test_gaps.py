@@ -342,9 +342,9 @@ def test_a_check_that_could_never_fail_is_refused(project, entry, cause):
     "pattern",
     [
         *("(?:(?:a{999}){999,}?){2,5}", "(?x)(a{1000}) # (\n {1000}", "([)]a{1000})(?#x){1000}"),
-        *("(" * 30 + "a" + ")+" * 30, "a" * 10_001, "(" * 3000 + ")" * 3000),
+        *("(" * 30 + "a" + ")+" * 30, "a" * 10_001, "(a{1000})(?i){1000}", "(" * 3000 + ")" * 3000),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_pattern_past_the_limit_is_refused_before_it_is_built(pattern):
     with pytest.raises(ValueError, match="regular expression"):

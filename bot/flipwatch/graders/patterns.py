@@ -22,7 +22,9 @@ LONGEST_PATTERN = 10_000
 LARGEST_PATTERN = 100_000
 _ESCAPE_OR_SET = r"\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]"
 _PATTERN_TOKEN = re.compile(
-    rf"\(\?#[^)]*\)|{_ESCAPE_OR_SET}|\{{0*(?P<least>\d{{1,15}})(?:,\d*)?\}}|.", re.DOTALL
+    rf"\(\?(?:#[^)]*|(?!R)[a-zA-Z-][a-zA-Z01-]*)\)|{_ESCAPE_OR_SET}"
+    r"|\{0*(?P<least>\d{1,15})(?:,\d*)?\}|.",
+    re.DOTALL,
 )
 Text = Annotated[str, Field(min_length=1)]
 
@@ -116,6 +118,8 @@ def unrolled_size(pattern: str) -> int:
     """About how many items `regex` builds: it copies whatever must repeat, before any match."""
     if re.search(r"\(\?[a-zA-Z01]*x", pattern):
         pattern = re.sub(rf"({_ESCAPE_OR_SET})|#[^\n]*|\s", lambda m: m[1] or "", pattern)
+    # With full case folding, a set is spelled out.
+    set_weight = 30 if re.search(r"\(\?[a-zA-Z01]*[f1]", pattern) else 1
     outer: list[int] = []
     total = last = 0
     for token in _PATTERN_TOKEN.finditer(pattern):
@@ -128,8 +132,10 @@ def unrolled_size(pattern: str) -> int:
         elif token[0] == ")":
             # A bracket that was misread must not make the product smaller.
             total, last = total + (outer.pop() if outer else 0), total
-        elif not token[0].startswith("(?#"):
-            total, last = total + 1, 1
+        elif not token[0].startswith("(?"):  # a comment or a flag is no item
+            last = len(token[0]) * (set_weight if token[0][0] == "[" else 1)
+            last *= 3 if token[0] in (r"\X", r"\R") else 1
+            total += last
         if total > LARGEST_PATTERN:
             break
     return total + sum(outer)
