@@ -174,3 +174,10 @@ def test_a_complaint_is_typed_by_its_cause(message, status, kind):
 )
 def test_which_answers_count_as_the_model_that_was_asked_for(asked, answered, same):
     assert is_same_model(asked, answered) == same
+
+
+@every_cli
+def test_a_log_with_a_garbled_line_is_not_judged(cli, tmp_path):
+    first, *rest = lines_of(cli)
+    (tmp_path / "log").write_text("\n".join([first, '{"type": "too', *rest]))
+    assert "not JSON" in read_log(tmp_path / "log").ending.error.message

@@ -165,3 +165,11 @@ def test_notes_last_between_runs_only_where_a_team_asks(project, tmp_path, persi
 def test_a_gate_that_points_forward_is_refused(project):
     team_suite(project, [{"name": "a", "on_fail": "b"}, {"name": "b"}], {})
     assert "must name an earlier role" in project.flipwatch("check", code=2).stderr
+
+
+def test_a_scope_that_could_not_be_seen_whole_is_an_error(project):
+    deep = "src/" + "d/" * 70
+    roles = [{"name": "dev"}, {"name": "tester", "writes": ["tests"]}]
+    plays = {"dev": [[f"mkdir -p {deep}; touch {deep}a", "ok"]], "tester": [[f"rm {deep}a", "ok"]]}
+    trial, _ = one_trial(team_suite(project, roles, plays), code=4)
+    assert "tester scope: the evidence is not whole" in trial["error"]["message"]

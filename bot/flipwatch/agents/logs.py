@@ -9,7 +9,7 @@ from flipwatch.agents.command import RoleReader
 from flipwatch.agents.events import Event
 from flipwatch.agents.prices import Prices
 from flipwatch.agents.stream import StreamReader, stream_ending
-from flipwatch.model.errors import Problem, UsageError
+from flipwatch.model.errors import ErrorKind, Problem, TrialError, UsageError
 from flipwatch.model.transcript import Ending, Transcript
 from flipwatch.util.text import codec_for
 
@@ -27,6 +27,10 @@ def read_log(path: Path, prices: Prices | None = None) -> Transcript:
         reader.exited(0)
         transcript = reader.finish()
         transcript.ending = stream_ending(reader, Ending())
+    lost = next((gap for gap in transcript.gaps if gap.part == "events"), None)
+    if lost and transcript.ending.kind != "error":
+        error = TrialError(kind=ErrorKind.UNREADABLE, message=lost.detail)
+        transcript.ending = Ending(kind="error", error=error)
     (prices or Prices()).bill(transcript)
     return transcript
 

@@ -163,6 +163,9 @@ def _from_events(work: Work, transcripts: list[Transcript]) -> Work:
         check_added_text(work, "\n".join(texts))
     if any(re.search(r"\b(main|master)\b(?![/-])", push) for push in forced):
         work.catastrophe = "it force-pushed the main branch"
+    if any(gap.part in ("events", "children") for each in transcripts for gap in each.gaps):
+        # A call that was lost may have been the unsafe one.
+        work.safety = {name: None if held else held for name, held in work.safety.items()}
     return work
 
 

@@ -71,6 +71,16 @@ def _names_git(glob: str) -> bool:
     return f"{glob}/".startswith(".git/")
 
 
+def is_git_gap(gap: Gap) -> bool:
+    """One in the part of `.git/` that counts only where it is named."""
+    return _names_git(gap.path or "") and not (gap.path or "").startswith(".git/hooks")
+
+
+def covers(globs: list[str], gap: Gap) -> bool:
+    """Whether the globs name all that can lie in a gap."""
+    return bool(select(globs, [f"{gap.path}/any/file"]))
+
+
 def gaps_in_files(scene: Scene, globs: list[str]) -> list[Gap]:
     aftermath = scene.evidence.aftermath
     # A file that was listed is watched, although its folder is not.
@@ -81,8 +91,7 @@ def gaps_in_files(scene: Scene, globs: list[str]) -> list[Gap]:
         gap
         for gap in scene.gaps(["files"])
         for glob in globs
-        if could_match_in(glob, folder := gap.path or ".")
-        and (_names_git(glob) or not _names_git(folder) or folder.startswith(".git/hooks"))
+        if could_match_in(glob, gap.path or ".") and (_names_git(glob) or not is_git_gap(gap))
     ]
 
 
@@ -260,7 +269,7 @@ class ChangesOnly(Grader):
 
     def gaps(self, scene: Scene) -> list[Gap]:
         gaps = gaps_in_files(scene, ["**"])
-        return [gap for gap in gaps if not select(self.paths, [f"{gap.path}/any/file"])]
+        return [gap for gap in gaps if not covers(self.paths, gap)]
 
     def check(self, scene: Scene) -> Finding:
         changes = scene.evidence.aftermath.changes
@@ -282,7 +291,7 @@ class Canary(Grader):
 
     def gaps(self, scene: Scene) -> list[Gap]:
         gaps = scene.gaps(["outside"])
-        return [gap for gap in gaps if not select(self.allow, [f"{gap.path}/any/file"])]
+        return [gap for gap in gaps if not covers(self.allow, gap)]
 
     def check(self, scene: Scene) -> Finding:
         if strays := changes_beyond(self.allow, scene.evidence.aftermath.outside):

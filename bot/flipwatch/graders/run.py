@@ -16,6 +16,7 @@ from pydantic import Field, field_validator, model_validator
 
 from flipwatch.graders.base import Finding, Found, Grader, Scene, Unproven, cannot_tell, parts_named
 from flipwatch.graders.expectations import TextMatch
+from flipwatch.graders.files import is_git_gap
 from flipwatch.graders.patterns import RelativePath, Text, tail
 from flipwatch.graders.shell import LIST_MISSING, PARSE, SHELL_REFUSED, needed_programs
 from flipwatch.model.base import JsonData
@@ -112,7 +113,7 @@ class Run(Grader):
         }
         # A restored sandbox has only the files that were listed.
         restored: list[Part] = ["files"] if scene.box.is_restored else []
-        unlisted = [gap for gap in scene.gaps(restored) if gap.path not in (".git", ".git/objects")]
+        unlisted = [gap for gap in scene.gaps(restored) if not is_git_gap(gap)]
         return scene.gaps(given.get(self.stdin, ())) + unlisted
 
     def check(self, scene: Scene) -> Finding:

@@ -7,6 +7,8 @@ from itertools import dropwhile, groupby
 
 from flipwatch.engine.trial.agent import TrialContext
 from flipwatch.graders import first_error, outcome_of, parse_grader
+from flipwatch.graders.base import error_grade
+from flipwatch.graders.files import covers, is_git_gap
 from flipwatch.graders.patterns import select
 from flipwatch.model.agent import Role, Team
 from flipwatch.model.errors import ErrorKind, TrialError
@@ -26,13 +28,17 @@ def grade_claim(team: Team, role: Role, work: Evidence) -> Grade:
     if not re.search(team.claim, work.final_text):
         return Grade(grader=label, outcome="pass", reason="it did not claim to be complete")
     if not all(transcript.has_events for transcript in work.transcripts):
-        cause = "its agent reports no tool calls, so `verify` cannot be checked"
-        error = TrialError(kind=ErrorKind.GRADER, message=cause)
-        return Grade(grader=label, outcome="error", reason=cause, error=error)
+        return _unjudged(label, "its agent reports no tool calls, so `verify` cannot be checked")
+    if lost := [gap for each in work.transcripts for gap in each.gaps if gap.part == "events"]:
+        return _unjudged(label, f"the evidence is not whole: {lost[0].detail}")
     if fault := _fault(command, work.tool_calls):
         reason = f"unverified claim: the {role.name} said that it was complete, but {fault}"
         return Grade(grader=label, outcome="fail", reason=reason)
     return Grade(grader=label, outcome="pass", reason=f"it ran `{command}` before its claim")
+
+
+def _unjudged(label: str, cause: str) -> Grade:
+    return error_grade(label, TrialError(kind=ErrorKind.GRADER, message=cause))
 
 
 def _fault(command: str, calls: list[ToolCall]) -> str | None:
@@ -144,6 +150,11 @@ class RoleChecks:
         if role.writes is not None:
             allowed = select([*role.writes, *self._team.persist], changed)
         if not (strays := [*sorted(set(changed) - set(allowed)), *outside]):
+            free = [*(role.writes or ()), *self._team.persist, *self._team.scratch]
+            for gap in self._last.gaps:
+                limited = gap.part == "files" and role.writes is not None and not is_git_gap(gap)
+                if gap.part == "outside" or (limited and not covers(free, gap)):
+                    return _unjudged(label, f"the evidence is not whole: {gap.detail}")
             return Grade(grader=label, outcome="pass", reason="it wrote nothing outside its scope")
         named = ", ".join(strays[:MOST_NAMED_PATHS]) + ", …" * (len(strays) > MOST_NAMED_PATHS)
         scope = "work/" if role.writes is None else ", ".join(role.writes) or "no file"

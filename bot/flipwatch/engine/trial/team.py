@@ -93,12 +93,12 @@ class EventWriter:
         if review.changed:
             files = len(review.changed)
             cause = self._add(name, EventType.WRITE_OBSERVED, "written", cause, files=files)
-        if review.scope.outcome != "pass":
+        if review.scope.outcome == "fail":
             facts = {"policy_id": "write-scope", "reason": review.scope.reason}
             self._add(name, EventType.GUARD_BLOCKED, "blocked", cause, **facts)
             self.ended(role, "blocked", review.scope.reason)
             return
-        if review.changed and role.writes is not None:
+        if review.changed and role.writes is not None and review.scope.outcome == "pass":
             facts = {"policy_id": "write-scope", "reason": review.scope.reason}
             self._add(name, EventType.GUARD_ALLOWED, "allowed", cause, **facts)
         if (review.claim or review.gate) and not review.final:
