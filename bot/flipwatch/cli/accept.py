@@ -48,10 +48,9 @@ def command(
         if status not in STATUSES:
             raise UsageError(f"`--only` does not take `{status}`{suggestion(status, STATUSES)}")
     loaded = load_suite(suite)
-    cells = _select(
-        open_run(loaded.root, run).report.cells, split_commas(case), split_commas(agent)
-    )
-    accepted = accept(loaded, cells, statuses)
+    report = open_run(loaded.root, run).report
+    cells = _select(report.cells, split_commas(case), split_commas(agent))
+    accepted = accept(loaded, cells, statuses, report.id)
     if as_json:
         print_json(_as_data(accepted, loaded.root))
     else:
@@ -89,6 +88,10 @@ def _as_data(accepted: Accepted, root: Path) -> dict[str, Any]:
         ],
         "short": [entry(cell, needs=cell.needs) for cell in accepted.short],
         "refused": [entry(cell, reason=reason) for cell, reason in accepted.refused],
+        "moved": [
+            {"case": case, "agent": agent, "from": {"case": old[0], "agent": old[1]}}
+            for (case, agent), old in accepted.moved.items()
+        ],
         "files": [str(path.relative_to(root)) for path in accepted.files],
     }
 
@@ -115,7 +118,9 @@ def _print(accepted: Accepted, cells: list[CellResult], root: Path) -> None:
         say(f"Not accepted: {cell.case} on {cell.agent}: {reason}")
     if errors := sum(cell.status == "error" for cell in cells):
         say(f"Not accepted: {count(errors, 'cell')} that could not be judged")
+    for new, old in accepted.moved.items():
+        say(f"Moved the baseline of {' on '.join(old)} to {' on '.join(new)}")
     for path in accepted.files:
-        say(f"Wrote {path.relative_to(root)}")
-    if not accepted.cells:
+        say(f"{'Wrote' if path.exists() else 'Removed'} {path.relative_to(root)}")
+    if not (accepted.cells or accepted.moved):
         say("Nothing to accept.")

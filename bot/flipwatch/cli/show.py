@@ -40,8 +40,12 @@ def command(
     cell = _find_cell(run.report.cells, case or case_option, agent or agent_argument)
     trials = [each for each in run.trials() if (each.case, each.agent) == (cell.case, cell.agent)]
     trials.sort(key=lambda each: each.key)
-    chosen = _find_trial(cell, trials, trial, variant)
-    evidence = run.evidence(chosen) if chosen else None
+    if len(trials) < cell.trials + cell.errors and (lost := run.lost_trials()):
+        common.note(f"warning: {lost}")
+    evidence = None
+    if chosen := _find_trial(cell, trials, trial, variant):
+        evidence, damage = run.evidence_or_damage(chosen)
+        chosen = chosen.noting(damage)
     if as_json:
         common.print_json({"cell": cell, "trials": trials, "trial": chosen, "evidence": evidence})
         return

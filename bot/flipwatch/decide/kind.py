@@ -38,6 +38,8 @@ class Cell:
     agent: str
     today: datetime.date
     fingerprint: str = ""
+    former_fingerprint: str | None = None
+    """How an earlier release spelled the same one."""
     baseline: Baseline | None = None
     history: Sequence[HistoryEntry] = ()
     """This cell's entries under any fingerprint, oldest first."""
@@ -50,7 +52,13 @@ class Cell:
     @property
     def edited(self) -> bool:
         """A baseline that someone typed has no fingerprint, and fits any edit."""
-        return bool(self.baseline and self.baseline.fingerprint not in (None, self.fingerprint))
+        recorded = self.baseline.fingerprint if self.baseline else None
+        # The start is enough: a file that was cut there must not pass for an edited case.
+        fits = recorded is None or self.fingerprint.startswith(recorded) or self.is_of(recorded)
+        return not fits
+
+    def is_of(self, fingerprint: str) -> bool:
+        return fingerprint in (self.fingerprint, self.former_fingerprint)
 
     @property
     def expected(self) -> str | None:
@@ -71,7 +79,7 @@ class Cell:
         entries = [
             entry
             for entry in self.history[-REMEMBERED_RUNS:]
-            if entry.run > after and entry.fingerprint == self.fingerprint and not entry.first_run
+            if entry.run > after and self.is_of(entry.fingerprint) and not entry.first_run
         ]
         if baseline and baseline.since and not after:
             return [entry for entry in entries if entry.at.date() >= baseline.since]

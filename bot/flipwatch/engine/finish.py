@@ -8,16 +8,19 @@ from flipwatch.decide.kind import AgentKind, Cell, Decision, History
 from flipwatch.engine.history import append_history
 from flipwatch.engine.results import result_of
 from flipwatch.engine.store import Run, history_path, state_folder
-from flipwatch.model.baseline import KINDS, Baseline, HistoryEntry
+from flipwatch.model.baseline import KINDS, REMEMBERED_RUNS, Baseline, HistoryEntry, Tone
 from flipwatch.model.report import CellResult, RunReport
 from flipwatch.suite import Suite
+from flipwatch.suite.orphans import listed, orphan_notices, rename_notices
 from flipwatch.version import VERSION
+
+_RANKS: dict[Tone | None, int] = {"bad": 1, "mixed": 2, "neutral": 2, "good": 3}
 
 
 class Concluded(NamedTuple):
     result: CellResult
     entry: HistoryEntry | None
-    """None where nothing was judged."""
+    """None where the cell was not judged."""
     shown: bool = True
 
 
@@ -27,7 +30,8 @@ def conclude(
     """For a cell of any kind, in the run with that id and start."""
     if result.proposed:
         result.proposed = _stamped(result.proposed, cell, result, run)
-    if decision is None:
+    # In the history, the few trials of a cell in error could end a flip that stands.
+    if decision is None or (result.status == "error" and decision.status != "error"):
         return Concluded(result, None)
     entry = HistoryEntry(
         run=run,
@@ -82,6 +86,9 @@ def finish(
     report.flipwatch, report.commit = VERSION, report.commit or suite.checkout[1]
     report.changed_settings = list(suite.changed_settings)
     results = [each.result for each in cells]
+    report.unwatched = [*orphan_notices(suite), *_unwatched(results, history)]
+    notices = [*report.notices, *rename_notices(suite), *report.unwatched]
+    report.notices = list(dict.fromkeys(notices))
     if options.fail_on:
         failing = [cell for cell in results if cell.observed == options.fail_on]
         report.gate_failures = [f"{cell.case} on {cell.agent} failed" for cell in failing]
@@ -110,6 +117,23 @@ def finish(
     except OSError as error:
         report.notices.append(f"cannot add this run to the history: {error.strerror}")
     run.save_report(report)
+
+
+def _unwatched(results: Sequence[CellResult], history: History) -> Iterator[str]:
+    """The cells that could not flip tonight, though they could before."""
+    lost = []
+    for cell in (each for each in results if not each.is_fact):
+        name, tones = f"`{cell.case}` on `{cell.agent}`", KINDS[cell.kind].verdicts
+        verdict = cell.verdict or cell.observed
+        before, now = (_RANKS.get(tones.get(each or "")) for each in (cell.expected, verdict))
+        if cell.status == "edited" and before and now and now < before:
+            yield f"{name} was edited, and got worse: {cell.expected} → {verdict}"
+        if cell.status == "new" and not cell.baseline:
+            runs = history.get((cell.case, cell.agent), ())
+            if any(each.status in ("same", "flipped") for each in runs[-REMEMBERED_RUNS:]):
+                lost.append(name)
+    if lost:
+        yield f"nothing is expected of {listed(lost)} any more: its baseline has gone"
 
 
 def _stamped(proposed: Baseline, cell: Cell, result: CellResult, run_id: str) -> Baseline:

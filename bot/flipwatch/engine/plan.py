@@ -4,24 +4,26 @@ import datetime
 import os
 import shutil
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from flipwatch.agents.clis import CLIS
 from flipwatch.agents.credentials import missing_credential
 from flipwatch.agents.prepare import unsupported
-from flipwatch.decide.kind import CaseCell, History, kind_for
+from flipwatch.decide.kind import CaseCell, CellKey, History, kind_for
 from flipwatch.decide.kinds.control import ControlKind
 from flipwatch.engine.job import CellJob
 from flipwatch.engine.store import history_before, open_run
 from flipwatch.graders import judge_unavailable, parse_grader
 from flipwatch.model.agent import AgentSpec, at_version
 from flipwatch.model.base import GraderEntry
-from flipwatch.model.baseline import kind_of_id
+from flipwatch.model.baseline import HistoryEntry, kind_of_id
 from flipwatch.model.case import Requires
 from flipwatch.model.errors import ErrorKind, TrialError, UsageError
 from flipwatch.model.report import RunOptions
 from flipwatch.suite import Suite, SuiteCase, fingerprint, overlay, settings_digest, subject_digests
+from flipwatch.suite.fingerprints import former_fingerprint
 from flipwatch.suite.select import select_cells
 
 _SYSTEM_ALIASES = {"macos": "darwin", "mac": "darwin", "osx": "darwin"}
@@ -40,7 +42,7 @@ def plan(
     jobs: list[CellJob] = []
     for case, agent, spec in select_cells(suite, options):
         cell = _cell(suite, options, case, agent, spec, today)
-        cell.history = (history or {}).get((case.id, agent), [])
+        cell.history = _history_of(suite, history or {}, (case.id, agent))
         cell.live_cells = max(live_cells, 1)
         if options.controls:
             jobs += _control_jobs(suite, cell)
@@ -54,6 +56,14 @@ def plan(
     return jobs
 
 
+def _history_of(suite: Suite, history: History, key: CellKey) -> Sequence[HistoryEntry]:
+    """A flip that stood under the cell's old names still stands."""
+    if key not in suite.renamed:
+        return history.get(key, [])
+    both = [*history.get(suite.renamed[key], []), *history.get(key, [])]
+    return sorted(both, key=lambda entry: entry.run)
+
+
 def flipped_cells(suite: Suite) -> list[tuple[str, str]]:
     """The cells that were flipped when last judged, and have not been accepted since."""
     history, _ = history_before(suite.root)
@@ -64,6 +74,8 @@ def flipped_cells(suite: Suite) -> list[tuple[str, str]]:
         for cell in report.with_status("flipped"):
             key = (cell.case, cell.agent)
             latest[key] = max(latest.get(key, ("", "")), (report.id, cell.status))
+    for new, old in suite.renamed.items():
+        latest.setdefault(new, latest.get(old, ("", "")))
     cells = []
     for (case, agent), (run, status) in latest.items():
         baseline, kind = suite.baseline(case, agent), kind_of_id(case)
@@ -97,6 +109,7 @@ def _cell(
         case=case,
         spec=spec,
         fingerprint=identity,
+        former_fingerprint=former_fingerprint(suite, case),
         today=today,
         baseline=baseline,
         exact_trials=options.trials,

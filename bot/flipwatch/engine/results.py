@@ -70,15 +70,17 @@ def result_of_job(job: CellJob, decision: Decision | None, suite: Suite, run: Ru
         result.changes = describe_changes(cell, result.model)
     if result.status not in ("same", "skipped"):
         result.exhibit = choose_exhibit(job, result, decision.exhibit if decision else None, run)
-    earlier = [e for e in cell.history[-CHARTED_RUNS:] if e.fingerprint == cell.fingerprint]
+    earlier = [e for e in cell.history[-CHARTED_RUNS:] if cell.is_of(e.fingerprint)]
     result.history = [_point(each.at, each) for each in earlier]
-    result.history += [_point(run.manifest.started, result)] if decision else []
+    if decision and result.status != "error":
+        result.history.append(_point(run.manifest.started, result))
     return result
 
 
 def _timed_out(trial: Trial, run: Run) -> bool:
-    evidence = run.evidence(trial, requests=False)
-    return evidence is not None and evidence.timed_out
+    """Or may have, for all that its evidence still tells."""
+    evidence, damage = run.evidence_or_damage(trial, requests=False)
+    return evidence.timed_out if evidence else bool(damage)
 
 
 def _facts(job: CellJob) -> dict[str, Any]:
@@ -92,6 +94,7 @@ def _facts(job: CellJob) -> dict[str, Any]:
         "passed": sum(trial.outcome == "pass" for trial in judged),
         "trials": len(judged),
         "errors": len(job.trials) - len(judged),
+        "crashes": sum(error.kind is ErrorKind.CRASHED for error in job.errors),
         "cut_short": job.cut_short is not None,
         "path": cell.path,
         "hypothesis": cell.case.hypothesis,
@@ -108,6 +111,10 @@ def _facts(job: CellJob) -> dict[str, Any]:
 def _account_for_what_is_missing(job: CellJob, result: CellResult) -> None:
     """A cell that lacks trials that it wanted is never called the same. A shown flip stands."""
     result.error = job.blocked or next(reversed(job.errors), None)
+    if result.trials and (doubt := _reason_to_doubt(job, result)):
+        result.status, result.needs = "error", 0
+        result.explanation = f"{result.error}; {doubt}"
+        return
     if result.status == "flipped":
         return
     if not result.trials:
@@ -129,6 +136,16 @@ def _account_for_what_is_missing(job: CellJob, result: CellResult) -> None:
         result.explanation += f"; cut short, as {job.cut_short}"
         if left_open and result.status == "same":
             result.status = "suspect"
+
+
+def _reason_to_doubt(job: CellJob, result: CellResult) -> str | None:
+    """Why the judged trials are no fair sample. Only crashes can have made up a flip."""
+    is_flip = result.status == "flipped"
+    if (result.crashes if is_flip else result.errors) > result.trials:
+        return f"only {result.trials} of {len(job.trials)} trials could be judged"
+    if not is_flip and any(trial.had_failed for trial in job.trials):
+        return "a trial that failed could not be graded again"
+    return None
 
 
 def _point(at: datetime.datetime, run: HistoryEntry | CellResult) -> HistoryPoint:

@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -17,11 +18,13 @@ from flipwatch.engine.results import result_of_job
 from flipwatch.engine.runner import Runner
 from flipwatch.engine.store import PlannedCell, Run, history_before
 from flipwatch.model.agent import at_version
-from flipwatch.model.errors import UsageError
+from flipwatch.model.case import Case
+from flipwatch.model.errors import Problem, UsageError
 from flipwatch.model.report import CellResult, RunOptions, RunReport
 from flipwatch.model.trial import Trial
 from flipwatch.sandbox import Stop
 from flipwatch.suite import Suite, fingerprint
+from flipwatch.suite.fingerprints import is_fingerprint_of
 from flipwatch.suite.select import releases_asked, select_cells, unmatched_selectors
 from flipwatch.util.files import write_atomically
 from flipwatch.util.records import Journal
@@ -176,17 +179,20 @@ def _had_history(job: CellJob) -> bool:
 
 def describe_job(suite: Suite, job: CellJob) -> PlannedCell:
     cell = job.cell
-    ungraded = cell.case.model_copy(update={"graders": [], "ends": None})
     return PlannedCell(
         case=cell.id,
         agent=cell.agent,
         fingerprint=cell.fingerprint,
-        experiment=fingerprint(suite, ungraded),
+        experiment=fingerprint(suite, _ungraded(cell.case)),
         version=cell.version,
         launch_revision=cell.launch_revision,
         settings=cell.settings,
         subject=cell.subject,
     )
+
+
+def _ungraded(case: Case) -> Case:
+    return case.model_copy(update={"graders": [], "ends": None})
 
 
 def planned_cells(run: Run) -> dict[tuple[str, str], PlannedCell]:
@@ -195,7 +201,7 @@ def planned_cells(run: Run) -> dict[tuple[str, str], PlannedCell]:
 
 def trials_by_cell(run: Run) -> dict[tuple[str, str], list[Trial]]:
     found = defaultdict(list)
-    for trial in run.trials():
+    for trial in {trial.key: trial for trial in run.trials()}.values():
         found[trial.case, trial.agent].append(trial)
     return found
 
@@ -208,8 +214,8 @@ def restore_progress(run: Run, jobs: list[CellJob]) -> None:
         if not (before := planned.get((cell.id, cell.agent))):
             continue
         job.trials = finished.get((cell.id, cell.agent), [])
-        now = (cell.fingerprint, cell.settings, cell.subject)
-        if job.trials and now != (before.fingerprint, before.settings, before.subject):
+        same = (cell.settings, cell.subject) == (before.settings, before.subject)
+        if job.trials and not (same and cell.is_of(before.fingerprint)):
             raise _changed(f"`{cell.id}` on `{cell.agent}`")
         cell.version = before.version
         if before.version and cell.spec.version:  # `latest` may have moved on
@@ -230,6 +236,8 @@ def _changed(what: str) -> UsageError:
 
 def _with_stored_trials(suite: Suite, run: Run, jobs: list[CellJob]) -> list[CellJob]:
     """The jobs that the run had, as it left them."""
+    if lost := run.lost_trials():
+        raise UsageError(replace(lost, message=f"{lost.message}; the report stays as it is"))
     planned, stored = planned_cells(run), trials_by_cell(run)
     jobs = [job for job in jobs if (job.cell.id, job.cell.agent) in planned]
     _refuse_if_cells_are_gone(stored.keys() - {(job.cell.id, job.cell.agent) for job in jobs})
@@ -238,6 +246,9 @@ def _with_stored_trials(suite: Suite, run: Run, jobs: list[CellJob]) -> list[Cel
     causes = {(cell.case, cell.agent): cell for cell in run.report.cells}
     for job in jobs:
         key = (job.cell.id, job.cell.agent)
+        if key not in causes:
+            cause = f"damaged: it lacks `{key[0]}` on `{key[1]}`, which run.json has"
+            raise UsageError(Problem(cause, str(run.folder / "report.json")))
         job.trials = stored.pop(key, [])
         # What kept a cell from running then still holds, and today's credentials do not matter.
         job.blocked = None if job.trials else causes[key].error
@@ -258,7 +269,7 @@ def _refuse_if_cells_are_gone(gone: set[tuple[str, str]]) -> None:
 
 def _put_back_circumstances(suite: Suite, job: CellJob, then: PlannedCell) -> None:
     cell = job.cell
-    if job.trials and describe_job(suite, job).experiment != then.experiment:
+    if job.trials and not is_fingerprint_of(suite, _ungraded(cell.case), then.experiment):
         raise UsageError(
             f"more than the graders of `{cell.id}` has changed since this run, "
             "so its evidence no longer answers the case; run it again"

@@ -5,6 +5,7 @@ import hashlib
 import os
 import re
 import shutil
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -30,6 +31,7 @@ from flipwatch.model.trial import (
 from flipwatch.sandbox import Secrets, remove_kept
 from flipwatch.util.files import directory_lock, write_atomically
 from flipwatch.util.records import parse_record, read_record, read_records
+from flipwatch.util.text import count
 
 STATE = ".flipwatch"
 MANIFEST_FORMAT = 1
@@ -159,9 +161,38 @@ class Run:
     def trials(self) -> Iterator[Trial]:
         return read_records(self.folder / "trials.jsonl", Trial)
 
+    def lost_trials(self) -> Problem | None:
+        """What trials.jsonl lacks of the trials that the report counts."""
+        stored = Counter(key[:2] for key in {trial.key for trial in self.trials()})
+        lost = {
+            (cell.case, cell.agent): cell.trials + cell.errors - stored[cell.case, cell.agent]
+            for cell in self.report.cells
+            if cell.scope == "case"
+        }
+        lost = {cell: number for cell, number in lost.items() if number > 0}
+        if not lost:
+            return None
+        case, agent = min(lost)
+        cause = f"cut short or damaged: it lacks {count(sum(lost.values()), 'trial')}"
+        cause += f" that the report counts, as of `{case}` on `{agent}`"
+        return Problem(cause, str(self.folder / "trials.jsonl"))
+
     def evidence(self, trial: Trial, *, requests: bool = True) -> Evidence | None:
-        folder = self.evidence_folder(trial)
-        return read_evidence(folder, requests=requests) if folder else None
+        """None also where it is damaged, since one trial must not cost a report."""
+        return self.evidence_or_damage(trial, requests=requests)[0]
+
+    def evidence_or_damage(
+        self, trial: Trial, *, requests: bool = True
+    ) -> tuple[Evidence | None, str | None]:
+        if not (folder := self.evidence_folder(trial)):
+            return None, None
+        try:
+            return read_evidence(folder, requests=requests, required=trial.judged), None
+        except UsageError as error:
+            cause = str(error)
+        except OSError as error:
+            cause = f"{error.filename}: {error.strerror}"
+        return None, f"its evidence cannot be read: {cause.removeprefix(f'{self.folder}/')}"
 
     def evidence_folder(self, trial: Trial) -> Path | None:
         """A run may come from a pull request's artifact, so its paths are not followed out."""
@@ -216,11 +247,17 @@ def write_evidence(folder: Path, evidence: Evidence, secrets: Secrets) -> None:
             file.writelines(secrets.mask(r.model_dump_json()) + "\n" for r in evidence.requests)
 
 
-def read_evidence(folder: Path, *, requests: bool = True) -> Evidence | None:
-    """None where the trial ended before it had any."""
-    if not (folder / "evidence.json").is_file():
+def read_evidence(
+    folder: Path, *, requests: bool = True, required: bool = False
+) -> Evidence | None:
+    """None where the trial ended before it had any. A judged trial's is `required`."""
+    if not (path := folder / "evidence.json").is_file():
+        if required:
+            raise UsageError(Problem("no such file", str(path)))
         return None
-    evidence = read_record(folder / "evidence.json", Evidence)
+    evidence = read_record(path, Evidence)
+    if not evidence.transcripts:
+        raise UsageError(Problem("damaged: it has no transcript", str(path)))
     if requests and (path := folder / "requests.jsonl").is_file():
         # Not `read_records`: a request that was passed over could pass a "never sent" grader.
         lines = enumerate(path.read_bytes().splitlines(), 1)

@@ -103,6 +103,8 @@ class Evaluation(Record):
     """Each rubric's verdict against its baseline."""
     gate_failures: list[str] = []
     notices: list[str] = []
+    damaged: list[str] = []
+    """Those of the notices that name recorded work which can no longer be read."""
     folder: str | None = None
 
     @property
@@ -142,7 +144,7 @@ class Evaluation(Record):
     def exit_code(self) -> ExitCode:
         if any(cell.status == "flipped" for cell in self.cells):
             return ExitCode.FLIP
-        if self.faults:
+        if self.faults or self.damaged:
             return ExitCode.NOT_JUDGED
         if self.gate_failures:
             return ExitCode.GATE_NOT_MET

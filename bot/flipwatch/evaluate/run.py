@@ -58,7 +58,8 @@ class _Evaluator:
         result = Evaluation(synthetic=request.dry_run)
         sources = request.sources or ([root] if request.names_rubrics else default_sources(root))
         found = read_sources(root, sources, request.cases)
-        result.notices += found.notices
+        result.notices += [*found.notices, *found.damaged]
+        result.damaged = found.damaged
         today = datetime.datetime.now(datetime.UTC).date()
         cells = plan_rubrics(self.suite, request, found, today)
         if cells is None:

@@ -44,6 +44,8 @@ class Recordings:
     event_logs: list[Path] = field(default_factory=list)
     repositories: list[Path] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    damaged: list[str] = field(default_factory=list)
+    """Recorded work that can no longer be read."""
 
 
 def chosen(name: str, patterns: Sequence[str]) -> bool:
@@ -57,10 +59,12 @@ def default_sources(root: Path) -> list[Path]:
     folders = sorted((root / STATE / "runs").glob("*"), reverse=True)
     with suppress(UsageError):
         folders.insert(0, open_run(root).folder)
-    finished = (
-        f for f in folders if (f / "trials.jsonl").exists() and (f / "report.json").exists()
-    )
+    finished = (f for f in folders if _had_trials(f) and (f / "report.json").exists())
     return [next(finished, root)]
+
+
+def _had_trials(folder: Path) -> bool:
+    return (folder / "trials.jsonl").exists() or (folder / "evidence").is_dir()
 
 
 def read_sources(root: Path, sources: Sequence[Path], cases: Sequence[str]) -> Recordings:
@@ -71,7 +75,7 @@ def read_sources(root: Path, sources: Sequence[Path], cases: Sequence[str]) -> R
             raise UsageError(f"`{source}` does not exist; give a run, a log or a repository")
         if path.is_file():
             _add_log(found, path, cases)
-        elif (path / "run.json").exists() and (path / "trials.jsonl").exists():
+        elif (path / "run.json").exists() and _had_trials(path):
             _add_run(found, Run(path.resolve()), cases)
         elif (logs := sorted(path.glob("*.jsonl"))) and not _is_repository(path):
             for log in logs:
@@ -88,7 +92,9 @@ def _is_repository(path: Path) -> bool:
 
 def _add_run(found: Recordings, run: Run, cases: Sequence[str]) -> None:
     trials = list({t.key: t for t in run.trials() if chosen(t.case, cases)}.values())
-    found.works += works_from_run(run, trials)
+    found.works += works_from_run(run, trials, found.damaged)
+    if lost := run.lost_trials():
+        found.damaged.append(str(lost))
     folders = filter(None, (run.evidence_folder(trial) for trial in trials if trial.judged))
     found.event_logs += [f / EVENTS_FILE for f in folders if inside(f, f / EVENTS_FILE)]
     if errors := sum(not trial.judged for trial in trials):

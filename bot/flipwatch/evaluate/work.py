@@ -108,16 +108,20 @@ def work_from_log(path: Path, transcript: Transcript) -> Work:
     return work
 
 
-def works_from_run(run: Run, trials: Sequence[Trial]) -> Iterator[Work]:
+def works_from_run(run: Run, trials: Sequence[Trial], damaged: list[str]) -> Iterator[Work]:
     """A trial that ended in an error is left out: it says nothing about the agent."""
     baselines = {(cell.case, cell.agent): cell.baseline for cell in run.report.cells}
     seen = set()
     for trial in sorted(trials, key=lambda trial: trial.key):
-        evidence = run.evidence(trial, requests=False) if trial.judged else None
-        if evidence is None:
+        if not trial.judged:
             continue
         case = f"{trial.case}:{trial.variant}" if trial.variant else trial.case
         work = Work(f"{case} on {trial.agent} #{trial.index}", case=case, agent=trial.agent)
+        evidence, damage = run.evidence_or_damage(trial, requests=False)
+        if damage:
+            damaged.append(f"{work.id} is left out, as {damage}")
+        if evidence is None:
+            continue
         _from_events(work, evidence.transcripts)
         _from_aftermath(work, evidence)
         work.verified = trial.outcome == "pass"

@@ -60,6 +60,7 @@ class ErrorKind(StrEnum):
     CRASHED = "crashed"
     UNREADABLE = "unreadable"
     SETUP = "setup"
+    DISK = "disk"
     SCRIPT = "script"
     GRADER = "grader"
     JUDGE = "judge"

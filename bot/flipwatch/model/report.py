@@ -111,6 +111,8 @@ class CellResult(Record):
     passed: int = 0
     trials: int = 0
     errors: int = 0
+    crashes: int = 0
+    """Those of the errors in which the agent crashed."""
 
     kind: KindName = DEFAULT_KIND
     verdict: str | None = None
@@ -184,6 +186,8 @@ class RunReport(Record):
     """The run was stopped, so the report is partial."""
     gate_failures: list[str] = []
     notices: list[str] = []
+    unwatched: list[str] = []
+    """Those of the notices that tell of a baseline which no longer holds its cell to anything."""
     changed_settings: list[str] = []
     """Keys of flipwatch.yaml by which a pull request changes what is watched."""
     cells: list[CellResult] = []

@@ -249,6 +249,8 @@ class Trial(Record):
     failed_role: str | None = None
     """The role at which a team's failure began."""
     model: str | None = None
+    had_failed: bool | None = None
+    """Set on a failure that `regrade` made an error of: without it, the rest look too good."""
     attempts: int = 1
     abandoned: list[Figures] = []
     """What earlier attempts spent before the provider failed them."""
@@ -261,6 +263,9 @@ class Trial(Record):
     @classmethod
     def of(cls, key: TrialKey, **fields: Any) -> Self:
         return cls(case=key.case, agent=key.agent, variant=key.variant, index=key.number, **fields)
+
+    def noting(self, note: str | None) -> Self:
+        return self.model_copy(update={"notes": [note, *self.notes]}) if note else self
 
     @property
     def key(self) -> TrialKey:

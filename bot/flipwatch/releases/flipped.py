@@ -113,7 +113,7 @@ def _reason_to_leave(
     runner: ReleaseRunner, cell: CellResult, old: str, *, live: bool
 ) -> str | None:
     job = runner.jobs.get(cell.case)
-    if not job or cell.fingerprint not in ("", job.cell.fingerprint):
+    if not job or (cell.fingerprint and not job.cell.is_of(cell.fingerprint)):
         return "the case has changed since the run"
     if not (old and cell.version):
         return "no record says which release had the old behaviour"

@@ -1,16 +1,21 @@
 """Write what a run proposes to the baselines, the README tables and the badge."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from flipwatch.model.baseline import Baseline, kind_of_id
+from flipwatch.decide.change import BASELINE_TRIALS
+from flipwatch.decide.kind import CellKey
+from flipwatch.engine.store import history_before
+from flipwatch.model.baseline import KINDS, Baseline, HistoryEntry, kind_of_id
 from flipwatch.model.errors import UsageError
 from flipwatch.model.report import CellResult
 from flipwatch.report.tables import stale_files
-from flipwatch.suite import Suite, fingerprint
+from flipwatch.suite import Suite
 from flipwatch.suite.baseline_edit import measurement, replacing
 from flipwatch.suite.baselines import by_case, prepare_baselines, read_baselines
+from flipwatch.suite.fingerprints import is_fingerprint_of
+from flipwatch.suite.orphans import adopt_baselines
 from flipwatch.util.files import editing, replace_files
 
 
@@ -23,26 +28,35 @@ class Accepted:
     short: list[CellResult] = field(default_factory=list)
     """Those with too few trials for a verdict. Each `needs` so many more."""
     refused: list[tuple[CellResult, str]] = field(default_factory=list)
+    moved: dict[CellKey, CellKey] = field(default_factory=dict)
+    """For a renamed cell, the names that its baseline had."""
     files: list[Path] = field(default_factory=list)
 
 
-def accept(suite: Suite, cells: Iterable[CellResult], only: Collection[str] = ()) -> Accepted:
-    """Record each cell's proposal; with `only`, just those with one of these statuses."""
+def accept(
+    suite: Suite, cells: Iterable[CellResult], only: Collection[str] = (), run: str | None = None
+) -> Accepted:
+    """Record each cell's proposal; with `only`, just those with one of these statuses.
+
+    `run` is the id of the cells' run, which a fact does not know.
+    """
     with editing(suite.root):
-        accepted, contents = prepare(suite, cells, only)
+        accepted, contents = prepare(suite, cells, only, run)
         replace_files(contents)
     return accepted
 
 
 def prepare(
-    suite: Suite, cells: Iterable[CellResult], only: Collection[str] = ()
-) -> tuple[Accepted, dict[Path, bytes]]:
+    suite: Suite, cells: Iterable[CellResult], only: Collection[str] = (), run: str | None = None
+) -> tuple[Accepted, dict[Path, bytes | None]]:
     """What `accept` would do, and the new content of each file. Nothing is written."""
     suite = _with_current_baselines(suite)
     accepted = Accepted()
     changes: dict[tuple[str, str], Baseline] = {}
+    history, _ = history_before(suite.root)
+    cells = [cell for cell in cells if not only or cell.status in only]
     for cell in cells:
-        if cell.status in ("error", "skipped") or (only and cell.status not in only):
+        if cell.status in ("error", "skipped"):
             continue
         if cell.needs:
             accepted.short.append(cell)
@@ -56,10 +70,16 @@ def prepare(
                 accepted.unchanged.append(cell)
             elif old and _is_later(old, cell.proposed):
                 accepted.refused.append((cell, "its baseline is newer than this run; run it again"))
+            elif _is_overtaken(cell, history.get((cell.case, cell.agent), ()), run):
+                accepted.refused.append((cell, "it has recovered or changed since this run"))
             else:
                 accepted.cells.append(cell)
                 changes[cell.case, cell.agent] = replacing(old, cell.proposed)
-    contents = prepare_baselines(suite.root, changes) | stale_files(suite.with_baselines(changes))
+    # A file moves as one, whichever of its cells was chosen.
+    moving = {cell.case for cell in cells if (cell.case, cell.agent) in suite.renamed}
+    accepted.moved = {new: old for new, old in suite.renamed.items() if new[0] in moving}
+    contents = prepare_baselines(suite.root, changes, accepted.moved)
+    contents |= stale_files(suite.with_baselines(changes))
     accepted.files = list(contents)
     return accepted, contents
 
@@ -72,12 +92,34 @@ def _is_later(old: Baseline, proposed: Baseline) -> bool:
     return old.run > proposed.run or (old.run == proposed.run and not regraded)
 
 
+def _is_overtaken(cell: CellResult, history: Sequence[HistoryEntry], run: str | None) -> bool:
+    """A later run has shown that the cell no longer does what this one proposes."""
+    proposed = cell.proposed
+    if not proposed or not (run := run or proposed.run):
+        return False
+    entries = [each for each in history if each.fingerprint == cell.fingerprint]
+    later = [each for each in entries if each.run > run and each.status != "suspect"]
+    # An experiment, as with another release, is in no history, and the usual runs do not answer it.
+    if not later or (later[-1].version != cell.version and all(e.run != run for e in entries)):
+        return False
+    last = later[-1]
+    if KINDS[cell.kind].counts_passes and proposed.expected != cell.expected:
+        seen = {0: "fail", last.trials: "pass"}.get(last.passed)
+        if seen == proposed.expected:
+            return False
+        if seen and last.trials >= min(proposed.trials, BASELINE_TRIALS):
+            return True
+    if last.status == "flipped":
+        return cell.status == "flipped" and last.verdict not in (None, cell.verdict)
+    return cell.status == "flipped" and last.status == "same"
+
+
 def _with_current_baselines(suite: Suite) -> Suite:
     """Another `accept` may have written some since the suite was loaded."""
     files = read_baselines(suite.root)
     if problems := [problem for file in files for problem in file.document.problems]:
         raise UsageError(*problems)
-    return replace(suite, baselines=by_case(files))
+    return adopt_baselines(replace(suite, baselines=by_case(files)))
 
 
 def _refusal(suite: Suite, cell: CellResult, proposed: Baseline) -> str | None:
@@ -94,7 +136,7 @@ def _refusal(suite: Suite, cell: CellResult, proposed: Baseline) -> str | None:
         return "the suite has no such case now"
     if cell.agent not in suite.agents_for(case):
         return f"the case does not run on `{cell.agent}` now"
-    current = fingerprint(suite, case.for_cli(suite.agents[cell.agent].cli))
-    if current != (proposed.fingerprint or cell.fingerprint):
+    current = case.for_cli(suite.agents[cell.agent].cli)
+    if not is_fingerprint_of(suite, current, proposed.fingerprint or cell.fingerprint):
         return "the case was edited after this run; run it again"
     return None

@@ -53,6 +53,11 @@ def render_junit(report: RunReport) -> str:
         case = SubElement(SubElement(top, "testsuite", name="flipwatch"), "testcase", name="run")
         case.set("classname", "flipwatch")
         SubElement(case, "error", message=summary.headline(report))
+    if report.unwatched:
+        group = SubElement(top, "testsuite", name="baselines")
+        for line in map(one_line, report.unwatched):
+            case = SubElement(group, "testcase", classname="baselines", name=line)
+            SubElement(case, "skipped", message=line)
     for group in (top, *top):
         group.set("tests", str(len(group.findall(".//testcase"))))
         for attribute, tag in _TAGS.items():

@@ -57,7 +57,15 @@ def cell_text(cell: CellResult) -> str:
         return f"{verdict}, a new finding"
     if cell.status == "flipped" or (cell.is_fact and cell.expected not in (None, verdict)):
         verdict = f"{cell.expected} → {verdict}"
-    return f"{verdict} {cell.passed}/{cell.trials}" if KINDS[cell.kind].counts_passes else verdict
+    if KINDS[cell.kind].counts_passes:
+        verdict += f" {cell.passed}/{cell.trials}"
+    return verdict + unjudged(cell)
+
+
+def unjudged(cell: CellResult) -> str:
+    """What stands beside a count of trials, which leaves these out: `, 1 crashed`."""
+    counts = {"crashed": cell.crashes, "not judged": cell.errors - cell.crashes}
+    return "".join(f", {number} {word}" for word, number in counts.items() if number)
 
 
 @dataclass(frozen=True)

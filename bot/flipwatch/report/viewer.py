@@ -8,6 +8,7 @@ import base64
 import hashlib
 import json
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 from markupsafe import Markup
@@ -31,6 +32,9 @@ MOST_ITEMS = 300
 
 def render_html(run: Run, templates: Templates) -> str:
     report = run.report
+    if lost := run.lost_trials():
+        notice = str(replace(lost, file="trials.jsonl"))
+        report = report.model_copy(update={"notices": [*report.notices, notice]})
     trials = sorted(run.trials(), key=lambda trial: trial.key)
     by_cell: dict[tuple[str, str], list[tuple[int, Trial]]] = defaultdict(list)
     for number, trial in enumerate(trials):
@@ -41,7 +45,7 @@ def render_html(run: Run, templates: Templates) -> str:
         "cells": [cell_data(cell, by_cell[cell.case, cell.agent]) for cell in report.cells],
     }
     # Each trial is a block of its own, which the page parses only when it is opened.
-    blocks = (_embedded(trial_data(each, _own_evidence(run, each))) for each in trials)
+    blocks = (_embedded(_trial_block(run, each)) for each in trials)
     return render_page(
         templates,
         "viewer/run.html.j2",
@@ -63,9 +67,12 @@ def render_page(templates: Templates, name: str, scripts: tuple[str, ...], **val
     )
 
 
-def _own_evidence(run: Run, trial: Trial) -> Evidence | None:
+def _trial_block(run: Run, trial: Trial) -> dict[str, Any]:
     """What hundreds of facts share stays in the run's folder, and each has its own grade."""
-    return run.evidence(trial, requests=False) if trial.figures.seconds is not None else None
+    if trial.figures.seconds is None:
+        return trial_data(trial, None)
+    evidence, damage = run.evidence_or_damage(trial, requests=False)
+    return trial_data(trial.noting(damage), evidence)
 
 
 def _embedded(value: Any) -> Markup:

@@ -1,10 +1,12 @@
 """Read and write the files under baselines/."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import quote
 
+from flipwatch.decide.kind import CellKey
 from flipwatch.model.agent import covers
 from flipwatch.model.baseline import (
     BASELINE_FORMAT,
@@ -18,10 +20,11 @@ from flipwatch.model.errors import Problem, UsageError, suggestion
 from flipwatch.suite.cases import is_reserved, read_inside
 from flipwatch.suite.facts import read_facts
 from flipwatch.suite.suite import Suite, id_from, yaml_files
-from flipwatch.suite.yaml_data import Document
+from flipwatch.suite.yaml_data import Document, parse_yaml
 from flipwatch.suite.yaml_models import validate
 from flipwatch.util.files import editing, escapes, replace_files
-from flipwatch.util.text import TextFile, read_file
+from flipwatch.util.git import git
+from flipwatch.util.text import TextFile, read_file, read_text, with_newlines
 
 FOLDER = "baselines"
 Cells = Mapping[tuple[str, str], Baseline]
@@ -57,16 +60,21 @@ def read_baselines(root: Path) -> list[StoredBaselines]:
         except UsageError as error:
             files.append(StoredBaselines(_id(path), Document(path, problems=error.problems)))
             continue
-        if kind := _kind_with_facts(_id(path)):
-            files.append(StoredBaselines(_id(path), document, facts=read_facts(document, kind)))
-            continue
-        stored = validate(document, BaselineFile)
-        files.append(StoredBaselines(_id(path), document, stored.agents if stored else {}))
+        files.append(_stored(path, document))
         if (other := first.setdefault(_id(path), path)) != path:
             document.report((), f"{other} holds the same case's baselines; keep one of them")
-        if stored and "agents" not in stored.model_fields_set:
-            _check_stray_cells(document, stored)
     return files
+
+
+def _stored(path: str, document: Document) -> StoredBaselines:
+    if kind := _kind_with_facts(_id(path)):
+        return StoredBaselines(_id(path), document, facts=read_facts(document, kind))
+    stored = validate(document, BaselineFile)
+    if stored and "agents" not in stored.model_fields_set:
+        _check_stray_cells(document, stored)
+        if not document.problems:
+            document.report((), "it has no `agents`, as if cut short; restore it, or delete it")
+    return StoredBaselines(_id(path), document, stored.agents if stored else {})
 
 
 def _kind_with_facts(name: str) -> Kind | None:
@@ -94,6 +102,7 @@ def _check_stray_cells(document: Document, stored: BaselineFile) -> None:
 def check_baselines(suite: Suite, files: list[StoredBaselines]) -> list[Problem]:
     """Report baselines under the wrong id. Returns warnings about those that no cell uses."""
     warnings = []
+    _check_for_cuts(suite, files)
     for file in files:
         document, case = file.document, suite.cases.get(file.id)
         if file.facts is not None:
@@ -119,6 +128,34 @@ def check_baselines(suite: Suite, files: list[StoredBaselines]) -> list[Problem]
     return warnings
 
 
+def _check_for_cuts(suite: Suite, files: list[StoredBaselines]) -> None:
+    """A file that is cut between two cells is still valid. Only its committed self can tell."""
+    bare = {
+        file_of(case, agent)
+        for case in suite.cases
+        for agent in suite.agents_for(case)
+        if not suite.baseline(case, agent)
+    }
+    doubted = {f.document.name: f for f in files if f.id in bare and not f.document.problems}
+    if not doubted:
+        return
+    asked = ("-z", "--name-only", "--relative", "HEAD", "--", FOLDER)
+    changed = git("diff-index", *asked, cwd=suite.root, check=False).split("\0")
+    for path in sorted(doubted.keys() & set(changed)):
+        then = git("cat-file", "blob", f"HEAD:./{path}", cwd=suite.root, check=False)
+        then, now = with_newlines(then), read_text(suite.root / path, path)
+        if not then.startswith(now) or then == now:
+            continue
+        with suppress(UsageError):
+            committed = by_case([_stored(path, parse_yaml(then, path))])
+            lost = [(case, agent) for case, agents in committed.items() for agent in agents]
+            if lost := [key for key in lost if suite.has_cell(*key) and not suite.baseline(*key)]:
+                message = f"it ends early, without `{lost[0][0]}` on `{lost[0][1]}`"
+                fix = "restore it, or commit it if that is meant"
+                line = now.rstrip().count("\n") + 1
+                doubted[path].document.problems.append(Problem(f"{message}; {fix}", path, line))
+
+
 def _reserved_fault(case_id: str, baseline: Baseline) -> str | None:
     owner, kind = kind_of_id(case_id), KINDS[baseline.kind]
     if owner and owner is not kind:
@@ -128,27 +165,71 @@ def _reserved_fault(case_id: str, baseline: Baseline) -> str | None:
     return None
 
 
-def prepare_baselines(root: Path, cells: Cells) -> dict[Path, bytes]:
-    """The new content of each file that these cells change. Nothing is written."""
+def prepare_baselines(
+    root: Path, cells: Cells, moves: Mapping[CellKey, CellKey] | None = None
+) -> dict[Path, bytes | None]:
+    """The new content of each file that changes, or None for one that goes. Nothing is written.
+
+    `moves` gives the names under which a cell's baseline has been stored so far.
+    """
     from flipwatch.suite.baseline_edit import edit_baselines, edit_facts
 
+    drafts = _Drafts(root)
+    drafts.move(moves or {})
     by_file: dict[str, dict[str, Baseline]] = {}
     for (case_id, agent), baseline in cells.items():
         key = case_id if _kind_with_facts(case_id) else agent
         by_file.setdefault(file_of(case_id, agent), {})[key] = baseline
-    existing = {_id(path): path for path in yaml_files(root, FOLDER)}
-    prepared = {}
     for case_id, entries in sorted(by_file.items()):
-        name = existing.get(case_id, f"{FOLDER}/{case_id}.yaml")
-        hidden = any(part.startswith(".") or not part for part in case_id.split("/"))
-        if hidden or escapes(root.resolve(), name):
-            raise UsageError(f"the baseline of `{case_id}` would be outside {FOLDER}/")
-        file = read_file(root / name, name) if case_id in existing else TextFile()
-        kind = _kind_with_facts(case_id)
+        file, name, kind = drafts[case_id], drafts.name(case_id), _kind_with_facts(case_id)
         text = edit_facts(file, kind, entries) if kind else edit_baselines(file, name, entries)
-        if text != file.text:
-            prepared[root / name] = file.encode(text)
-    return prepared
+        drafts.put(case_id, text)
+    return drafts.contents()
+
+
+class _Drafts:
+    """The files under baselines/ as they are going to be, by id. An empty one is none."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._names = {_id(path): path for path in yaml_files(root, FOLDER)}
+        self._before: dict[str, TextFile] = {}
+        self._after: dict[str, TextFile] = {}
+
+    def name(self, case_id: str) -> str:
+        return self._names.get(case_id, f"{FOLDER}/{case_id}.yaml")
+
+    def __getitem__(self, case_id: str) -> TextFile:
+        if case_id not in self._after:
+            name = self.name(case_id)
+            hidden = any(part.startswith(".") or not part for part in case_id.split("/"))
+            if hidden or escapes(self._root.resolve(), name):
+                raise UsageError(f"the baseline of `{case_id}` would be outside {FOLDER}/")
+            file = read_file(self._root / name, name) if case_id in self._names else TextFile()
+            self._before[case_id] = self._after[case_id] = file
+        return self._after[case_id]
+
+    def put(self, case_id: str, text: str) -> None:
+        self._after[case_id] = replace(self[case_id], text=text)
+
+    def move(self, moves: Mapping[CellKey, CellKey]) -> None:
+        from flipwatch.suite.baseline_move import move_cells
+
+        by_files: dict[tuple[str, str], dict[str, str]] = {}
+        for (case, agent), (old_case, old_agent) in moves.items():
+            by_files.setdefault((old_case, case), {})[old_agent] = agent
+        for (old, new), agents in sorted(by_files.items()):
+            target = None if old == new else self[new]
+            source, target = move_cells(self[old], self.name(old), agents, target)
+            self._after[old] = source
+            self._after[new] = target or source
+
+    def contents(self) -> dict[Path, bytes | None]:
+        return {
+            self._root / self.name(case_id): file.encode(file.text) if file.text else None
+            for case_id, file in sorted(self._after.items())
+            if file.text != self._before[case_id].text
+        }
 
 
 def write_baselines(root: Path, cells: Cells) -> list[Path]:

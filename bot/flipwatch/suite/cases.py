@@ -30,6 +30,7 @@ from flipwatch.suite.suite import (
     locate,
     overlay,
     source_fault,
+    unreadable,
     yaml_files,
 )
 from flipwatch.suite.yaml_data import Document, Location
@@ -147,6 +148,8 @@ def _check_links(file: CaseFile, at: Location, key: str, path: str) -> None:
             list(source_files(file.entry.root, Setup.model_validate({key: [path]})))
         except NotJudged as problem:
             file.document.report(at, problem.error.message)
+        except OSError as error:
+            file.document.report(at, f"`{path}` cannot be read whole: {error.strerror}")
 
 
 def _check_way_out(file: CaseFile, at: Location, prompt: str) -> None:
@@ -229,7 +232,7 @@ def is_reserved(cell_id: str) -> bool:
 
 
 def read_cases(suite: Suite, config: ConfigFile) -> FoundCases:
-    paths = [path for path in yaml_files(suite.root, "cases") if "/fixtures/" not in path]
+    paths = [path for path in yaml_files(suite.root, "cases") if "/fixtures/" not in f"{path}/"]
     if len(paths) > MAX_CASES:
         message = f"holds {len(paths):,} YAML files, and the limit is {MAX_CASES:,} cases"
         raise UsageError(Problem(f"{message}; keep fixtures in a `fixtures` folder", "cases"))
@@ -256,6 +259,8 @@ def _with_parents(path: str) -> list[str]:
 def read_inside(root: Path, path: str, newest_format: int) -> Document:
     """A link must not bring a file of the runner into a message."""
     file = root / path
+    if cause := unreadable(root, path):
+        raise UsageError(Problem(cause, path))
     if file.is_symlink() and escapes(root, path):
         raise UsageError(Problem("is a link that leads out of the suite's folder", path))
     return read_yaml(file, path, newest_format=newest_format)

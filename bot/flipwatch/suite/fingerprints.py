@@ -6,9 +6,11 @@ They are committed in baselines, so what goes into them must not change between 
 import codecs
 import hashlib
 import json
+import os
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -27,21 +29,57 @@ LITTER = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"
 NOT_SETTINGS = {"model", "models", "version", "path", "version_command", "build", "jobs"}
 
 
-def fingerprint(suite: Suite, case: Case) -> str:
-    """Of a case as `SuiteCase.for_cli` gives it."""
+def fingerprint(suite: Suite, case: Case, *, with_ignored: bool = False) -> str:
+    """Of a case as `SuiteCase.for_cli` gives it.
+
+    A folder's files that git ignores come and go. Baselines exist that were made `with_ignored`.
+    """
+    files = _Files(suite, with_ignored)
     graders = [parse_grader(entry) for entry in case.graders]
-    parts = _trial(suite.root, case) | {
+    parts = _trial(files, case) | {
         "ends": _written(case.ends) if isinstance(case.ends, BaseModel) else case.ends,
         "graders": [_grader(grader) for grader in graders],
-        "grader_files": [
-            _content(suite.root, _at_top(path)) for path in grader_files(suite.root, case)
-        ],
-        "variants": {name: _arm(suite.root, case, each) for name, each in case.variants.items()},
+        "grader_files": [files.content(_at_top(path)) for path in grader_files(suite.root, case)],
+        "variants": {name: _arm(files, case, each) for name, each in case.variants.items()},
         "control": case.control_variant,
     }
     if any(grader.needs_judge for grader in graders):
         parts["judge"] = _judge(suite)
     return _digest(parts)
+
+
+def former_fingerprint(suite: Suite, case: Case) -> str | None:
+    """What older baselines and runs may hold for the same experiment, where that can differ."""
+    setups = [case.setup, *(variant.setup for variant in case.variants.values())]
+    paths = [source.source for setup in setups for source in setup.copies]
+    if any(_ignored_in(suite, path) for path in paths + grader_files(suite.root, case)):
+        return fingerprint(suite, case, with_ignored=True)
+    return None
+
+
+def _ignored_in(suite: Suite, source: str) -> Set[Path]:
+    """Never the source itself: what a case names is its experiment, whatever git thinks of it."""
+    folder = os.path.realpath(suite.root / source)
+    if not os.path.isdir(folder):  # noqa: PTH112 - Path.is_dir raises on a long name
+        return frozenset()
+    return {path for path in suite.ignored if str(path).startswith(f"{folder}/")}
+
+
+def is_fingerprint_of(suite: Suite, case: Case, recorded: str) -> bool:
+    return recorded == fingerprint(suite, case) or recorded == former_fingerprint(suite, case)
+
+
+@dataclass(frozen=True)
+class _Files:
+    suite: Suite
+    with_ignored: bool
+
+    def content(self, sources: Iterable[Source]) -> dict[str, str | None]:
+        digests: dict[str, str | None] = {}
+        for source in sources:
+            ignored = frozenset() if self.with_ignored else _ignored_in(self.suite, source.source)
+            digests |= _content(self.suite.root, [source], ignored=ignored)
+        return digests
 
 
 def subject_digests(root: Path, case: Case) -> dict[str, str]:
@@ -98,9 +136,9 @@ def _grader(grader: Grader) -> dict[str, Any]:
     return {grader.key: nulls | _written(grader)}
 
 
-def _trial(root: Path, case: Case) -> dict[str, Any]:
+def _trial(files: _Files, case: Case) -> dict[str, Any]:
     setup = _written(case.setup, exclude={"copies", "subject"})
-    if copied := _content(root, case.setup.copies):
+    if copied := files.content(case.setup.copies):
         setup["copy"] = copied
     return {
         # `|`, `>-` and a file differ in the line end that they leave: that is layout.
@@ -112,7 +150,7 @@ def _trial(root: Path, case: Case) -> dict[str, Any]:
     }
 
 
-def _arm(root: Path, case: Case, variant: Variant) -> str:
+def _arm(files: _Files, case: Case, variant: Variant) -> str:
     """Which subject an arm gets is part of the experiment. What is in it is not."""
     subject = None
     if "subject" in variant.setup.model_fields_set:
@@ -120,7 +158,7 @@ def _arm(root: Path, case: Case, variant: Variant) -> str:
             "paths": sorted(each.destination(subject=True) for each in variant.setup.subject)
         }
     own = {"agent": _written(variant.agent), "subject": subject}
-    return _digest(_trial(root, overlay(case, variant)) | own)
+    return _digest(_trial(files, overlay(case, variant)) | own)
 
 
 def _judge(suite: Suite) -> dict[str, Any] | None:
@@ -134,7 +172,9 @@ def _judge(suite: Suite) -> dict[str, Any] | None:
     return written
 
 
-def _content(root: Path, sources: Iterable[Source], key: str = "copy") -> dict[str, str | None]:
+def _content(
+    root: Path, sources: Iterable[Source], key: str = "copy", ignored: Set[Path] = frozenset()
+) -> dict[str, str | None]:
     """A digest of each file that these sources bring into work/, by its path there."""
     from flipwatch.sandbox.build import source_files
 
@@ -142,6 +182,8 @@ def _content(root: Path, sources: Iterable[Source], key: str = "copy") -> dict[s
     # What cannot be copied makes its trial an error, which says more than a digest could.
     with suppress(NotJudged, OSError):
         for file, target in source_files(root, Setup.model_validate({key: list(sources)})):
+            if ignored and not ignored.isdisjoint([file, *file.parents]):
+                continue
             # Git keeps no empty folder, so a checkout may lack it.
             if LITTER.isdisjoint(target.split("/")) and (file.is_symlink() or file.is_file()):
                 digest = f"-> {file.readlink()}" if file.is_symlink() else _file_digest(file)

@@ -16,6 +16,7 @@ from flipwatch.model.errors import UsageError, suggestion
 from flipwatch.suite.baselines import by_case, check_baselines, read_baselines
 from flipwatch.suite.cases import case_sources
 from flipwatch.suite.config import check_table_cases, find_config, has_config, read_config
+from flipwatch.suite.orphans import adopt_baselines
 from flipwatch.suite.suite import Suite, SuiteCase
 
 AGENT_KEYS = ("pass_env", "pass_files", "mounts", "endpoint", "version_command", "build")
@@ -64,6 +65,7 @@ def load_suite(path: Path, *, trusted_config: Path | None = None) -> Suite:
     ]
     if problems:
         raise UsageError(*problems)
+    suite = adopt_baselines(suite)
     return replace(suite, warnings=warnings, changed_settings=changed)
 
 

@@ -3,6 +3,7 @@
 import os
 import posixpath
 import shlex
+import stat
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -12,7 +13,7 @@ from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel
 
-from flipwatch.decide.kind import Batch
+from flipwatch.decide.kind import Batch, CellKey
 from flipwatch.graders import parse_grader
 from flipwatch.model.agent import AgentSpec, covers, expand, unaliased
 from flipwatch.model.baseline import Baseline
@@ -93,13 +94,54 @@ def grader_files(root: Path, case: Case) -> list[str]:
 
 
 def yaml_files(root: Path, folder: str) -> Iterator[str]:
-    """The YAML files under a folder of the root, in a fixed order. Hidden ones are editors'."""
-    for parent, folders, files in os.walk(root / folder):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        relative = Path(parent).relative_to(root).as_posix()
-        for name in sorted(files):
-            if name.lower().endswith(SUFFIXES) and not name.startswith("."):
-                yield f"{relative}/{name}"
+    """The YAML files under a folder of the root, in a fixed order. Hidden ones are editors'.
+
+    What may hide some is listed too, so that reading it fails: see `unreadable`.
+    """
+    try:
+        with os.scandir(root / folder) as found:
+            entries = sorted((e for e in found if e.name[0] != "."), key=lambda e: e.name)
+    except OSError:
+        if os.path.lexists(root / folder):
+            yield folder
+        return
+    folders = []
+    for entry in entries:
+        path = f"{folder}/{entry.name}"
+        if entry.is_dir(follow_symlinks=False):
+            folders.append(path)
+        elif _is_yaml(entry.name) or (entry.is_symlink() and _may_hide_yaml(entry.path)):
+            yield path
+    for path in folders:
+        yield from yaml_files(root, path)
+
+
+def _is_yaml(name: str) -> bool:
+    return name.lower().endswith(SUFFIXES)
+
+
+def _may_hide_yaml(link: str) -> bool:
+    if os.path.isfile(link):  # noqa: PTH113 - Path.is_file raises where it may not look
+        return False
+    errors: list[OSError] = []
+    walk = os.walk(link, onerror=errors.append)
+    return any(_is_yaml(name) for _, _, files in walk for name in files) or bool(errors)
+
+
+def unreadable(root: Path, path: str) -> str | None:
+    """Why something that `yaml_files` listed is no file to read."""
+    file = root / path
+    try:
+        is_folder = stat.S_ISDIR(file.stat().st_mode)
+        if is_folder:
+            os.scandir(file).close()
+    except FileNotFoundError:
+        return "is a link that leads nowhere"
+    except OSError as error:
+        return f"cannot be read: {error.strerror}"
+    if is_folder:
+        return "is a link to a folder, which is not followed; move its files here"
+    return None if _is_yaml(path) else "must be a folder"
 
 
 def id_from(path: str) -> str:
@@ -165,6 +207,10 @@ class Suite:
     """The columns: `models` expanded and aliases resolved."""
     cases: dict[str, SuiteCase] = field(default_factory=dict)
     baselines: dict[str, dict[str, Baseline]] = field(default_factory=dict)
+    renamed: dict[CellKey, CellKey] = field(default_factory=dict)
+    """For a cell that has taken over a baseline, the names under which that is still stored."""
+    orphans: tuple[CellKey, ...] = ()
+    """The baselines that no cell uses."""
     warnings: list[Problem] = field(default_factory=list)
     hidden: tuple[Path, ...] = ()
     """More paths that no agent may read."""
@@ -207,6 +253,13 @@ class Suite:
         asked = ("--show-prefix", "--verify", "--quiet", "HEAD")
         folder, _, commit = git("rev-parse", *asked, cwd=self.root, check=False).rpartition("\n")
         return folder.rstrip("/"), commit or None
+
+    @cached_property
+    def ignored(self) -> frozenset[Path]:
+        """The files, and the whole folders, that git ignores here."""
+        asked = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        listed = git("ls-files", *asked, cwd=self.root, check=False)
+        return frozenset(self.root / name for name in listed.split("\0") if name)
 
     def command(self, *words: str) -> str:
         """A command to paste. Whoever reads an issue starts at the top of the repository."""

@@ -17,17 +17,24 @@ def write_atomically(path: Path, data: bytes) -> None:
         draft.replace(path.resolve())
 
 
-def replace_files(contents: Mapping[Path, bytes]) -> list[Path]:
-    """Every new file is on the disk before any old one is replaced. Call it inside `editing`."""
+def replace_files(contents: Mapping[Path, bytes | None]) -> list[Path]:
+    """Every new file is on the disk before any old one is replaced, or with None removed.
+
+    Call it inside `editing`.
+    """
     path = Path()
     try:
         with ExitStack() as stack:
             drafts = {}
             for path, data in contents.items():
+                if data is None:
+                    continue
                 # A fixed name: the next edit takes the place of what a killed one left.
                 drafts[path.resolve()] = stack.enter_context(_draft(path, data, "flipwatch"))
             for path, draft in drafts.items():
                 draft.replace(path)
+            for path in (each for each, data in contents.items() if data is None):
+                path.unlink()
     except OSError as error:
         raise UsageError(Problem(f"cannot be written: {error.strerror}", str(path))) from None
     return list(contents)

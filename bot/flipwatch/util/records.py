@@ -4,7 +4,6 @@ import json
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -34,13 +33,18 @@ def read_record(path: Path, model: type[R], name: str | None = None) -> R:
 
 
 def read_records(path: Path, model: type[R]) -> Iterator[R]:
-    """The lines of a JSON Lines file. One that a kill or a full disk cut short is passed over."""
+    """The lines of a JSON Lines file. One that is cut short or damaged is passed over."""
     if not path.exists():
         return
     with path.open("rb") as file:
         for number, line in enumerate(file, 1):
-            with suppress(NotJson):
-                yield parse_record(line, model, str(path), number)
+            try:
+                record = parse_record(line, model, str(path), number)
+            except NewerFormat:
+                raise
+            except UsageError:
+                continue
+            yield record
 
 
 def parse_record(data: bytes | str, model: type[R], name: str, line: int | None = None) -> R:

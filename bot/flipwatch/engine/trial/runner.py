@@ -3,11 +3,13 @@
 import random
 import shutil
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 from flipwatch.engine.store import evidence_path, read_evidence, write_evidence
 from flipwatch.engine.trial.agent import TrialAgent, TrialContext
+from flipwatch.engine.trial.disk import DiskWatch
 from flipwatch.graders import Grader, Judge, Scene, grade_all, outcome_of
 from flipwatch.model.case import Case, Control, Ends, ExitEnding
 from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged, TrialError
@@ -135,18 +137,26 @@ class TrialRunner:
 
     def regrade(self, trial: Trial, spec: TrialSpec) -> Trial:
         """The trial as today's graders judge its evidence. One that left none stays as it is."""
+        if trial.observation or (trial.error and trial.error.kind is ErrorKind.DISK):
+            return trial
         folder = self.run_folder / evidence_path(trial.key)
-        evidence = read_evidence(folder)
+        evidence = read_evidence(folder, required=trial.judged)
         if evidence is None:
             return trial
+        disk = DiskWatch(self.sandboxes.path)
         fresh = trial.model_copy(update={"outcome": "error", "grades": [], "error": None})
         case = spec.case
         try:
             directory = case.options.directory
             with self.sandboxes.restore(case.setup, folder, directory=directory) as sandbox:
                 self._judge(fresh, spec, evidence, sandbox, folder)
+                disk.look()
         except NotJudged as reason:
             fresh.error = reason.error
+        disk.look()
+        if fault := disk.fault(fresh, None):  # the stored grades are better than none
+            raise NotJudged(fault.kind, fault.message)
+        fresh.had_failed = None if fresh.judged else trial.outcome == "fail" or trial.had_failed
         return self._masked(fresh)
 
     def _attempt(
@@ -157,15 +167,21 @@ class TrialRunner:
         folder = self.run_folder / relative
         _empty_folder(folder)
         trial = Trial.of(key, outcome="error", evidence=relative)
-        case = spec.case
+        case, disk = spec.case, DiskWatch(self.sandboxes.path)
+        evidence, agent_error = None, None
         try:
-            with self.sandboxes.create(case.setup, directory=case.options.directory) as sandbox:
+            with ExitStack() as stack:
+                stack.callback(disk.look)
+                sandbox = self.sandboxes.create(case.setup, directory=case.options.directory)
+                stack.enter_context(sandbox)
+                stack.callback(disk.look)
                 trial.sandbox = str(sandbox.path) if self.keep else None
 
                 def grade(graders: list[Grader], so_far: Evidence) -> list[Grade]:
                     return grade_all(graders, self._scene(spec, so_far, sandbox, folder))
 
                 done = agent.work(TrialContext(sandbox, case, spec.script, folder, grade))
+                disk.look()
                 evidence = Evidence(
                     transcripts=done.transcripts,
                     requests=done.requests,
@@ -177,9 +193,14 @@ class TrialRunner:
                 trial.failed_role = done.failed_role
                 self._judge(trial, spec, evidence, sandbox, folder)
         except NotJudged as reason:
-            trial.error = reason.error
-            return trial, reason.error
-        return trial, None
+            trial.error = agent_error = reason.error
+        except OSError as error:
+            trial.error = TrialError(kind=ErrorKind.DISK, message=str(error))
+            if not disk.fault(trial, None):
+                raise
+        if fault := disk.fault(trial, evidence):
+            trial.outcome, trial.grades, trial.error, agent_error = "error", [], fault, None
+        return trial, agent_error
 
     def _judge(
         self,

@@ -47,7 +47,7 @@ def sync_sticky(
         report.commit,
         report.gate_failures,
     ]
-    facts += report.changed_settings
+    facts += [*report.changed_settings, *report.unwatched]
     marker = Marker(topic=topic, items=items, facts=markers.digest([*facts, report.cancelled]))
     if earlier and earlier[1].marker.facts == marker.facts:
         return

@@ -108,6 +108,7 @@ class Publication:
 
     def renderer(self, template: str, **values: object) -> Render:
         values |= {"unexplained": summary.unexplained, "effects": summary.effects}
+        values["unjudged"] = summary.unjudged
 
         def render(rows: int, details: int) -> str:
             shared = {"rows": rows, "details": details, "file_url": self.file_url}

@@ -42,7 +42,7 @@ def commit_cells(
                 raise GitHubError(f"`{path.name}` leads out of the repository; nothing is written")
         for path, data in contents.items():
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(data)
+            path.unlink() if data is None else path.write_bytes(data)
         if tree.record(
             accepted.files, f"{_message(agent, accepted.cells)}\n\n{trailer}", seal=seal
         ):
