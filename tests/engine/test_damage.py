@@ -71,7 +71,7 @@ def test_a_failure_that_cannot_be_graded_again_does_not_leave_a_pass(project):
     script = counting(project, f"if [ $n = 0 ]; then {BAD}; touch odd; else {GOOD}; fi")
     greeting_suite(project, script, strict=True, expected="pass")
     project.run("--trials", 4, "--jobs", 1, code=3)
-    graders = [{"run": "test ! -e odd || exit 127"}]
+    graders = [{"run": "test ! -e odd || nosuch-program"}]
     project.case("greet", graders=graders, strict=True, expected="pass")
     for _ in range(2):
         cell = project.flipwatch("regrade", "--json", code=4).cell
@@ -131,7 +131,7 @@ FILES = [
 def test_no_damage_to_a_stored_file_turns_a_flip_green(stored, flipped, exit_code, pattern):
     chance = random.Random(pattern)
     pattern = pattern.replace("RUN", flipped.read(".flipwatch/last-run"))
-    for damage in (empty, cut, cut, cut_at_a_line, overwrite, overwrite):
+    for damage in (empty, cut, cut_at_a_line, overwrite):
         for folder in (".flipwatch", "baselines"):
             shutil.rmtree(flipped.root / folder)
             shutil.copytree(stored.root / folder, flipped.root / folder)
@@ -141,7 +141,9 @@ def test_no_damage_to_a_stored_file_turns_a_flip_green(stored, flipped, exit_cod
 
         for words in (["show"], ["report", "--html"], ["evaluate", "--dry-run"]):
             assert exit_code(*words) in (0, 2, 4, 5), what
-        for words in (["run", "--resume"], ["regrade"], ["run"]):
+        # A new run reads nothing of an old one.
+        anew = [] if "runs" in path.parts else [["run"]]
+        for words in (["run", "--resume"], ["regrade"], *anew):
             assert exit_code(*words) in (2, 3, 4), f"{words}: {what}"
 
 

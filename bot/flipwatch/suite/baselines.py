@@ -69,8 +69,9 @@ def read_baselines(root: Path) -> list[StoredBaselines]:
 def _stored(path: str, document: Document) -> StoredBaselines:
     if kind := _kind_with_facts(_id(path)):
         return StoredBaselines(_id(path), document, facts=read_facts(document, kind))
+    is_bare = isinstance(document.data, dict) and document.data.get("agents") is None
     stored = validate(document, BaselineFile)
-    if stored and "agents" not in stored.model_fields_set:
+    if stored and is_bare:
         _check_stray_cells(document, stored)
         if not document.problems:
             document.report((), "it has no `agents`, as if cut short; restore it, or delete it")

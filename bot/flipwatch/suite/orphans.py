@@ -31,15 +31,17 @@ def adopt_baselines(suite: Suite) -> Suite:
 
 def _is_orphan(suite: Suite, key: CellKey) -> bool:
     case, agent = key
+    if _is_fact(key):  # a single one is left out only by asking for that
+        return not any(agent in each.batches for each in suite.cases.values())
     if case in suite.cases or not is_reserved(case):
         return not suite.has_cell(case, agent)
-    kind = kind_of_id(case)
-    if kind and kind.scope == "agent":
-        return agent not in suite.agents
-    if file_of(case, agent) != case:  # one of an agent's facts
-        return not any(agent in each.batches for each in suite.cases.values())
     # Rubrics, and the skills that a command is given, have baselines that no suite lists.
-    return False
+    kind = kind_of_id(case)
+    return bool(kind and kind.scope == "agent" and agent not in suite.agents)
+
+
+def _is_fact(key: CellKey) -> bool:
+    return file_of(*key) != key[0]
 
 
 def _renames(suite: Suite, orphans: dict[CellKey, Baseline]) -> dict[CellKey, CellKey]:
@@ -90,15 +92,14 @@ def _is_same_agent(suite: Suite, agent: str, old: str, baseline: Baseline) -> bo
 def orphan_notices(suite: Suite) -> Iterator[str]:
     def cause(key: CellKey) -> str:
         case, agent = key
-        if case not in suite.cases and not is_reserved(case):
+        if not (case in suite.cases or is_reserved(case) or _is_fact(key)):
             return f"no case has the id `{case}`"
         if not covers(suite.config.agents, agent):
             return f"no agent is named `{agent}`"
         return f"the suite does not run that on `{agent}`"
 
     def name(key: CellKey) -> str:
-        file = file_of(*key)
-        return f"`{file}` on `{key[1]}`" if file == key[0] else f"`{file}`"
+        return f"`{file_of(*key)}`" if _is_fact(key) else f"`{key[0]}` on `{key[1]}`"
 
     for why, keys in _grouped(suite.orphans, cause).items():
         names = listed(list(dict.fromkeys(map(name, keys))))
