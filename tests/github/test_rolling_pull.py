@@ -187,3 +187,13 @@ def test_it_can_be_turned_off(nights, hub):
     nights.configure(github={"pull_request": False})
     nights.night("a flipped")
     assert not hub.pulls and "run `flipwatch accept`" in hub.issues[0]["body"]
+
+
+def test_a_renamed_cases_flip_moves_its_baseline(nights, hub, project):
+    passing = {"expected": "pass", "fingerprint": nights.cell("a").fingerprint}
+    (project.root / "baselines/a.yaml").unlink()
+    nights.write("baselines/old.yaml", {"agents": {"ann": passing, "bob": dict(passing)}})
+    nights.push()
+    nights.night("a flipped", "a flipped bob")
+    assert (expected(hub, "a"), expected(hub, "a", "bob")) == ("fail", "fail")
+    assert "old.yaml" not in hub.git("ls-tree", "-r", "--name-only", BRANCH)

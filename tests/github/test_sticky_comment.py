@@ -153,3 +153,12 @@ def test_only_writers_may_write_and_an_error_denies(nights, hub):
     assert allowed == ["boss", "dev"]
     hub.fault = lambda _: "502-before"
     assert not client.may_write("boss")
+
+
+def test_it_names_an_orphaned_baseline_and_the_crashes_beside_a_count(nights, hub, pull):
+    nights.night("a same")
+    nights.night("a same", unwatched=["the baseline of gone is not watched"])
+    [comment] = hub.comments.values()
+    assert "the baseline of gone is not watched" in comment["body"]
+    nights.night(nights.cell("a", "flipped", errors=1, crashes=1))
+    assert "0 of 3, 1 crashed" in comment["body"]

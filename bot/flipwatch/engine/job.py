@@ -43,10 +43,19 @@ class CellJob:
         return [trial.error for trial in self.trials if trial.error]
 
     @property
+    def crashes(self) -> int:
+        return sum(error.kind is ErrorKind.CRASHED for error in self.errors)
+
+    @property
     def gave_up(self) -> bool:
         """Errors outnumber judged trials by so much that more tries would be a waste."""
         if self.cell.exact_trials or not (errors := self.errors):
             return False
+        if self.crashes == len(self.trials) - len(errors):
+            # One more would make an error of a flip that is already shown.
+            decision = self.decide()
+            if decision and decision.status == "flipped":
+                return True
         allowance = _TRIES_AFTER_CHANCE_ERRORS if errors[-1].kind in _CHANCE_ERRORS else 1
         return len(errors) >= allowance + len(self.trials) - len(errors)
 

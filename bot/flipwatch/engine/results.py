@@ -94,7 +94,7 @@ def _facts(job: CellJob) -> dict[str, Any]:
         "passed": sum(trial.outcome == "pass" for trial in judged),
         "trials": len(judged),
         "errors": len(job.trials) - len(judged),
-        "crashes": sum(error.kind is ErrorKind.CRASHED for error in job.errors),
+        "crashes": job.crashes,
         "cut_short": job.cut_short is not None,
         "path": cell.path,
         "hypothesis": cell.case.hypothesis,
