@@ -68,13 +68,15 @@ def test_a_cell_with_no_judged_trial_says_why(result, outcomes, obstacles, statu
     [
         pytest.param("EP", None, "same", id="made up for"),
         pytest.param("FEEEE", None, "error", id="a surprise that could not be followed up"),
-        pytest.param("FFFFEEEEEEE", None, "flipped", id="a flip that was already shown"),
-        pytest.param("PEE", 3, "same", id="--trials, and enough were judged"),
+        pytest.param("FFFFEEEE", None, "flipped", id="a flip that was already shown"),
+        pytest.param("FFFFEEEEE", 9, "error", id="more crashes than failures"),
+        pytest.param("PPE", 3, "same", id="--trials, and enough were judged"),
+        pytest.param("PEE", 3, "error", id="more crashes than passes"),
         pytest.param("FEE", 3, "error", id="--trials, and too few were judged"),
         pytest.param("FF", 2, "suspect", id="--trials, and too few were asked for"),
     ],
 )
-def test_errors_make_a_cell_an_error_only_if_they_left_it_undecided(
+def test_errors_make_a_cell_an_error_if_they_left_it_undecided_or_are_the_most(
     result, outcomes, trials, status
 ):
     found = result(accepted("P"), outcomes, trials)
@@ -97,7 +99,7 @@ def test_an_undecided_cell_names_its_last_error(result):
 
 @pytest.mark.parametrize(("trials", "status"), [(None, "error"), (6, "new")])
 def test_a_new_cell_needs_its_ten_trials_only_in_a_plain_run(result, trials, status):
-    assert result(Dictated(), "PEEEEE", trials).status == status
+    assert result(Dictated(), "PPPEEE", trials).status == status
 
 
 @pytest.mark.parametrize(

@@ -142,6 +142,8 @@ def _reason_to_doubt(job: CellJob, result: CellResult) -> str | None:
     """Why the judged trials are no fair sample. Only crashes can have made up a flip."""
     is_flip = result.status == "flipped"
     if (result.crashes if is_flip else result.errors) > result.trials:
+        if not is_flip and job.undecided:
+            return f"undecided after {result.trials} judged"
         return f"only {result.trials} of {len(job.trials)} trials could be judged"
     if not is_flip and any(trial.had_failed for trial in job.trials):
         return "a trial that failed could not be graded again"
