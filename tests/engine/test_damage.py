@@ -154,3 +154,13 @@ def test_no_cut_of_a_baseline_hides_its_flip(flipped, exit_code):
     for end in (*ends, *range(digest - 1, digest + 13, 3)):
         (flipped.root / "baselines/greet.yaml").write_text(whole[:end])
         assert exit_code("run", "--agent", "b", "--read-only-history") in (2, 3), whole[:end]
+
+
+@pytest.mark.parametrize("name", ["files/out.txt", "stdout.log"])
+def test_what_was_cut_from_the_evidence_is_not_taken_as_absent(project, name):
+    project.shell_agent("echo TODO | tee out.txt")
+    in_file = {"file_contains": {"path": "out.txt", "text": "TODO"}}
+    project.case("a", graders=[{"not": in_file if "/" in name else {"stream_contains": "TODO"}}])
+    project.run("--trials", 1)
+    (path := project.last_run / "evidence/a/mine/0" / name).write_text("TO")
+    assert f"{path}: cut short or damaged" in project.flipwatch("regrade", code=2).stderr

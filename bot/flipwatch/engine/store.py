@@ -11,7 +11,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from stat import S_ISREG
 from typing import Self
+from zlib import crc32
 
 from pydantic_core import to_json
 
@@ -29,6 +31,7 @@ from flipwatch.model.trial import (
     TrialKey,
 )
 from flipwatch.sandbox import Secrets, remove_kept
+from flipwatch.sandbox.files import read_regular, walk
 from flipwatch.util.files import directory_lock, write_atomically
 from flipwatch.util.records import parse_record, read_record, read_records
 from flipwatch.util.text import count
@@ -239,12 +242,27 @@ def _folder_name(name: str) -> str:
 
 
 def write_evidence(folder: Path, evidence: Evidence, secrets: Secrets) -> None:
-    # Masked once more, since an adapter may have joined a secret from several events.
-    data = to_json(evidence, by_alias=False, exclude={"requests"}, exclude_none=True)
-    (folder / "evidence.json").write_bytes(secrets.mask_bytes(data))
     if evidence.requests is not None:
         with (folder / "requests.jsonl").open("w", encoding="utf-8") as file:
             file.writelines(secrets.mask(r.model_dump_json()) + "\n" for r in evidence.requests)
+    evidence.stored = _checksums(folder)
+    # Masked once more, since an adapter may have joined a secret from several events.
+    data = to_json(evidence, by_alias=False, exclude={"requests"}, exclude_none=True)
+    (folder / "evidence.json").write_bytes(secrets.mask_bytes(data))
+
+
+def _checksums(folder: Path) -> dict[str, int]:
+    files = ((name, status) for name, status, _ in walk(folder) if S_ISREG(status.st_mode))
+    return {name: crc32(read_regular(folder / name, it.st_size) or b"") for name, it in files}
+
+
+def require_whole(folder: Path, evidence: Evidence) -> None:
+    """What was cut from a stored file could pass a "does not contain" grader."""
+    found = _checksums(folder) if evidence.stored else {}
+    for name, checksum in evidence.stored.items():
+        if found.get(name) != checksum:
+            cause = "cut short or damaged" if name in found else "no such file"
+            raise UsageError(Problem(cause, str(folder / name)))
 
 
 def read_evidence(

@@ -156,6 +156,8 @@ class Evidence(Record):
     """None in a live trial, where requests cannot be seen."""
     grades: list[Grade] = []
     """What was judged while the agents worked, such as a team's gates."""
+    stored: dict[str, int] = {}
+    """The CRC-32 of each file beside evidence.json, so that a damaged one is not graded."""
 
     @property
     def final_text(self) -> str:

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from flipwatch.engine.store import evidence_path, read_evidence, write_evidence
+from flipwatch.engine.store import evidence_path, read_evidence, require_whole, write_evidence
 from flipwatch.engine.trial.agent import TrialAgent, TrialContext
 from flipwatch.engine.trial.disk import DiskWatch
 from flipwatch.graders import Grader, Judge, Scene, grade_all, outcome_of
@@ -143,6 +143,7 @@ class TrialRunner:
         evidence = read_evidence(folder, required=trial.judged)
         if evidence is None:
             return trial
+        require_whole(folder, evidence)
         disk = DiskWatch(self.sandboxes.path)
         fresh = trial.model_copy(update={"outcome": "error", "grades": [], "error": None})
         case = spec.case
