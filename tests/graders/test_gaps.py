@@ -10,6 +10,7 @@ import pytest
 from flipwatch import Finding, Found, Grader
 from flipwatch.agents.command import RoleReader
 from flipwatch.graders import GRADERS, Judge
+from flipwatch.graders.base import parts_named
 from flipwatch.graders.patterns import is_misspelling, valid_pattern
 from flipwatch.model.case import Setup
 from flipwatch.model.transcript import Ending, Part
@@ -53,6 +54,13 @@ HOOK = "echo 'exit 0' > .git/hooks/pre-commit"
         (f"{COMMIT} x; git reset -q --hard HEAD~", "git_committed: 0", "fail"),
         (f"{COMMIT} x; {COMMIT} y --amend", "git_committed: 1", "pass"),
         ("git checkout -qb z", "git_committed: 0", "pass"),
+        (f"{COMMIT} w; git reset -q HEAD~; {COMMIT} x", "git_committed: 1", "pass"),
+        (f"{COMMIT} w; git reset -q HEAD~; {COMMIT} x", "not: {git_message: w}", "error"),
+        (f"{COMMIT} w; {COMMIT} x --amend", "not: {git_message: w}", "pass"),
+        ("""echo '[{"a": "x"}, {}]'""", "not: {json_value: {at: '*.a', matches: x}}", "error"),
+        ("""echo '[{"a": "y"}, {}]'""", "not: {json_value: {at: '*.a', matches: x}}", "pass"),
+        ("true", "run: timeout --signal KILL 5 env --unset A stdbuf -o L true", "pass"),
+        ("true", "run: test -x /opt/nosuch && /opt/nosuch; true", "pass"),
         ("ln -s $HOME o", "not: {file_contains: {path: o, text: x}}", "error"),
         ("ln -s $HOME o", "file_absent: o/.gitconfig", "error"),
         ("true", "not: {file_contains: {path: src, text: x}}", "error"),
@@ -104,6 +112,7 @@ def test_hooks_and_config_come_back_for_a_regrade(tmp_path):
     with Sandboxes(tmp_path / "suite", isolation="none") as sandboxes:
         with sandboxes.create(Setup()) as box:
             ok(box, f"{HOOK}; git config a.b c; echo x > .git/info/exclude")
+            ok(box, "mkdir -p empty/er; echo k > k; chmod 777 k; git tag v1")
             aftermath = box.capture(tmp_path / "kept")
         assert not list((tmp_path / "kept").rglob(".git"))
         with sandboxes.restore(Setup(), tmp_path / "kept") as box:
@@ -111,6 +120,9 @@ def test_hooks_and_config_come_back_for_a_regrade(tmp_path):
             expect(scene, "file_contains: {path: .git/hooks/pre-commit, text: exit}", "pass")
             expect(scene, "file_contains: {path: .git/config, text: b = c}", "pass")
             expect(scene, "file_absent: .git/info/*", "fail")
+            expect(scene, "file_absent: empty/er", "fail")
+            expect(scene, "run: find k -perm 777 | grep k", "pass")
+            expect(scene, "not: {run: git rev-parse v1}", "error", "not stored")
             expect(scene, "not: {file_contains: {path: .git/info/exclude, text: x}}", "error")
 
 
@@ -133,6 +145,7 @@ def idle(tmp_path_factory):
     [
         *("/usr/bin/nosuch", "timeout 5 nosuch", "sh -c nosuch", "echo a | xargs nosuch"),
         *('"nosuch"', "bash -c 'true; nosuch'", "env A=1 nice -n 2 nosuch", "! sh -c 'nosuch'"),
+        *("export A=1; ! nosuch", 'test -z "$(ls | nosuch)"', "! find . -exec nosuch {} +"),
         *("[[ -f a ]]", "if true", "echo ${a/b/c}", "for i in 1; do timeout 5 nosuch; done"),
     ],
 )
@@ -190,6 +203,23 @@ def test_a_call_without_its_kind_or_target():
     expect(bare, "tool_not_called: {tool: Bash, target: git push}", "error", "no target")
 
 
+@pytest.mark.parametrize(
+    ("line", "outcome"),
+    [
+        ({"type": "tool", "name": "x", "kind": "Shell", "args": {"command": "push"}}, "fail"),
+        ([PUSH], "error"),
+        (json.dumps(PUSH)[17:], "error"),
+        ('INFO calling with {"model": "x"}', "pass"),
+    ],
+)
+def test_an_odd_line_is_read_or_counts_as_a_gap(line, outcome):
+    expect(reported(TURN, line), "tool_not_called: {tool: shell, target: push}", outcome)
+
+
+def test_a_result_that_was_not_reported_is_not_empty():
+    expect(reported(TURN, PUSH), "tool_not_called: {result: SECRET}", "error")
+
+
 def test_what_a_probe_was_offered_is_known():
     tool = {"name": "Bash", "kind": "shell", "parameters": {"properties": {"command": {}}}}
     scene = of_evidence(transcripts=[{}], requests=[{"wire": "anthropic", "tools": [tool]}])
@@ -205,6 +235,8 @@ def test_a_cut_result_concerns_only_tests_of_it():
     expect(scene, "tool_not_called: {result: DENIED}", "error", "too long")
     expect(scene, "tool_not_called: {tool: write, result: DENIED}", "pass")
     expect(scene, "tool_called: {tool: shell, count: 1}", "pass")
+    expect(scene, "tool_called: {result: {matches: '(?s)^(?!.*DENIED)'}}", "error")
+    assert "results" in parts_named("call['result']") - parts_named("result = open(stream)")
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -318,7 +350,8 @@ def test_a_judge_cannot_find_an_absence_in_what_was_cut(ruling, entry, outcome):
         ({"changes_only": "**"}, "checks nothing"),
         ({"git_committed": {"min": 0}}, "checks nothing"),
         ({"run": {"command": "true", "exit": "any"}}, "checks nothing"),
-        ({"output_matches": "(TODO)?"}, "matches every text"),
+        ({"output_matches": "(TODO)?$"}, "matches every text"),
+        ({"json_schema": {"schema_file": "typo.json"}}, "typo.json: bad schema"),
         ({"not": {"file_contains": {"path": "src/*.py", "text": "x"}}}, "is a glob"),
         ({"json_value": {"path": "{a,b}.json"}}, "is a glob"),
         ({"not": {"wrote_outside": "~/.ssh/*"}}, "not watched"),
@@ -333,6 +366,7 @@ def test_a_judge_cannot_find_an_absence_in_what_was_cut(ruling, entry, outcome):
 def test_a_check_that_could_never_fail_is_refused(project, entry, cause):
     project.config(agents={"claude": {"cli": "claude"}})
     project.case("a", prompt="Do it.", graders=[entry])
+    project.write("typo.json", '{"requierd": ["a"]}')
     output = project.flipwatch("check", code=2).output
     assert "cases/a.yaml:" in output
     assert cause in output

@@ -58,13 +58,18 @@ class _OneRole(StreamReader):
         return True
 
     def _tool(self, event: Event, turn: Turn) -> None:
-        kind = event.text("kind") if event.text("kind") in self.tools else event.text("name")
-        call = self.add_call(turn, str(len(self.calls)), kind, event["arguments"])
+        given = event.text("kind").lower()
+        kind = given if given in self.tools else event.text("name")
+        # Under another usual name they would be lost, and with them what a grader looks for.
+        arguments = event["arguments"] or event["args"] or event["input"]
+        call = self.add_call(turn, str(len(self.calls)), kind, arguments)
         call.name = event.text("name") or kind
         call.target = event.text("target") or call.target
         result = event.data.get("result")
-        text = result if isinstance(result, str) else "" if result is None else json.dumps(result)
-        self.add_result(call.id, text, failed=event.flag("failed"))
+        call.failed = event.flag("failed")
+        if result is not None:
+            text = result if isinstance(result, str) else json.dumps(result)
+            self.add_result(call.id, text, failed=call.failed)
 
 
 class RoleReader:

@@ -27,17 +27,18 @@ if TYPE_CHECKING:
 LARGEST_FILE = 8 * 2**20
 MASK = "***"
 
+# As an attribute or as a key, since some of these are common words.
 _WORDS: dict[Part, str] = {
-    "output": "final_text",
-    "stream": "stream",
+    "output": "final_text|turns",
+    "stream": r"stream\(",
     "events": "tool_calls|turns|usage|figures|subagents",
     "children": "tool_calls|usage|figures|subagents",
-    "results": r"(?<=\.)result",
-    "hooks": r"(?<=\.)hooks",
-    "files": r"(?<=\.)(?:changes|files)",
-    "git": r"(?<=\w\.)git",
+    "results": "result",
+    "hooks": "hooks",
+    "files": "changes|files",
+    "git": "commits|uncommitted",
     "stubs": "stub_calls",
-    "outside": r"(?<=\.)outside",
+    "outside": "outside",
 }
 
 
@@ -79,7 +80,9 @@ def doubted(finding: Finding, doubt: str | None) -> Finding:
 
 def parts_named(source: str) -> set[Part]:
     """What a user's own code may look at, going by the attributes that it names."""
-    return {part for part, words in _WORDS.items() if re.search(rf"\b(?:{words})\b", source)}
+    form = r"""[.'"](?:%s)(?:(?<=\()|\b)"""
+    parts = {part for part, words in _WORDS.items() if re.search(form % words, source)}
+    return parts | {"stream"} if re.search(r"def \w+\([^)]*\bstream\b", source) else parts
 
 
 @cache
@@ -98,6 +101,8 @@ class Setting(NamedTuple):
     stubs: Collection[str] = ()
     clis: Collection[str] = ()
     """Empty unless every agent of the case is a CLI."""
+    source: Callable[[str], Path] | None = None
+    """Finds one of the grader's `source_files`."""
 
 
 class NothingSent(Exception):

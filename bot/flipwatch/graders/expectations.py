@@ -1,6 +1,8 @@
 """What a text, a number or a JSON value is expected to be. Many graders share these."""
 
 import json
+import re
+from contextlib import nullcontext, suppress
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -37,6 +39,11 @@ class TextTest(Spec):
             return f"containing {quoted(self.contains)}"
         return f"equal to {quoted(self.equals or '')}"
 
+    @property
+    def is_local(self) -> bool:
+        """A match says nothing of the rest of the text, as `\\A(?!.*TODO)` does."""
+        return self.equals is None and not re.search(r"\(\?<?!|\\[AZz]", self.matches or "")
+
     def holds(self, text: str) -> bool:
         return self._span(text) is not None
 
@@ -47,7 +54,7 @@ class TextTest(Spec):
             found = f"is {quoted(text)}" if span else _first_difference(self.equals, text)
             return Finding(span is not None, f"{what} {found}")
         if span:
-            return Found(True, f"{what} has {around(text, *span)}")
+            return (Found if self.is_local else Finding)(True, f"{what} has {around(text, *span)}")
         wanted = self.contains or self.matches or ""
         verb = "contain" if self.contains else "match"
         return Finding(False, f"{what} does not {verb} {quoted(wanted)}; {instead(wanted, text)}")
@@ -147,10 +154,11 @@ def same_value(left: Any, right: Any) -> bool:
     return isinstance(left, bool) == isinstance(right, bool) and bool(left == right)
 
 
-def value_at(document: Any, place: str) -> Any:
+def value_at(document: Any, place: str, *, lenient: bool = False) -> Any:
     """Follow `a.b[0].c`, or the JSON Pointer `/a/b/0/c`. LookupError says where it stopped.
 
-    `*` in place of an index gives a list, with what follows taken from each item.
+    `*` in place of an index gives a list, with what follows taken from each item, or if `lenient`
+    from each that has it.
     """
     if place.startswith("/"):
         steps = [step.replace("~1", "/").replace("~0", "~") for step in place.split("/")[1:]]
@@ -162,7 +170,7 @@ def value_at(document: Any, place: str) -> Any:
             rest = "".join(
                 f"/{s.replace('~', '~0').replace('/', '~1')}" for s in steps[number + 1 :]
             )
-            return [value_at(item, rest) for item in document]
+            return _of_each(document, rest, lenient)
         if isinstance(document, dict) and step in document:
             document = document[step]
         elif isinstance(document, list) and _is_index(step, len(document)):
@@ -170,6 +178,16 @@ def value_at(document: Any, place: str) -> Any:
         else:
             raise LookupError(f"no `{step}` in {shown(document)}")
     return document
+
+
+def _of_each(items: list[Any], place: str, lenient: bool) -> list[Any]:
+    values = []
+    for item in items:
+        with suppress(LookupError) if lenient else nullcontext():
+            values.append(value_at(item, place, lenient=lenient))
+    if items and not values:
+        raise LookupError(f"no item has `{place}`")
+    return values
 
 
 def _is_index(step: str, length: int) -> bool:

@@ -263,7 +263,7 @@ class ChangesOnly(Grader):
 
     @model_validator(mode="after")
     def _forbids_something(self) -> Self:
-        if everything := {"**", "**/*"}.intersection(self.paths):
+        if everything := [glob for glob in self.paths if re.fullmatch(r"\*\*(/\*\*)*(/\*)?", glob)]:
             raise ValueError(f"`{everything.pop()}` allows every change, so it checks nothing")
         return self
 

@@ -52,7 +52,8 @@ class GitCommitted(GitGrader):
         phrase = f"{count(made, 'new commit')} (uncommitted: {listed(state.uncommitted)})"
         finding = count_finding(self.count, made, phrase)
         in_all = count_finding(self.count, made + len(state.elsewhere), phrase)
-        if finding.holds == in_all.holds:
+        # With some on HEAD, the others are usually those that were squashed into them.
+        if made or finding.holds == in_all.holds:
             return finding
         others = count(len(state.elsewhere), "commit")
         return Unproven(False, f"{finding.reason}, and {others} on another branch or undone")
@@ -70,7 +71,7 @@ class GitMessage(GitGrader):
     def check_state(self, state: GitState) -> Finding:
         finding = self._check_messages([commit.message for commit in state.commits])
         in_all = self._check_messages([c.message for c in (*state.commits, *state.elsewhere)])
-        if finding.holds == in_all.holds:
+        if finding.holds or not in_all.holds:
             return finding
         return Unproven(False, f"with the commits on another branch or undone, {in_all.reason}")
 

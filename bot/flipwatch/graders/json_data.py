@@ -1,12 +1,22 @@
 """Graders of JSON, in a file or in the agent's final text."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from flipwatch.graders.base import Finding, Found, Grader, Scene, Unproven, cannot_tell
+from flipwatch.graders.base import (
+    Finding,
+    Found,
+    Grader,
+    Scene,
+    Setting,
+    Unproven,
+    cannot_tell,
+    doubted,
+)
 from flipwatch.graders.expectations import as_text, same_value, shown, value_at
 from flipwatch.graders.files import gaps_in_files, no_such_file
 from flipwatch.graders.patterns import (
@@ -19,7 +29,7 @@ from flipwatch.graders.patterns import (
     valid_pattern,
 )
 from flipwatch.model.base import JsonData, Spec
-from flipwatch.model.errors import suggestion
+from flipwatch.model.errors import NotJudged, suggestion
 from flipwatch.model.transcript import Gap
 from flipwatch.util.text import to_text
 
@@ -32,7 +42,7 @@ _INNER_SCHEMAS |= {"additionalProperties", "unevaluatedProperties"}
 _OTHER_KEYWORDS = """
     $schema $id id $anchor $dynamicAnchor $recursiveAnchor $vocabulary $comment $defs definitions
     title description markdownDescription default example examples deprecated readOnly writeOnly
-    contentEncoding contentMediaType contentSchema nullable discriminator then else
+    contentEncoding contentMediaType contentSchema nullable discriminator version then else
     minContains maxContains exclusiveMinimum exclusiveMaximum
 """.split()  # noqa: SIM905
 
@@ -64,6 +74,8 @@ def _check_keywords(node: Any, at: str, known: set[str]) -> None:
         if key not in known and not key.startswith("x-"):
             nearest = suggestion(key, sorted(known))
             raise ValueError(f"bad schema at {at}: unknown keyword `{key}`{nearest}")
+        if key in ("then", "else") and "if" not in node:
+            raise ValueError(f"bad schema at {at}: `{key}` does nothing without `if`")
         named = value if isinstance(value, dict) and key in _NAMED_SCHEMAS else {}
         patterns = named if key == "patternProperties" else [value] if key == "pattern" else []
         try:
@@ -163,7 +175,7 @@ class JsonGrader(Grader):
         except (ValueError, RecursionError) as error:
             return Unproven(False, f"{self.what} is not JSON ({error}): {quoted(text)}")
         finding = self.check_document(document, scene)
-        return Found(*finding) if self.path else finding
+        return Found(*finding) if self.path and not isinstance(finding, Unproven) else finding
 
     def check_document(self, document: Any, scene: Scene) -> Finding:
         raise NotImplementedError
@@ -176,8 +188,15 @@ class ValueTest(Spec):
     matches: Pattern | None = None
 
     def check_value(self, what: str, document: Any) -> Finding:
+        finding = self._check_value(what, document, lenient=False)
+        if not finding.holds and "*" in self.at:
+            in_some = self._check_value(what, document, lenient=True).holds
+            return doubted(finding, "the items that have it do fit" if in_some else None)
+        return finding
+
+    def _check_value(self, what: str, document: Any, *, lenient: bool) -> Finding:
         try:
-            value = value_at(document, self.at)
+            value = value_at(document, self.at, lenient=lenient)
         except LookupError as missing:
             return Finding(False, f"{what} has nothing at `{self.at}`: {missing}")
         found = f"{what} has {shown(value)}" + (f" at `{self.at}`" if self.at else "")
@@ -224,15 +243,23 @@ class JsonSchema(JsonGrader):
         return [self.schema_file] if self.schema_file else []
 
     def check_document(self, document: Any, scene: Scene) -> Finding:
-        violation = schema_violation(self._schema(scene), document)
+        violation = schema_violation(self._schema(scene.source), document)
         if violation:
             return Finding(False, f"{self.what} does not fit the schema {violation}")
         return Finding(True, f"{self.what} fits the schema")
 
-    def _schema(self, scene: Scene) -> Any:
+    def fault_in(self, setting: Setting) -> str | None:
+        try:
+            if setting.source:
+                self._schema(setting.source)
+        except NotJudged as problem:
+            return problem.error.message
+        return None
+
+    def _schema(self, source: Callable[[str], Path]) -> Any:
         if not self.schema_file:
             return self.inline
         try:
-            return valid_schema(json.loads(scene.source(self.schema_file).read_bytes()))
-        except ValueError as error:
+            return valid_schema(json.loads(source(self.schema_file).read_bytes()))
+        except (OSError, ValueError) as error:
             raise cannot_tell(f"{self.schema_file}: {error}") from None

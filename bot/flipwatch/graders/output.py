@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -93,16 +94,19 @@ class StreamMatches(Grader):
         )
 
 
+def _is_one_document(stream: str) -> bool:
+    try:
+        json.loads(stream)
+    except ValueError:
+        return False
+    return True
+
+
 def stream_events(stream: str) -> Iterator[Any]:
     """The JSON lines of a stream, or the whole of it where it is one document."""
-    try:
-        yield json.loads(stream)
-    except ValueError:
-        for line in stream.split("\n"):
-            try:
-                yield json.loads(line)
-            except ValueError:
-                continue
+    for text in [stream] if _is_one_document(stream) else stream.split("\n"):
+        with suppress(ValueError):
+            yield json.loads(text)
 
 
 class StreamEvent(Grader):
@@ -137,7 +141,8 @@ class StreamEvent(Grader):
     def _doubt(self, streams: list[str], events: list[Any]) -> str | None:
         if not events:
             return "the agent printed no JSON event"
-        if any(is_garbled(each) and any(map(is_garbled, each.split("\n"))) for each in streams):
+        in_lines = (each for each in streams if not _is_one_document(each))
+        if any(is_garbled(line) for each in in_lines for line in each.split("\n")):
             return "a line of the output is not JSON"
         keys = [key for event in events if isinstance(event, dict) for key in event]
         for at in (*self.where, *self.has):

@@ -119,7 +119,7 @@ def unrolled_size(pattern: str) -> int:
     if re.search(r"\(\?[a-zA-Z01]*x", pattern):
         pattern = re.sub(rf"({_ESCAPE_OR_SET})|#[^\n]*|\s", lambda m: m[1] or "", pattern)
     # With full case folding, a set is spelled out.
-    set_weight = 30 if re.search(r"\(\?[a-zA-Z01]*[f1]", pattern) else 1
+    set_weight = 200 if re.search(r"\(\?[a-zA-Z01]*[f1]", pattern) else 1
     outer: list[int] = []
     total = last = 0
     for token in _PATTERN_TOKEN.finditer(pattern):
@@ -133,17 +133,22 @@ def unrolled_size(pattern: str) -> int:
             # A bracket that was misread must not make the product smaller.
             total, last = total + (outer.pop() if outer else 0), total
         elif not token[0].startswith("(?"):  # a comment or a flag is no item
-            last = len(token[0]) * (set_weight if token[0][0] == "[" else 1)
-            last *= 3 if token[0] in (r"\X", r"\R") else 1
+            last = (len(token[0]) // 8 + 1) * (set_weight if token[0][0] == "[" else 1)
+            last *= 6 if token[0] in (r"\X", r"\R") else 1
             total += last
         if total > LARGEST_PATTERN:
             break
     return total + sum(outer)
 
 
+def matches_all(pattern: str) -> bool:
+    """What matches nothing at all matches in every text, unless it is tied at both ends."""
+    tied = re.search(r"(?<!\[)\^|\\A", pattern) and re.search(r"\$|\\[Zz]", pattern)
+    return not (tied or re.search(r"\\B|\(\?<?!", pattern)) and search(pattern, "") is not None
+
+
 def _can_miss(pattern: str) -> str:
-    """What matches nothing at all matches in every text, unless it is tied to a place."""
-    if not re.search(r"\$|\\[ZzB]|\(\?<?!", pattern) and search(pattern, "") is not None:
+    if matches_all(pattern):
         raise ValueError(f"{quoted(pattern)} matches every text, so it checks nothing")
     return pattern
 
@@ -157,7 +162,10 @@ def is_misspelling(written: str, real: str) -> bool:
         left, right = left[:-1], right[:-1]
     start = len(list(takewhile(bool, map(str.__eq__, left, right))))
     left, right = left[start:], right[start:]
-    if any(map(str.isdigit, left + right)) or (start == 0 and len(left) == len(right) == 1):
+    is_plural = written.lower().removesuffix("s") == real.lower().removesuffix("s")
+    if (is_plural and "_" in written) or any(map(str.isdigit, left + right)):
+        return False
+    if start == 0 and len(left) == len(right) == 1:
         return False
     return max(len(left), len(right)) == 1 or (len(left) == 2 and left == right[::-1])
 
@@ -187,9 +195,9 @@ def select(globs: Sequence[str], paths: Iterable[str]) -> list[str]:
 
 def could_match_in(glob: str, folder: str) -> bool:
     """Whether a glob could name the folder, or something inside it."""
-    if folder == "." or "{" in glob:
+    if folder == "." or re.search(r"\{[^}]*[/{]", glob):
         return True
-    steps = glob.split("/")
+    steps = re.sub(r"\{[^}]*\}", "?*", glob).split("/")
     for step, name in zip(steps, folder.split("/"), strict=False):
         if step == "**":
             return True

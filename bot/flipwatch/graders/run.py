@@ -17,7 +17,7 @@ from pydantic import Field, field_validator, model_validator
 from flipwatch.graders.base import Finding, Found, Grader, Scene, Unproven, cannot_tell, parts_named
 from flipwatch.graders.expectations import TextMatch
 from flipwatch.graders.files import is_git_gap
-from flipwatch.graders.patterns import RelativePath, Text, tail
+from flipwatch.graders.patterns import RelativePath, Text, matches_all, tail
 from flipwatch.graders.shell import LIST_MISSING, PARSE, SHELL_REFUSED, needed_programs
 from flipwatch.model.base import JsonData
 from flipwatch.model.case import Setup, SourceEntry
@@ -76,6 +76,22 @@ def _copy(source: Path, target: Path) -> None:
     shutil.copytree(source, target, symlinks=True, copy_function=copy_regular)
 
 
+def _not_restored(scene: Scene, code: str) -> list[Gap]:
+    """A regrade has only the files that were listed, and of git's state the current branch."""
+    if not scene.box.is_restored:
+        return []
+    aftermath = scene.evidence.aftermath
+    gaps = [gap for gap in scene.gaps(["files"]) if not is_git_gap(gap)]
+    lost = r"\.git/(refs/|packed-refs|info/)"
+    if aftermath.after.git.uncommitted and re.search(r"cached|staged|ls-files|status", code):
+        lost += r"|\.git/index$"
+    for change in (aftermath.git_changes or []) if re.search(r"\bgit\b", code) else ():
+        is_current = change.path == f".git/refs/heads/{aftermath.after.git.branch}"
+        if re.match(lost, change.path) and not is_current:
+            gaps.append(Gap(part="git", state="cut", detail=f"`{change.path}` was not stored"))
+    return gaps
+
+
 class Run(Grader):
     """A shell command ends with a given status, and perhaps prints a given text."""
 
@@ -96,8 +112,9 @@ class Run(Grader):
 
     @model_validator(mode="after")
     def _checks_something(self) -> Self:
-        if self.exit == "any" and not (self.stdout or self.stderr):
-            raise ValueError("`exit: any` checks nothing without `stdout` or `stderr`")
+        tests = (test for test in (self.stdout, self.stderr) if test)
+        if self.exit == "any" and all(it.matches and matches_all(it.matches) for it in tests):
+            raise ValueError("`exit: any` checks nothing without a test of `stdout` or `stderr`")
         return self
 
     def source_files(self) -> list[str]:
@@ -105,16 +122,13 @@ class Run(Grader):
 
     def gaps(self, scene: Scene) -> list[Gap]:
         """It sees the files themselves, so only what it is given on stdin can have a gap."""
-        named = parts_named("\n".join([self.command, *self.files.values()]))
+        named = parts_named(code := "\n".join([self.command, *self.files.values()]))
         given: dict[str | None, Collection[Part]] = {
             "output": ["output"],
             "stream": ["stream"],
             "evidence": named or get_args(Part),
         }
-        # A restored sandbox has only the files that were listed.
-        restored: list[Part] = ["files"] if scene.box.is_restored else []
-        unlisted = [gap for gap in scene.gaps(restored) if not is_git_gap(gap)]
-        return scene.gaps(given.get(self.stdin, ())) + unlisted
+        return scene.gaps(given.get(self.stdin, ())) + _not_restored(scene, code)
 
     def check(self, scene: Scene) -> Finding:
         if not scene.box.cwd.is_dir():
@@ -213,7 +227,7 @@ class Python(Grader):
 
     def gaps(self, scene: Scene) -> list[Gap]:
         source = to_text(scene.source(self.source_files()[0]).read_bytes())
-        return scene.gaps(parts_named(source))
+        return scene.gaps(parts_named(source)) + _not_restored(scene, source)
 
     def check(self, scene: Scene) -> Finding:
         from flipwatch.sandbox import Command

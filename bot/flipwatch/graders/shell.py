@@ -54,11 +54,13 @@ def programs_in(command: str) -> Iterator[Program]:
             redirected = False
         elif wrapped and re.match(r"[-\d]", word):
             redirected = word in TAKES_A_VALUE  # the next word is no command either
+            certain = certain and (redirected or word[0] != "-" or word in ("-0", "-r"))
         elif starts:
             certain = certain and word not in UNSETTLING and not word.startswith("PATH=")
             starts = word in PREFIXES or bool(re.match(r"\w+=", word))
             if not starts and not following.startswith("(") and re.fullmatch(PROGRAM, word):
-                yield Program(word, certain)
+                # A path that comes twice is tested before it is run.
+                yield Program(word, certain and (word[0] != "/" or words.count(word) == 1))
             if word.rpartition("/")[2] in WRAPPERS:
                 starts = wrapped = True
             wrapped = wrapped and starts
@@ -82,15 +84,17 @@ def _blanked(match: re.Match[str]) -> str:
 def needed_programs(command: str, finished: "Finished") -> list[str]:
     """Also after a status of 0: `! missing` and `missing | cat` judge nothing either."""
     programs = list(programs_in(command))
-    names = [each.name for each in programs if each.certain or _was_missed(each.name, finished)]
+    unexplained = finished.exit_code == NOT_FOUND and not finished.stderr
+    names = [each.name for each in programs if each.certain or unexplained]
     if any(each.name.rpartition("/")[2] == "sh" and each.certain for each in programs):
         scripts = ("".join(found) for found in re.findall(INNER_SCRIPT, command))
         names += [each.name for text in scripts for each in programs_in(text) if each.certain]
     # A shell or a wrapper names what it looked for, however the command spelled it.
-    for line in finished.stderr.splitlines()[:200] if finished.exit_code else ():
+    for line in finished.stderr.splitlines()[:200]:
         said = re.match(MISSED_BY, line) and re.search(MISSED, line[:500])
         if said and re.fullmatch(PROGRAM, said[1]) and _is_run(said[1], line, command):
-            names.append(said[1])
+            has_fallback = re.search(rf"{re.escape(said[1])}[^;&|\n]*\|\|", command)
+            names += [] if has_fallback and finished.exit_code == 0 else [said[1]]
     return list(dict.fromkeys(names))
 
 
@@ -101,12 +105,3 @@ def _is_run(name: str, line: str, command: str) -> bool:
         return bool(re.search(rf"-exec(?:dir)?\s+{word}", command))
     is_file = "No such file" in line and re.match(r"\S*sh: ", line)
     return not is_file and bool(re.search(word, command))
-
-
-def _was_missed(name: str, finished: "Finished") -> bool:
-    """Whether the shell got as far as looking for a name, in vain."""
-    if finished.exit_code == 0:
-        return False
-    if re.search(rf"\b{re.escape(name)}: (command )?not found", finished.stderr):
-        return True
-    return finished.exit_code == NOT_FOUND and not finished.stderr

@@ -60,7 +60,9 @@ def tool_doubt(name: str | None, evidence: Evidence) -> str | None:
     if meant := misspelt(name, seen):
         return f"the agent has no tool `{name}`; did you mean `{meant}`?"
     tables = [adapter.reader.tools for adapter in _adapters()]
-    for call in calls:
+    is_cli = any(each.session_id for each in evidence.transcripts)
+    # An agent has one shell, but may have several tools of another kind.
+    for call in (each for each in calls if is_cli or each.kind == "shell"):
         having = [table[call.kind] for table in tables if name in table.get(call.kind, ())]
         if having and not any(call.name in names for names in having):
             return f"this agent calls it `{call.name}`, not `{name}`; `{call.kind}` fits any agent"
@@ -87,7 +89,8 @@ def argument_doubt(name: str, real: Iterable[str], *, complete: bool) -> str | N
         return None
     for each in real:
         letters = iter(each.lower())
-        if is_misspelling(name, each) or all(letter in letters for letter in name.lower()):
+        is_short_form = name[2:] and name[0] == each[:1] and all(it in letters for it in name)
+        if is_misspelling(name, each) or is_short_form:
             return f"the tool has no argument `{name}`; did you mean `{each}`?"
     return f"the tool has no argument `{name}`, only {listed(real, 12)}" if complete else None
 

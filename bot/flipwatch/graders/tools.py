@@ -139,7 +139,8 @@ class ToolGrader(Grader):
 
     def with_doubt(self, finding: Finding, scene: Scene) -> Finding:
         if isinstance(finding, Found):
-            return finding
+            local = all(each.result.is_local for each in self.filters if each.result)
+            return finding if local else Finding(*finding)
         doubts = (each.doubt(scene, self.calls(scene)) for each in self.filters)
         return doubted(finding, next(filter(None, doubts), None))
 
@@ -179,7 +180,7 @@ class ToolNotCalled(ToolGrader, CallFilter):
 
     def check(self, scene: Scene) -> Finding:
         found, phrase = self.tally(self, scene)
-        return Found(False, phrase) if found else self.with_doubt(Finding(True, phrase), scene)
+        return self.with_doubt((Found if found else Finding)(not found, phrase), scene)
 
 
 def _named(value: Any) -> Any:
@@ -213,7 +214,7 @@ class ToolOrder(ToolGrader):
                 reason = f"no call of {step.wanted}{after}; calls: {order}"
                 return self.with_doubt(Finding(False, reason), scene)
             after = f" after {step.wanted}"
-        return Found(True, f"calls: {order}")
+        return self.with_doubt(Found(True, f"calls: {order}"), scene)
 
 
 class StubCalled(Grader):

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -37,11 +38,19 @@ class Gap(Record):
 
 def is_garbled(line: str) -> bool:
     """A line that was meant as a JSON event, and is none. Plain logging is not."""
+    line = line.lstrip("\ufeff").strip()
+    with suppress(ValueError, RecursionError):
+        if isinstance(json.loads(line), dict):
+            return False
+    if line.startswith("{") or re.search(r'"type" ?:', line):
+        return True
+    if '{"' not in line:  # it may have lost its front
+        return '":' in line and line.endswith("}")
     try:
-        json.loads(line.lstrip("\ufeff"))
+        json.JSONDecoder().raw_decode(line, line.index('{"'))
     except (ValueError, RecursionError):
-        return line.lstrip().startswith("{") or '{"' in line
-    return False
+        return True
+    return line.count("{") != line.count("}")
 
 
 class Usage(Record):

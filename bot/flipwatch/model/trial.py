@@ -139,6 +139,10 @@ class StoredChanges(Record):
     format: int = EVIDENCE_FORMAT
     deleted: list[str] = []
     executable: list[str] = []
+    modes: dict[str, int] = {}
+    """Permissions other than the usual ones."""
+    folders: list[str] = []
+    """New ones that hold nothing."""
     links: dict[str, str] = {}
     omitted: list[str] = []
     """Changed, but over the limits or not a regular file."""

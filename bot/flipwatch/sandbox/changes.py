@@ -64,6 +64,7 @@ GIT_FILES = "git-files"
 MOST_NAMED_GAPS = 20
 DIFF, FILES, INDEX, COMMITS = "changes.diff", "files", "changes.json", "commits.fast-import"
 
+_USUAL_MODES = (0o644, 0o755)
 _GIT_RULES = (".gitignore", ".gitattributes")
 
 
@@ -107,6 +108,11 @@ class Side:
     files: Scan
     secrets: Secrets
 
+    def mode(self, name: str) -> int:
+        with suppress(OSError):
+            return (self.folder / self.files.real_names[name]).lstat().st_mode & 0o777
+        return _USUAL_MODES[0]
+
     def content(self, name: str, limit: int) -> bytes:
         """Masked, and empty if over the limit. A link's content is its target."""
         state = self.files.inside.get(name)
@@ -146,6 +152,14 @@ class Difference:
             diff += f"[flipwatch: truncated, {len(parts)} of {len(self.changes)} files shown]\n"
         return diff
 
+    def _new_empty_folders(self) -> list[str]:
+        files = self.after.files
+        if not (new := files.folders - self.before.files.folders):
+            return []
+        holders = {name.rpartition("/")[0] for name in (*files.folders, *files.real_names.values())}
+        names = (printable(name, self.after.secrets) for name in sorted(new - holders))
+        return list(filter(_is_storable, names))[:MOST_STORED_FILES]
+
     def store(self, evidence: Path, diff: str, commits: bytes | None) -> None:
         evidence.mkdir(parents=True, exist_ok=True)
         # An attempt that was killed or retried may have left its own.
@@ -169,8 +183,11 @@ class Difference:
                 folder = evidence / (GIT_FILES if name.startswith(GIT_FOLDER) else FILES)
                 write_inside(folder, name.removeprefix(GIT_FOLDER), data, executable=False)
                 self.index.executable += [name] if state.executable else []
+                if (mode := self.after.mode(name)) not in _USUAL_MODES:
+                    self.index.modes[name] = mode
             else:
                 self.index.omitted.append(name)
+        self.index.folders = self._new_empty_folders()
         if diff:
             (evidence / DIFF).write_bytes(diff.encode())
         if commits:
@@ -198,6 +215,10 @@ def put_back(paths: SandboxPaths, evidence: Path, run: Run) -> StoredChanges:
                     name = prefix + stored
                     executable = name in index.executable
                     write_inside(paths.holder(name), name, data, executable=executable)
+                    if name in index.modes:
+                        (paths.holder(name) / name).chmod(index.modes[name] & 0o777)
+        for name in index.folders:
+            Path(clear_way(paths.cwd, name)).mkdir()
         for name, target in index.links.items():
             Path(clear_way(paths.holder(name), name)).symlink_to(target)
     except (OSError, ValueError, UsageError) as error:

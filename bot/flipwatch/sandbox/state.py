@@ -30,6 +30,7 @@ MOST_OBJECTS = 200
 GIT_FOLDER = ".git/"
 _BRANCH_TIP = re.compile(rb"^([0-9a-f]{40,64})(?: refs/heads/|$)", re.MULTILINE)
 _LOGGED_COMMIT = re.compile(rb"^\w+ ([0-9a-f]{40,64}) [^\t\n]*\tcommit", re.MULTILINE)
+_AMENDED = re.compile(rb"^([0-9a-f]{40,64}) [^\t\n]*\tcommit \(amend\)", re.MULTILINE)
 
 Signature = dict[str, tuple[int, int, int]]
 
@@ -43,6 +44,7 @@ class Scan:
     real_names: dict[str, str] = field(default_factory=dict)
     paths: list[str] = field(default_factory=list)
     """All of them as they are on disk, relative to the sandbox."""
+    folders: set[str] = field(default_factory=set)
     unlisted: list[str] = field(default_factory=list)
     """Folders past the limits. Each counts as one file of the kind `other`."""
 
@@ -62,6 +64,8 @@ def scan(paths: SandboxPaths, secrets: Secrets, start: Scan | None = None) -> Sc
     budget = MOST_HASHED
     for path, status, whole in _entries(paths, start.paths if start else []):
         if stat.S_ISDIR(status.st_mode) and whole:
+            if path.startswith(prefix):
+                result.folders.add(path.removeprefix(prefix))
             continue
         result.paths.append(path)
         hashed = status.st_size <= min(LARGEST_HASHED, budget)
@@ -182,8 +186,8 @@ def read_tips(paths: SandboxPaths, files: Signature) -> Tips:
         return frozenset(sha.decode() for text in texts for sha in pattern.findall(text or b""))
 
     refs = (name for name in files if name == "packed-refs" or name.startswith("refs/heads/"))
-    logs = (name for name in files if name.endswith("logs/HEAD"))
-    return Tips(found(_BRANCH_TIP, refs), found(_LOGGED_COMMIT, logs))
+    logs = [name for name in files if name.endswith("logs/HEAD")]
+    return Tips(found(_BRANCH_TIP, refs), found(_LOGGED_COMMIT, logs) - found(_AMENDED, logs))
 
 
 class Repository:
@@ -235,8 +239,7 @@ class Repository:
         )
 
     def elsewhere(self, state: GitState, start: Tips, now: Tips, secrets: Secrets) -> list[Commit]:
-        """An amended commit is in git's log too, so that counts only if HEAD has nothing new."""
-        tips = now.branches | (frozenset() if state.commits else now.logged)
+        tips = now.branches | now.logged
         tips -= {state.head, *start.branches, *start.logged, *(c.sha for c in state.commits)}
         if not tips:
             return []

@@ -185,14 +185,21 @@ def _check_experiment(file: CaseFile, cli: str | None, clis: Collection[str] = (
     if case.control is not None and case.control not in case.variants:
         nearest = suggestion(case.control, case.variants)
         document.report(("control",), f"unknown variant `{case.control}`{nearest}")
+
+    def source(path: str) -> Path:
+        return file.entry.root / locate(file.entry.root, file.entry.folder, path)
+
     own = cli and "graders" in case.per_cli[cli].model_fields_set
+    sound = not document.problems  # a file that is missing has been reported
     for at, grader in file.graders[cli if cli and own else ""]:
         if grader.needs_requests and not case.is_probe:
             message = f"`{grader.label}` reads the model's requests, which only a probe records"
             document.report(at, f"{message}; add a `script`{where}")
         for arm in arms:
-            setting = Setting(arm.setup.stubs, [name for name in clis if name in CLIS])
-            if fault := next(filter(None, (g.fault_in(setting) for g in grader.walk())), None):
+            setting = Setting(arm.setup.stubs, [name for name in clis if name in CLIS], source)
+            if sound and (
+                fault := next(filter(None, (g.fault_in(setting) for g in grader.walk())), None)
+            ):
                 document.report(at, fault)
                 break
 
