@@ -85,8 +85,30 @@ def test_cells_that_flipped_by_themselves_and_a_few_bad_cells_are_not_drift():
 
 
 def test_a_few_cells_with_short_records_get_the_benefit_of_the_doubt():
-    assert Agent(known=60).play(3, nights=2, cells=20).status == "flipped"
-    assert Agent(known=10).play(3, nights=2, cells=20).status != "flipped"
+    assert Agent(known=60).play(3, nights=3, cells=20).status == "flipped"
+    assert Agent(known=10).play(3, nights=3, cells=20).status != "flipped"
+
+
+def test_many_cells_do_not_make_up_for_short_records():
+    long, short = (Agent(known, cells=80).nights_to_flip(4) for known in (60, 10))
+    assert short > 2 * long
+
+
+@pytest.mark.parametrize("failing", [24, 48, 79])
+def test_a_large_drift_takes_two_nights_however_short_the_records(failing):
+    assert Agent(known=10, cells=80).nights_to_flip(failing) == 2
+
+
+def test_a_poor_night_counts_for_less_than_it_would_if_nights_were_alike():
+    # With one rate for all nights, 5 failures in 80 would score 2.3, and two such nights alarm.
+    assert Agent(cells=80).play(5, nights=2).status == "suspect"
+
+
+def test_evidence_from_a_history_that_gives_no_weight_is_carried_on():
+    agent = Agent()
+    agent.play(6)
+    del agent.history[KEY][-1].data["worse"]["weight"]
+    assert agent.play(6).since == day(1)
 
 
 def test_drift_stands_until_it_is_seen_to_recover():
@@ -119,8 +141,8 @@ def test_drift_that_is_accepted_late_is_over():
     assert agent.play(6).status == "same"
 
 
-# Among 50 cells that usually fail 2% of the time, the drift that is looked for is to 5.3%. A night
-# with 3 failures scores 3 ln(5.3/2) + 47 ln(94.7/98) = 1.314, and one with 2 scores 0.305.
+# Among 50 cells that usually fail 2% of the time, the drift that is looked for is to 7.4%. A night
+# with 3 failures scores about 1.3, and one with 2 about 0.5.
 def test_evidence_builds_up_from_night_to_night_and_is_suspect_from_half_the_alarm():
     agent = Agent(cells=50)
     results = [agent.play(3) for _ in range(4)]
@@ -135,12 +157,12 @@ def test_evidence_builds_up_from_night_to_night_and_is_suspect_from_half_the_ala
 @pytest.mark.parametrize(
     ("allowance", "tonight", "earlier", "nights"),
     [
-        pytest.param(2, 0, None, 14, id="alone"),
-        pytest.param(1, 0, None, 17, id="half the allowance"),
-        pytest.param(2, 5, None, 17, id="another agent runs"),
-        pytest.param(2, 4, None, 14, id="another has too few cells to be watched"),
-        pytest.param(2, 0, "agent/b", 17, id="another is watched on other nights"),
-        pytest.param(2, 0, "case-00", 14, id="another has only ever had too few cells"),
+        pytest.param(2, 0, None, 11, id="alone"),
+        pytest.param(1, 0, None, 14, id="half the allowance"),
+        pytest.param(2, 5, None, 14, id="another agent runs"),
+        pytest.param(2, 4, None, 11, id="another has too few cells to be watched"),
+        pytest.param(2, 0, "agent/b", 14, id="another is watched on other nights"),
+        pytest.param(2, 0, "case-00", 11, id="another has only ever had too few cells"),
     ],
 )
 def test_the_agents_that_are_watched_share_the_allowance(allowance, tonight, earlier, nights):
@@ -157,7 +179,7 @@ def test_another_agents_failures_are_not_counted():
 @pytest.mark.parametrize(("cells", "status"), [(4, None), (5, "flipped")])
 def test_a_run_with_fewer_than_five_passing_cells_does_not_count(cells, status):
     unsampled = [CellResult(case="failing", agent="a", status="same")]
-    result = Agent(cells=cells).play(4, nights=2, beside=unsampled)
+    result = Agent(cells=cells).play(4, nights=3, beside=unsampled)
     assert (result and result.status) == status
 
 
@@ -197,11 +219,18 @@ def test_the_benefit_of_the_doubt_is_held_still_too():
     assert Agent(known=10, cells=20).nights_to_flip(2) > Agent(1000, cells=20).nights_to_flip(2)
 
 
-@pytest.mark.parametrize("known", [10, 1000])
-def test_the_benefit_of_the_doubt_does_not_hasten_a_return_to_the_earlier_rate(known):
-    # 1 failure in 20 scores ln(2/15) + 19 ln(98/85) = 0.69 of the alarm's 4.2.
-    drift = {"expected": "worse", "passed": 85, "trials": 100, "figures": {"earlier_rate": 0.98}}
-    assert Agent(known, cells=20, baseline=drift).nights_to_flip(1) == 7
+def nights_to_return(known=60, trials=1000):
+    drift = {"expected": "worse", "passed": trials * 85 // 100, "trials": trials}
+    drift["figures"] = {"earlier_rate": 0.98}
+    return Agent(known, cells=30, baseline=drift).nights_to_flip(1)
+
+
+def test_the_benefit_of_the_doubt_does_not_hasten_a_return_to_the_earlier_rate():
+    assert nights_to_return(known=10) == nights_to_return(known=1000) > 2
+
+
+def test_a_return_from_a_drift_that_few_trials_measured_needs_more_evidence():
+    assert nights_to_return(trials=200) > nights_to_return(trials=10_000)
 
 
 def test_evidence_that_has_faded_leaves_nothing_behind():
@@ -251,10 +280,10 @@ def test_quiet_nights_must_outweigh_the_drift_for_it_to_recover():
 
 
 def test_a_slow_recovery_is_measured_against_the_drift_and_not_against_itself():
-    # 2 failures in 40 score 2 ln(2/15.3) + 38 ln(98/84.7) = 1.49 of the 4 that a recovery needs.
+    # 2 failures in 40 score just under 1 of the 4 that a recovery needs.
     agent = Agent()
     agent.play(6, nights=2)
-    assert [agent.play(2).status for _ in range(3)] == ["flipped", "flipped", "same"]
+    assert [agent.play(2).status for _ in range(5)] == ["flipped"] * 4 + ["same"]
 
 
 def test_a_drift_right_after_a_recovery_counts_from_its_first_night():

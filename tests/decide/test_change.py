@@ -96,16 +96,31 @@ def test_a_doubt_is_followed_up_to_sixteen_trials_in_a_run(trials, goes_on):
     assert (signal.state, signal.wants_more) == ("suspect", goes_on)
 
 
-@pytest.mark.parametrize(("failures", "goes_on"), [(4, True), (9, True), (10, False)])
+@pytest.mark.parametrize(("failures", "goes_on"), [(5, True), (9, True), (10, False)])
 def test_trials_go_on_until_there_are_ten_since_the_change(failures, goes_on):
     signal = seen((10, 10), (0, failures))
     assert (signal.state, signal.wants_more) == ("changed", goes_on)
 
 
-def test_a_doubt_begins_above_its_score_and_an_alarm_from_its_score():
-    doubtful, stark = [(10, 10), (2, 4)], [(10, 10), (0, 10)]
+def test_a_doubt_begins_above_its_score():
+    doubtful = [(10, 10), (2, 4)]
     assert seen(*doubtful, suspect=seen(*doubtful).score).state == "calm"
-    assert seen(*stark, alarm=seen(*stark).score).state == "changed"
+
+
+@pytest.mark.parametrize(("short_by", "state"), [(-0.01, "changed"), (0.01, "suspect")])
+def test_an_alarm_needs_its_score_though_one_night_in_twenty_is_odd(short_by, state):
+    def four_failures(passed):
+        return prod((10.6 - passed + n) / (10.6 + n) for n in range(4))
+
+    never_moved = 0.95 * four_failures(10.3) + 0.05 * four_failures(10.3 - 0.17 * 10.6)
+    score = log(fmean([0.98**4, 0.68**4, 0.4**4]) / never_moved)
+    assert seen((10, 10), (0, 4), alarm=score + short_by).state == state
+
+
+def test_a_bad_night_and_a_stray_failure_after_it_are_no_change():
+    signal = seen((100, 100), (10, 16), (1, 2))
+    assert signal.score > 7.6
+    assert signal.state == "suspect"
 
 
 @pytest.mark.parametrize(
@@ -116,7 +131,7 @@ def test_a_doubt_begins_above_its_score_and_an_alarm_from_its_score():
         ([(8, 16), (8, 16)], "changed"),
     ],
 )
-def test_a_partial_change_must_show_with_any_one_run_left_out(runs, state):
+def test_a_partial_change_takes_more_than_one_run(runs, state):
     signal = seen((100, 100), *runs)
     assert signal.score > 7.6
     assert signal.state == state
@@ -126,8 +141,8 @@ def test_a_partial_change_must_show_with_any_one_run_left_out(runs, state):
     "series",
     [
         pytest.param([(10, 10), (0, 4), (0, 4)], id="the alarm's score"),
-        pytest.param([(100, 100), (0, 4)], id="far worse than a bad night"),
-        pytest.param([(100, 100), (8, 16), (0, 1)], id="with one run left out"),
+        pytest.param([(100, 100), (0, 6)], id="one stark run"),
+        pytest.param([(100, 100), (8, 16), (8, 16)], id="two poor runs"),
     ],
 )
 def test_sharing_an_allowance_raises_every_bar(series):

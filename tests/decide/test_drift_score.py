@@ -11,6 +11,7 @@ from flipwatch.decide.drift import (
     benefit_of_the_doubt,
     drifted_failure_rate,
     usual_failures,
+    weight_of_usual,
 )
 from flipwatch.decide.rates import Tally
 
@@ -44,7 +45,11 @@ def test_the_benefit_of_the_doubt_ends_at_fifty_cells_and_fades_as_records_grow(
 
 
 def test_slight_evidence_is_kept_and_adds_up_over_runs():
-    odds = (0.05 / 0.02) * (0.95 / 0.98) ** 19
+    def one_in_twenty(usual):
+        calm, poor = usual - 0.01, usual + 0.04
+        return 0.8 * calm * (1 - calm) ** 19 + 0.2 * poor * (1 - poor) ** 19
+
+    odds = one_in_twenty(0.05) / one_in_twenty(0.02)
     first = advance(Cusum(), Tally(19, 20), usual=0.02, drifted=0.05, alarm=4)
     second = advance(first, Tally(19, 20), usual=0.02, drifted=0.05, alarm=4)
     assert first == (pytest.approx(log(odds)), 19, 20)
@@ -64,3 +69,18 @@ def test_one_run_never_raises_the_alarm_whatever_the_usual_rate(usual):
     drifted = drifted_failure_rate(usual)
     assert 0 < advance(Cusum(), Tally(0, 80), usual, drifted, alarm=4).score < 4
     assert advance(Cusum(), Tally(80, 80), usual, drifted, alarm=4).score == 0
+
+
+def test_a_usual_rate_is_worth_less_than_its_trials_until_the_baselines_are_outgrown():
+    assert weight_of_usual(0.02, [10] * 80) < 0.4 * 10 * 80
+    assert 0.9 * 1000 * 80 < weight_of_usual(0.02, [1000] * 80) < 1000 * 80
+
+
+def test_runs_that_keep_missing_a_poorly_known_rate_correct_it_and_raise_no_alarm():
+    def highest(weight):
+        sums = [Cusum()]
+        for _ in range(30):
+            sums.append(advance(sums[-1], Tally(24, 30), 0.13, 0.2, alarm=4, weight=weight))
+        return max(each.score for each in sums)
+
+    assert highest(200) < 4 < highest(100_000)

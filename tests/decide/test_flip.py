@@ -2,7 +2,9 @@
 
 import pytest
 
+from flipwatch.decide.change import watch
 from flipwatch.decide.flip import Flip, decide_flip
+from flipwatch.decide.rates import Tally
 from tests.support.cells import Dictated, accepted
 from tests.support.tallies import run, since
 
@@ -109,7 +111,7 @@ def test_a_standing_flip_takes_the_verdict_of_all_its_trials():
 
 
 def test_a_standing_flip_keeps_its_verdict_while_a_further_change_is_in_doubt():
-    result = decide("pass", run(10, 10), run(0, 10), run(3, 3), standing=Flip(0, "fail"))
+    result = decide("pass", run(10, 10), run(0, 10), run(2, 2), standing=Flip(0, "fail"))
     assert (result.flip, result.wants_more) == (Flip(0, "fail"), True)
 
 
@@ -118,3 +120,10 @@ def test_a_flip_that_moves_on_to_a_third_verdict_sets_its_earlier_trials_aside()
     result = decide("pass", run(10, 10), *runs, standing=Flip(1, "fail"))
     assert (result.status, result.standing, result.flip) == ("flipped", True, Flip(3, "flaky"))
     assert result.forget == range(1, 3)
+
+
+@pytest.mark.parametrize(("failures", "status"), [(2, "suspect"), (3, "flipped")])
+def test_a_flaky_cell_needs_a_longer_streak_than_its_score_alone_asks(failures, status):
+    result = decide("flaky", run(50, 100), *[run(0, 6)] * failures, alarm=6)
+    assert watch(Tally(50, 100), [Tally(0, 6)] * failures, "flaky", 0.8, 6).state == "changed"
+    assert result.status == status

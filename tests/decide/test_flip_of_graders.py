@@ -1,5 +1,6 @@
 """In a cell that fails anyway, the graders that used to pass are watched one by one."""
 
+from functools import partial
 from math import log
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from flipwatch.decide.change import watch
 from flipwatch.decide.flip import Flip, decide_flip
 from flipwatch.decide.rates import Tally
-from tests.support.cells import Dictated
+from tests.support.cells import Dictated, accepted
 from tests.support.tallies import run, since
 
 
@@ -58,7 +59,8 @@ def test_under_a_typed_verdict_a_graders_flip_is_dated_by_its_own_run():
 
 @pytest.mark.parametrize(("short_by", "status"), [(-0.01, "flipped"), (0.01, "suspect")])
 def test_a_cell_and_its_one_watched_grader_halve_the_allowance(short_by, status):
-    score = watch(Tally(10, 10), [Tally(0, 10)], "pass", 0.8, 7).score
+    alone = partial(watch, Tally(10, 10), [Tally(0, 10)], "pass", 0.8)
+    score = max(n / 1000 for n in range(10_000, 12_000) if alone(n / 1000).state == "changed")
     assert decide(failing(10, "lint"), alarm=score - log(2) + short_by).status == status
 
 
@@ -90,3 +92,16 @@ def test_going_back_to_fail_with_another_grader_failing_sets_the_old_flip_aside(
     result = decide(failing(1), run(10, 10), failing(10, "lint"), standing=Flip(1, "pass"))
     assert (result.flip, result.standing) == (Flip(2, "fail", ("lint",)), False)
     assert result.forget == range(1, 2)
+
+
+@pytest.mark.parametrize("keys", [{}, {"script": []}], ids=["live", "probe"])
+def test_a_second_grader_that_breaks_is_news_though_the_firsts_flip_stands(keys):
+    cell = accepted("F", **keys)
+    assert cell.play("H", nights=2).detail["regressed_graders"] == ["grader 2"]
+    news = cell.play("X")
+    assert (news.status, news.standing, news.since) == ("flipped", False, cell.cell.today)
+    assert news.detail["regressed_graders"] == ["grader 3", "grader 2"]
+    assert news.proposed.graders == {"grader 1": 0, "grader 2": 0, "grader 3": 0}
+    assert cell.play("X").standing
+    assert cell.play("F").detail == {"recovered": True}
+    assert cell.play("F").status == "same"

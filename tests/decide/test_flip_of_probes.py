@@ -65,3 +65,12 @@ def test_a_standing_flip_is_unmoved_by_what_no_repeat_has_confirmed(tonight, rep
 def test_a_recovery_sets_aside_the_flips_runs_and_no_others():
     result = decide("pass", PASSES, run(1, 1), FAILS, FAILS, PASSES, standing=Flip(1, "fail"))
     assert (result.status, result.recovered, result.forget) == ("same", True, range(1, 3))
+
+
+def test_one_pass_does_not_end_a_flip_until_a_later_one_confirms_it():
+    cell = accepted("P", script=[])
+    cell.play("F")
+    lone = cell.play("P", trials=1)
+    assert (lone.status, lone.standing, lone.proposed) == ("flipped", True, None)
+    confirmed = cell.play("P", trials=1)
+    assert (confirmed.status, confirmed.detail, confirmed.rate) == ("same", {"recovered": True}, 1)

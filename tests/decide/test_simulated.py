@@ -1,10 +1,13 @@
 """Small, seeded slices of the benchmarks, with bounds that only a broken decision would miss."""
 
+from collections import Counter
 from random import Random
 from statistics import median
 
+import pytest
+
 from benchmarks.ab import AbCell
-from benchmarks.decisions import Bench
+from benchmarks.decisions import Bench, Quiet, bad_nights, fixed
 from benchmarks.decisions_plain import OneTrial
 from benchmarks.decisions_world import Flipwatch
 
@@ -18,8 +21,21 @@ def test_noise_that_swamps_one_trial_raises_no_alarm():
     assert bench.quiet(OneTrial, lambda _: rates).per_month > 4
 
 
+def test_bad_nights_do_not_flip_cells():
+    stormy = bad_nights(1 / 5, 0.15)
+    quiet = Bench(replicas=1, seed=1).quiet(Flipwatch, fixed([0.99] * 4), drop=stormy, share=4)
+    assert quiet.trials_per_cell > 1.1
+    assert quiet.alarms.total() <= 1
+
+
+def test_alarms_that_come_in_bunches_widen_the_interval():
+    spread, bunched = (Quiet(Counter(cell=4), each, 1) for each in ([1] * 4, [4, 0, 0, 0]))
+    assert spread.interval == pytest.approx((1.556 / 12, 10.286 / 12), abs=1e-3)
+    assert bunched.interval[0] < spread.interval[0] < spread.interval[1] < bunched.interval[1]
+
+
 def test_a_partial_regression_is_found_within_a_week():
-    assert Bench(replicas=1, seed=1).caught(Flipwatch, [0.99], [0.6], within=7) > 0.7
+    assert Bench(replicas=1, seed=1).caught(Flipwatch, [0.99], [0.6], within=7).rate > 0.7
 
 
 def test_a_large_effect_is_found_in_few_pairs():

@@ -6,12 +6,13 @@ from benchmarks.decisions_world import Simulated, moment, trial_with
 from flipwatch.decide.kind import kind_for
 from flipwatch.model.case import Case
 
-# Which of three graders fail: a pass, a failure of the first, of all, and of the second.
+# Which of three graders fail: a pass, a failure of the first, of all, of the second, of those two.
 OUTCOMES = {
     "P": (False, False, False),
     "F": (True, False, False),
     "X": (True, True, True),
     "G": (False, True, False),
+    "H": (True, True, False),
 }
 
 

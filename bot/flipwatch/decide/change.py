@@ -9,17 +9,26 @@ from functools import lru_cache
 from math import exp, inf, log
 from typing import Literal, NamedTuple
 
-from flipwatch.decide.rates import FAIL_RATE, Tally, log_chance, log_evidence, total, verdict_of
+from flipwatch.decide.rates import (
+    FAIL_RATE,
+    PRIOR,
+    Tally,
+    log_chance,
+    log_evidence,
+    log_mixture,
+    log_prediction,
+    total,
+    verdict_of,
+)
 
 BASELINE_TRIALS = 10
 MOST_TRIALS_A_RUN = 16
 # Only a change within this many trials is worth paying to look into.
 RECENT_TRIALS = 40
 SUSPECT_SCORE = 1.2
-# A change must keep this score without any one of its runs, or be too stark for a bad night.
-SECOND_RUN_SCORE = 3.2
-BAD_NIGHT_SHIFT = 0.2
-STARK_SCORE = 5.5
+# Providers have off hours: now and then, one run's rate is this far from the cell's own.
+ODD_NIGHT_CHANCE = 0.05
+ODD_NIGHT_SHIFT = 0.17
 # The alarm's score for 100 cells and 2 false alarms a year.
 ALARM_SCORE = 7.6
 LOWEST_ALARM_SCORE = 4.0
@@ -74,13 +83,9 @@ def watch(
 
     has_room = tonight.trials < MOST_TRIALS_A_RUN
     if best >= alarm + handicap:
-        unsettled = after.trials < BASELINE_TRIALS
-        second_run = SECOND_RUN_SCORE + handicap
-        if _starkness(everything.minus(after), tonight) > STARK_SCORE + handicap or all(
-            _score(everything.minus(run), after.minus(run), expected, pass_rate) > second_run
-            for run in runs[start:]
-        ):
-            return ChangeSignal("changed", unsettled, start, best)
+        unmoved = _log_chance_with_odd_nights(everything.minus(after), runs[start:])
+        if _log_chance_if_moved(after, expected, pass_rate) - unmoved >= alarm + handicap:
+            return ChangeSignal("changed", after.trials < BASELINE_TRIALS, start, best)
         return ChangeSignal("suspect", has_room, start, best)
     if recent > suspect:
         return ChangeSignal("suspect", has_room, start, best)
@@ -97,10 +102,13 @@ def _contrary(tally: Tally, expected: str) -> int:
 
 @lru_cache(maxsize=1 << 14)
 def _score(everything: Tally, after: Tally, expected: str, pass_rate: float) -> float:
-    chances = [log_chance(after, rate) for rate in _other_rates(expected, pass_rate)]
-    top = max(chances)
-    moved = top + log(sum(exp(chance - top) for chance in chances) / len(chances))
+    moved = _log_chance_if_moved(after, expected, pass_rate)
     return log_evidence(everything.minus(after)) + moved - log_evidence(everything)
+
+
+def _log_chance_if_moved(after: Tally, expected: str, pass_rate: float) -> float:
+    rates = _other_rates(expected, pass_rate)
+    return log_mixture([(1 / len(rates), log_chance(after, rate)) for rate in rates])
 
 
 def _other_rates(expected: str, pass_rate: float) -> tuple[float, ...]:
@@ -112,10 +120,18 @@ def _other_rates(expected: str, pass_rate: float) -> tuple[float, ...]:
     return (0.02, 0.98)
 
 
-def _starkness(before: Tally, tonight: Tally) -> float:
-    """How much better tonight's own rate explains tonight than a mere bad night does."""
-    gap = tonight.rate - before.smoothed
-    if abs(gap) <= BAD_NIGHT_SHIFT:
-        return 0
-    bad_night = before.smoothed + (BAD_NIGHT_SHIFT if gap > 0 else -BAD_NIGHT_SHIFT)
-    return log_chance(tonight, tonight.rate) - log_chance(tonight, bad_night)
+def _log_chance_with_odd_nights(before: Tally, runs: Sequence[Tally]) -> float:
+    """How likely these runs are if the rate never moved, but any of them may be an odd night."""
+    shift = ODD_NIGHT_SHIFT if total(runs).rate > before.smoothed else -ODD_NIGHT_SHIFT
+    rate, weight = before.smoothed, before.trials + 2 * PRIOR
+    result = 0.0
+    for run in runs:
+        ordinary = log_prediction(run, rate, weight)
+        odd = log_prediction(run, min(max(rate + shift, 0.01), 0.99), weight)
+        either = log_mixture([(1 - ODD_NIGHT_CHANCE, ordinary), (ODD_NIGHT_CHANCE, odd)])
+        result += either
+        # A run tells of the cell's own rate only as far as it was an ordinary night.
+        share = (1 - ODD_NIGHT_CHANCE) * exp(ordinary - either)
+        rate = (rate * weight + share * run.passed) / (weight + share * run.trials)
+        weight += share * run.trials
+    return result

@@ -1,14 +1,17 @@
 """Agent-wide drift: have an agent's passing cells, taken together, started to fail more often?
 
 A CUSUM: each run adds how much better a drifted failure rate explains its failures than the usual
-rate does, and the sum never falls below zero.
+rate does, and the sum never falls below zero. Neither story takes nights to be alike, and the usual
+rate is an estimate that the runs in question go on correcting.
 """
 
-from math import log
+from collections.abc import Sequence
+from math import inf, log
+from statistics import fmean
 from typing import NamedTuple
 
 from flipwatch.decide.change import BASELINE_TRIALS
-from flipwatch.decide.rates import Tally, log_chance
+from flipwatch.decide.rates import Tally, log_chance, log_mixture
 
 FEWEST_CELLS = 5
 PLENTY_OF_CELLS = 50
@@ -19,6 +22,9 @@ ALARM_SCORE = 4.2
 # No single run can raise the alarm, however bad it is.
 MOST_OF_ONE_RUN = 0.5
 RECOVERY_SCORE = 4.0
+# What a calm and a poor night add to every cell's failure rate, as (share of nights, addition).
+# They average to nothing, as the usual rate has seen both. Outages are left to MOST_OF_ONE_RUN.
+NIGHTS = ((0.8, -0.01), (0.2, 0.04))
 
 
 class Usual(NamedTuple):
@@ -57,14 +63,42 @@ def benefit_of_the_doubt(cells: int, earlier_trials: int) -> float:
     return 4 * max(1 - cells / PLENTY_OF_CELLS, 0) / earlier_trials
 
 
+def weight_of_usual(usual: float, records: Sequence[int]) -> float:
+    """How many fair trials would pin down the cells' mean failure rate as well as their records do.
+
+    More cells average out chance. They do not average out what the baselines have in common: one
+    night's luck, and being picked for passing. Only later runs wash that out.
+    """
+    usual = _possible(usual)
+    shortness = fmean(1 / trials for trials in sorted(records))
+    shared_error = (0.1 * usual + 0.005) * BASELINE_TRIALS * shortness
+    return 1 / (shortness / len(records) + shared_error**2 / (usual * (1 - usual)))
+
+
 def drifted_failure_rate(usual: float) -> float:
-    """The drift that is looked for: about 4 points, or more where failures are common anyway."""
-    return 1.4 * usual + 0.025
+    """The drift that is looked for: about 5 points, or more where failures are common anyway."""
+    return 1.2 * usual + 0.05
 
 
-def advance(cusum: Cusum, tonight: Tally, usual: float, drifted: float, alarm: float) -> Cusum:
-    """`usual` and `drifted` are failure rates."""
-    usual, drifted = (min(max(rate, 0.002), 0.998) for rate in (usual, drifted))
-    step = log_chance(tonight, 1 - drifted) - log_chance(tonight, 1 - usual)
+def advance(
+    cusum: Cusum, tonight: Tally, usual: float, drifted: float, alarm: float, weight: float = inf
+) -> Cusum:
+    """`usual` and `drifted` are failure rates. `usual` is known as from `weight` trials."""
+    gap = drifted - usual
+    # If nothing has drifted, the runs in question are more trials of the usual rate.
+    usual += (cusum.tally.failed - usual * cusum.trials) / (weight + cusum.trials)
+    # A large drift drags that estimate along, and must not be explained away by it.
+    drifted = (max if gap > 0 else min)(drifted, usual + gap / 2)
+    step = _log_chance_of_night(tonight, drifted) - _log_chance_of_night(tonight, usual)
     score = cusum.score + min(step, MOST_OF_ONE_RUN * alarm)
     return Cusum(score, *cusum.tally.plus(tonight)) if score > 0 else Cusum()
+
+
+def _log_chance_of_night(tonight: Tally, failure_rate: float) -> float:
+    return log_mixture(
+        [(share, log_chance(tonight, 1 - _possible(failure_rate + more))) for share, more in NIGHTS]
+    )
+
+
+def _possible(rate: float) -> float:
+    return min(max(rate, 0.002), 0.998)

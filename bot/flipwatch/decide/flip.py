@@ -22,6 +22,8 @@ RECOVERY_SCORE = LOWEST_ALARM_SCORE + 1
 # A cell has many graders, so one of them must look worse before it is worth more trials.
 GRADER_SUSPECT_SCORE = 3.5
 CORRECTION_Z = 1.64
+# In a flaky cell any trial may begin a streak, either way, so chance gets many more tries.
+FLAKY_HANDICAP = log(8)
 
 PROBE_TRIALS = 2
 
@@ -117,7 +119,8 @@ def _compare(given: FlipInput, expected: str) -> FlipResult:
     if given.strict and expected == "pass":
         return _flipped(given, len(runs) - 1) if runs[-1].failed else FlipResult("same")
     known = given.recorded.tally if given.recorded else TYPED[expected]
-    whole = watch(known, runs, expected, given.pass_rate, given.alarm)
+    handicap = FLAKY_HANDICAP if expected == "flaky" else 0
+    whole = watch(known, runs, expected, given.pass_rate, given.alarm, handicap=handicap)
     if whole.state == "changed":
         return _flipped(given, whole.start)
 
@@ -182,10 +185,14 @@ def _follow(given: FlipInput, flip: Flip, expected: str) -> FlipResult:
             return _recover(given, flip, clean, expected)
         return _stand(given, flip, wants_more=not tonight.failed)
 
+    others: dict[str, ChangeSignal] = {}
     if flip.graders:
         whole = _compare(replace(given, standing=None), expected)
         if whole.flip and not whole.flip.graders:
             return whole
+        others = {label: seen for label, seen in _watch_graders(given) if label not in flip.graders}
+        if broken := {label: seen for label, seen in others.items() if seen.state == "changed"}:
+            return _widen(given, flip, broken)
     watches = {label: _watch_since(given, flip, label) for label in flip.graders or [None]}
     moved = [seen.start for seen in watches.values() if seen.state == "changed"]
     start = max(moved, default=flip.start)
@@ -197,11 +204,18 @@ def _follow(given: FlipInput, flip: Flip, expected: str) -> FlipResult:
         if tonight.trials >= BASELINE_TRIALS:
             return _recover(given, flip, last, expected)
         return _stand(given, flip, wants_more=True)
-    wants_more = any(seen.wants_more for seen in watches.values())
+    wants_more = any(seen.wants_more for seen in (*watches.values(), *others.values()))
     if start != flip.start or not any(seen.state == "suspect" for seen in watches.values()):
         still = tuple(each for each in flip.graders if _verdict(given, start, each) != "pass")
         flip = Flip(start, _verdict(given, start), still)
     return _stand(given, flip, wants_more=wants_more)
+
+
+def _widen(given: FlipInput, flip: Flip, broken: Mapping[str, ChangeSignal]) -> FlipResult:
+    """More graders have stopped passing. That is news, and they are named first."""
+    start = max(max(broken.values(), key=lambda seen: seen.score).start, flip.start)
+    still = [label for label in flip.graders if _verdict(given, start, label) != "pass"]
+    return replace(_flipped(given, start, (*broken, *still)), forget=range(flip.start, start))
 
 
 def _watch_since(given: FlipInput, flip: Flip, grader: str | None) -> ChangeSignal:
@@ -254,9 +268,11 @@ def decide_probe(given: FlipInput) -> FlipResult:
     verdict = verdict_of(tonight.tally.rate, 1) if _is_steady(tonight) else "flaky"
     broken = _broken_graders(given) if verdict == given.expected else {}
     if verdict == given.expected and not broken:
-        if standing:
-            return FlipResult("same", lone, forget=range(standing.start, last), recovered=True)
-        return FlipResult("same")
+        if not standing:
+            return FlipResult("same")
+        if unconfirmed:
+            return FlipResult("flipped", True, standing.start, standing, standing=True)
+        return FlipResult("same", forget=range(standing.start, start), recovered=True)
 
     graders = tuple(broken)
     steady = verdict != "flaky" and all(n == tonight.tally.trials for n in broken.values())
@@ -267,6 +283,10 @@ def decide_probe(given: FlipInput) -> FlipResult:
     if not steady or (lone and not standing):
         return FlipResult("suspect", lone, last, graders=graders)
     start = max(start, standing.start) if standing else last
+    if standing and standing.graders and set(graders) - set(standing.graders):
+        newest_first = tuple(sorted(graders, key=standing.graders.__contains__))
+        flip = Flip(start, verdict, newest_first)
+        return FlipResult("flipped", False, start, flip, forget=range(standing.start, start))
     return FlipResult(
         "flipped", False, start, Flip(start, verdict, graders), standing=bool(standing)
     )

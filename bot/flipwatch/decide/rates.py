@@ -1,7 +1,7 @@
 """Counts of passes and means of figures, with their intervals."""
 
 from collections.abc import Iterable, Sequence
-from math import lgamma, log, sqrt
+from math import exp, lgamma, log, sqrt
 from statistics import fmean, stdev
 from typing import NamedTuple
 
@@ -76,6 +76,19 @@ def log_evidence(tally: Tally, prior: float = PRIOR) -> float:
     """How likely these outcomes are at one steady rate that nobody knows."""
     seen = lgamma(tally.passed + prior) + lgamma(tally.failed + prior) - 2 * lgamma(prior)
     return seen - lgamma(tally.trials + 2 * prior) + lgamma(2 * prior)
+
+
+def log_prediction(tally: Tally, rate: float, weight: float) -> float:
+    """How likely these outcomes are at a rate that is known only as from `weight` trials."""
+    passed, failed = rate * weight, (1 - rate) * weight
+    seen = lgamma(passed + tally.passed) + lgamma(failed + tally.failed)
+    return seen - lgamma(weight + tally.trials) + lgamma(weight) - lgamma(passed) - lgamma(failed)
+
+
+def log_mixture(stories: Sequence[tuple[float, float]]) -> float:
+    """The log chance under one of several stories, each given as (its share, its log chance)."""
+    top = max(chance for _, chance in stories)
+    return top + log(sum(share * exp(chance - top) for share, chance in stories))
 
 
 class Sample(NamedTuple):

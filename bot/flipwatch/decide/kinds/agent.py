@@ -4,6 +4,8 @@ import datetime
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pydantic import PositiveFloat
+
 from flipwatch.decide import drift
 from flipwatch.decide.drift import Cusum
 from flipwatch.decide.kind import (
@@ -31,6 +33,8 @@ class DriftEvidence(Record):
     """The failure rate before it began, held still so that a drift cannot become usual."""
     doubt: float = 0
     """How much higher that rate may really have been."""
+    weight: PositiveFloat | None = None
+    """How many trials that rate is worth. Early histories do not say."""
     cases: list[str] = []
 
 
@@ -54,6 +58,7 @@ class _Sample:
     tally: Tally
     usual: float
     doubt: float
+    weight: float
     failing: list[str]
 
     @classmethod
@@ -65,8 +70,10 @@ class _Sample:
         tally = total(Tally(s["trials"] - s["failed"], s["trials"]) for s in samples.values())
         usual = sum(sorted(s["usual"] * s["trials"] for s in samples.values())) / tally.trials
         failing = sorted(case for case, sample in samples.items() if sample["failed"])
-        doubt = drift.benefit_of_the_doubt(len(samples), sum(s["of"] for s in samples.values()))
-        return cls(len(samples), tally, usual, doubt, failing)
+        records = [s["of"] for s in samples.values()]
+        doubt = drift.benefit_of_the_doubt(len(samples), sum(records))
+        weight = drift.weight_of_usual(usual + doubt, records)
+        return cls(len(samples), tally, usual, doubt, weight, failing)
 
 
 class DriftKind(AgentKind):
@@ -115,26 +122,33 @@ def _advance(
     data: AgentData, sample: _Sample, baseline: Baseline | None, today: datetime.date, alarm: float
 ) -> AgentData:
     def extend(
-        evidence: DriftEvidence, usual: float, drifted: float | None = None
+        evidence: DriftEvidence, usual: float, weight: float, drifted: float | None = None
     ) -> DriftEvidence:
         usual, doubt = (evidence.usual, evidence.doubt) if evidence.since else (usual, sample.doubt)
         held = usual + doubt if drifted is None else usual
         drifted = drift.drifted_failure_rate(held) if drifted is None else drifted
-        cusum = drift.advance(evidence.cusum, sample.tally, held, drifted, alarm)
+        weight = evidence.weight or weight
+        cusum = drift.advance(evidence.cusum, sample.tally, held, drifted, alarm, weight)
         if not cusum.trials:
             return DriftEvidence()
         cases = list(dict.fromkeys([*evidence.cases, *sample.failing]))[:NAMED_CASES]
         return DriftEvidence(
-            cusum=cusum, since=evidence.since or today, usual=usual, doubt=doubt, cases=cases
+            cusum=cusum,
+            since=evidence.since or today,
+            usual=usual,
+            doubt=doubt,
+            weight=weight,
+            cases=cases,
         )
 
     if data.flipped:
         return _follow(data, sample)
     accepted = _accepted_rates(baseline)
     data = data.model_copy()
-    data.worse = extend(data.worse, max(sample.usual, accepted[1]) if accepted else sample.usual)
-    if accepted:
-        data.better = extend(data.better, accepted[1], accepted[0])
+    usual = max(sample.usual, accepted[1]) if accepted else sample.usual
+    data.worse = extend(data.worse, usual, sample.weight)
+    if accepted and baseline:
+        data.better = extend(data.better, accepted[1], baseline.trials, accepted[0])
     if data.worse.cusum.score >= alarm and len(data.worse.cases) >= drift.FEWEST_FAILING_CELLS:
         data.flipped, data.better = "worse", DriftEvidence()
     elif data.better.cusum.score >= alarm:
