@@ -7,9 +7,11 @@ from statistics import median
 import pytest
 
 from benchmarks.ab import AbCell
-from benchmarks.decisions import Bench, Quiet, bad_nights, fixed
+from benchmarks.decisions import Bench, Quiet, uneven
 from benchmarks.decisions_plain import OneTrial
 from benchmarks.decisions_world import Flipwatch
+from flipwatch.decide import drift
+from flipwatch.decide.rates import Tally
 
 
 def test_noise_that_swamps_one_trial_raises_no_alarm():
@@ -21,11 +23,17 @@ def test_noise_that_swamps_one_trial_raises_no_alarm():
     assert bench.quiet(OneTrial, lambda _: rates).per_month > 4
 
 
-def test_bad_nights_do_not_flip_cells():
-    stormy = bad_nights(1 / 5, 0.15)
-    quiet = Bench(replicas=1, seed=1).quiet(Flipwatch, fixed([0.99] * 4), drop=stormy, share=4)
-    assert quiet.trials_per_cell > 1.1
-    assert quiet.alarms.total() <= 1
+def test_uneven_nights_keep_the_agent_wide_alarm_within_the_allowance():
+    # Their mean loss of 1.2 points is part of the usual rate.
+    usual, alarm, months = 0.032, drift.alarm_score(1, 2), 300
+    random, cusum, alarms = Random(1), drift.Cusum(), 0
+    for _ in range(months * 30):
+        rate = 0.98 - uneven(random)
+        tonight = Tally(sum(random.random() < rate for _ in range(80)), 80)
+        cusum = drift.advance(cusum, tonight, usual, drift.drifted_failure_rate(usual), alarm)
+        if cusum.score >= alarm:
+            cusum, alarms = drift.Cusum(), alarms + 1
+    assert 0 < alarms < 2 * months / 12
 
 
 def test_alarms_that_come_in_bunches_widen_the_interval():
