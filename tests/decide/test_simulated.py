@@ -23,7 +23,7 @@ def test_noise_that_swamps_one_trial_raises_no_alarm():
     assert bench.quiet(OneTrial, lambda _: rates).per_month > 4
 
 
-def test_uneven_nights_keep_the_agent_wide_alarm_within_the_allowance():
+def test_uneven_nights_keep_the_agent_wide_alarm_within_half_the_allowance():
     # Their mean loss of 1.2 points is part of the usual rate.
     usual, alarm, months = 0.032, drift.alarm_score(1, 2), 300
     random, cusum, alarms = Random(1), drift.Cusum(), 0
@@ -33,7 +33,7 @@ def test_uneven_nights_keep_the_agent_wide_alarm_within_the_allowance():
         cusum = drift.advance(cusum, tonight, usual, drift.drifted_failure_rate(usual), alarm)
         if cusum.score >= alarm:
             cusum, alarms = drift.Cusum(), alarms + 1
-    assert 0 < alarms < 2 * months / 12
+    assert 0 < alarms < months / 12
 
 
 def test_alarms_that_come_in_bunches_widen_the_interval():

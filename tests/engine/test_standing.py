@@ -40,6 +40,12 @@ def result(tmp_path_factory):
     return result
 
 
+def recovering_live():
+    cell = accepted("P")
+    cell.play("F")
+    return cell
+
+
 def recovering():
     """A probe whose next pass looks like a recovery, which one repeat must confirm."""
     cell = accepted("P", script=[])
@@ -105,7 +111,7 @@ def test_a_new_cell_needs_its_ten_trials_only_in_a_plain_run(result, trials, sta
 @pytest.mark.parametrize(
     ("cell", "outcomes", "status"),
     [
-        pytest.param(recovering, "P", "suspect", id="not yet confirmed"),
+        pytest.param(recovering_live, "P" * 8, "suspect", id="recovered, with trials to go"),
         pytest.param(recovering, "PP", "same", id="it had all that it wanted"),
         pytest.param(lambda: accepted("P"), "FE", "suspect", id="no time to make up for an error"),
         pytest.param(Dictated, "P", "new", id="new"),
@@ -116,6 +122,11 @@ def test_a_cell_that_was_cut_short_is_suspect_rather_than_the_same(result, cell,
     assert found.status == status
     assert "tonight" in found.explanation
     assert found.explanation.endswith(f"; cut short, as {BUDGET}")
+
+
+def test_a_probe_that_was_cut_short_before_its_repeat_stays_flipped(result):
+    found = result(recovering(), "P", cut_short=BUDGET)
+    assert (found.status, found.standing) == ("flipped", True)
 
 
 def remember(root, night, case="a", agent="mine", status="flipped"):
