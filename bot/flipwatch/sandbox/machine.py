@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import unquote
 
 from flipwatch.sandbox.files import is_within, read_regular
+from flipwatch.sandbox.secrets import secrets_in_urls
 
 CERTIFICATE_VARIABLES = (
     "CURL_CA_BUNDLE",
@@ -75,9 +75,7 @@ def proxy_variables() -> dict[str, str]:
 
 def proxy_passwords(proxies: Mapping[str, str]) -> Iterator[str]:
     for url in proxies.values():
-        login = url.split("://")[-1].rpartition("@")[0]
-        if password := login.partition(":")[2]:
-            yield from (password, unquote(password))
+        yield from secrets_in_urls(url if "://" in url else f"http://{url}")
 
 
 @dataclass

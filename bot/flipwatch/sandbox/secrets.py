@@ -1,4 +1,4 @@
-"""Masks credentials."""
+"""Masks credentials, wherever a reader could come to see them."""
 
 import base64
 import json
@@ -6,69 +6,101 @@ import os
 import re
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from urllib.parse import quote, quote_plus
+from urllib.parse import quote, quote_plus, unquote
+
+from flipwatch.sandbox.readings import Span, locate, readings
 
 MASK = b"***"
 SHORTEST_SECRET = 6
 """Masking `1` or `true` would wreck the evidence and protect nothing."""
 _SHORTEST_LINE = 16
-# `base64` and MIME wrap their lines, and a JSON event then escapes the breaks.
-_BREAK = rb"(?:\r?\n|(?:\\r)?\\n)?"
+_SHORTEST_START = 4
+_MOST_GROWTH = 64
+"""Bytes for each of a secret's own: enough for a colour on every character, escaped twice."""
+_LONGEST_REACH = 128 << 10
+_WINDOW = 64 << 10
+_STARS = bytes(byte if byte in b"\0\n" else ord("*") for byte in range(256))
+_BROKEN_ESCAPE = re.compile(rb"[\x1b\\%&][\w\\#;\[]{0,24}\Z")
+
+_URL = re.compile(r"(?<=\w)://\S+")
+# People leave `@` and `/` unescaped in a password. Digits before a `/` are a port.
+_LOGIN = re.compile(r"://([^:/?#]*)(?::(?!\d+[/?])(.*))?@")
+_PARAMETER = re.compile(
+    r"[?&;#][\w.-]*(?:key|token|secret|pass(?:word|wd)?|pwd|auth|sig(?:nature)?|credentials?|code)"
+    r"""=([^&#"'`]+)""",
+    re.IGNORECASE,
+)
 
 
 class Secrets:
     def __init__(self, values: Iterable[str] = ()) -> None:
         self._lock = threading.Lock()
         self._values: frozenset[str] = frozenset()
-        self._spellings: tuple[bytes, ...] = ()
-        self._base64: tuple[bytes, ...] = ()
+        self._needles: frozenset[bytes] = frozenset()
+        self._wide: frozenset[bytes] = frozenset()
+        self.reach = 0
+        """The most bytes that one secret can span: what to drop on each side of a cut."""
         for value in values:
             self.add(value)
 
     def add(self, value: str) -> None:
         value = value.strip()
-        if len(value) < SHORTEST_SECRET:
+        if len(value) < SHORTEST_SECRET or value in self._values:
             return
         # A key of many lines may be printed a line at a time.
         lines = [line for line in map(str.strip, value.splitlines()) if len(line) >= _SHORTEST_LINE]
+        raw = os.fsencode(value)
         spellings = {each for text in {value, *lines} for each in _spellings(text)}
+        wide = set() if value.isascii() else set(_utf16(value))
+        read = {each.data for spelling in spellings | wide for each in readings(spelling)}
+        needles = {each for each in read if len(each) >= SHORTEST_SECRET} | {*_base64_cores(raw)}
+        decorated = min(_MOST_GROWTH * len(raw), _LONGEST_REACH)
         with self._lock:
+            self.reach = max(self.reach, decorated, 2 * max(map(len, needles)))
+            self._wide |= wide
+            self._needles |= needles
             self._values |= {value}
-            self._spellings = _longest_first({*self._spellings, *spellings})
-            self._base64 = _longest_first({*self._base64, *_base64_cores(os.fsencode(value))})
+
+    def add_urls(self, *texts: str | None) -> None:
+        """Add the passwords and keys of any URLs in these texts."""
+        for text in filter(None, texts):
+            for value in secrets_in_urls(text):
+                self.add(value)
 
     def could_hide(self, holds: Callable[[str], bool]) -> bool:
         """Whether `holds` is true of a secret, so that masking may have hidden a match."""
         return any(map(holds, self._values))
 
-    @property
-    def reach(self) -> int:
-        """The most bytes that one secret can span: what to drop on each side of a cut."""
-        return 2 * max(map(len, self._spellings[:1] + self._base64[:1]), default=0)
-
     def mask(self, text: str) -> str:
-        if not self._spellings:
+        if not self._needles:
             return text
         data = text.encode(errors="surrogatepass")
-        return self.mask_bytes(data).decode(errors="surrogatepass")
+        masked = self.mask_bytes(data)
+        if masked is data:
+            return text
+        try:
+            return masked.decode(errors="surrogatepass")
+        except UnicodeDecodeError:  # A secret that is not UTF-8 matched part of a character.
+            return masked.decode(errors="replace")
 
-    def mask_bytes(self, data: bytes, *, keep_length: bool = False) -> bytes:
-        """`keep_length` is for formats that count their bytes."""
-        if not self._spellings:
+    def mask_bytes(self, data: bytes, *, keep_length: bool = False, after: bytes = b"") -> bytes:
+        """`keep_length` is for formats that count their bytes. `after` is what came just before."""
+        if not self._needles:
             return data
-
-        def cover(secret: bytes) -> bytes:
-            return b"*" * len(secret) if keep_length else MASK
-
-        for spelling in self._spellings:
-            if spelling in data:
-                data = data.replace(spelling, cover(spelling))
-        unwrapped = data.replace(b"\\n", b"").replace(b"\\r", b"").translate(None, b"\r\n")
-        for core in self._base64:
-            if core in unwrapped:
-                wrapped = _BREAK.join(re.escape(bytes([byte])) for byte in core)
-                data = re.sub(wrapped, lambda found: cover(found[0]), data)
-        return data
+        whole, done = after + data, len(after)
+        masked = bytearray()
+        for start, end in self._spans(whole):
+            if end <= done:
+                continue
+            if keep_length:
+                masked += whole[done:start] + whole[max(start, done) : end].translate(_STARS)
+            elif start >= done or not masked:
+                masked += whole[done:start] + self._cover(whole[start:end])
+            done = end
+        if not masked:
+            return data
+        masked += memoryview(whole)[done:]
+        return bytes(masked)
 
     def mask_start(self, data: bytes, limit: int) -> bytes:
         """Mask the first `limit` bytes of `data`, which runs on for `reach` more if it can."""
@@ -77,9 +109,69 @@ class Secrets:
             return masked[:limit]
         return masked[: max(min(limit, len(masked) - self.reach), 0)]
 
+    def unfinished(self, data: bytes) -> int:
+        """Where a secret may begin that `data` ends in the middle of. If none does, its length."""
 
-def _longest_first(needles: set[bytes]) -> tuple[bytes, ...]:
-    return tuple(sorted(needles, key=lambda needle: (-len(needle), needle)))
+        def starts(text: bytes) -> Iterator[Span]:
+            broken = _BROKEN_ESCAPE.search(text, max(len(text) - 32, 0))
+            for end in {len(text), broken.start() if broken else len(text)}:
+                for needle in self._needles:
+                    at = max(end - len(needle), 0)
+                    while (at := text.find(needle[:_SHORTEST_START], at, end)) >= 0:
+                        if needle.startswith(text[at:end]):
+                            yield at, end
+                            break
+                        at += 1
+
+        offset = max(len(data) - self.reach, 0)
+        return offset + min(locate(data[offset:], starts), default=(len(data) - offset,))[0]
+
+    def _spans(self, data: bytes) -> Iterator[Span]:
+        """In order. It reads a window at a time, so that a flood takes no more memory."""
+        step = max(_WINDOW, 2 * self.reach)
+        for offset in range(0, len(data), step):
+            window = data[offset : offset + step + self.reach]
+            for start, end in sorted(locate(window, self._find)):
+                if start < step and not self._is_prose(window[start:end]):
+                    yield offset + start, offset + end
+
+    def _find(self, text: bytes) -> Iterator[Span]:
+        for needle in self._needles:
+            end = 0
+            while (start := text.find(needle, end)) >= 0:
+                end = start + len(needle)
+                yield start, end
+
+    def _is_prose(self, found: bytes) -> bool:
+        """The words "let me in" are not the password `letmein`."""
+        words = len(found) < _SHORTEST_LINE and b" " in found
+        return words and found not in self._needles and not re.search(rb"\n|\\n", found)
+
+    def _cover(self, found: bytes) -> bytes:
+        """In UTF-16, what follows must stay on its two-byte step."""
+        if found.count(0) <= len(found) // 3 and found not in self._wide:
+            return MASK
+        return b"*\0*\0*" if len(found) % 2 else 2 * MASK
+
+
+def secrets_in_urls(text: str) -> Iterator[str]:
+    for url in _URL.findall(text):
+        found = _PARAMETER.findall(url)
+        if login := _LOGIN.match(url):
+            user, password = login[1], login[2] or ""
+            # A password too short to mask everywhere is still masked beside its user.
+            short = 0 < len(password) < SHORTEST_SECRET
+            found.append(f"{user}:{password}@" if short else password)
+            # Some hosts take a token in the user's place.
+            if len(user) >= _SHORTEST_LINE and (not password or re.search(r"\d", user)):
+                found.append(user)
+        for value in filter(None, found):
+            yield from (value, unquote(value))
+
+
+def _utf16(value: str) -> Iterator[bytes]:
+    for codec in ("utf-16-le", "utf-16-be"):
+        yield value.encode(codec, errors="surrogatepass").strip(b"\0")
 
 
 def _spellings(value: str) -> set[bytes]:
