@@ -7,10 +7,11 @@ import pytest
 from pydantic import ValidationError
 
 from flipwatch.agents.clis import CLIS
-from flipwatch.agents.credentials import missing_credential
+from flipwatch.agents.credentials import guard_secrets, missing_credential
 from flipwatch.agents.prepare import unsupported
 from flipwatch.model.agent import AgentSettings, AgentSpec
 from flipwatch.model.case import Options
+from flipwatch.sandbox import Secrets
 from tests.support.agents import Bench
 
 TOKEN = "oat01-abcdefghij0123456789"
@@ -47,6 +48,27 @@ def test_a_live_trial_gets_its_credentials_and_they_are_masked(tmp_path, logins)
     assert ("=usual-key" in env, "=extra-value" in env, "runner-only" in env) == (True, True, False)
     masked = bench.secrets.mask(f"usual-key extra-value {TOKEN} short-one enterprise")
     assert masked == "*** *** *** *** enterprise"
+
+
+@pytest.mark.parametrize(
+    ("login", "password"),
+    [
+        ("machine example.com\n  login someone\n  password horse-battery\n", "horse-battery"),
+        ('default login someone password "horse \\"battery"', 'horse "battery'),
+        ("https://someone:first-one@example.com\nhttps://a:horse%2Bbattery@b\n", "horse+battery"),
+        ("[pypi]\r\nusername = someone\r\npassword = horse, battery\r\n", "horse, battery"),
+        ('{"user": "someone", "password": "/horse {battery}"}', "/horse {battery}"),
+        ("# someone\nexample.com:5432:db:someone:horse\\:battery\n", "horse:battery"),
+        ("<id>someone</id> <password>horse&amp;battery</password>", "horse&battery"),
+        ('{"example.com": {"auth": "bWU6aG9yc2UtYmF0dGVyeQ=="}}', "horse-battery"),
+    ],
+)
+@pytest.mark.parametrize("codec", ["utf-8", "utf-16"])
+def test_the_password_in_a_login_file_is_a_secret(tmp_path, login, password, codec):
+    (tmp_path / "login").write_bytes(login.encode(codec))
+    secrets = Secrets()
+    guard_secrets(AgentSpec(command=["x"], pass_files={"login": "login"}), tmp_path, secrets)
+    assert secrets.mask(f"someone {password} example.com") == "someone *** example.com"
 
 
 def test_a_probe_gets_no_real_credential(tmp_path, logins):

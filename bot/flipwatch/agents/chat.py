@@ -6,7 +6,7 @@ from threading import Thread
 
 from flipwatch.agents.agent import Agent, Ask
 from flipwatch.agents.clis import CLIS
-from flipwatch.agents.endpoint import Completion, api_key, complete
+from flipwatch.agents.endpoint import Completion, complete, guard_endpoint
 from flipwatch.agents.events import other_model_notes
 from flipwatch.model.agent import Endpoint
 from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged
@@ -20,7 +20,7 @@ _STOP_CHECK_SECONDS = 0.1
 class ChatAgent(Agent):
     def _run(self, sandbox: Sandbox, ask: Ask) -> list[Transcript]:
         endpoint = self.spec.chat or Endpoint()
-        self._secrets.add(api_key(endpoint))
+        guard_endpoint(endpoint, self._secrets)
         conversation = [*(ask.resume.conversation if ask.resume else []), ask.prompt]
         started = time.monotonic()
         reply = self._complete(sandbox, ask, endpoint, conversation)

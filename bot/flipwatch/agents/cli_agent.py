@@ -81,7 +81,7 @@ class CliAgent(Agent):
                 drive(job, running, reader)
             done = running.wait()
         if ask.port is None:
-            guard_refreshed(self.spec, sandbox, self._secrets)
+            guard_refreshed(self.spec, sandbox, self._secrets, ask.log)
         reader.exited(done.exit_code)
         reader.take_losses(done)
         reader.recover(sessions)

@@ -151,7 +151,7 @@ class CommandAgent(Agent):
                 log=ask.log,
             )
         )
-        guard_refreshed(self.spec, sandbox, self._secrets)
+        guard_refreshed(self.spec, sandbox, self._secrets, ask.log)
         if reader:
             reader.take_losses(done)
             return reader.transcripts(process_ending(done), done.seconds)

@@ -1,20 +1,38 @@
 """The keys and logins that a live trial gets from the runner."""
 
+import base64
+import html
 import os
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from flipwatch.agents.clis import CLIS
-from flipwatch.agents.endpoint import missing_key
+from flipwatch.agents.endpoint import guard_endpoint, missing_key
 from flipwatch.model.agent import AgentSpec
 from flipwatch.model.errors import ErrorKind, NotJudged
 from flipwatch.sandbox import Sandbox
 from flipwatch.sandbox.secrets import Secrets
+from flipwatch.util.text import to_text, with_newlines
 
 DUMMY_KEY = "flipwatch-dummy-key"
 # A token has a digit in it and no space, unlike the keys and scopes that stand beside it.
 _TOKEN = re.compile(r"(?=[\w.~+/-]*\d)[\w.~+/-]{20,}=*")
-_LABELLED = re.compile(r"""(?:key|token|secret|password)["']?\s*[:=]\s*["']?([^\s"',}{]+)""", re.I)
+_LABEL = r"(?:key|token|secret|(?<![a-z])(?:auth|pass|pwd)|pass(?:word|wd|phrase))"
+_QUOTED = r""""((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'"""
+_LABELLED = (
+    # JSON, TOML, YAML, INI and variables.
+    re.compile(rf"""{_LABEL}["']?\s*[:=]\s*["']?([^\s"',}}{{]+)""", re.I),
+    re.compile(rf"""{_LABEL}["']?\s*[:=] *(?:{_QUOTED})""", re.I),
+    re.compile(rf"^[\w. \t/:-]*{_LABEL}[ \t]*[:=][ \t]*([^\s\"'{{\[].*)", re.I | re.M),
+    # XML, such as Maven's settings.
+    re.compile(rf"{_LABEL}>([^<]+)</", re.I),
+    # .pgpass
+    re.compile(r"^[^\s:#]+:(?:\d+|\*):[^:\n]+:[^:\n]+:(.+)", re.M),
+)
+_NETRC = re.compile(r"^\s*(?:machine\s|default\s+(?:login|password)\s)", re.M)
+_NETRC_PASSWORD = re.compile(rf"(?<!\S)(?:password|account)\s+(?:{_QUOTED}|(\S+))")
 
 
 def missing_credential(spec: AgentSpec, root: Path = Path()) -> str | None:
@@ -42,8 +60,12 @@ def missing_credential(spec: AgentSpec, root: Path = Path()) -> str | None:
 def guard_secrets(spec: AgentSpec, root: Path, secrets: Secrets) -> None:
     """Mask an agent's credentials everywhere, whichever agent comes to print them."""
     usual = CLIS[spec.cli].key_variables if spec.cli else ()
-    for value in (*_passed(spec).values(), *(spec.env.get(name, "") for name in usual)):
+    passed = _passed(spec).values()
+    for value in (*passed, *(spec.env.get(name, "") for name in usual)):
         secrets.add(value)
+    secrets.add_urls(spec.endpoint, *passed, *spec.env.values(), *spec.args, *(spec.command or ()))
+    if spec.chat:
+        guard_endpoint(spec.chat, secrets)
     for source in spec.pass_files.values():
         if (file := _login_file(source, root)).is_file() and os.access(file, os.R_OK):
             _guard_login(file.read_bytes(), secrets)
@@ -63,13 +85,21 @@ def log_in(spec: AgentSpec, sandbox: Sandbox, root: Path, secrets: Secrets) -> d
     passed = _passed(spec)
     for value in passed.values():
         secrets.add(value)
+    # A variant may have brought its own.
+    secrets.add_urls(*spec.env.values(), *spec.args)
     return passed
 
 
-def guard_refreshed(spec: AgentSpec, sandbox: Sandbox, secrets: Secrets) -> None:
+def guard_refreshed(
+    spec: AgentSpec, sandbox: Sandbox, secrets: Secrets, log: Path | None = None
+) -> None:
     """Mask the tokens that a CLI put in its login files while it ran."""
     for relative in spec.pass_files:
         _guard_login(sandbox.read_home(relative) or b"", secrets)
+    # The logs were written before these tokens were known.
+    for path in (log, log.with_suffix(".stderr")) if log and spec.pass_files else ():
+        if path.is_file():
+            path.write_bytes(secrets.mask_bytes(path.read_bytes()))
 
 
 def _passed(spec: AgentSpec) -> dict[str, str]:
@@ -83,8 +113,25 @@ def _login_file(source: str, root: Path) -> Path:
 
 
 def _guard_login(data: bytes, secrets: Secrets) -> None:
-    text = data.decode(errors="replace")
+    text = with_newlines(to_text(data))
+    secrets.add_urls(text)
     alone = text.split() if len(text.split()) == 1 else []
-    for token in {*_TOKEN.findall(text), *_LABELLED.findall(text), *alone}:
-        if not token.startswith("/") and token not in ("Bearer", "bearer"):
+    for token in {*_TOKEN.findall(text), *_labelled(text), *alone}:
+        if not _is_path(token) and token not in ("Bearer", "bearer"):
             secrets.add(token)
+
+
+def _is_path(token: str) -> bool:
+    return re.fullmatch(r"(/[\w.@ -]+)+/?", token) is not None
+
+
+def _labelled(text: str) -> Iterator[str]:
+    """Each value as it is written, and as the program that reads the file takes it."""
+    patterns = (*_LABELLED, _NETRC_PASSWORD) if _NETRC.search(text) else _LABELLED
+    for pattern in patterns:
+        for found in pattern.finditer(text):
+            value = found[found.lastindex or 0]
+            yield from (value, html.unescape(value), re.sub(r"\\(.)", r"\1", value))
+            # Docker and npm keep `user:password` in base64.
+            with suppress(ValueError):
+                yield base64.b64decode(value, validate=True).decode().partition(":")[2]

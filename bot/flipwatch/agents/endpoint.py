@@ -8,6 +8,7 @@ from flipwatch.agents.events import Event, anthropic_usage, one_line, provider_e
 from flipwatch.model.agent import Endpoint
 from flipwatch.model.errors import ErrorKind, NotJudged
 from flipwatch.model.transcript import Usage
+from flipwatch.sandbox.secrets import Secrets
 
 _URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
 _KEYS = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
@@ -30,6 +31,11 @@ def key_variable(endpoint: Endpoint) -> str | None:
 
 def api_key(endpoint: Endpoint) -> str:
     return os.environ.get(key_variable(endpoint) or "", "").strip()
+
+
+def guard_endpoint(endpoint: Endpoint, secrets: Secrets) -> None:
+    secrets.add(api_key(endpoint))
+    secrets.add_urls(endpoint.url)
 
 
 def missing_key(endpoint: Endpoint) -> str | None:
@@ -102,25 +108,30 @@ def _post(
     import httpx
 
     url = (endpoint.url or _URLS[endpoint.api]).rstrip("/").removesuffix(route) + route
+    # Messages are masked before they are cut to length, which could leave half of a secret.
+    secrets = Secrets()
+    guard_endpoint(endpoint, secrets)
+    shown = secrets.mask(url)
     payload = {name: value for name, value in body.items() if value is not None}
     try:
         response = httpx.post(url, headers=headers, json=payload, timeout=timeout)
     except (httpx.InvalidURL, httpx.UnsupportedProtocol):
-        raise NotJudged(ErrorKind.SETUP, f"`{endpoint.url}` is not an http(s) URL") from None
+        # It is not repeated, since there is no telling which part of it is a password.
+        raise NotJudged(ErrorKind.SETUP, "the endpoint's `url` is not an http(s) URL") from None
     except (httpx.LocalProtocolError, UnicodeEncodeError):
         message = f"`{key_variable(endpoint)}` holds characters that no key has"
         raise NotJudged(ErrorKind.AUTH, message) from None
     except httpx.TimeoutException:
-        raise NotJudged(ErrorKind.PROVIDER_DOWN, f"no reply from {url} in {timeout:g} s") from None
+        message = f"no reply from {shown} in {timeout:g} s"
+        raise NotJudged(ErrorKind.PROVIDER_DOWN, message) from None
     except httpx.HTTPError as error:
-        raise NotJudged(ErrorKind.PROVIDER_DOWN, f"cannot reach {url}: {error}") from None
-    text = response.text
-    if key := api_key(endpoint):
-        text = text.replace(key, "***")
+        message = secrets.mask(f"cannot reach {url}: {error}")
+        raise NotJudged(ErrorKind.PROVIDER_DOWN, message) from None
+    text = secrets.mask(response.text)
     answer = Event.parse(text)
     if response.is_success and answer:
         return answer
-    message = one_line(f"{url} answered {response.status_code}: {_complaint(answer) or text}")
+    message = one_line(f"{shown} answered {response.status_code}: {_complaint(answer) or text}")
     if response.is_success:
         raise NotJudged(ErrorKind.UNREADABLE, message)
     fault = provider_error(message, response.status_code)

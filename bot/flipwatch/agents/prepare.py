@@ -13,9 +13,9 @@ from flipwatch.agents.install import Releases, printed_by
 from flipwatch.agents.prices import Prices
 from flipwatch.model.agent import AgentSpec
 from flipwatch.model.case import Options, Step
-from flipwatch.model.errors import UsageError, suggestion
+from flipwatch.model.errors import NotJudged, UsageError, suggestion
 from flipwatch.model.transcript import Price
-from flipwatch.sandbox.secrets import Secrets
+from flipwatch.sandbox.secrets import Secrets, mask_message
 
 _ONLY_FOR_CLIS = ("max_turns", "allow_tools", "deny_tools", "untrusted", "images", "subfolder")
 _ONLY_IF_OFFERED = (
@@ -43,12 +43,17 @@ def prepare(
     form = CliAgent if spec.cli else ChatAgent if spec.chat else CommandAgent
     agent = form(name, spec, root, Prices(prices), secrets)
     guard_secrets(spec, root, secrets)
-    if spec.version_command:
-        values = {"root": str(root), "model": spec.model or ""}
-        argv = [fill_in(argument, values) for argument in spec.version_command]
-        agent.version = secrets.mask(printed_by(argv, root)) or None
-    if isinstance(agent, CliAgent):
-        agent.locate(releases)
+    try:
+        if spec.version_command:
+            values = {"root": str(root), "model": spec.model or ""}
+            argv = [fill_in(argument, values) for argument in spec.version_command]
+            agent.version = secrets.mask(printed_by(argv, root)) or None
+        if isinstance(agent, CliAgent):
+            agent.locate(releases)
+    except NotJudged as fault:
+        # It quotes a program that had the runner's variables, or npm with its registry's URL.
+        fault.cause, fault.error.message = map(mask_message, (fault.cause, fault.error.message))
+        raise
     return agent
 
 

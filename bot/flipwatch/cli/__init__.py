@@ -89,15 +89,16 @@ def _explain(error: Exception) -> int:
 
     from flipwatch.model.errors import PROBLEMS_FILE, Cancelled, ExitCode, NotJudged, UsageError
     from flipwatch.report.inert import for_log
+    from flipwatch.sandbox.secrets import mask_message
 
     def say(text: str) -> None:
-        print(for_log(text), file=sys.stderr)
+        print(for_log(mask_message(text)), file=sys.stderr)
 
     if isinstance(error, UsageError):
         for problem in error.problems:
             say(str(problem) if problem.file else f"error: {problem}")
         if path := os.environ.get(PROBLEMS_FILE):
-            Path(path).write_bytes(to_json(error.problems))
+            Path(path).write_bytes(mask_message(to_json(error.problems).decode()).encode())
         return ExitCode.BAD_USAGE
     if isinstance(error, NotJudged):
         say(f"error: {error}")

@@ -67,10 +67,9 @@ def judge_unavailable(
 
 
 def through_endpoint(spec: JudgeSpec, secrets: "Secrets") -> Send:
-    from flipwatch.agents.endpoint import api_key, complete
+    from flipwatch.agents.endpoint import complete, guard_endpoint
 
-    if key := api_key(spec):
-        secrets.add(key)
+    guard_endpoint(spec, secrets)
 
     def send(system: str, user: str) -> str:
         reply = complete(spec, spec.model, system, secrets.mask(user), timeout=spec.timeout)

@@ -7,6 +7,7 @@ import re
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from urllib.parse import quote, quote_plus, unquote
+from weakref import WeakSet
 
 from flipwatch.sandbox.readings import Span, locate, readings
 
@@ -40,6 +41,8 @@ class Secrets:
         self._wide: frozenset[bytes] = frozenset()
         self.reach = 0
         """The most bytes that one secret can span: what to drop on each side of a cut."""
+        with _IN_USE_LOCK:
+            _IN_USE.add(self)
         for value in values:
             self.add(value)
 
@@ -152,6 +155,20 @@ class Secrets:
         if found.count(0) <= len(found) // 3 and found not in self._wide:
             return MASK
         return b"*\0*\0*" if len(found) % 2 else 2 * MASK
+
+
+_IN_USE: WeakSet[Secrets] = WeakSet()
+_IN_USE_LOCK = threading.Lock()
+
+
+def mask_message(text: str) -> str:
+    """For flipwatch's own errors: every secret in use, and those of any URL that is quoted."""
+    in_text = Secrets(secrets_in_urls(text))
+    with _IN_USE_LOCK:
+        in_use = list(_IN_USE)
+    for secrets in (in_text, *in_use):
+        text = secrets.mask(text)
+    return text
 
 
 def secrets_in_urls(text: str) -> Iterator[str]:
