@@ -15,14 +15,17 @@ NEVER = [{"output_contains": "never said"}]
 
 def everything(project, *, code=None, env=None):
     """Every output of a run, by name."""
-    said = {"run": project.flipwatch("run", "--trials", 1, code=code, env=env).output}
+    said = {
+        "run": project.flipwatch(
+            "run", "--trials", 1, "--fail-on", "fail", code=code, env=env
+        ).output
+    }
     out = project.root / ".flipwatch"
-    said["report"] = project.flipwatch(
-        "report", "--html", out / "page.html", "--junit", out / "junit.xml"
-    ).output
+    for form in ("--html", "--junit", "--markdown"):
+        said[form] = project.flipwatch("report", form).output
     said["show"] = project.flipwatch("show", "it").output
     stored = {str(path.relative_to(out)): path for path in out.rglob("*") if path.is_file()}
-    assert {"page.html", "junit.xml", "report.md"} <= {path.name for path in stored.values()}
+    assert {".html", ".xml", ".md"} <= {path.suffix for path in stored.values()}
     files = {name: path.read_bytes() for name, path in stored.items()}
     return files | {name: text.encode() for name, text in said.items()}
 
@@ -58,11 +61,12 @@ def test_a_key_that_is_coloured_wrapped_or_escaped(project):
         echo "before $MY_API_KEY after" | iconv -t UTF-16 > wide
     """
     agent(project, script, pass_env=["MY_API_KEY"])
-    project.case("it", graders=[{"run": "grep --color=always Ty coloured; exit 1"}, *NEVER])
+    graders = [{"run": "grep --color=always Ty coloured; exit 1"}, *NEVER]
+    project.case("it", graders=graders)
     outputs = everything(project, env={"MY_API_KEY": KEY})
     assert leaks(outputs, KEY) == []
     assert b"MY_API_KEY=***" in outputs["show"]
-    assert b"MY_API_KEY=***" in stored(outputs, "junit.xml")
+    assert b"MY_API_KEY=***" in stored(outputs, ".xml")
     assert stored(outputs, "files/wide").decode("utf-16") == "before *** after\n"
 
 
@@ -71,7 +75,7 @@ def test_seeded_decorations_in_events_and_files(project):
     key = new_secret(random)
     text = "".join(f"({decorated(random, key)})\n" for _ in range(40))
     project.write("text", text.encode())
-    project.write("event", json.dumps({"type": "text", "text": text}) + "\n")
+    project.write("event", json.dumps({"type": "turn", "text": text}) + "\n")
     agent(
         project,
         'cd "${0%/*}"; cat event; cat text >&2; cp text "$FLIPWATCH_WORK"',
@@ -122,7 +126,7 @@ def test_the_url_of_a_server_that_is_down(project, dead_port, who, url):
 
 
 def test_a_version_command_that_fails(project):
-    failing = ["sh", "-c", 'echo "bad key $K" >&2; exit 1']
+    failing = ["sh", "-c", f"echo bad key {KEY} >&2; exit 1"]
     agent(project, "", pass_env=["K"], version_command=failing)
     project.case("it", graders=NEVER)
     assert leaks(everything(project, code=4, env={"K": KEY}), KEY) == []

@@ -85,10 +85,10 @@ def test_a_decorated_secret_in_an_event_leaves_valid_json(seed):
     random = Random(seed)
     for _ in range(50):
         secret = new_secret(random)
-        event = {"a": f'"\\\n{decorated(random, secret)}\n\\"', "b": 1}
+        event = {"a": f'\\"\n{decorated(random, secret)}\n\\"', "b": 1}
         masked = json.loads(Secrets([secret]).mask(json.dumps(event)))
         assert masked["b"] == 1 and masked["a"].count("***") == 1
-        assert masked["a"].startswith('"\\\n') and masked["a"].endswith('\n\\"')
+        assert masked["a"].startswith('\\"\n') and masked["a"].endswith('\n\\"')
 
 
 @pytest.mark.parametrize("width", [1, 3, 10, 40])

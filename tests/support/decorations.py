@@ -30,7 +30,10 @@ def coloured(random, text):
 
 
 def overstruck(random, text):
-    return _some(random, text, lambda each: f"{random.choice((each, '_'))}\b{each}")
+    def struck(each):
+        return each if each.isspace() else f"{random.choice((each, '_'))}\b{each}"
+
+    return _some(random, text, struck)
 
 
 def folded(random, text):

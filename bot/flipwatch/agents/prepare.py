@@ -51,7 +51,7 @@ def prepare(
         if isinstance(agent, CliAgent):
             agent.locate(releases)
     except NotJudged as fault:
-        # It quotes a program that had the runner's variables, or npm with its registry's URL.
+        # It quotes a command line, or npm with its registry's URL.
         fault.cause, fault.error.message = map(mask_message, (fault.cause, fault.error.message))
         raise
     return agent

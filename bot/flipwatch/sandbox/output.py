@@ -93,7 +93,8 @@ class LineSplitter:
         # A wrapped secret's first lines wait for the rest. An event may want its answer at once.
         is_event = block.endswith((b"}\n", b"}\r\n"))
         if more and not is_event:
-            held = block.rfind(b"\n", 0, self._secrets.unfinished(block)) + 1
+            begun = self._secrets.unfinished(self._delivered + block) - len(self._delivered)
+            held = block.rfind(b"\n", 0, max(begun, 0)) + 1
             self._pending[:0] = block[held:]
             self._bytes -= len(block) - held
             block = block[:held]

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from html.entities import html5
@@ -17,21 +17,24 @@ _BLANKS = bytes({*range(0x21), 0x7F} - {*b"\x1b\a\b"})
 _LETTERS = dict(zip(b"abefnrtv", b"\a\b\x1b\f\n\r\t\v", strict=True))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Layer:
     """One kind of decoration or escape."""
 
     signs: tuple[bytes, ...]
-    """Data with none of these is passed over, which is much quicker than the pattern."""
+    """Data with none of these is passed over quickly. Blanks, which are everywhere, have none."""
     pattern: re.Pattern[bytes]
     """Its one group is the whole match."""
     meaning: Callable[[bytes], bytes] | None = None
     """What a match stands for. By default, nothing."""
 
+    def is_in(self, data: bytes) -> bool:
+        return any(sign in data for sign in self.signs) and bool(self.pattern.search(data))
+
     def undo(self, data: bytes) -> bytes:
         if not self.signs:
             return data.translate(None, _BLANKS)
-        if not any(sign in data for sign in self.signs):
+        if not self.is_in(data):
             return data
         return b"".join(self._undone(self.pattern.split(data)))
 
@@ -55,51 +58,69 @@ class Layer:
         return pieces
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Reading:
     data: bytes
     layer: Layer | None = None
-    """What was undone in the reading before to give this one."""
+    """What was undone in `source` to give this."""
+    source: "Reading | None" = None
 
 
 def readings(data: bytes) -> list[Reading]:
-    """The data itself, then what each layer leaves of the one before.
+    """The data itself, then what each layer leaves of an earlier reading.
 
     Each counts, since what looks like an escape may be plain text.
     """
-    found = [Reading(data)]
+    start = Reading(data)
+    found = _peel(start, _ESCAPES, between=_DECORATIONS)
+    # HTML and URLs may escape just part of a code or of another escape. Then the order matters.
+    used = {each.layer for each in found} - {_BLANK}
+    partial = {
+        layer
+        for layer in (_ENTITY, _PERCENT)
+        if layer in used or (used and any(layer.is_in(each.data) for each in (start, *found)))
+    }
+    if partial and len(used | partial) > 1:
+        for order in ((_ENTITY, _PERCENT, _BACKSLASH), (_BACKSLASH, _ENTITY, _PERCENT)):
+            other = _peel(start, order, between=(_BLANK,))
+            found += other + _peel([start, *other][-1], (), between=_DECORATIONS)
+            if _BACKSLASH not in used:
+                break
+    return [start, *found]
+
+
+def _peel(last: Reading, escapes: Sequence[Layer], between: Sequence[Layer]) -> list[Reading]:
+    found = [last]
 
     def undo(layer: Layer) -> bool:
         undone = layer.undo(found[-1].data)
         if changed := len(undone) < len(found[-1].data):
-            found.append(Reading(undone, layer))
+            found.append(Reading(undone, layer, found[-1]))
         return changed
 
-    def undecorate() -> None:
-        for layer in _DECORATIONS:
+    def tidy() -> None:
+        for layer in between:
             undo(layer)
 
-    undecorate()
+    tidy()
     for _ in range(DEEPEST):
         before = len(found)
-        for layer in _ESCAPES:
+        for layer in escapes:
             if undo(layer):
-                undecorate()
+                tidy()
         if len(found) == before:
             break
-    return found
+    return found[1:]
 
 
 def locate(data: bytes, find: Callable[[bytes], Iterable[Span]]) -> set[Span]:
     """What `find` finds in any reading, as spans of `data`."""
-    chain = readings(data)
-    spans: set[Span] = set()
-    while chain:
-        reading = chain.pop()
-        spans.update(find(reading.data))
-        if spans and reading.layer:
-            spans = set(reading.layer.trace(chain[-1].data, spans))
-    return spans
+    every = readings(data)
+    spans = {reading: set(find(reading.data)) for reading in every}
+    for reading in reversed(every):
+        if spans[reading] and reading.layer and reading.source:
+            spans[reading.source].update(reading.layer.trace(reading.source.data, spans[reading]))
+    return spans[every[0]]
 
 
 def _character(number: int) -> bytes:
@@ -132,9 +153,10 @@ def _layer(signs: bytes, *forms: bytes, meaning: Callable[[bytes], bytes] | None
     return Layer(tuple(signs.split()), re.compile(b"(%b)" % b"|".join(forms), re.DOTALL), meaning)
 
 
+_BLANK = _layer(b"", b"[%b]+" % re.escape(_BLANKS))
 # Blanks go first, since wrapping also breaks lines in the middle of a code.
 _DECORATIONS = (
-    _layer(b"", b"[%b]+" % re.escape(_BLANKS)),
+    _BLANK,
     _layer(
         b"\x1b",
         rb"\x1b\[[0-?]*[!-/]*[@-~]",
@@ -156,19 +178,16 @@ _DECORATIONS = (
         rb"\xef\xbf\xbd",
     ),
 )
-_ESCAPES = (
-    _layer(
-        b"\\",
-        rb"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[0-9a-fA-F]{4}",
-        rb"\\u[0-9a-fA-F]{4}",
-        rb"\\U[0-9a-fA-F]{8}",
-        rb"\\x[0-9a-fA-F]{2}",
-        rb"\\[0-3][0-7]{2}",
-        rb"\\[0abefnrtv!-/:-@\[-`{-~]",
-        meaning=_backslashed,
-    ),
-    _layer(b"%", rb"%[0-9a-fA-F]{2}", meaning=lambda escape: bytes([int(escape[1:], 16)])),
-    _layer(b"&", rb"&#\d{1,7};", rb"&#[xX][0-9a-fA-F]{1,6};", rb"&\w{2,31};", meaning=_entity),
-    # How `cat -v` shows controls.
-    _layer(b"^", rb"\^[@GHM\[]", meaning=lambda escape: bytes([escape[1] - 0x40])),
+_BACKSLASH = _layer(
+    b"\\",
+    # After an escape character, a backslash ends a terminal code.
+    rb"\\(?<!\x1b\\)(?!&#|%[0-9a-fA-F]{2})(?:"
+    rb"u[dD][89abAB][0-9a-fA-F]{2}\\u[0-9a-fA-F]{4}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}"
+    rb"|x[0-9a-fA-F]{2}|[0-3][0-7]{2}|[0abefnrtv!-/:-@\[-`{-~])",
+    meaning=_backslashed,
 )
+_PERCENT = _layer(b"%", rb"%[0-9a-fA-F]{2}", meaning=lambda escape: bytes([int(escape[1:], 16)]))
+_ENTITY = _layer(b"&", rb"&#\d{1,7};", rb"&#[xX][0-9a-fA-F]{1,6};", rb"&\w{2,31};", meaning=_entity)
+# How `cat -v` shows controls.
+_CARET = _layer(b"^", rb"\^[@GHM\[]", meaning=lambda escape: bytes([escape[1] - 0x40]))
+_ESCAPES = (_BACKSLASH, _PERCENT, _ENTITY, _CARET)

@@ -92,13 +92,12 @@ class Secrets:
             return data
         whole, done = after + data, len(after)
         masked = bytearray()
-        for start, end in self._spans(whole):
+        for start, end in _merged(self._spans(whole)):
             if end <= done:
                 continue
-            if keep_length:
-                masked += whole[done:start] + whole[max(start, done) : end].translate(_STARS)
-            elif start >= done or not masked:
-                masked += whole[done:start] + self._cover(whole[start:end])
+            found = whole[max(start, done) : end]
+            masked += memoryview(whole)[done:start]
+            masked += found.translate(_STARS) if keep_length else self._cover(found)
             done = end
         if not masked:
             return data
@@ -152,7 +151,7 @@ class Secrets:
 
     def _cover(self, found: bytes) -> bytes:
         """In UTF-16, what follows must stay on its two-byte step."""
-        if found.count(0) <= len(found) // 3 and found not in self._wide:
+        if found.count(0) <= len(found) // 3 and not any(map(found.__contains__, self._wide)):
             return MASK
         return b"*\0*\0*" if len(found) % 2 else 2 * MASK
 
@@ -184,6 +183,17 @@ def secrets_in_urls(text: str) -> Iterator[str]:
                 found.append(user)
         for value in filter(None, found):
             yield from (value, unquote(value))
+
+
+def _merged(spans: Iterator[Span]) -> Iterator[Span]:
+    first, last = next(spans, (0, 0))
+    for start, end in spans:
+        if start >= last:
+            yield first, last
+            first = start
+        last = max(last, end)
+    if last:
+        yield first, last
 
 
 def _utf16(value: str) -> Iterator[bytes]:

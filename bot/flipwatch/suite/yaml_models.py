@@ -113,6 +113,10 @@ def _shown(value: Any) -> str:
     text = " ".join(str(value).split())
     if value is None or not text:
         return "empty"
+    if "://" in text:
+        from flipwatch.sandbox.secrets import mask_message
+
+        text = mask_message(text)
     return f"`{text[:40]}…`" if len(text) > 40 else f"`{text}`"
 
 
