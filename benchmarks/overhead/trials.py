@@ -18,6 +18,8 @@ from benchmarks.overhead.work import AGENT, JOBS, TRIALS_A_CASE, Flipwatch, Floo
 MOST_MEGABYTES = 70
 FLOOD_MEGABYTES = 200
 _FLOOD = f"yes '{'words ' * 12}' | head -c {FLOOD_MEGABYTES}000000\n{AGENT}"
+_KEY = "sk-dummy-0123456789abcdef"
+_COLOURED = "\x1b[31mwords\x1b[m " * 12 + _KEY.replace("-", "\x1b[1m-")
 
 
 def _trials(bench: Bench) -> int:
@@ -64,6 +66,15 @@ def under_a_flood(bench: Bench) -> Iterator[Row]:
         require(b"[flipwatch: truncated, 197," in log.read_bytes(), f"{log} shows no flood")
     require(logs, "the flood left no log")
     yield _memory(f"Peak memory while {JOBS} agents print {FLOOD_MEGABYTES} MB each", cost)
+
+    flood.project.write("agent.sh", _FLOOD.replace("words " * 12, _COLOURED))
+    mine = {"command": ["sh", "{root}/agent.sh"], "pass_env": ["KEY"]}
+    flood.project.config(agents={"mine": mine}, isolation="none")
+    flood.project.env["KEY"] = _KEY
+    cost = medians(bench.repeats, {"coloured": flood})["coloured"]
+    for log in flood.project.last_run.rglob("stdout.log"):
+        require(_KEY[-16:].encode() not in log.read_bytes(), f"{log} shows the key")
+    yield _memory("The same in colour, with a key to mask in every line", cost)
 
 
 def _memory(what: str, cost: Cost) -> Row:

@@ -15,6 +15,7 @@ DEEPEST = 4
 # NUL is among them, which makes UTF-16 read as ASCII. Escape, bell and backspace mean more.
 _BLANKS = bytes({*range(0x21), 0x7F} - {*b"\x1b\a\b"})
 _LETTERS = dict(zip(b"abefnrtv", b"\a\b\x1b\f\n\r\t\v", strict=True))
+_COMMON = ((b"\\\\", b"\xff"), (b"\\n", b"\n"), (b'\\"', b'"'), (b"\\u001b[", b"\x1b["))
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,14 +29,19 @@ class Layer:
     meaning: Callable[[bytes], bytes] | None = None
     """What a match stands for. By default, nothing."""
 
-    def is_in(self, data: bytes) -> bool:
-        return any(sign in data for sign in self.signs) and bool(self.pattern.search(data))
-
     def undo(self, data: bytes) -> bytes:
         if not self.signs:
             return data.translate(None, _BLANKS)
-        if not self.is_in(data):
+        if not any(sign in data for sign in self.signs):
             return data
+        if not self.meaning:
+            return self.pattern.sub(b"", data)
+        # JSON is full of a few escapes, which `replace` undoes many times faster. A byte that
+        # UTF-8 lacks stands in for the backslashes that result, so that none is read twice.
+        if self is _BACKSLASH and b"\xff" not in data and b"\x1b" not in data:
+            for escape, meaning in _COMMON:
+                data = data.replace(escape, meaning)
+            return b"".join(self._undone(self.pattern.split(data))).replace(b"\xff", b"\\")
         return b"".join(self._undone(self.pattern.split(data)))
 
     def trace(self, data: bytes, spans: Iterable[Span]) -> Iterator[Span]:
@@ -67,26 +73,20 @@ class Reading:
 
 
 def readings(data: bytes) -> list[Reading]:
-    """The data itself, then what each layer leaves of an earlier reading.
+    """The data itself, then what each layer leaves of the reading before.
 
     Each counts, since what looks like an escape may be plain text.
     """
     start = Reading(data)
-    found = _peel(start, _ESCAPES, between=_DECORATIONS)
-    # HTML and URLs may escape just part of a code or of another escape. Then the order matters.
-    used = {each.layer for each in found} - {_BLANK}
-    partial = {
-        layer
-        for layer in (_ENTITY, _PERCENT)
-        if layer in used or (used and any(layer.is_in(each.data) for each in (start, *found)))
-    }
-    if partial and len(used | partial) > 1:
-        for order in ((_ENTITY, _PERCENT, _BACKSLASH), (_BACKSLASH, _ENTITY, _PERCENT)):
-            other = _peel(start, order, between=(_BLANK,))
-            found += other + _peel([start, *other][-1], (), between=_DECORATIONS)
-            if _BACKSLASH not in used:
-                break
-    return [start, *found]
+    return [start, *_peel(start, _ESCAPES, between=_DECORATIONS)]
+
+
+def other_readings(start: Reading) -> Iterator[Reading]:
+    """HTML and URLs may escape just part of a code or of another escape. Then order matters."""
+    for order in ((_ENTITY, _PERCENT, _BACKSLASH), (_BACKSLASH, _ENTITY, _PERCENT)):
+        unescaped = _peel(start, order, between=(_BLANK,))
+        yield from unescaped
+        yield from _peel([start, *unescaped][-1], (), between=_DECORATIONS)
 
 
 def _peel(last: Reading, escapes: Sequence[Layer], between: Sequence[Layer]) -> list[Reading]:
@@ -113,9 +113,8 @@ def _peel(last: Reading, escapes: Sequence[Layer], between: Sequence[Layer]) -> 
     return found[1:]
 
 
-def locate(data: bytes, find: Callable[[bytes], Iterable[Span]]) -> set[Span]:
-    """What `find` finds in any reading, as spans of `data`."""
-    every = readings(data)
+def locate(every: list[Reading], find: Callable[[bytes], Iterable[Span]]) -> set[Span]:
+    """What `find` finds in any of the readings, as spans of the first."""
     spans = {reading: set(find(reading.data)) for reading in every}
     for reading in reversed(every):
         if spans[reading] and reading.layer and reading.source:
@@ -138,6 +137,11 @@ def _backslashed(escape: bytes) -> bytes:
     if kind == b"U":
         return _character(int(digits, 16))
     return bytes([int(digits, 16) if kind == b"x" else int(kind + digits, 8)])
+
+
+@lru_cache(maxsize=1024)
+def _percent(escape: bytes) -> bytes:
+    return bytes([int(escape[1:], 16)])
 
 
 @lru_cache(maxsize=1024)
@@ -186,7 +190,7 @@ _BACKSLASH = _layer(
     rb"|x[0-9a-fA-F]{2}|[0-3][0-7]{2}|[0abefnrtv!-/:-@\[-`{-~])",
     meaning=_backslashed,
 )
-_PERCENT = _layer(b"%", rb"%[0-9a-fA-F]{2}", meaning=lambda escape: bytes([int(escape[1:], 16)]))
+_PERCENT = _layer(b"%", rb"%[0-9a-fA-F]{2}", meaning=_percent)
 _ENTITY = _layer(b"&", rb"&#\d{1,7};", rb"&#[xX][0-9a-fA-F]{1,6};", rb"&\w{2,31};", meaning=_entity)
 # How `cat -v` shows controls.
 _CARET = _layer(b"^", rb"\^[@GHM\[]", meaning=lambda escape: bytes([escape[1] - 0x40]))

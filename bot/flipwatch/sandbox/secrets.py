@@ -9,13 +9,15 @@ from collections.abc import Callable, Iterable, Iterator
 from urllib.parse import quote, quote_plus, unquote
 from weakref import WeakSet
 
-from flipwatch.sandbox.readings import Span, locate, readings
+from flipwatch.sandbox.readings import Span, locate, other_readings, readings
 
 MASK = b"***"
 SHORTEST_SECRET = 6
 """Masking `1` or `true` would wreck the evidence and protect nothing."""
 _SHORTEST_LINE = 16
-_SHORTEST_START = 4
+_PIECE = 4
+"""So many bytes of a secret are a sign of it."""
+_PIECES = 6
 _MOST_GROWTH = 64
 """Bytes for each of a secret's own: enough for a colour on every character, escaped twice."""
 _LONGEST_REACH = 128 << 10
@@ -39,6 +41,7 @@ class Secrets:
         self._values: frozenset[str] = frozenset()
         self._needles: frozenset[bytes] = frozenset()
         self._wide: frozenset[bytes] = frozenset()
+        self._pieces: frozenset[tuple[bytes, bytes]] = frozenset()
         self.reach = 0
         """The most bytes that one secret can span: what to drop on each side of a cut."""
         with _IN_USE_LOCK:
@@ -61,6 +64,7 @@ class Secrets:
         with self._lock:
             self.reach = max(self.reach, decorated, 2 * max(map(len, needles)))
             self._wide |= wide
+            self._pieces |= {*_pieces(readings(raw)[-1].data)}
             self._needles |= needles
             self._values |= {value}
 
@@ -119,21 +123,25 @@ class Secrets:
             for end in {len(text), broken.start() if broken else len(text)}:
                 for needle in self._needles:
                     at = max(end - len(needle), 0)
-                    while (at := text.find(needle[:_SHORTEST_START], at, end)) >= 0:
+                    while (at := text.find(needle[:_PIECE], at, end)) >= 0:
                         if needle.startswith(text[at:end]):
                             yield at, end
                             break
                         at += 1
 
         offset = max(len(data) - self.reach, 0)
-        return offset + min(locate(data[offset:], starts), default=(len(data) - offset,))[0]
+        found = locate(readings(data[offset:]), starts)
+        return offset + min(found)[0] if found else len(data)
 
     def _spans(self, data: bytes) -> Iterator[Span]:
         """In order. It reads a window at a time, so that a flood takes no more memory."""
         step = max(_WINDOW, 2 * self.reach)
         for offset in range(0, len(data), step):
             window = data[offset : offset + step + self.reach]
-            for start, end in sorted(locate(window, self._find)):
+            every = readings(window)
+            if len(every) > 1 and self._has_stray_piece(every[-1].data):
+                every += other_readings(every[0])
+            for start, end in sorted(locate(every, self._find)):
                 if start < step and not self._is_prose(window[start:end]):
                     yield offset + start, offset + end
 
@@ -143,6 +151,13 @@ class Secrets:
             while (start := text.find(needle, end)) >= 0:
                 end = start + len(needle)
                 yield start, end
+
+    def _has_stray_piece(self, text: bytes) -> bool:
+        """A sign that a secret was misread, and so that slower readings are worth their time."""
+        return any(
+            piece in text and text.count(piece) > text.count(whole) * whole.count(piece)
+            for piece, whole in self._pieces
+        )
 
     def _is_prose(self, found: bytes) -> bool:
         """The words "let me in" are not the password `letmein`."""
@@ -194,6 +209,14 @@ def _merged(spans: Iterator[Span]) -> Iterator[Span]:
         last = max(last, end)
     if last:
         yield first, last
+
+
+def _pieces(whole: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """A few, spread over a secret, each with the secret."""
+    last = len(whole) - _PIECE
+    for number in range(_PIECES if last >= 0 else 0):
+        start = last * number // (_PIECES - 1)
+        yield whole[start : start + _PIECE], whole
 
 
 def _utf16(value: str) -> Iterator[bytes]:
