@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from flipwatch.model.case import Setup
 from flipwatch.sandbox import Secrets
 from flipwatch.sandbox import output as masking
-from flipwatch.sandbox.readings import readings
 from flipwatch.sandbox.secrets import mask_message
 from tests.support.decorations import decorated, new_secret
 from tests.support.sandbox import KEY, ok
@@ -71,12 +70,7 @@ def test_no_decoration_gets_a_secret_past_the_masker(seed):
         if not inside.isascii():
             codec = "utf-8"
         data = f"<1 é> {inside} <2 é>".encode(codec)
-        masked = secrets.mask_bytes(data).decode(codec)
-        # Only decoration that lay before the first letter or after the last may be left.
-        before, after = masked.split("***")
-        assert before.startswith("<1 é> ") and after.endswith(" <2 é>")
-        left = readings((before[6:] + after[:-6]).encode())[-1].data
-        assert left in (b"", b"s"), (inside, masked)
+        assert secrets.mask_bytes(data).decode(codec) == "<1 é> *** <2 é>", inside
         assert len(secrets.mask_bytes(data, keep_length=True)) == len(data)
 
 

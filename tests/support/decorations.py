@@ -13,7 +13,6 @@ CODES = (
 
 
 def new_secret(random):
-    """It starts and ends with a letter, as the text around it in these tests never does."""
     middle = random.choices(
         string.ascii_letters + string.digits + "+/=-_", k=random.randint(16, 60)
     )
@@ -22,7 +21,8 @@ def new_secret(random):
 
 def _some(random, text, change):
     rate = random.choice((0.05, 0.3))
-    return "".join(change(each) if random.random() < rate else each for each in text)
+    inside = (change(each) if random.random() < rate else each for each in text[1:-1])
+    return text[0] + "".join(inside) + text[-1]
 
 
 def coloured(random, text):
