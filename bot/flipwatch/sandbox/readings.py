@@ -83,7 +83,8 @@ def readings(data: bytes) -> list[Reading]:
 
 def other_readings(start: Reading) -> Iterator[Reading]:
     """HTML and URLs may escape just part of a code or of another escape. Then order matters."""
-    for order in ((_ENTITY, _PERCENT, _BACKSLASH), (_BACKSLASH, _ENTITY, _PERCENT)):
+    orders = [(*[_BACKSLASH] * first, _ENTITY, _PERCENT, _BACKSLASH) for first in range(DEEPEST)]
+    for order in [(_ENTITY, _PERCENT), *orders]:
         unescaped = _peel(start, order, between=(_BLANK,))
         yield from unescaped
         yield from _peel([start, *unescaped][-1], (), between=_DECORATIONS)

@@ -21,7 +21,7 @@ _PIECES = 6
 _MOST_GROWTH = 64
 """Bytes for each of a secret's own: enough for a colour on every character, escaped twice."""
 _LONGEST_REACH = 128 << 10
-_WINDOW = 64 << 10
+_WINDOW = 16 << 10
 _STARS = bytes(byte if byte in b"\0\n" else ord("*") for byte in range(256))
 _BROKEN_ESCAPE = re.compile(rb"[\x1b\\%&][\w\\#;\[]{0,24}\Z")
 
