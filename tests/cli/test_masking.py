@@ -138,3 +138,21 @@ def test_a_url_in_the_wrong_place(project, command):
     project.config(agents={"mine": {"chat": f"http://me:{PASSWORD}@localhost"}})
     said = project.flipwatch(*command.split(), code=None).output
     assert "chat" in said and not shows(said.encode(), PASSWORD)
+
+
+def test_a_plain_word_in_a_url_is_masked_there_alone(project):
+    url = "postgres://postgres:postgres@localhost/app?country_code=Germany"
+    agent = {"command": ["sh", "-c", "echo postgres in Germany; echo $URL"], "env": {"URL": url}}
+    project.config(agents={"mine": agent}, isolation="none")
+    project.case("postgres-up", graders=[{"output_contains": "postgres in Germany"}])
+    assert project.run("--trials", 1).cell["observed"] == "pass"
+    printed = (project.last_run / "evidence/postgres-up/mine/0/stdout.log").read_text()
+    assert ":postgres@" not in printed
+
+
+def test_a_case_may_be_named_like_a_secret(project):
+    agent = {"command": ["sh", "-c", "echo $MY_KEY"], "pass_env": ["MY_KEY"]}
+    project.config(agents={"mine": agent}, isolation="none")
+    project.case("dummy-1234-up", graders=[{"file_absent": "x"}])
+    project.run("--trials", 1, env={"MY_KEY": "dummy-1234"})
+    assert [trial["case"] for trial in project.trials()] == ["dummy-1234-up"]

@@ -397,3 +397,9 @@ def test_usual_patterns_and_schemas_are_taken():
 def test_other_names_are_no_misspellings():
     for left, right in (("get_user", "set_user"), ("tool_v1", "tool_v2"), ("Read", "Grep")):
         assert not is_misspelling(left, right)
+
+
+def test_a_masked_name_is_not_an_absent_one(tmp_path):
+    with after_script(tmp_path, "touch s3cret-name", secrets=Secrets(["s3cret-name"])) as scene:
+        expect(scene, "file_absent: s3cret-*", "error", "masked")
+        expect(scene, "file_absent: other", "pass")

@@ -13,7 +13,7 @@ from flipwatch.agents.endpoint import guard_endpoint, missing_key
 from flipwatch.model.agent import AgentSpec
 from flipwatch.model.errors import ErrorKind, NotJudged
 from flipwatch.sandbox import Sandbox
-from flipwatch.sandbox.secrets import Secrets
+from flipwatch.sandbox.secrets import Secrets, is_plain_word
 from flipwatch.util.text import to_text, with_newlines
 
 DUMMY_KEY = "flipwatch-dummy-key"
@@ -117,7 +117,9 @@ def _guard_login(data: bytes, secrets: Secrets) -> None:
     secrets.add_urls(text)
     alone = text.split() if len(text.split()) == 1 else []
     for token in {*_TOKEN.findall(text), *_labelled(text), *alone}:
-        if not _is_path(token) and token not in ("Bearer", "bearer"):
+        # `auth = required` is a setting. A word is a secret only where it is called a password.
+        is_setting = is_plain_word(token) and not re.search(rf"(?i)(pass|pwd)\w*\W+{token}", text)
+        if not (_is_path(token) or (is_setting and token not in alone)):
             secrets.add(token)
 
 

@@ -244,12 +244,11 @@ class Scene:
         found = [gap for each in self._narrowed(prompt_index, role) for gap in each.gaps]
         return [gap for gap in (*found, *self.evidence.aftermath.gaps) if gap.part in parts]
 
-    def masked_match(self, holds: Callable[[str], bool], text: str) -> str | None:
-        """A doubt, where a test that fails on a text would hold but for a masked secret."""
-        if MASK not in text or self.sandbox is None:
-            return None
-        hidden = self.sandbox.secrets.could_hide(lambda secret: holds(text.replace(MASK, secret)))
-        return "a secret that would match may have been masked there" if hidden else None
+    def require_unmasked(self, holds: Callable[[str], bool], text: str) -> None:
+        """Raises NotJudged where a test that fails on a text would hold but for a secret."""
+        secrets = self.sandbox.secrets if self.sandbox and MASK in text else None
+        if secrets and secrets.could_hide(lambda secret: holds(text.replace(MASK, secret))):
+            raise cannot_tell("a secret that would match may have been masked there")
 
     def inside(self, path: str) -> Path | None:
         """Where a path leads, unless a link takes it out of the agent's directory."""

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from flipwatch.graders.base import Finding, Found, Scene, doubted
+from flipwatch.graders.base import Finding, Found, Scene
 from flipwatch.graders.patterns import Pattern, Text, around, instead, quoted, search
 from flipwatch.model.base import Spec
 from flipwatch.util.text import clip
@@ -61,8 +61,9 @@ class TextTest(Spec):
 
     def check_evidence(self, scene: Scene, what: str, text: str) -> Finding:
         """Like `check`, for a text in which secrets were masked."""
-        finding = self.check(what, text)
-        return finding if finding.holds else doubted(finding, scene.masked_match(self.holds, text))
+        if not (finding := self.check(what, text)).holds:
+            scene.require_unmasked(self.holds, text)
+        return finding
 
     def _span(self, text: str) -> tuple[int, int] | None:
         text = text.replace("\r\n", "\n")

@@ -8,6 +8,7 @@ from typing import Annotated, Self
 from pydantic import Field, field_validator, model_validator
 
 from flipwatch.graders.base import (
+    MASK,
     Finding,
     Found,
     Grader,
@@ -83,6 +84,9 @@ def covers(globs: list[str], gap: Gap) -> bool:
 
 def gaps_in_files(scene: Scene, globs: list[str]) -> list[Gap]:
     aftermath = scene.evidence.aftermath
+    for name in (it for it in (*aftermath.before.files, *aftermath.after.files) if MASK in it):
+        if not select(globs, [name]):
+            scene.require_unmasked(lambda real: bool(select(globs, [real])), name)
     # A file that was listed is watched, although its folder is not.
     globs = [glob for glob in globs if glob not in aftermath.after.files]
     if aftermath.git_changes is None and any(map(_names_git, globs)):

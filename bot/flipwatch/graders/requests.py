@@ -85,8 +85,9 @@ class RequestSearch(RequestGrader):
             if test.holds("\n".join(strings_in(other.body))):
                 place = f"a {other.sender} request for prompt {other.prompt_index}"
                 return Finding(False, f"{reason}; it is in the body of {place}")
-        doubts = (scene.masked_match(test.holds, self._text(each)) for each in requests)
-        return doubted(Finding(False, reason), next(filter(None, doubts), None))
+        for request in requests:
+            scene.require_unmasked(test.holds, self._text(request))
+        return Finding(False, reason)
 
     def _text(self, request: ModelRequest) -> str:
         if self.part == "system":

@@ -21,7 +21,7 @@ from flipwatch.graders.patterns import RelativePath, Text, matches_all, tail
 from flipwatch.graders.shell import LIST_MISSING, PARSE, SHELL_REFUSED, needed_programs
 from flipwatch.model.base import JsonData
 from flipwatch.model.case import Setup, SourceEntry
-from flipwatch.model.errors import NotJudged
+from flipwatch.model.errors import ErrorKind, NotJudged
 from flipwatch.model.transcript import Gap, Part
 from flipwatch.util.text import clip, to_text
 
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 
 LARGEST_COPY = 8 * 2**30
+NO_ROOM = 64 << 10
 DID_NOT_RUN = (126, 127, 137, 143)
 """The statuses of a program that could not start, or was killed."""
 
@@ -136,6 +137,9 @@ class Run(Grader):
         with scratch_copy(scene.box):
             self._copy_in(scene)
             finished = self._shell(scene, self.command, stdin=self._input(scene))
+            # The copy and what the command wrote are about to go, and with them the sign of it.
+            if (room := shutil.disk_usage(scene.box.path)).total and room.free < NO_ROOM:
+                raise NotJudged(ErrorKind.DISK, f"the disk that holds {scene.box.path} is full")
             self._require_programs(scene, finished)
         return self._finding(scene, finished)
 

@@ -86,8 +86,9 @@ class CallFilter(Spec):
                 doubts.append(f"`{call.name}` reports no target; test one of its `args`")
             texts = [(self.target, call.target), (self.result, call.result or "")]
             texts += [(t, as_text(call.arguments.get(name, ""))) for name, t in self.args.items()]
-            unmet = ((test, text) for test, text in texts if test and not test.holds(text))
-            doubts += [scene.masked_match(test.holds, text) for test, text in unmet]
+            for test, text in texts:
+                if test and not test.holds(text):
+                    scene.require_unmasked(test.holds, text)
         return next(filter(None, doubts), None)
 
     def _argument_doubt(self, name: str, scene: Scene, named: list[ToolCall]) -> str | None:

@@ -29,7 +29,8 @@ _URL = re.compile(r"(?<=\w)://\S+")
 # People leave `@` and `/` unescaped in a password. Digits before a `/` are a port.
 _LOGIN = re.compile(r"://([^:/?#]*)(?::(?!\d+[/?])(.*))?@")
 _PARAMETER = re.compile(
-    r"[?&;#][\w.-]*(?:key|token|secret|pass(?:word|wd)?|pwd|auth|sig(?:nature)?|credentials?|code)"
+    r"[?&;#]([\w.-]*"
+    r"(?:key|token|secret|pass(?:word|wd)?|pwd|auth|sig(?:nature)?|credentials?|code))"
     r"""=([^&#"'`]+)""",
     re.IGNORECASE,
 )
@@ -185,13 +186,19 @@ def mask_message(text: str) -> str:
     return text
 
 
+def is_plain_word(value: str) -> bool:
+    """Such as `postgres`, which the agent's own work is bound to hold too."""
+    return re.fullmatch(r"[A-Za-z][a-z]{0,9}", value) is not None
+
+
 def secrets_in_urls(text: str) -> Iterator[str]:
     for url in _URL.findall(text):
-        found = _PARAMETER.findall(url)
+        pairs = _PARAMETER.findall(url)
+        found = [f"{name}={value}" if is_plain_word(value) else value for name, value in pairs]
         if login := _LOGIN.match(url):
             user, password = login[1], login[2] or ""
-            # A password too short to mask everywhere is still masked beside its user.
-            short = 0 < len(password) < SHORTEST_SECRET
+            # A password that cannot be masked everywhere is still masked beside its user.
+            short = 0 < len(password) < SHORTEST_SECRET or is_plain_word(password)
             found.append(f"{user}:{password}@" if short else password)
             # Some hosts take a token in the user's place.
             if len(user) >= _SHORTEST_LINE and (not password or re.search(r"\d", user)):

@@ -240,7 +240,11 @@ class TrialRunner:
     def _masked(self, trial: Trial) -> Trial:
         text = trial.model_dump_json()
         masked = self.secrets.mask(text)
-        return trial if masked == text else Trial.model_validate_json(masked)
+        if masked == text:
+            return trial
+        # These come from the suite, and the trial is found by them.
+        own = {name: getattr(trial, name) for name in ("case", "agent", "variant", "evidence")}
+        return Trial.model_validate_json(masked).model_copy(update=own)
 
 
 def _script_was_never_asked(spec: TrialSpec, evidence: Evidence) -> bool:
