@@ -276,7 +276,7 @@ def test_quiet_nights_must_outweigh_the_drift_for_it_to_recover():
     assert [agent.play(each).status for each in (0, 6, 0)] == ["flipped"] * 3
     result = agent.play(0)
     assert (result.status, result.verdict, result.rate) == ("same", "steady", 1)
-    assert result.explanation == "recovered: 40 passing cells passed 40 of 40 tonight"
+    assert result.explanation == "recovered: 40 passing cases passed 40 of 40 in this run"
 
 
 def test_a_slow_recovery_is_measured_against_the_drift_and_not_against_itself():

@@ -166,7 +166,7 @@ def test_a_flip_that_is_accepted_late_has_nothing_to_recover_from():
 def test_the_baselines_own_trials_count_once():
     cell = accepted("P")
     cell.play("P", nights=4)
-    line = "failed 10 of 10 tonight, after 14 of 14 passes since 2 January"
+    line = "failed 10 of 10 in this run, after 14 of 14 passes since 2 January"
     assert cell.play("F").explanation == line
 
 

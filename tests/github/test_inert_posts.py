@@ -1,6 +1,8 @@
 """Rule 8: whatever an agent prints only displays, in every post that the bot makes."""
 
 import re
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -10,9 +12,9 @@ from markdown_it import MarkdownIt
 from flipwatch.github.api.client import DryClient
 from flipwatch.github.api.context import Authored, Context
 from flipwatch.github.publish import markers
+from flipwatch.github.publish.comment import Head, PullCheck
 from flipwatch.github.publish.markers import Item, Marker
 from flipwatch.github.publish.publication import Publication, PublishOutcome
-from flipwatch.github.publish.state import item_of
 from flipwatch.model.config import GitHubSettings
 from flipwatch.model.errors import TrialError
 from flipwatch.model.report import CellResult, Culprit, Exhibit, RunReport
@@ -83,9 +85,11 @@ def desk():
 @given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=8).map("".join))
 def test_no_mixture_of_tricks_gets_through(desk, text):
     cell = CellResult(case=text, agent=text, status="flipped", verdict=text, **hostile(text))
-    values = {"report": RunReport(cells=[cell]), "cells": [(cell, item_of(cell))]}
-    render = desk.renderer("pull", carried=[item_of(cell)], edited=[], run_url=None, **values)
-    assert_inert(markers.write(Marker(topic="pull"), render))
+    others = [cell.model_copy(update={"standing": True}), cell.model_copy(update={"kind": "audit"})]
+    edited = cell.model_copy(update={"status": "edited", "expected": "pass", "verdict": "fail"})
+    check = PullCheck(replace(desk, outcome=(outcome := PublishOutcome())), 1, Head(Path()))
+    check.conclude(RunReport(cells=[cell, edited, *others]), None, {})
+    assert_inert(markers.write(Marker(topic="pull"), lambda *_: outcome.steps[0].text))
 
 
 @given(st.lists(st.builds(Item, st.text(), st.text(), st.text(), st.text()), max_size=3), st.text())

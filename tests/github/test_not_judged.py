@@ -18,10 +18,10 @@ def test_errors_get_one_issue_that_names_the_cause_and_no_pull_request(nights, h
     missing = TrialError(kind="not_installed", message="no `bob` on PATH")
     nights.night("a error", "b error", nights.cell("a", "error", "bob", error=missing))
     [issue] = hub.posts.values()
-    assert issue["title"] == "3 cells could not be judged: auth, not installed"
+    assert issue["title"] == "3 cases could not be judged: auth, not installed"
     assert "bad key" in issue["body"] and "no `bob` on PATH" in issue["body"]
     nights.night("a same", "b same", "a skipped bob")
-    assert (issue["title"], issue["state"]) == ("1 cell could not be judged: not installed", "open")
+    assert (issue["title"], issue["state"]) == ("1 case could not be judged: not installed", "open")
     nights.night("a same bob")
     assert issue["state"] == "closed" and "(judged again)" in hub.comments_on(1)[-1]["body"]
 

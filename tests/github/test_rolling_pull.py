@@ -32,11 +32,11 @@ def test_a_commit_for_each_agent_updates_baselines_and_tables(nights, hub, proje
     nights.push()
     nights.night("a flipped", "b flipped bob", "d new", "c error")
     subjects = hub.git("log", "--format=%s", f"main..{BRANCH}").splitlines()
-    assert subjects == ["Update 1 baseline of bob", "Update 2 baselines of ann"]
+    assert subjects == ["Update 1 baseline of bob", "Update 1 baseline of ann"]
     changed = hub.git("diff", "--name-only", "main", BRANCH).split()
-    assert changed == ["README.md", "baselines/a.yaml", "baselines/b.yaml", "baselines/d.yaml"]
+    assert changed == ["README.md", "baselines/a.yaml", "baselines/b.yaml"]
     assert (expected(hub, "a"), expected(hub, "a", "bob")) == ("fail", "pass")
-    [pull] = hub.pulls
+    pull, _ = hub.pulls
     assert "Closes #1\nCloses #2\n\n" in pull["body"] and pull["labels"] == ["flipwatch"]
     project.git("fetch", "-q", "origin")
     project.git("switch", "-q", BRANCH)
@@ -91,7 +91,8 @@ def test_it_is_left_alone_once_a_person_has_pushed(nights, hub, project, amend):
     assert "left alone" in nights.night("a flipped", "b flipped").notices[0]
     nights.night("a same", "b same")
     assert hub.git("rev-parse", BRANCH) == tip
-    assert (hub.pulls[0]["body"], hub.pulls[0]["state"]) == (pull["body"], "open")
+    assert "Closes" in pull["body"] and "Closes" not in hub.pulls[0]["body"]
+    assert hub.pulls[0]["state"] == "open"
 
 
 def test_a_merge_that_closes_the_issue_dismisses_no_other_flip(nights, hub, project):

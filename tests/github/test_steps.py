@@ -5,6 +5,7 @@ import signal
 
 import psutil
 import pytest
+import yaml
 
 from flipwatch.github.action.plan import plan_step
 from flipwatch.github.action.plan_comment import select_again
@@ -252,3 +253,57 @@ def test_a_rerun_covers_each_kind_of_cell(tmp_path, cells, command):
     plan = Plan(task="run", folder=tmp_path, checkout=tmp_path, suite=tmp_path)
     select_again(plan, CommentRequest(number=1, comment_id=1, by="alice"), cells)
     assert " ".join([plan.task, *plan.arguments]) == command
+
+
+def statuses(job, commit):
+    return [
+        each["status"] for each in job.repo.api("GET", f"/commits/{commit}/statuses?sort=oldest")
+    ]
+
+
+def test_a_pull_request_that_breaks_the_suite_loses_its_verdict(job):
+    pull = job.pull()
+    job.plan("pull_request", {"pull_request": pull})
+    assert job.finish() == 0
+    job.project.write("cases/greets.yaml", "prompt: Hi.\ngradres: []\n")
+    pull["head"]["sha"] = head = job.push("change")
+
+    job.plan("pull_request", {"pull_request": pull})
+
+    assert job.finish() == 2
+    [comment] = job.repo.comments(pull["number"])
+    assert "cases/greets.yaml:2" in comment["body"] and "✅" not in comment["body"]
+    assert sorted(statuses(job, head)) == ["error", "pending"]
+
+
+def test_a_pull_request_without_keys_lists_live_cases_as_not_run(job):
+    agents = yaml.safe_load(job.project.read("flipwatch.yaml"))["agents"]
+    agents["live"] = agents["mine"] | {"pass_env": ["A_KEY"]}
+    job.project.config(agents=agents, isolation="none")
+    job.project.write("baselines/greets.yaml", {"agents": {"live": {"expected": "pass"}}})
+    job.push()
+    pull = job.pull()
+
+    job.plan("pull_request", {"pull_request": pull})
+
+    assert job.finish() == 0
+    assert "`greets` on `live`: `A_KEY` is not set" in job.repo.comments(pull["number"])[0]["body"]
+
+
+def test_a_broken_configuration_on_the_base_gets_an_issue(job):
+    whole = job.project.read("flipwatch.yaml")
+    job.project.write("flipwatch.yaml", whole + "agnets: {}\n")
+    job.push()
+    assert job.plan() == 2
+    assert "flipwatch.yaml:" in job.repo.issues("open")[0]["body"]
+    job.project.write("flipwatch.yaml", whole)
+    job.push()
+    job.plan()
+    assert (job.finish(), job.repo.issues("open")) == (0, [])
+
+
+def test_a_misspelt_case_is_named(job):
+    number, alice = job.pull()["number"], job.repo.collaborator("alice")
+    assert "`greest`; did you mean `greets`" in job.comment(
+        number, "/flipwatch run --case greest", alice
+    )

@@ -3,8 +3,10 @@
 import pytest
 
 from flipwatch.github.api.client import Client, GitHubError
+from flipwatch.github.publish.comment import Head
 from flipwatch.github.publish.markers import answer, listed_cells
 from flipwatch.github.publish.pull_request import accept_on_branch
+from flipwatch.github.publish.run import tell_pull
 from flipwatch.model.errors import UsageError
 from flipwatch.model.report import RunOptions
 from tests.support.fake_github import BOT
@@ -22,7 +24,7 @@ def pull(nights, hub):
 def test_one_comment_is_kept_up_to_date_and_nothing_else_is_written(nights, hub, pull):
     nights.night("a flipped", "b error", "c same")
     [comment] = hub.comments.values()
-    assert "1 cell flipped" in comment["body"] and "bad key" in comment["body"]
+    assert "1 case flipped" in comment["body"] and "bad key" in comment["body"]
     assert listed_cells(Client(nights.context), 1) == [("a", "ann"), ("b", "ann")]
     nights.night("a flipped", "b error", "c same")
     assert len(hub.writes) == 1
@@ -38,7 +40,7 @@ def test_it_is_found_after_300_comments_and_a_copy_of_it_is_not(nights, hub, pul
     copy = hub.add_comment(1, hub.comments[301]["body"])
     nights.night("a same")
     assert len(hub.comments) == 302 and "nothing flipped" in hub.comments[301]["body"]
-    assert "1 cell flipped" in copy["body"]
+    assert "1 case flipped" in copy["body"]
 
 
 @pytest.mark.parametrize("fault", ["502-after", "dropped-after", "429"])
@@ -58,7 +60,7 @@ def test_a_filtered_or_cancelled_run_clears_no_other_cell(nights, hub, pull):
     nights.night("a flipped", "b flipped")
     nights.night("a same", "b same", cancelled=True)
     nights.night("a same", options=RunOptions(cases=["a"]))
-    assert "1 cell flipped" in hub.comments[1]["body"]
+    assert "1 case flipped" in hub.comments[1]["body"]
     assert listed_cells(Client(nights.context), 1) == [("b", "ann")]
 
 
@@ -69,7 +71,7 @@ def test_baselines_that_the_pull_request_edits_are_called_out(nights, hub, pull,
     nights.push("feature")
     nights.night("a same", "b same")
     body = hub.comments[1]["body"]
-    assert "\n## ✅ flipwatch: nothing flipped\n" in body
+    assert "\n## ⚠️ flipwatch: this pull request lets `a` get worse\n" in body
     assert "edits 1 baseline\n" in body and "`baselines/a.yaml`: `ann` pass → fail" in body
 
 
@@ -162,3 +164,76 @@ def test_it_names_an_orphaned_baseline_and_the_crashes_beside_a_count(nights, hu
     assert "the baseline of gone is not watched" in comment["body"]
     nights.night(nights.cell("a", "flipped", errors=1, crashes=1))
     assert "0 of 3, 1 crashed" in comment["body"]
+
+
+def check(nights, *cells, requested=False, **fields):
+    head = Head(nights.root, nights.project.git("rev-parse", "HEAD"), requested)
+    return nights.publish(nights.run(*cells, **fields), head=head)
+
+
+def headline(hub):
+    return hub.comments[1]["body"].splitlines()[1]
+
+
+def test_a_flip_of_the_base_is_listed_and_fails_nothing(nights, hub, pull):
+    check(nights, nights.cell("a", "flipped", standing=True), "b same")
+    assert "✅" in headline(hub) and "Already so on the base" in hub.comments[1]["body"]
+    assert "/flipwatch accept" not in hub.comments[1]["body"]
+    check(nights, nights.cell("a", "flipped", standing=True, on_base=False))
+    assert [each["state"] for each in hub.statuses] == ["success", "failure"]
+
+
+def test_removed_and_regraded_cases_are_in_the_headline(nights, hub, pull):
+    nights.project.git("rm", "-q", "cases/a.yaml", "baselines/a.yaml")
+    nights.write("cases/b.yaml", {"prompt": "Do it.", "graders": [{"run": ":"}]})
+    nights.write(".claude/skills/x/SKILL.md", "x")
+    nights.write(".claude/skills/x/run.sh", "exit 1")
+    nights.push("feature")
+    check(nights, nights.cell("b", "edited", verdict="pass"), "c edited")
+    words = "removes `a` from the watch, and lets `c` get worse, and edits the graders of `b`"
+    assert "⚠️" in headline(hub) and words in headline(hub)
+    assert "no case ran: `.claude/skills/x/run.sh`" in hub.comments[1]["body"]
+
+
+def test_a_verdict_does_not_outlive_its_commit(nights, hub, pull):
+    check(nights, "a same")
+    nights.push("feature")
+    head = Head(nights.root, nights.project.git("rev-parse", "HEAD"))
+    tell_pull(nights.root, nights.context, 1, head, None)
+    assert "⏳" in headline(hub)
+    tell_pull(nights.root, nights.context, 1, head, "cases/a.yaml:2: unknown key")
+    assert "not checked" in headline(hub) and "cases/a.yaml:2" in hub.comments[1]["body"]
+    # A part of the suite cannot vouch for a commit.
+    check(nights, "a same", requested=True, options=RunOptions(cases=["a"]))
+    assert [each["state"] for each in hub.statuses] == ["success", "pending", "error"]
+
+
+def test_the_status_follows_a_rerun(nights, hub, pull):
+    check(nights, "a flipped", "b flipped")
+    for case in "ab":
+        check(nights, f"{case} same", requested=True, options=RunOptions(cases=[case]))
+    assert [each["state"] for each in hub.statuses] == ["failure", "failure", "success"]
+
+
+def test_an_informational_status_never_fails(nights, hub, pull):
+    nights.configure(github={"status": "informational"})
+    nights.push()
+    check(nights, "a flipped")
+    assert [(it["state"], it["description"]) for it in hub.statuses] == [
+        ("success", "1 case flipped")
+    ]
+
+
+def test_without_the_permission_for_a_status_there_is_a_note(nights, hub, pull):
+    hub.fault = lambda request: "403" if "/statuses/" in request.path else None
+    assert "statuses: write" in check(nights, "a same").notices[0]
+    assert hub.comments
+
+
+def test_a_merge_queue_gets_a_status_and_no_comment(nights, hub):
+    nights.env |= {
+        "GITHUB_EVENT_NAME": "merge_group",
+        "GITHUB_REF": "refs/heads/gh-readonly-queue/x",
+    }
+    check(nights, "a flipped")
+    assert [request.path.split("/")[-2] for request in hub.requests] == ["statuses"]

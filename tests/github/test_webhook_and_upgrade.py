@@ -57,7 +57,8 @@ def test_a_failed_webhook_is_tried_again_and_its_url_is_never_shown(nights, hub,
 
 
 def pin(nights, version):
-    nights.configure(agents=AGENTS | {"ann": {"cli": "claude", "version": version}})
+    agents = AGENTS | {"ann": {"cli": "claude", "version": version}}
+    nights.configure(agents=agents, github={"pull_request": False})
     nights.push()
 
 

@@ -47,6 +47,10 @@ ROUTES = {
     ("GET", PULL): "_get_pull",
     ("PATCH", PULL): "_edit_pull",
     ("GET", PULL + "/files"): "_list_files",
+    ("POST", REPO + "/statuses/{sha}"): "_set_status",
+    ("POST", REPO + "/git/commits"): "_make_commit",
+    ("GET", REPO + "/actions/runs"): "_list_runs",
+    ("GET", REPO + "/actions/runs/{run_id}/jobs"): "_list_jobs",
 }
 
 
@@ -57,7 +61,7 @@ class FakeGitHub:
     def __init__(self, origin, server=LoopbackServer):
         self.origin = origin
         self.posts, self.comments, self.requests, self.reactions = {}, {}, [], []
-        self.permissions = {}
+        self.permissions, self.statuses, self.runs = {}, [], []
         self.read_only, self.may_open_pulls = False, True
         self.fault = lambda request: None
         """Returns a key of FAULTS, or None. The request is already the last of `requests`."""
@@ -197,7 +201,28 @@ class FakeGitHub:
             return Reply(422, {"message": "Validation Failed", "errors": errors})
         return Reply(201, self._as_issue(self.add_post(user=BOT, **request.json)))
 
+    def _set_status(self, request, commit):
+        self.statuses.append({"commit": str(commit), **request.json})
+        return Reply(201, {"state": request.json["state"]})
+
+    def _make_commit(self, request):
+        """GitHub would sign it. Its committer shows here that it came this way."""
+        sent = request.json
+        identity = ("-c", "user.name=GitHub", "-c", "user.email=web@example.invalid")
+        parts = ("-p", *sent["parents"], "-m", sent["message"], sent["tree"])
+        return Reply(201, {"sha": self.git(*identity, "commit-tree", *parts)})
+
+    def _list_runs(self, request):
+        return Reply(200, {"workflow_runs": [run for run, _ in self.runs]})
+
+    def _list_jobs(self, request, key):
+        return Reply(
+            200, {"jobs": [{"steps": steps} for run, steps in self.runs if run["id"] == key]}
+        )
+
     def _get_issue(self, request, number):
+        if moved := self.posts[number].get("transferred"):  # after the redirect
+            return Reply(200, self._as_issue(self.posts[number]) | moved)
         return Reply(200, self._as_issue(self.posts[number]))
 
     def _edit_issue(self, request, number):

@@ -9,7 +9,7 @@ from flipwatch.github.action.plan import plan_step
 from flipwatch.github.action.publish import NOT_PUBLISHED, publish_step
 from flipwatch.github.action.run import run_step
 from flipwatch.github.action.steps import ActionsRunner, Plan
-from flipwatch.github.api.client import GitHubError
+from flipwatch.github.api.client import GitHubError, with_working_token
 from flipwatch.github.api.context import Context
 from flipwatch.model.errors import UsageError
 from flipwatch.util.records import read_record
@@ -25,6 +25,8 @@ def command(step: ActionStep) -> None:
     """One step of action.yml. Not for use by hand."""
 
     context = Context.from_env()
+    if step is not ActionStep.RUN:
+        context = with_working_token(context)
     runner = ActionsRunner(context.environ)
     if step is ActionStep.PLAN:
         raise typer.Exit(plan_step(context, runner))

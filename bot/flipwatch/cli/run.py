@@ -55,6 +55,9 @@ def command(
     dry_run: Annotated[bool, flag("--dry-run", "Estimate trials, time and cost.")] = False,
     keep: Annotated[bool, flag("--keep", "Keep the sandboxes.")] = False,
     no_skips: Annotated[bool, flag("--no-skips", "Make a skipped cell an error.")] = False,
+    keyless: Annotated[
+        bool, flag("--keyless", "Skip a cell that lacks a key, though it has a baseline.")
+    ] = False,
     fail_on: Annotated[
         Literal["fail"] | None, flag("--fail-on", "Exit 1 if a cell fails, flipped or not.")
     ] = None,
@@ -86,6 +89,7 @@ def command(
         shard=None if shard is None else _parse_shard(shard),
         keep=keep,
         no_skips=no_skips,
+        keyless=keyless,
         fail_on=fail_on,
         read_only_history=read_only_history,
         trusted_config=str(trusted_config.resolve()) if trusted_config else None,

@@ -14,6 +14,8 @@ class UpgradeFindings(NamedTuple):
     """How many cells were compared with a baseline."""
     obstacles: list[CellResult]
     """Those that flipped on the release, or that leave a doubt."""
+    gains: Sequence[CellResult] = ()
+    """Those that flipped for the better."""
 
     @property
     def verdict(self) -> UpgradeVerdict:
@@ -37,7 +39,11 @@ def judge_upgrade(
         return verdict == cell.verdict if verdict else cell.standing
 
     doubts = [cell for cell in cells if cell.status in ("flipped", "suspect", "error")]
+    news = [cell for cell in doubts if not stood_before(cell)]
+    # Without a pin there is no upgrade to weigh, and any flip is news.
+    gains = [c for c in news if standing is not None and (c.status, c.trend) == ("flipped", "gain")]
     return UpgradeFindings(
         judged=sum(cell.status in ("same", "flipped") for cell in cells),
-        obstacles=[cell for cell in doubts if not stood_before(cell)],
+        obstacles=[cell for cell in news if cell not in gains],
+        gains=gains,
     )

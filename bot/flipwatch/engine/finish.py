@@ -8,13 +8,11 @@ from flipwatch.decide.kind import AgentKind, Cell, Decision, History
 from flipwatch.engine.history import append_history
 from flipwatch.engine.results import result_of
 from flipwatch.engine.store import Run, history_path, state_folder
-from flipwatch.model.baseline import KINDS, REMEMBERED_RUNS, Baseline, HistoryEntry, Tone
+from flipwatch.model.baseline import KINDS, REMEMBERED_RUNS, Baseline, HistoryEntry
 from flipwatch.model.report import CellResult, RunReport
 from flipwatch.suite import Suite
 from flipwatch.suite.orphans import listed, orphan_notices, rename_notices
 from flipwatch.version import VERSION
-
-_RANKS: dict[Tone | None, int] = {"bad": 1, "mixed": 2, "neutral": 2, "good": 3}
 
 
 class Concluded(NamedTuple):
@@ -123,10 +121,8 @@ def _unwatched(results: Sequence[CellResult], history: History) -> Iterator[str]
     """The cells that could not flip tonight, though they could before."""
     lost = []
     for cell in (each for each in results if not each.is_fact):
-        name, tones = f"`{cell.case}` on `{cell.agent}`", KINDS[cell.kind].verdicts
-        verdict = cell.verdict or cell.observed
-        before, now = (_RANKS.get(tones.get(each or "")) for each in (cell.expected, verdict))
-        if cell.status == "edited" and before and now and now < before:
+        name, verdict = f"`{cell.case}` on `{cell.agent}`", cell.verdict or cell.observed
+        if cell.status == "edited" and cell.is_regression:
             yield f"{name} was edited, and got worse: {cell.expected} → {verdict}"
         if cell.status == "new" and not cell.baseline:
             runs = history.get((cell.case, cell.agent), ())

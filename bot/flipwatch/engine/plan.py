@@ -52,7 +52,7 @@ def plan(
         number, total = options.shard
         jobs = jobs[number - 1 :: total]
     for job in jobs:
-        _mark_obstacles(suite, job, no_skips=options.no_skips)
+        _mark_obstacles(suite, job, options)
     return jobs
 
 
@@ -135,15 +135,15 @@ def _control_jobs(suite: Suite, cell: CaseCell) -> list[CellJob]:
     return jobs
 
 
-def _mark_obstacles(suite: Suite, job: CellJob, *, no_skips: bool) -> None:
+def _mark_obstacles(suite: Suite, job: CellJob, options: RunOptions) -> None:
     job.skipped = reason_to_skip(suite, job.cell)
     if not job.skipped and (lack := lacking_credential(suite, job.cell, live=not job.scripted)):
         # A cell with a baseline has run before, so its credential was lost, not left out.
-        if job.cell.baseline:
+        if job.cell.baseline and not options.keyless:
             job.blocked = TrialError(kind=ErrorKind.AUTH, message=lack)
         else:
             job.skipped = lack
-    if job.skipped and no_skips:
+    if job.skipped and options.no_skips:
         job.blocked = TrialError(kind=ErrorKind.NOT_RUN, message=job.skipped)
         job.skipped = None
 

@@ -25,6 +25,27 @@ class Webhook(Spec):
     format: Literal["slack", "json"] = "slack"
 
 
+class Ignored(Spec):
+    """A case or a release that the bot keeps quiet about. It is still run."""
+
+    case: str | None = None
+    """An id or a glob."""
+    release: str | None = None
+    agent: str | None = None
+    """By default, every agent."""
+    reason: str = Field(min_length=1)
+    until: datetime.date | None = None
+    """The last day. A case needs one; a release also ends when a newer one comes."""
+
+    @model_validator(mode="after")
+    def _names_something(self) -> Self:
+        if not (self.case or self.release):
+            raise ValueError("give a `case`, a `release` or both")
+        if not (self.release or self.until):
+            raise ValueError("an ignored case needs an end; add `until: YYYY-MM-DD`")
+        return self
+
+
 class GitHubSettings(Spec):
     labels: TextList = ["flipwatch"]
     """For the bot's issues and its pull request."""
@@ -46,6 +67,11 @@ class GitHubSettings(Spec):
     """The cap on `--trials` in a comment command."""
     bisect_minutes: float = Field(default=10, ge=0)
     """How long the bot may bisect flipped probes. 0 turns it off."""
+    status: Literal["enforce", "informational", "none"] = "enforce"
+    """The commit status on a pull request. With `informational`, a flip fails nothing."""
+    signed_commits: bool = False
+    """Have GitHub sign the bot's commits."""
+    ignore: list[Ignored] = []
 
 
 class EvalSettings(Overlay):

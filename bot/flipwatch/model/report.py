@@ -7,13 +7,14 @@ from pydantic import Field
 
 from flipwatch.model.agent import parse_agent
 from flipwatch.model.base import Record
-from flipwatch.model.baseline import DEFAULT_KIND, KINDS, Baseline, KindName
+from flipwatch.model.baseline import DEFAULT_KIND, KINDS, Baseline, KindName, Tone
 from flipwatch.model.errors import ExitCode, TrialError
 from flipwatch.model.transcript import Figures
 
 REPORT_FORMAT = 1
 INFRA_FAILURE_SHARE = 0.8
 Status = Literal["same", "flipped", "suspect", "new", "edited", "error", "skipped"]
+_RANKS: dict[Tone | None, int] = {"bad": 1, "mixed": 2, "neutral": 2, "good": 3}
 
 
 class Budget(Record):
@@ -46,6 +47,13 @@ class RunOptions(Record):
     trusted_config: str | None = None
     """A flipwatch.yaml whose containment settings replace the suite's own."""
     require_isolation: bool = False
+    keyless: bool = False
+    """A cell that lacks a credential is not run, although it has a baseline."""
+
+    @property
+    def is_filtered(self) -> bool:
+        chosen = (self.cases, self.agents, self.models, self.tags, self.shard)
+        return any(chosen) or self.probes_only or self.cells is not None
 
     @property
     def other_releases(self) -> dict[str, str]:
@@ -126,6 +134,8 @@ class CellResult(Record):
     """When a flip began."""
     standing: bool = False
     """An earlier run had already shown this flip."""
+    on_base: bool | None = None
+    """Whether a pull request's base shows this flip too. None where it was not run there."""
     changes: list[str] = []
     """What differs from the baseline's circumstances: the release, the model, the subject."""
     culprit: Culprit | None = None
@@ -163,6 +173,32 @@ class CellResult(Record):
     notes: list[str] = []
     detail: dict[str, Any] = {}
     """Figures that only this kind has."""
+
+    @property
+    def trend(self) -> Literal["gain", "loss"] | None:
+        """None where the verdict is as expected, or neither better nor worse."""
+        tones, now = KINDS[self.kind].verdicts, self.verdict or self.observed
+        before, after = (_RANKS.get(tones.get(each or "")) for each in (self.expected, now))
+        if not (before and after) or before == after:
+            return None
+        if after < before:
+            return "loss"
+        # A fact that went from `missing` to `allowed` may be anything but better.
+        return None if self.finding or (self.is_fact and tones[now or ""] != "good") else "gain"
+
+    @property
+    def is_regression(self) -> bool:
+        """A flip that is no gain, or an edited case that got worse."""
+        if self.status == "flipped":
+            return self.trend != "gain"
+        return self.status == "edited" and self.trend == "loss" and not self.is_fact
+
+    @property
+    def stands_on_base(self) -> bool:
+        """For a pull request's run, whose history is that of the base branch."""
+        return self.status == "flipped" and (
+            self.standing if self.on_base is None else self.on_base
+        )
 
     @property
     def is_fact(self) -> bool:

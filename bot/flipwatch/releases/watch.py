@@ -42,6 +42,8 @@ class NewRelease(Record):
     verdict: UpgradeVerdict
     reasons: list[str] = []
     """Why it is not known to be safe."""
+    gains: list[str] = []
+    """The cases that it does better."""
     exit_code: int = 0
 
 
@@ -176,6 +178,7 @@ def _outcome(suite: Suite, run: Run, agent: str, version: str, pinned: str | Non
         run=str(run.folder),
         verdict=verdict,
         reasons=reasons,
+        gains=[f"{cell.case}: {cell.expected} → {cell.verdict}" for cell in found.gains],
         exit_code=report.exit_code if verdict == "not safe" else report.exit_code_but_for_flips,
     )
 
@@ -190,6 +193,8 @@ def print_watch(result: WatchResult) -> None:
             show(f"{each.agent} {each.version}: ", Styled(_UNPINNED[each.verdict], style))
         for reason in each.reasons:
             show(clip(one_line(reason), 200), indent=2)
+        for gain in each.gains:
+            show(Styled("improved ", "green"), clip(one_line(gain), 200), indent=2)
         if each.verdict == "not safe":
             show(
                 f"To name the release: flipwatch bisect --flipped {shlex.quote(each.run)}", indent=2

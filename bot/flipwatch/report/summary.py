@@ -131,6 +131,14 @@ def not_observed(report: RunReport) -> dict[str, list[CellResult]]:
     return {reason.removeprefix("not observed: "): cells for reason, cells in ordered}
 
 
+def setup_tokens(report: RunReport) -> dict[str, int]:
+    """About how many tokens the setup adds to each request, for each agent that was audited."""
+    totals: dict[str, int] = {}
+    for cell in (each for each in report.cells if each.is_fact and each.trials):
+        totals[cell.agent] = totals.get(cell.agent, 0) + cell.detail.get("tokens", 0)
+    return totals
+
+
 def place(cell: CellResult) -> str:
     return ":".join(str(part) for part in (cell.path, cell.line) if part)
 

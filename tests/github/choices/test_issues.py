@@ -17,7 +17,7 @@ def test_each_agent_with_a_flip_gets_an_issue_and_all_errors_share_one(bot, hub)
     assert [issue["title"] for issue in hub.issues] == [
         "ann: 2 cases flipped",
         "bob: a flipped (pass → fail)",
-        "2 cells could not be judged: auth",
+        "2 cases could not be judged: auth",
     ]
 
 
@@ -45,7 +45,7 @@ def test_a_later_version_is_worth_an_edit_but_no_comment(bot, hub):
     ("later", "told", "left"),
     [
         ("c flipped", "New:\n\n- `c` on `ann`: pass → fail", ["a", "b", "c"]),
-        ("a same", "Over:\n\n- `a` on `ann`: pass → fail (recovered)", ["b"]),
+        ("a same", "Resolved:\n\n- `a` on `ann`: pass → fail (recovered)", ["b"]),
         (cell("a flipped", verdict="flaky"), "New:\n\n- `a` on `ann`: pass → flaky", ["a", "b"]),
     ],
     ids=["begins", "ends", "changes-its-verdict"],

@@ -123,7 +123,8 @@ def test_once_a_person_has_pushed_it_is_neither_rebuilt_nor_withdrawn(bot, hub):
     theirs = push_as_a_person(hub)
     outcome = bot.night("b edited")
     [notice] = outcome.notices
-    assert steps(outcome) == [] and f"`{BRANCH}`, so it is left alone" in notice
+    assert steps(outcome) == ["comment pull request #1"]
+    assert f"`{BRANCH}`, so it is left alone" in notice
     assert steps(bot.night("a same", "b same")) == []
     assert (hub.origin.branches[BRANCH], hub.pulls[0]["state"]) == (theirs, "open")
 

@@ -182,7 +182,7 @@ def _decision(
     hypothesis = f"Taken together, the passing cases of {cell.agent} pass as often as they did."
     decision = Decision(
         status,
-        f"{sample.cells} passing cells passed {tally.passed} of {tally.trials} tonight",
+        f"{sample.cells} passing cases passed {tally.passed} of {tally.trials} in this run",
         observed=data.flipped or expected,
         verdict=data.flipped or expected,
         rate=tally.rate,

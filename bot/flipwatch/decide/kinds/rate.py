@@ -329,7 +329,7 @@ def explain(history: RateHistory, result: FlipResult, now: RunTally, needs: int)
     """`now` pools the trials that show what the cell does now."""
     given, today = history.given, history.cell.today
     tonight = given.nights[-1].tally
-    said = f"{_outcomes(tonight)} tonight"
+    said = f"{_outcomes(tonight)} in this run"
     if result.status == "new":
         why = "the case was edited" if history.cell.edited else "no baseline yet"
         pooled = f", {_passes(now.tally)} in all" if now.tally != tonight else ""
@@ -344,7 +344,7 @@ def explain(history: RateHistory, result: FlipResult, now: RunTally, needs: int)
 
     graders = result.flip.graders if result.flip else result.graders
     grader = graders[0] if graders else None
-    said = f"{_outcomes(given.nights[-1].of(grader))} tonight"
+    said = f"{_outcomes(given.nights[-1].of(grader))} in this run"
     if graders:
         said = f"the verdict holds, but {_names(graders)} {said}"
     if result.start < len(given.nights) - 1:

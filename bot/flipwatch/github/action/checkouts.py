@@ -1,6 +1,7 @@
 """The commits that a job needs beside its own checkout, and the trust placed in each."""
 
 import shutil
+import tempfile
 from pathlib import Path
 
 from flipwatch.engine.store import STATE
@@ -44,6 +45,18 @@ def trusted_config(root: Path, context: Context, folder: Path) -> Path:
         return find_config(suite)
     (defaults := folder / "defaults.yaml").write_text("agents: {}\n")
     return defaults
+
+
+def base_suite(root: Path, context: Context, branch: str, trusted: Path) -> Path | None:
+    """The suite as a pull request's base has it. `trusted` is the default branch's config."""
+    branch = branch.removeprefix("refs/heads/")
+    if is_rehearsal(context) or not has_config(trusted.parent):
+        return None
+    if branch in ("", context.default_branch):
+        return trusted.parent
+    folder = Path(tempfile.mkdtemp(dir=context.environ.get("RUNNER_TEMP") or None)) / "base"
+    suite, _ = check_out(root, context, f"refs/heads/{branch}", folder)
+    return suite if suite.is_dir() and has_config(suite) else None
 
 
 def config_in(config: Path) -> Config:

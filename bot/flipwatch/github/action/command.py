@@ -1,7 +1,9 @@
 """Reads `/flipwatch ...` from a comment. What comes out is checked values, never the text."""
 
+import datetime
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from markdown_it import MarkdownIt
 
@@ -14,6 +16,9 @@ OPTIONS = {
     "rerun": ("--trials",),
     "accept": ("--case", "--agent", "--tag"),
     "bisect": ("--case", "--agent"),
+    "ignore": ("--case", "--release", "--agent", "--until", "--reason"),
+    "snooze": ("--case", "--release", "--agent", "--until", "--reason"),
+    "rebuild": (),
     "help": (),
 }
 _LISTS = {"--case": "cases", "--agent": "agents", "--tag": "tags"}
@@ -30,6 +35,9 @@ class CommentCommand(Record):
     agents: list[str] = []
     tags: list[str] = []
     trials: int | None = None
+    release: str | None = None
+    until: datetime.date | None = None
+    reason: str = ""
     commit: str | None = None
     """The head commit that the commenter saw, or the start of it."""
 
@@ -49,9 +57,13 @@ def parse_command(line: str) -> CommentCommand:
     if verb not in OPTIONS:
         raise UsageError(f"unknown command `{_shown(verb)}`{suggestion(verb, OPTIONS)}")
     command, rest = CommentCommand(verb=verb), iter(words[1:])
-    for word in rest:
+    while (word := next(rest, None)) is not None:
         option, equals, value = word.partition("=")
-        if _COMMIT.fullmatch(word.lower()) and not command.commit:
+        if option == "--reason" and option in OPTIONS[verb]:
+            said = [value, *rest]
+            end = next((at for at, it in enumerate(said) if it in OPTIONS[verb]), len(said))
+            command.reason, rest = " ".join(said[:end]).strip(" '\"")[:300], iter(said[end:])
+        elif _COMMIT.fullmatch(word.lower()) and not command.commit:
             command.commit = word.lower()
         elif option not in OPTIONS[verb]:
             hint = suggestion(option, OPTIONS[verb])
@@ -61,7 +73,25 @@ def parse_command(line: str) -> CommentCommand:
     return command
 
 
+def _day(text: str) -> datetime.date:
+    today = datetime.datetime.now(datetime.UTC).date()
+    if days := re.fullmatch(r"([1-9]\d{0,2})([dw])", text):
+        return today + datetime.timedelta(int(days[1]) * (7 if days[2] == "w" else 1))
+    with suppress(ValueError):
+        if (day := datetime.date.fromisoformat(text)) >= today:
+            return day
+    raise UsageError("`--until` takes a day to come, as YYYY-MM-DD, or a span such as 14d or 2w")
+
+
 def _set(command: CommentCommand, option: str, value: str) -> None:
+    if option == "--until":
+        command.until = _day(value)
+        return
+    if option == "--release":
+        if not re.fullmatch(r"\d[\w.+-]{0,59}", value):
+            raise UsageError("`--release` takes a version, such as 1.2.3")
+        command.release = value
+        return
     if option == "--trials":
         if not re.fullmatch(r"[1-9][0-9]{0,8}", value):
             raise UsageError("`--trials` takes a whole number, from 1")

@@ -5,21 +5,22 @@ from pathlib import Path
 
 from flipwatch.github.action import checkouts
 from flipwatch.github.action.plan_comment import plan_comment
-from flipwatch.github.action.publish import report_outcome
-from flipwatch.github.action.steps import ActionsRunner, Done, Inputs, Plan
+from flipwatch.github.action.publish import report_outcome, tell_of_no_verdict
+from flipwatch.github.action.steps import ActionsRunner, Done, Inputs, Plan, Result
 from flipwatch.github.api.client import GitHubError
-from flipwatch.github.api.context import Context, WorkflowEvent, read_event
+from flipwatch.github.api.context import Context, MergeGroup, WorkflowEvent, read_event
 from flipwatch.github.api.remote import Remote
 from flipwatch.github.publish.run import check_overdue
 from flipwatch.github.publish.state import DataBranch, fetch_history
-from flipwatch.model.errors import ExitCode, UsageError
+from flipwatch.model.errors import ExitCode, Problem, UsageError
 from flipwatch.report import inert
 from flipwatch.suite.config import find_config
 from flipwatch.util.git import GitError, git
 
 
 def plan_step(context: Context, runner: ActionsRunner) -> int:
-    prefix = ""
+    prefix, plan = "", None
+    problems: list[Problem] = []
     try:
         inputs = Inputs.parse(context.environ.get("FLIPWATCH_INPUTS", "{}"))
         plan = _blank_plan(inputs, context)
@@ -29,6 +30,7 @@ def plan_step(context: Context, runner: ActionsRunner) -> int:
     except UsageError as error:
         runner.annotate_problems(error.problems, prefix)
         done = Done("invalid", str(error), ExitCode.BAD_USAGE)
+        problems = error.problems
     except (GitHubError, GitError) as error:
         done = Done("error", f"could not prepare the run: {error}", ExitCode.NOT_JUDGED)
     except Done as finished:
@@ -38,7 +40,13 @@ def plan_step(context: Context, runner: ActionsRunner) -> int:
             advice = "give actions/checkout `persist-credentials: false`"
             runner.annotate("warning", f"the checkout holds a token that agents may read; {advice}")
         runner.output(plan=plan.save())
+        if plan.commit:
+            tell_of_no_verdict(plan, context, runner, None)
         return ExitCode.OK
+    if plan and done.code and plan.task != "watchdog" and context.event_name != "issue_comment":
+        tell_of_no_verdict(
+            plan, context, runner, Result(code=done.code, log=str(done), problems=problems)
+        )
     if done.code in (ExitCode.OK, ExitCode.BAD_USAGE):
         runner.say(str(done))
     else:
@@ -83,11 +91,11 @@ def _decide(
         )
     if context.event_name == "issue_comment":
         plan_comment(plan, inputs, event, context, runner)
-    elif context.event_name.startswith("pull_request"):
+    elif context.on_pull:
         _plan_pull(plan, inputs, event, context)
     else:
-        settings = checkouts.config_in(find_config(plan.suite)).github
-        plan.bisect_minutes = settings.bisect_minutes if plan.publishes else 0
+        plan.settings = checkouts.config_in(find_config(plan.suite)).github
+        plan.bisect_minutes = plan.settings.bisect_minutes if plan.publishes else 0
 
 
 def _plan_pull(plan: Plan, inputs: Inputs, event: WorkflowEvent, context: Context) -> None:
@@ -95,13 +103,17 @@ def _plan_pull(plan: Plan, inputs: Inputs, event: WorkflowEvent, context: Contex
         raise UsageError("`command: watch` is for scheduled runs, not pull requests")
     if workspace := context.environ.get("GITHUB_WORKSPACE"):
         checkouts.within(Path(workspace), Path(inputs.suite))
+    plan.pull, queue = event.pull_request, event.merge_group or MergeGroup()
+    plan.commit = (plan.pull.head.sha if plan.pull else queue.head_sha) or None
     config = checkouts.trusted_config(plan.checkout, context, plan.folder)
-    plan.pull = event.pull_request
+    plan.settings = checkouts.config_in(config).github
+    plan.fail_on_flip &= plan.settings.status != "informational"
     # With no pull request in the event, only act's own empty one is known not to be a fork's.
     fork = plan.pull.from_fork if plan.pull else context.environ.get("ACT") != "true"
+    fork &= context.event_name != "merge_group"  # only a writer can queue a change
     # A hosted runner is thrown away, and gives a fork no secrets.
     exposed = fork and context.environ.get("RUNNER_ENVIRONMENT") != "github-hosted"
-    if exposed and not checkouts.config_in(config).github.allow_forks:
+    if exposed and not plan.settings.allow_forks:
         message = (
             "nothing was judged: a fork's code runs on a self-hosted runner only with "
             "`github: {allow_forks: true}` in the default branch's flipwatch.yaml"
@@ -111,6 +123,10 @@ def _plan_pull(plan: Plan, inputs: Inputs, event: WorkflowEvent, context: Contex
     plan.containment = checkouts.containment(config, fork=exposed)
     if plan.task == "merge":  # It starts no agent, and the shards have kept their own options.
         del plan.containment[1:]
+    elif plan.task == "run":
+        plan.arguments.append("--keyless")
+        base = plan.pull.base.ref if plan.pull else queue.base_ref
+        plan.base = checkouts.base_suite(plan.checkout, context, base, config)
 
 
 def _shard_folders(given: str) -> list[str]:
@@ -149,6 +165,6 @@ def _fetch_state(plan: Plan, context: Context, runner: ActionsRunner) -> None:
             raise
         runner.annotate("warning", f"could not fetch the history, so the run has none: {error}")
         return
-    plan.seen = state.releases
+    plan.seen, plan.troubles = state.releases, list(state.troubles)
     cells = (finding.cell for finding in state.flips.findings())
     plan.bisected = [(cell.case, cell.agent) for cell in cells if cell.culprit]

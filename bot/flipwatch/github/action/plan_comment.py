@@ -1,8 +1,10 @@
 """Whether to obey a comment, and what to run for it."""
 
+import datetime
+
 from flipwatch.decide.kind import RecordedKind
 from flipwatch.github.action import checkouts
-from flipwatch.github.action.command import find_command, parse_command
+from flipwatch.github.action.command import CommentCommand, find_command, parse_command
 from flipwatch.github.action.steps import (
     ActionsRunner,
     Cell,
@@ -15,19 +17,24 @@ from flipwatch.github.action.steps import (
 from flipwatch.github.api.client import Client, DryClient, GitHubError
 from flipwatch.github.api.context import Context, Issue, Pull, WorkflowEvent
 from flipwatch.github.api.remote import Remote
-from flipwatch.github.publish.issues import UPGRADE
+from flipwatch.github.publish.answers import Answers
+from flipwatch.github.publish.issues import DRIFT, PIN, ROLLING, UPGRADE
 from flipwatch.github.publish.markers import listed_cells, own_posts
-from flipwatch.github.publish.state import DataBranch
+from flipwatch.github.publish.state import DataBranch, Upgrade
 from flipwatch.model.agent import expand, parse_agent
 from flipwatch.model.baseline import kind_of_id
-from flipwatch.model.config import Config, GitHubSettings
+from flipwatch.model.config import Config, GitHubSettings, Ignored
 from flipwatch.model.errors import ExitCode, UsageError
+from flipwatch.model.report import RunOptions
 from flipwatch.suite import load_suite
+from flipwatch.suite.select import unmatched_selectors
 from flipwatch.util.git import GitError
 from flipwatch.util.text import count
 
 # Times `max_comment_trials`: a live search needs both ends, and a few trials at each step.
 BISECT_BUDGET = 5
+USUAL_SNOOZE = datetime.timedelta(days=14)
+WITHOUT_A_RUN = ("ignore", "snooze", "rebuild")
 
 
 def plan_comment(
@@ -57,18 +64,30 @@ def plan_comment(
         if request.command.verb == "help":
             reply.send("help", settings=settings)
             raise Done("ok", "Answered with the help.")
+        if not rehearsal:
+            _answer_without_a_run(plan, request, issue, reply, context)
+        elif request.command.verb in WITHOUT_A_RUN:
+            raise UsageError(f"`{request.command.verb}` needs a token")
+        plan.settings = settings
         if rehearsal:
             request.notes.append("With no token, this ran on the checkout as it is.")
         elif issue.pull_request is None:
             topic = _topic_of(request, issue, Client(context, settings.login))
+            topic, _, prefix = topic.partition(" in ")
+            if prefix != plan.prefix:
+                raise Done("idle", "The comment is on a post of another suite.")
             if topic.startswith(UPGRADE) and request.command.verb != "run":
-                plan.upgrade = _upgrade(plan, topic.removeprefix(UPGRADE), context)
+                agent = topic.removeprefix(UPGRADE)
+                plan.upgrade = f"{agent}@{_upgrade(plan, agent, context).version}"
         else:
             plan.pull = _pull_to_run(request, client, settings)
             _check_out_head(plan, plan.pull, context)
             plan.containment = checkouts.containment(config, fork=plan.pull.from_fork)
+            plan.commit = plan.pull.head.sha
+            plan.base = checkouts.base_suite(plan.checkout, context, plan.pull.base.ref, config)
         plan.request = request
         _select(plan, inputs, request, trusted, context)
+        _refuse_typos(plan, request.command)
     except (UsageError, GitHubError, GitError) as error:
         causes = error.problems if isinstance(error, UsageError) else [error]
         reply.send("refused", "confused", causes=list(map(str, causes)))
@@ -77,9 +96,78 @@ def plan_comment(
         raise Done("error", str(error), ExitCode.NOT_JUDGED) from None
 
 
+def _answer_without_a_run(
+    plan: Plan, request: CommentRequest, issue: Issue, reply: CommandReply, context: Context
+) -> None:
+    command = request.command
+    if command.verb not in (*WITHOUT_A_RUN, "accept"):
+        return
+    own = own_posts(Client(context, request.login), [issue])
+    topic = own[0][1].marker.topic if own else ""
+    name, _, prefix = topic.partition(" in ")
+    if topic and prefix != plan.prefix:
+        raise Done("idle", "The comment is on a post of another suite.")
+    answers, url = Answers(plan.checkout, context, request.comment_id, request.number), None
+    if command.verb == "rebuild":
+        answers.rebuild()
+    elif command.verb != "accept":
+        url = answers.ignore(_to_ignore(plan, command, name, context), request.by)
+    elif name.startswith((DRIFT, ROLLING)):
+        if command.tags or not (command.cases or command.agents or name.startswith(DRIFT)):
+            raise UsageError("to accept all, merge this; for a part, give `--case` or `--agent`")
+        of_issue = [name.removeprefix(DRIFT)] if name.startswith(DRIFT) else []
+        listed = [item.case for item in own[0][1].marker.items]
+        url = answers.accept(command.cases or listed, command.agents or of_issue, request.by)
+    elif issue.pull_request is None:
+        raise UsageError("`accept` is for pull requests, and for the bot's issues about flips")
+    else:
+        return
+    reply.send("done", "rocket", url=url)
+    raise Done("ok", "Answered the comment.")
+
+
+def _to_ignore(plan: Plan, command: CommentCommand, topic: str, context: Context) -> list[Ignored]:
+    """On an issue, what is not named is that issue's agent, and its release."""
+    release, agents, until = command.release, command.agents, command.until
+    sort, _, agent = topic.partition("/")
+    if f"{sort}/" in (DRIFT, UPGRADE, PIN):
+        agents = agents or [agent]
+    if f"{sort}/" in (UPGRADE, PIN) and not (release or command.cases):
+        upgrade = _upgrade(plan, agent, context)
+        release = upgrade.good.version if upgrade.good and f"{sort}/" == PIN else upgrade.version
+    if not (release or command.cases):
+        raise UsageError(f"say what to {command.verb}, with `--case` or `--release`")
+    if not command.reason:
+        raise UsageError("say why, with `--reason` and a few words")
+    if command.verb == "snooze":
+        until = until or datetime.datetime.now(datetime.UTC).date() + USUAL_SNOOZE
+    if not (until or release):
+        raise UsageError("an ignored case needs an end; add `--until`, such as `--until 30d`")
+    return [
+        Ignored(
+            case=case or None,
+            release=release,
+            agent=name or None,
+            reason=command.reason,
+            until=until,
+        )
+        for case in command.cases or [""]
+        for name in agents or [""]
+    ]
+
+
+def _refuse_typos(plan: Plan, command: CommentCommand) -> None:
+    """A suite that does not load is the run's to report."""
+    if command.cases or command.tags:
+        try:
+            suite = load_suite(plan.suite)
+        except UsageError:
+            return
+        if typos := unmatched_selectors(suite, RunOptions(cases=command.cases, tags=command.tags)):
+            raise UsageError(*typos)
+
+
 def _topic_of(request: CommentRequest, issue: Issue, client: Client) -> str:
-    if request.command.verb == "accept":
-        raise UsageError("`accept` is for pull requests; to accept drift, merge the bot's own")
     if request.command.commit:
         raise UsageError("on an issue, commands run the default branch and take no commit")
     current = client.issue(issue.number)
@@ -88,13 +176,13 @@ def _topic_of(request: CommentRequest, issue: Issue, client: Client) -> str:
     return own[0][1].marker.topic
 
 
-def _upgrade(plan: Plan, agent: str, context: Context) -> str:
+def _upgrade(plan: Plan, agent: str, context: Context) -> Upgrade:
     """An issue about an upgrade is about the new release, not the one that is pinned."""
     with Remote(plan.checkout, context) as remote:
         upgrade = DataBranch(remote).fetch().state.upgrades.get(agent)
     if not upgrade:
         raise UsageError(f"no upgrade of `{agent}` is waiting")
-    return f"{agent}@{upgrade.version}"
+    return upgrade
 
 
 def _pull_to_run(request: CommentRequest, client: Client, settings: GitHubSettings) -> Pull:

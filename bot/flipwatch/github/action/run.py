@@ -7,16 +7,20 @@ import subprocess
 import sys
 import threading
 from collections import deque
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import RootModel
 
 from flipwatch.engine.store import Run
 from flipwatch.github.action.steps import ActionsRunner, FinishedRun, Plan, Result
-from flipwatch.model.errors import PROBLEMS_FILE, ExitCode, Problem
+from flipwatch.model.errors import PROBLEMS_FILE, ExitCode, Problem, UsageError
+from flipwatch.model.report import CellResult
 from flipwatch.report import inert
+from flipwatch.report.formats import export
+from flipwatch.suite import load_suite
 from flipwatch.util.records import read_record
-from flipwatch.util.text import clip
+from flipwatch.util.text import clip, count
 
 LOG_LINES = 40
 # What `bisect` gets beyond its own limit, to finish a download and write what it found.
@@ -37,9 +41,16 @@ class Commands:
         if self._child:
             self._child.send_signal(number)
 
-    def call(self, *args: str, stdout: Path | None = None, seconds: float | None = None) -> Result:
+    def call(
+        self,
+        *args: str,
+        stdout: Path | None = None,
+        seconds: float | None = None,
+        suite: Path | None = None,
+    ) -> Result:
+        suite = suite or self._plan.suite
         # -P: the current folder is the checkout, whose files must not shadow any module.
-        argv = [sys.executable, "-P", "-m", "flipwatch", *args, f"--suite={self._plan.suite}"]
+        argv = [sys.executable, "-P", "-m", "flipwatch", *args, f"--suite={suite}"]
         tail: deque[str] = deque(maxlen=LOG_LINES)
         told = self._plan.folder / "problems.json"
         told.unlink(missing_ok=True)
@@ -79,8 +90,14 @@ def run_step(plan: Plan, runner: ActionsRunner) -> int:
     for finished in result.runs:
         if not commands.signal and _is_worth_bisecting(plan, finished):
             _bisect(plan, finished, commands, runner)
+    if plan.base and result.runs and not commands.signal:
+        _try_on_base(plan, plan.base, Run(result.runs[0].folder), commands, runner)
+    result.code = _own_code(plan, result)
     plan.save_result(result)
     _tell_runner(plan, result, runner)
+    for finished in result.runs if not commands.signal else ():
+        with suppress(UsageError, OSError):  # the viewer is a courtesy
+            export(Run(finished.folder), plan.suite, ["html"], None)
     return commands.signal and 128 + commands.signal
 
 
@@ -92,6 +109,48 @@ def _run(plan: Plan, commands: Commands) -> Result:
     return result
 
 
+def _try_on_base(
+    plan: Plan, base: Path, run: Run, commands: Commands, runner: ActionsRunner
+) -> None:
+    """The history may be older than the base, and a probe is free, so the base itself is asked."""
+    report = run.report
+    flips = [cell for cell in report.with_status("flipped") if cell.probe or cell.is_fact]
+    try:
+        suite = load_suite(base) if flips else None
+    except UsageError:
+        return
+    if not (flips := [cell for cell in flips if suite and suite.has_cell(cell.case, cell.agent)]):
+        return
+    runner.say("Running what flipped on the base branch too, to see whose flip it is.")
+    out, cells = plan.folder / "base-run", (f"--cell={cell.case}:{cell.agent}" for cell in flips)
+    commands.call("run", *cells, f"--out={out}", suite=base, stdout=plan.folder / "base.log")
+    if not (out / "report.json").exists():
+        return
+    there = {(cell.case, cell.agent): cell for cell in Run(out).report.cells}
+    for cell in flips:
+        if (other := there.get((cell.case, cell.agent))) and other.status in ("same", "flipped"):
+            cell.on_base = other.status == "flipped" and _symptoms(other) == _symptoms(cell)
+    run.save_report(report)
+
+
+def _symptoms(cell: CellResult) -> object:
+    reasons = cell.exhibit.reasons if cell.exhibit and not cell.is_fact else []
+    return cell.verdict, {reason.partition(": ")[0] for reason in reasons}
+
+
+def _own_code(plan: Plan, result: Result) -> int:
+    """The exit code, but for the flips of a pull request's base and for what is ignored."""
+    reports = [Run(each.folder).report for each in result.runs]
+    kept = list(map(plan.own_part, reports))
+    if result.code not in (ExitCode.FLIP, ExitCode.NOT_JUDGED) or kept == reports:
+        return result.code
+    codes = {each.exit_code for each in kept} | (
+        {ExitCode.NOT_JUDGED} if result.problems else set()
+    )
+    gravest = (ExitCode.FLIP, ExitCode.NOT_JUDGED, ExitCode.GATE_NOT_MET)
+    return next((code for code in gravest if code in codes), ExitCode.OK)
+
+
 def _watch(plan: Plan, commands: Commands) -> Result:
     found = plan.folder / "watch.json"
     seen = (f"--seen={agent}@{version}" for agent, version in plan.seen.items())
@@ -100,6 +159,7 @@ def _watch(plan: Plan, commands: Commands) -> Result:
     if text := found.read_text().strip():
         watched = json.loads(text)
         result.seen = watched["seen"]
+        result.problems += [Problem(f"{name}: {why}") for name, why in watched["errors"].items()]
         result.runs = [
             FinishedRun(folder=each["run"], upgrade=bool(each["pinned"]))
             for each in watched["releases"]
@@ -133,15 +193,20 @@ def _tell_runner(plan: Plan, result: Result, runner: ActionsRunner) -> None:
     # `evaluate` can leave a page and no report.json.
     pages = [folder / "report.md" for folder in [run.folder for run in runs] or [out]]
     if texts := [page.read_text("utf-8") for page in pages if page.exists()]:
+        if others := sum(
+            c.stands_on_base for r in runs if plan.containment for c in r.report.cells
+        ):
+            texts.insert(0, f"{count(others, 'flip')} below stood on the base, and fail nothing.")
         runner.summarize(texts)
+        runner.annotate_problems(result.problems, plan.prefix)
         runner.output(folder=out)
     elif result.code:
-        runner.summarize([f"## flipwatch: {result.status}", inert.fence(result.log)])
+        runner.summarize([f"## flipwatch: {result.status}", inert.fence(result.cause)])
         last_line = result.log.strip().rpartition("\n")[2] or "the command gave no result"
         runner.annotate_problems(result.problems or [Problem(last_line)], plan.prefix)
     runner.output(status=result.status if texts or result.code else "idle")
     for run in runs:
-        runner.annotate_cells(run.report, plan.prefix)
+        runner.annotate_cells(plan.own_part(run.report), plan.prefix)
     if runs:
-        flips = sum(len(run.report.with_status("flipped")) for run in runs)
+        flips = sum(len(plan.own_part(run.report).with_status("flipped")) for run in runs)
         runner.output(flips=flips, report=runs[0].folder / "report.json")

@@ -14,8 +14,11 @@ from pydantic import Field, ValidationError
 from flipwatch.github.action.command import CommentCommand
 from flipwatch.github.api.client import Client
 from flipwatch.github.api.context import Context, Pull
+from flipwatch.github.publish.comment import own_cells
+from flipwatch.github.publish.ignore import Ignoring
 from flipwatch.github.publish.markers import answer
 from flipwatch.model.base import Record, Spec
+from flipwatch.model.config import GitHubSettings
 from flipwatch.model.errors import ExitCode, Problem, UsageError
 from flipwatch.model.report import RunReport
 from flipwatch.report.inert import for_log, one_line
@@ -117,6 +120,13 @@ class Plan(Record):
     upgrade: str | None = None
     """NAME@VERSION, when a comment asks to try a pinned agent's upgrade again."""
     pull: Pull | None = None
+    commit: str | None = None
+    """The one that gets the status: a pull request's head, or a merge queue's."""
+    base: Path | None = None
+    """The suite on a pull request's base."""
+    settings: GitHubSettings = Field(default_factory=GitHubSettings)
+    troubles: list[str] = []
+    """The kinds that stand."""
     request: CommentRequest | None = None
 
     @property
@@ -132,7 +142,17 @@ class Plan(Record):
         write_atomically(self.folder / "result.json", result.model_dump_json().encode())
 
     def result(self) -> "Result":
-        return read_record(self.folder / "result.json", Result)
+        if not (path := self.folder / "result.json").exists():
+            cause = "The job was cancelled or killed before the run could leave a report."
+            return Result(code=ExitCode.NOT_JUDGED, log=cause)
+        return read_record(path, Result)
+
+    def own_part(self, report: RunReport) -> RunReport:
+        """Less what is ignored, and for a pull request less the flips of its base."""
+        ignoring = Ignoring.at(report, self.settings.ignore)
+        kept = [cell for cell in report.cells if not ignoring.entry_for(cell)]
+        cells = own_cells(report, ignoring) if self.containment else kept
+        return report.model_copy(update={"cells": cells})
 
 
 class FinishedRun(Record):
@@ -152,6 +172,11 @@ class Result(Record):
     @property
     def status(self) -> str:
         return STATUSES.get(self.code, "error")
+
+    @property
+    def cause(self) -> str:
+        """For a command that left no report."""
+        return "\n".join(map(str, self.problems[:20])) or self.log or "the command gave no result"
 
 
 class Done(Exception):
@@ -234,6 +259,7 @@ class CommandReply:
     def send(self, template: str, reaction: str | None = None, **values: object) -> None:
         request, context = self._request, self._context
         values |= {"request": request, "run_url": context.run_url}
+        values["evidence_url"] = context.evidence_url
         text = Templates(request.templates).render(f"answers/{template}.md.j2", **values)
         if not context.token:
             self._runner.say(f"Would answer on #{request.number}:\n\n{text}")

@@ -1,8 +1,10 @@
 """The calls that the bot makes on one repository, retried without making a thing twice."""
 
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain, count, islice
 from typing import Any, TypeVar
@@ -193,7 +195,12 @@ class Client:
         return str(self._api.get(self._repo)["default_branch"])
 
     def issue(self, number: int) -> Issue | None:
-        return self._one(Issue, f"issues/{number}")
+        """One that was transferred reads as closed: its new number is another issue's here."""
+        issue = self._one(Issue, f"issues/{number}")
+        here = f"/{self.context.repository}/".lower()
+        if issue and (issue.number != number or here not in (issue.html_url or here).lower()):
+            return Issue(number=number, state="closed", html_url=issue.html_url)
+        return issue
 
     def pull(self, number: int) -> Pull | None:
         return self._one(Pull, f"pulls/{number}")
@@ -250,6 +257,26 @@ class Client:
         if missing := [name for name in labels if name.lower() not in present]:
             self._write("POST", f"issues/{post.number}/labels", {"labels": missing})
 
+    def set_status(self, commit: str, **fields: str | None) -> None:
+        self._write("POST", f"statuses/{commit}", {k: v for k, v in fields.items() if v})
+
+    def signed_commit(self, message: str, tree: str, parent: str) -> str:
+        """GitHub signs a commit that an App or a workflow makes without naming an author."""
+        fields = {"message": message, "tree": tree, "parents": [parent]}
+        return str(self._api.write("POST", f"{self._repo}/git/commits", fields)["sha"])
+
+    def last_scheduled_run(self) -> tuple[dict[str, Any], str | None] | None:
+        """The latest run of flipwatch's nightly workflow, and the step at which it failed."""
+        runs = self._api.get(f"{self._repo}/actions/runs?event=schedule&per_page={PAGE_SIZE}")
+        for run in runs.get("workflow_runs") or []:
+            file = str(run.get("path")).rpartition("/")[2]
+            if file.startswith("flipwatch") and not re.search("watchdog|releases", file):
+                jobs = self._api.get(f"{self._repo}/actions/runs/{run['id']}/jobs").get("jobs")
+                steps = (step for job in jobs or [] for step in job.get("steps") or [])
+                failed = (step["name"] for step in steps if step.get("conclusion") == "failure")
+                return run, next(failed, None)
+        return None
+
     def react(self, comment_id: int, reaction: str) -> None:
         """A courtesy, so a refusal is no error."""
         with suppress(GitHubError):
@@ -268,6 +295,18 @@ class Client:
             if error.status in (404, 410):
                 return None
             raise
+
+
+def with_working_token(context: Context) -> Context:
+    """With the workflow's own token in place of one that has expired, so that it can be said."""
+    own = context.environ.get("FLIPWATCH_WORKFLOW_TOKEN", "").strip()
+    if context.token and own and own != context.token:
+        try:
+            Client(context).default_branch()
+        except (GitHubError, UsageError) as error:
+            if isinstance(error, GitHubError) and error.status == 401:
+                return replace(context, token=own, token_expired=True)
+    return context
 
 
 class DryClient(Client):

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, TypeVar
+from urllib.parse import urlsplit
 
 from pydantic import BaseModel, Field, RootModel
 
@@ -85,6 +86,8 @@ class Context:
     pull: int | None = None
     """The pull request that the event is about."""
     environ: Mapping[str, str] = field(default_factory=dict, repr=False)
+    token_expired: bool = False
+    """GitHub refused the token that was given, so `token` is the workflow's own."""
 
     @classmethod
     def from_env(cls, environ: Mapping[str, str] = os.environ) -> Self:
@@ -112,6 +115,21 @@ class Context:
         return f"{self.server_url}/{self.repository}"
 
     @property
+    def on_pull(self) -> bool:
+        """A merge queue's run counts as a pull request's."""
+        return self.event_name.startswith(("pull_request", "merge_group"))
+
+    @property
+    def is_scheduled(self) -> bool:
+        """Not merely taken to be, as `event_name` is outside a workflow."""
+        return self.environ.get("GITHUB_EVENT_NAME") == "schedule"
+
+    @property
+    def evidence_url(self) -> str | None:
+        uploaded = self.run_url and self.environ.get("FLIPWATCH_ARTIFACT")
+        return f"{self.run_url}#artifacts" if uploaded else None
+
+    @property
     def run_url(self) -> str | None:
         return f"{self.url}/actions/runs/{self.run_id}" if self.run_id and self.repository else None
 
@@ -122,7 +140,9 @@ def _urls(api: str, server: str) -> tuple[str, str]:
     for name, url in (("GITHUB_API_URL", api), ("GITHUB_SERVER_URL", server)):
         if url and not re.match(r"https?://[^/]", url):
             raise UsageError(f"`{name}` must start with https:// or http://")
-    if not api:
+    if not api and urlsplit(server).netloc.endswith(".ghe.com"):
+        api = server.replace("://", "://api.", 1)
+    elif not api:
         api = PUBLIC_API if server in ("", PUBLIC_SERVER) else f"{server}/api/v3"
     return api, server or re.sub(r"/api/v\d$|(?<=//)api\.", "", api)
 
@@ -164,7 +184,13 @@ class NewComment(Record):
     user: Author = Field(default_factory=Author)
 
 
+class MergeGroup(Record):
+    head_sha: str = ""
+    base_ref: str = ""
+
+
 class WorkflowEvent(Record):
+    merge_group: MergeGroup | None = None
     action: str | None = None
     pull_request: Pull | None = None
     issue: Issue | None = None

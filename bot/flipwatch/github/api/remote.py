@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
 
-from flipwatch.github.api.client import GitHubError
+from flipwatch.github.api.client import Client, GitHubError
 from flipwatch.github.api.context import Context
 from flipwatch.report.inert import one_line
 from flipwatch.util.git import GitError, git
@@ -43,6 +43,13 @@ class Remote:
         if not url or re.match(r"/|[^/]+:", url):
             return url
         return str(Path(git("rev-parse", "--show-toplevel", cwd=self._root), url))
+
+    @cached_property
+    def suites(self) -> list[str]:
+        """The subfolders that hold one, each with a trailing slash."""
+        asked = ("ls-files", "-z", "--full-name", ":/*/flipwatch.yaml", ":/*/flipwatch.yml")
+        files = git(*asked, cwd=self._root, check=False).split("\0") if self.prefix else []
+        return [name.rpartition("/")[0] + "/" for name in files if name]
 
     @cached_property
     def default_branch(self) -> str:
@@ -84,6 +91,27 @@ class Remote:
         if not self._dry_run:
             lease = f"--force-with-lease={ref}:{over or ''}"
             self.git("push", "-q", lease, "origin", f"{commit or ''}:{ref}")
+
+    def signed(self, client: Client, commit: str, base: str) -> str:
+        """The commits since `base`, made again by GitHub, which signs them."""
+        if self._dry_run:
+            return commit
+        # GitHub needs the trees first. No rule on branches covers a ref outside refs/heads.
+        ref, parent = f"refs/flipwatch/{commit}", base
+        self.git("push", "-q", "--force", "origin", f"{commit}:{ref}")
+        try:
+            for each in self.git("rev-list", "--reverse", f"{base}..{commit}").split():
+                tree, _, message = self.git("log", "-1", "--format=%T%n%B", each).partition("\n")
+                parent = client.signed_commit(message, tree, parent)
+            self.git("fetch", "-q", "--no-tags", "origin", parent)
+        finally:
+            self.git("push", "-q", "origin", f":{ref}")
+        return parent
+
+    def usable_name(self, branch: str) -> str:
+        """Git cannot have `flipwatch/baselines` beside a branch `flipwatch`."""
+        parents = (branch[:at] for at, letter in enumerate(branch) if letter == "/")
+        return branch.replace("/", "-") if any(map(self.fetch, parents)) else branch
 
     def is_sealed(self, commit: str) -> bool:
         """Whether the bot made the commit, and nobody has amended its files."""

@@ -17,6 +17,7 @@ from flipwatch.github.publish.state import (
 from flipwatch.model.agent import covers
 from flipwatch.model.baseline import Baseline
 from flipwatch.model.report import CellResult, RunReport
+from flipwatch.report.summary import setup_tokens
 from flipwatch.suite import Suite
 from flipwatch.suite.cases import is_reserved
 
@@ -26,9 +27,16 @@ FROM_THE_CASE = ("owners", "path", "hypothesis")
 
 
 def apply_run(
-    data: Data, report: RunReport, suite: Suite, base: Callable[[], Suite], run_url: str | None
+    data: Data,
+    report: RunReport,
+    suite: Suite,
+    base: Callable[[], Suite],
+    run_url: str | None,
+    *,
+    evidence_url: str | None = None,
+    scheduled: bool = False,
 ) -> None:
-    _Run(report, suite, base, run_url).apply(data.state, data.history)
+    _Run(report, suite, base, run_url, evidence_url, scheduled).apply(data.state, data.history)
 
 
 @dataclass
@@ -39,6 +47,8 @@ class _Run:
     base: Callable[[], Suite]
     """The base branch's, which may be ahead. It is fetched only if something stands."""
     run_url: str | None = None
+    evidence_url: str | None = None
+    scheduled: bool = False
 
     def apply(self, state: BotState, published: History) -> None:
         """`published` tells which cells a later run has already spoken for."""
@@ -48,9 +58,14 @@ class _Run:
             if self._counts(cell) and not self._superseded(cell, published):
                 self._observe(state, cell)
         self._beat(state)
+        state.troubles.pop("invalid", None)
+        if not (self.report.cancelled or self.report.options.cases):
+            state.setup_tokens |= setup_tokens(self.report)
         for name, upgrade in list(state.upgrades.items()):
             agent = self.suite.agents.get(name) or self.suite.config.agents.get(name)
-            if agent is None or agent.version != upgrade.pinned:
+            if agent and upgrade.good and agent.version == upgrade.good.version != upgrade.version:
+                upgrade.pinned, upgrade.good = agent.version, None  # the newest is still bad
+            elif agent is None or agent.version != upgrade.pinned:
                 del state.upgrades[name]
 
     def _counts(self, cell: CellResult) -> bool:
@@ -89,7 +104,7 @@ class _Run:
     def _keep(self, records: CellRecords, cell: CellResult) -> None:
         old = records.get(cell.case, cell.agent)
         if old is None or _facts(old.cell) != _facts(cell):
-            records.put(record_of(cell, self.report, self.run_url))
+            records.put(record_of(cell, self.report, self.run_url, self.evidence_url))
             return
         update = {name: getattr(cell, name) for name in FROM_THE_CASE}
         if cell.culprit and not (old.cell.culprit and old.cell.culprit.first_changed):
@@ -122,16 +137,24 @@ class _Run:
                 records.end(old, reason)
 
     def _beat(self, state: BotState) -> None:
-        """Scoring recorded work needs no runner with agents, so it says nothing about one."""
-        started = self.report.started
+        """Recorded work, the release watch and a part run by hand say nothing of the schedule."""
+        started, options = self.report.started, self.report.options
+        if options.cells is not None or (options.is_filtered and not self.scheduled):
+            return
         ran_agents = any(cell.scope != "recorded" for cell in self.report.attempted)
         whole = started and ran_agents and not self.report.cancelled
         if started and whole and (state.heartbeat is None or started > state.heartbeat):
-            state.heartbeat, state.overdue_hours = started, None
+            state.heartbeat, state.overdue_hours, state.overdue_cause = started, None, None
+            state.troubles.pop("stopped", None)
 
 
 def apply_upgrade(
-    state: BotState, report: RunReport, name: str, upgrade: Upgrade, run_url: str | None
+    state: BotState,
+    report: RunReport,
+    name: str,
+    upgrade: Upgrade,
+    run_url: str | None,
+    evidence_url: str | None = None,
 ) -> None:
     """Record what the cells of the agent `name` did on a release that it is not pinned to."""
     cells = [cell for cell in report.attempted if covers([name], cell.agent)]
@@ -141,17 +164,24 @@ def apply_upgrade(
         if (flip := state.flips.get(cell.case, cell.agent))
         if (flip.cell.fingerprint, flip.cell.expected) == (cell.fingerprint, cell.expected)
     }
-    judged, blocking = judge_upgrade(cells, standing)
-    obstacles = [record_of(cell, report, run_url) for cell in blocking]
-    new = upgrade.model_copy(update={"judged": judged, "obstacles": obstacles})
-    old = state.upgrades.get(name)
+    found, old = judge_upgrade(cells, standing), state.upgrades.get(name)
+    new = upgrade.model_copy(update={"judged": found.judged})
+    new.obstacles = [record_of(cell, report, run_url, evidence_url) for cell in found.obstacles]
+    new.gains = [record_of(cell, report, run_url, evidence_url) for cell in found.gains]
+    if new.verdict == "safe":
+        new.good = new.as_good(run_url)
+    elif old and old.good and old.pinned == new.pinned and old.good.version != new.version:
+        new.good = old.good
     if old is None or _upgrade_facts(old) != _upgrade_facts(new):
         state.upgrades[name] = new
 
 
-def record_of(cell: CellResult, report: RunReport, run_url: str | None) -> CellRecord:
+def record_of(
+    cell: CellResult, report: RunReport, run_url: str | None, evidence_url: str | None = None
+) -> CellRecord:
     day = report.started.date() if report.started else None
-    return CellRecord(cell=cell.model_copy(update={"history": []}), day=day, run_url=run_url)
+    kept = cell.model_copy(update={"history": []})
+    return CellRecord(cell=kept, day=day, run_url=run_url, evidence_url=evidence_url)
 
 
 def _facts(cell: CellResult) -> object:
@@ -159,7 +189,9 @@ def _facts(cell: CellResult) -> object:
 
 
 def _upgrade_facts(upgrade: Upgrade) -> object:
-    obstacles = [(each.item, bool(each.cell.culprit)) for each in upgrade.obstacles]
+    obstacles = [
+        (each.item, bool(each.cell.culprit)) for each in (*upgrade.obstacles, *upgrade.gains)
+    ]
     return upgrade.pinned, upgrade.version, upgrade.verdict, obstacles
 
 

@@ -11,12 +11,20 @@ from flipwatch.github.publish import markers
 from flipwatch.github.publish.markers import Item, Marker, Render, last_comment
 from flipwatch.github.publish.publication import Publication, mentions
 from flipwatch.github.publish.state import BotState, CellRecord, CellRecords, PostState
+from flipwatch.model.agent import family
 from flipwatch.model.report import RunReport
 from flipwatch.report.inert import text as inert
 from flipwatch.util.text import count
 
 DRIFT, UPGRADE, NOT_JUDGED = "drift/", "upgrade/", "not-judged"
+ROLLING, SECOND, PIN = "baselines", "baselines.2", "pin/"
 OVERDUE = "overdue"
+TROUBLES = {
+    "invalid": "The suite is invalid, so nothing is watched",
+    "stopped": "The scheduled run did not finish",
+    "token": "GitHub refuses the bot's token",
+    "watch": "New releases cannot be looked up",
+}
 
 # An issue that the state does not know of was closed lately, if at all.
 CLOSED_PAGES = 4
@@ -36,8 +44,20 @@ class Topic:
 
 def wanted_topics(state: BotState) -> list[str]:
     names = [DRIFT + agent for agent in state.flips.standing]
-    names += [UPGRADE + agent for agent in state.upgrades]
-    return [*names, NOT_JUDGED] if state.errors.standing or state.overdue_hours else names
+    names += [UPGRADE + agent for agent in state.upgrades if not _why_no_issue(agent, state)]
+    unjudged = state.errors.standing or state.overdue_hours or state.troubles
+    return [*names, NOT_JUDGED] if unjudged else names
+
+
+def _why_no_issue(agent: str, state: BotState) -> str | None:
+    if (upgrade := state.upgrades.get(agent)) is None:
+        return "the pin has moved"
+    if upgrade.is_ignored:
+        return "ignored"
+    pull = state.threads.get(PIN + family(agent))
+    if upgrade.verdict == "safe" and pull and pull.number and not pull.hindrance:
+        return f"{upgrade.version} is safe, and pull request {pull.number} moves the pin"
+    return None
 
 
 def topic_of(
@@ -53,14 +73,18 @@ def topic_of(
 def _drift(agent: str, state: BotState, report: RunReport, publication: Publication) -> Topic:
     # Those whose release is known lead.
     flips = sorted(state.flips.of_agent(agent), key=lambda each: each.cell.culprit is None)
-    title = f"{agent}: {count(len(flips), 'case')} flipped"
+    verb = "improved" if all(each.cell.trend == "gain" for each in flips) else "flipped"
+    title = f"{agent}: {count(len(flips), 'case')} {verb}"
     if len(flips) == 1:
-        title = f"{agent}: {flips[0].cell.case} flipped ({flips[0].item.change})"
+        title = f"{agent}: {flips[0].cell.case} {verb} ({flips[0].item.change})"
+    slots = (state.threads.get(name) for name in (ROLLING, SECOND))
     releases = {each.cell.culprit and each.cell.culprit.first_changed for each in flips}
     if len(releases) == 1 and (release := releases.pop()):
         title += f" in {inert(release)}"
     values = {
         "agent": agent,
+        "improved": verb == "improved",
+        "hindered": next((each for each in slots if each and each.hindrance), None),
         "owners": mentions([each.cell for each in flips]),
         "compare_url": state.compare_url,
         "pull_request": publication.settings.pull_request,
@@ -77,26 +101,36 @@ def _not_judged(state: BotState, report: RunReport) -> Topic:
     errors = sorted(state.errors.findings(), key=cause)
     items = [each.item for each in errors]
     kinds = ", ".join(sorted({item.change for item in items}))
-    title = f"{count(len(errors), 'cell')} could not be judged: {kinds}"
+    title = f"{count(len(errors), 'case')} could not be judged: {kinds}"
     last = state.heartbeat or state.watched_since
     if state.overdue_hours and last:
         title = "The scheduled run is overdue"
         items.append(Item("", "", OVERDUE, f"no run since {last:%Y-%m-%d %H:%M} UTC"))
+    troubles = {kind: state.troubles[kind] for kind in TROUBLES if kind in state.troubles}
+    items += [Item("", "", kind, TROUBLES[kind]) for kind in troubles]
+    title = next((TROUBLES[kind] for kind in troubles), title)
     judged = ("same", "flipped", "suspect", "new", "edited")
     of_cell = _reasons(state.errors, report, judged, "judged again")
 
     def reason(item: Item) -> str | None:
+        if item.status in TROUBLES:
+            return "mended"
         return "a run has finished" if item.status == OVERDUE else of_cell(item)
 
     causes = [list(group) for _, group in groupby(errors, cause)]
-    values = {"causes": causes, "overdue_hours": state.overdue_hours, "last": state.heartbeat}
+    values: dict[str, object] = {
+        "causes": causes,
+        "overdue_hours": state.overdue_hours,
+        "last": state.heartbeat,
+    }
+    values |= {"troubles": troubles, "titles": TROUBLES, "overdue_cause": state.overdue_cause}
     return Topic("not_judged", title, items, reason, errors, values)
 
 
 def _upgrade(agent: str, state: BotState) -> Topic:
-    upgrade = state.upgrades.get(agent)
-    if upgrade is None:
-        return Topic("upgrade", "", [], lambda _: "the pin has moved")
+    if why := _why_no_issue(agent, state):
+        return Topic("upgrade", "", [], lambda _: why)
+    upgrade = state.upgrades[agent]
     title = f"{agent}: the upgrade to {inert(upgrade.version)} is {upgrade.verdict}"
     summary = Item("", agent, "upgrade", f"{upgrade.version} is {upgrade.verdict}")
     items = [summary, *(each.item for each in upgrade.obstacles)]
@@ -208,8 +242,8 @@ class Issues:
             return self._create(name, fields, {k: v for k, v in extras.items() if k != refused})
 
     def _update(self, name: str, topic: Topic, issue: Issue, shown: list[Item]) -> None:
-        current = {item.cell for item in topic.items}
-        gone = [(item, topic.reason(item)) for item in shown if item.cell not in current]
+        current = {item.subject for item in topic.items}
+        gone = [(item, topic.reason(item)) for item in shown if item.subject not in current]
         carried = [item for item, reason in gone if reason is None]
         items = topic.items + carried
         if set(items) != set(shown):

@@ -43,6 +43,11 @@ class Item(NamedTuple):
     def cell(self) -> tuple[str, str]:
         return self.case, self.agent
 
+    @property
+    def subject(self) -> tuple[str, str]:
+        """What it is about. Those that concern no cell differ in their status."""
+        return self.cell if self.agent else ("", self.status)
+
 
 class Marker(Record):
     topic: str
@@ -51,6 +56,8 @@ class Marker(Record):
     """There were more items than a marker can hold."""
     facts: str = ""
     """A digest of whatever else would be worth an edit."""
+    commit: str = ""
+    """The one that a pull request's comment describes."""
     title: str = ""
     """A digest of the title as the bot wrote it."""
     seal: str = ""

@@ -1,7 +1,7 @@
 """What every part of a publication works with, and the record of what it did."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
@@ -92,6 +92,8 @@ class Publication:
     prefix: str = ""
     """The suite's folder in the repository. Several suites keep out of each other's way by it."""
     base: str = "HEAD"
+    suites: Sequence[str] = ()
+    """The folders of all the repository's suites."""
 
     def topic(self, name: str) -> str:
         return f"{name} in {self.prefix}" if self.prefix else name
@@ -99,6 +101,13 @@ class Publication:
     def title(self, text: str) -> str:
         where = f"{self.prefix.rstrip('/')}: " if self.prefix else ""
         return clip(one_line(where + text), TITLE_LIMIT)
+
+    def branch(self, suffix: str = "") -> str:
+        folder = _slug(self.prefix)
+        if any(_slug(each) == folder for each in self.suites if each != self.prefix):
+            folder += f"-{markers.digest(self.prefix)[:6]}"
+        name = f"{self.settings.branch}-{folder}" if folder else self.settings.branch
+        return ".".join([name, _slug(suffix)]) if suffix else name
 
     def file_url(self, path: str | None) -> str | None:
         context = self.client.context
@@ -115,6 +124,10 @@ class Publication:
             return self.templates.render(f"github/{template}.md.j2", **shared, **values)
 
         return render
+
+
+def _slug(text: str) -> str:
+    return "-".join(re.findall(r"\w+", text))
 
 
 def mentions(cells: list[CellResult]) -> list[str]:

@@ -26,7 +26,8 @@ from flipwatch.util.files import file_lock, write_atomically
 from flipwatch.util.records import NewerFormat, read_record
 
 STATE_FORMAT = 1
-Reason = Literal["recovered", "accepted", "removed", "judged again", "withdrawn"]
+Reason = Literal["recovered", "accepted", "removed", "judged again", "withdrawn", "ignored"]
+TroubleKind = Literal["invalid", "stopped", "token", "watch"]
 
 DATA_BRANCH = "flipwatch-data"
 HISTORY = "history.jsonl"
@@ -57,6 +58,7 @@ class CellRecord(Record):
     episode: int = 0
     day: datetime.date | None = None
     run_url: str | None = None
+    evidence_url: str | None = None
     latest_version: str | None = None
     announced: bool = False
     """The webhook has been told."""
@@ -109,6 +111,15 @@ class CellRecords(Record):
         return ending.count if ending else 0
 
 
+class GoodRelease(Record):
+    """The newest release on which nothing was lost."""
+
+    version: str
+    judged: int = 0
+    gains: list[CellRecord] = []
+    run_url: str | None = None
+
+
 class Upgrade(Record):
     """What a newer release did, for an agent that is pinned."""
 
@@ -117,6 +128,13 @@ class Upgrade(Record):
     judged: int = 0
     obstacles: list[CellRecord] = []
     """The cells that flipped on it, or could not be judged."""
+    gains: list[CellRecord] = []
+    good: GoodRelease | None = None
+    is_ignored: bool = Field(default=False, exclude=True)
+
+    def as_good(self, run_url: str | None) -> GoodRelease:
+        facts = {"version": self.version, "judged": self.judged, "gains": self.gains}
+        return GoodRelease.model_validate(facts | {"run_url": run_url})
 
     @property
     def verdict(self) -> UpgradeVerdict:
@@ -130,6 +148,10 @@ class PostState(Record):
     """None from just before it is opened, so that a crash cannot leave it forgotten."""
     items: list[Item] = []
     closed: bool = False
+    regressions: bool | None = None
+    """Which sort of baselines a pull request holds."""
+    hindrance: Literal["edited", "refused"] | None = None
+    """Why a pull request does not hold what it should."""
 
     def shown(self, post: Issue) -> list[Item]:
         """What the post reports: by its marker, unless somebody has tampered with that."""
@@ -141,6 +163,14 @@ class PostState(Record):
         return marked.marker.items if marked else []
 
 
+class Trouble(Record):
+    """Why runs judge nothing, where no cell can say it."""
+
+    cause: str
+    day: datetime.date | None = None
+    run_url: str | None = None
+
+
 class BotState(Record):
     format: int = STATE_FORMAT
     heartbeat: datetime.datetime | None = None
@@ -148,10 +178,15 @@ class BotState(Record):
     watched_since: datetime.datetime | None = None
     overdue_hours: float | None = None
     """The limit that the watchdog found exceeded. The next run clears it."""
+    overdue_cause: Trouble | None = None
     flips: CellRecords = Field(default_factory=CellRecords)
     proposals: CellRecords = Field(default_factory=CellRecords)
     errors: CellRecords = Field(default_factory=CellRecords)
     upgrades: dict[str, Upgrade] = {}
+    troubles: dict[str, Trouble] = {}
+    """By `TroubleKind`."""
+    setup_tokens: dict[str, int] = {}
+    """What the setup adds to each request of an agent, for a pull request to be compared with."""
     releases: dict[str, str] = {}
     """The last release of each agent that the release watch has seen."""
     threads: dict[str, PostState] = {}
