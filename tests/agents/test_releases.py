@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -43,6 +44,55 @@ def test_versions_are_the_stable_ones_in_semantic_order(registry, tmp_path):
     assert Releases(tmp_path).resolve(TOOL, "latest") == "1.11.0"
     with pytest.raises(NotJudged, match=r"no release `1\.9`"):
         releases.resolve(TOOL, "1.9")
+
+
+@pytest.mark.parametrize(
+    ("settings", "taken"),
+    [
+        ("min-release-age=7", "1.1.0"),
+        (f"before={datetime.now(UTC) - timedelta(days=20):%Y-%m-%d}", "1.0.0"),
+        ("min-release-age=1\npackage-lock=false", "1.2.0"),
+        ("min-release-age=400", None),
+    ],
+)
+def test_latest_is_the_newest_release_that_npm_allows(
+    registry, tmp_path, monkeypatch, settings, taken
+):
+    if "age" in settings and b"--min-release-age" not in subprocess.check_output(
+        ["npm", "i", "-h"]
+    ):
+        pytest.skip("this npm has no `min-release-age`")
+    for version, days in {"1.0.0": 30, "1.1.0": 10, "1.2.0-beta.1": 9, "1.2.0": 2}.items():
+        registry.publish("tool", version, days_old=days)
+    (tmp_path / "npmrc").write_text(settings)
+    monkeypatch.setenv("npm_config_userconfig", str(tmp_path / "npmrc"))
+    said = []
+    releases = Releases(tmp_path, on_held_back=said.append)
+
+    if taken is None:
+        with pytest.raises(NotJudged, match="age limit"):
+            releases.install(TOOL, "latest")
+        return
+    with releases.install(TOOL, "latest") as release:
+        assert release.version == releases.resolve(TOOL, "latest") == taken
+    assert registry.downloads == [("tool", taken)]
+    assert [taken in each and "1.2.0" in each for each in said] == [True] * (taken != "1.2.0")
+
+
+def test_a_run_says_that_npm_holds_latest_back(registry, project):
+    registry.publish("toy", "1.0.0", "#!/bin/sh\necho 1.0.0\n")
+    registry.publish("toy", "1.1.0", days_old=0)
+    project.config(agents={"toy": {"cli": "claude", "package": "toy"}})
+    project.case("hello", script=[{"say": "Hi."}], graders=["git_clean"])
+    before = f"{datetime.now(UTC) - timedelta(days=5):%Y-%m-%d}"
+    env = {**registry.env, "npm_config_before": before, "FLIPWATCH_CACHE": str(project.tmp)}
+
+    # This program is no agent, so its cell is not judged.
+    run = project.run(env=env, code=4)
+
+    assert run.cell["version"] == "1.0.0"
+    assert any("1.1.0 is newer than npm's" in each for each in run.json["notices"])
+    assert "so `latest` is 1.0.0" in project.flipwatch("install", env=env).stderr
 
 
 def test_concurrent_runs_download_once_run_no_script_and_then_need_no_npm(

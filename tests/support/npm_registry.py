@@ -12,6 +12,7 @@ import io
 import json
 import tarfile
 import threading
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
 
@@ -42,7 +43,17 @@ class NpmRegistry:
         self._server.shutdown()
         self._server.server_close()
 
-    def publish(self, name, version, program="#!/bin/sh\n", *, broken=False, files=None, **keys):
+    def publish(
+        self,
+        name,
+        version,
+        program="#!/bin/sh\n",
+        *,
+        broken=False,
+        files=None,
+        days_old=100,
+        **keys,
+    ):
         """`program` is the package's one `bin`, and `keys` go in its package.json.
 
         The last stable release to be published is `latest`.
@@ -54,6 +65,8 @@ class NpmRegistry:
         dist = {"tarball": f"{self.url}/{path}", "shasum": hashlib.sha1(data).hexdigest()}
         package = self._packages.setdefault(name, {"name": name, "versions": {}, "dist-tags": {}})
         package["versions"][version] = {**manifest, "dist": dist}
+        published = datetime.now(UTC) - timedelta(days=days_old)
+        package.setdefault("time", {})[version] = published.isoformat(timespec="milliseconds")
         if "-" not in version:
             package["dist-tags"]["latest"] = version
 

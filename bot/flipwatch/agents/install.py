@@ -71,14 +71,20 @@ class Releases:
         cap_gb: float = 5,
         on_install: Callable[[str, str], None] | None = None,
         stop: Stop | None = None,
+        on_held_back: Callable[[str], None] | None = None,
     ) -> None:
-        """`on_install` gets the package's name and the version, before each download."""
+        """`on_install` gets the package's name and the version, before each download.
+
+        `on_held_back` gets a sentence, when npm's settings rule out the release that a tag names.
+        """
         self.folder = (cache_dir or default_cache()).resolve() / "releases"
         self.installs = 0
         """How many downloads were started, failed ones included."""
         self._cap = cap_gb * 1e9
         self._on_install = on_install
+        self._on_held_back = on_held_back
         self._stop = stop
+        self._allowed: dict[tuple[str, str], str] = {}
         self._listings: dict[str, dict[str, Any]] = {}
         self._guard = threading.Lock()
 
@@ -96,7 +102,18 @@ class Releases:
         if not _EXACT.fullmatch(tagged):
             cause = f"`{_package_name(package)}` has no release `{version}`"
             raise NotJudged(ErrorKind.NOT_INSTALLED, cause, "give `latest` or X.Y.Z")
-        return tagged
+        return self._old_enough(_package_name(package), version, tagged)
+
+    def _old_enough(self, name: str, tag: str, tagged: str) -> str:
+        with self._guard:
+            if (name, tag) not in self._allowed:
+                taken = self._allowed[name, tag] = npm.allowed(name, tag, self._stop) or tagged
+                if taken != tagged and self._on_held_back:
+                    self._on_held_back(
+                        f"`{name}` {tagged} is newer than npm's `min-release-age` or `before` "
+                        f"allows, so `{tag}` is {taken}."
+                    )
+            return self._allowed[name, tag]
 
     def is_cached(self, package: Package | str, version: str) -> bool:
         return _program(self._place(package, self.resolve(package, version))) is not None

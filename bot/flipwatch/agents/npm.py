@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -45,6 +46,29 @@ def view(name: str, folder: Path, stop: Stop | None) -> dict[str, Any]:
         return dict(listing[-1] if isinstance(listing, list) else listing)
     except (ValueError, TypeError, IndexError):
         raise _failure(f"the registry lists no release of `{name}`") from None
+
+
+def allowed(name: str, tag: str, stop: Stop | None) -> str | None:
+    """The release that npm would take for a tag. None if it has no limit on a release's age."""
+    failure = f"cannot tell which release of `{name}` npm allows"
+    with tempfile.TemporaryDirectory(prefix="flipwatch-npm-") as scratch:
+        folder = Path(scratch).resolve()
+        (folder / "package.json").write_text('{"private": true}\n')
+        place = ["--prefix", str(folder), "--global=false"]
+        argv = ["npm", "config", "get", "before", "min-release-age", *place]
+        settings = _run(argv, folder, _VIEW_SECONDS, failure, stop).splitlines()
+        if all(line.partition("=")[2] in ("", "null", "undefined") for line in settings):
+            return None
+        # npm alone knows which setting wins and what is exempt. This downloads no release.
+        argv = ["npm", "install", f"{name}@{tag}", *place, "--package-lock-only", "--save"]
+        argv += ["--package-lock", "--lockfile-version=3", "--dry-run=false", "--prefer-online"]
+        argv += ["--ignore-scripts", "--no-audit", "--no-fund"]
+        _run(argv, folder, _VIEW_SECONDS, f"cannot get `{name}@{tag}` within npm's age limit", stop)
+        try:
+            lock = json.loads((folder / "package-lock.json").read_bytes())
+            return str(lock["packages"][f"node_modules/{name}"]["version"])
+        except (OSError, ValueError, KeyError):
+            raise _failure(failure) from None
 
 
 def install(package: Package, version: str, folder: Path, stop: Stop | None) -> Path:

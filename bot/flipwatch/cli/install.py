@@ -48,7 +48,9 @@ def command(
         config, agents = loaded.config, {**loaded.config.agents, **loaded.agents}
     specs = [_choose(name, agents) for name in wanted] or list(config.agents.items())
     releases = Releases(
-        cap_gb=config.cache_gb, on_install=lambda name, version: note(f"fetching {name}@{version}")
+        cap_gb=config.cache_gb,
+        on_install=lambda name, version: note(f"fetching {name}@{version}"),
+        on_held_back=note,
     )
     results: list[dict[str, str | None]] = []
     # Each is held to the end, so that a later one cannot evict it.

@@ -46,13 +46,14 @@ class Runner:
         self.stop = stop or Stop()
         self.secrets = Secrets([])
         self.observer = observer or Observer()
+        self.warnings: list[str] = []
+        """What a person should know of how the agents were run."""
         self.releases = Releases(
             cap_gb=suite.config.cache_gb,
             stop=self.stop,
             on_install=lambda name, version: self.observer.notice(f"Installing {name} {version}"),
+            on_held_back=self.warnings.append,
         )
-        self.warnings: list[str] = []
-        """What a person should know of how the agents were run."""
         self._options = options
         self._budget = BudgetTracker(options.budget)
         self._lock = threading.RLock()

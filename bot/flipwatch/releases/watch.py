@@ -94,7 +94,8 @@ def watch(
     """`seen` outranks what earlier watches on this machine have recorded."""
     path = suite.root / STATE / SEEN_FILE
     recorded = read_record(path, Seen).agents if path.exists() else {}
-    result, releases = WatchResult(seen={**recorded, **seen}), Releases(stop=stop)
+    result = WatchResult(seen={**recorded, **seen})
+    releases = Releases(stop=stop, on_held_back=observer.notice)
     for agent, cases in watched(suite, options).items():
         spec, pinned = suite.agents[agent], _stays_on(suite, agent, cases)
         follows = not pinned and spec.release
