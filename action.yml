@@ -6,7 +6,7 @@ branding:
 
 inputs:
   command:
-    description: "`run` (as the event calls for), `evaluate`, `watch`, `watchdog` or `merge`."
+    description: "`run` (as the event calls for), `evaluate`, `watch`, `watchdog`, `merge` or `publish`."
     default: run
   suite:
     description: The folder that holds flipwatch.yaml.
@@ -41,6 +41,15 @@ inputs:
   webhook:
     description: A URL to tell of each new flip.
     default: ""
+  artifact:
+    description: The name under which the workflow uploads `folder`, so that posts can link to it.
+    default: ""
+  publish:
+    description: "`now`, or `later`, which leaves publishing and the job's result to `command: publish`."
+    default: now
+  plan:
+    description: For `publish`, the output `plan` of an earlier step of the same job.
+    default: ""
   python:
     description: Python 3.11 or later, with its venv module.
     default: python3
@@ -48,7 +57,7 @@ inputs:
 outputs:
   status:
     description: ok, flipped, error, gate-failed, invalid, nothing-ran, refused or idle.
-    value: ${{ steps.run.outputs.status || steps.plan.outputs.status }}
+    value: ${{ steps.run.outputs.status || steps.plan.outputs.status || steps.install.outputs.status }}
   flips:
     description: How many cells flipped.
     value: ${{ steps.run.outputs.flips || '0' }}
@@ -58,6 +67,9 @@ outputs:
   folder:
     description: The run's folder, with report.md and the evidence. Empty when there is none.
     value: ${{ steps.run.outputs.folder }}
+  plan:
+    description: "What `command: publish` takes. Empty when there is nothing to publish."
+    value: ${{ steps.plan.outputs.plan }}
 
 # A cancelled job signals only each step's top process, hence `exec`.
 runs:
@@ -69,10 +81,18 @@ runs:
       working-directory: ${{ github.action_path }} # so that no file of a pull request picks the Python
       env:
         PYTHON: ${{ inputs.python }}
-      run: exec "$PYTHON" -I "$GITHUB_ACTION_PATH/scripts/install_action.py" >> "$GITHUB_OUTPUT"
+        PUBLISH: ${{ inputs.publish }}
+      run: |
+        if [ "$PUBLISH" != now ] && [ "$PUBLISH" != later ]; then
+          echo "::error title=flipwatch::the input 'publish' must be 'now' or 'later'"
+          echo status=invalid >> "$GITHUB_OUTPUT"
+          exit 2
+        fi
+        exec "$PYTHON" -I "$GITHUB_ACTION_PATH/scripts/install_action.py" >> "$GITHUB_OUTPUT"
 
     - name: Decide what to run, and fetch the history
       id: plan
+      if: inputs.command != 'publish'
       shell: bash
       env:
         FLIPWATCH: ${{ steps.install.outputs.flipwatch }}
@@ -87,6 +107,7 @@ runs:
           "shards": ${{ toJSON(inputs.shards) }},
           "overdue-hours": ${{ toJSON(inputs.overdue-hours) }},
           "fail-on-flip": ${{ toJSON(inputs.fail-on-flip) }}}
+        FLIPWATCH_WORKFLOW_TOKEN: ${{ github.token }}
         GITHUB_TOKEN: ${{ inputs.token }}
       run: exec "$FLIPWATCH" action plan
 
@@ -102,14 +123,21 @@ runs:
       run: |
         unset GITHUB_TOKEN GH_TOKEN GH_ENTERPRISE_TOKEN GITHUB_ENTERPRISE_TOKEN INPUT_TOKEN
         unset ACTIONS_RUNTIME_TOKEN ACTIONS_ID_TOKEN_REQUEST_TOKEN INPUT_WEBHOOK FLIPWATCH_WEBHOOK_URL
+        unset FLIPWATCH_WORKFLOW_TOKEN
         exec "$FLIPWATCH" action run
 
+    # A job that was cancelled, or ran out of time, must reach a person too.
     - name: Publish
-      if: steps.plan.outputs.plan != ''
+      if: >-
+        always() && steps.install.outputs.flipwatch != '' && (
+        inputs.command == 'publish' && inputs.plan != '' ||
+        inputs.publish == 'now' && steps.plan.outputs.plan != '')
       shell: bash
       env:
         FLIPWATCH: ${{ steps.install.outputs.flipwatch }}
-        FLIPWATCH_PLAN: ${{ steps.plan.outputs.plan }}
+        FLIPWATCH_ARTIFACT: ${{ inputs.artifact }}
+        FLIPWATCH_PLAN: ${{ steps.plan.outputs.plan || inputs.plan }}
+        FLIPWATCH_WORKFLOW_TOKEN: ${{ github.token }}
         FLIPWATCH_WEBHOOK_URL: ${{ inputs.webhook || env.FLIPWATCH_WEBHOOK_URL }}
         GITHUB_TOKEN: ${{ inputs.token }}
       run: exec "$FLIPWATCH" action publish
