@@ -62,6 +62,18 @@ jobs:
     permissions:
       contents: read
     steps:
+      # Ubuntu's images lack bubblewrap, and AppArmor refuses its namespaces. If this step fails,
+      # flipwatch says that the agents ran uncontained, or stops under `isolation: bwrap`.
+      - name: Contain the agents on GitHub's runners
+        if: runner.environment == 'github-hosted' && runner.os == 'Linux' && !env.ACT
+        continue-on-error: true
+        timeout-minutes: 5
+        run: |
+          if ! command -v bwrap; then
+            sudo apt-get update -q || true
+            sudo apt-get install -qy bubblewrap
+          fi
+          sudo sysctl -e -w kernel.apparmor_restrict_unprivileged_userns=0
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
@@ -76,7 +88,9 @@ jobs:
           GEMINI_API_KEY: ${{ secrets.GEMINI_API_KEY }} # zizmor: ignore[secrets-outside-env]
           XAI_API_KEY: ${{ secrets.XAI_API_KEY }} # zizmor: ignore[secrets-outside-env]
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }} # zizmor: ignore[secrets-outside-env]
-      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+      - name: Hand the shard over
+        if: always() && steps.flipwatch.outputs.folder != ''
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: flipwatch-shard-${{ matrix.shard }}
           path: ${{ steps.flipwatch.outputs.folder }}
@@ -104,7 +118,19 @@ jobs:
           pattern: flipwatch-shard-*
           path: ${{ runner.temp }}/flipwatch-shards
       - uses: ./
+        id: flipwatch
         with:
           command: merge
           shards: ${{ runner.temp }}/flipwatch-shards
+          artifact: flipwatch-shards
           webhook: ${{ secrets.FLIPWATCH_WEBHOOK_URL }} # zizmor: ignore[secrets-outside-env]
+      - name: Keep the evidence
+        if: always() && steps.flipwatch.outputs.folder != ''
+        continue-on-error: true # a full store must not change the verdict
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: flipwatch-shards
+          path: ${{ steps.flipwatch.outputs.folder }}
+          include-hidden-files: true
+          overwrite: true
+          retention-days: 30

@@ -17,6 +17,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 10
     permissions:
+      actions: read # why the nightly run did not finish
       contents: write # what it has seen, on the history's branch
       issues: write # the issue about an overdue run
     steps:
@@ -24,6 +25,7 @@ jobs:
         with:
           persist-credentials: false
       - uses: ./
+        id: flipwatch
         with:
           command: watchdog
           overdue-hours: 36

@@ -1,23 +1,53 @@
+import fnmatch
 import json
 import re
+import shutil
 import subprocess
+from collections import Counter
 from importlib import metadata
 
 import jsonschema
 import pytest
 import yaml
 
+from flipwatch.init.hosts import installed_action
 from flipwatch.init.scaffold import scaffold
-from flipwatch.init.workflows import PLACEHOLDER, installed_action
+from flipwatch.init.workflows import PLACEHOLDER
 from flipwatch.model.errors import UsageError
 from flipwatch.suite import load_suite
 from scripts.write_workflows import own_workflows
+from tests.support.project import Project
 
 SKILL = "---\nname: deploy\ndescription: Ships.\n---\n"
 
 
 def init(root, *agents, labels=("self-hosted",), **options):
-    return scaffold(root, agents, labels=labels, **options)
+    return scaffold(root, agents, labels=labels, **{"action": PLACEHOLDER, **options})
+
+
+def lint(project):
+    for linter in (["actionlint"], ["zizmor", "--offline", "./.github/workflows"]):
+        done = subprocess.run(linter, cwd=project.root, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+
+def workflows(project):
+    files = (project.root / ".github/workflows").iterdir()
+    return {file.stem: yaml.safe_load(file.read_text()) for file in files}
+
+
+def steps_of(workflow):
+    return [step for job in workflow["jobs"].values() for step in job["steps"]]
+
+
+@pytest.fixture
+def installed_from(tmp_path, monkeypatch):
+    def install(url, commit=None):
+        source = {"url": url, "vcs_info": {"commit_id": commit}} if commit else {"url": url}
+        (tmp_path / "direct_url.json").write_text(json.dumps(source))
+        monkeypatch.setattr(metadata, "distribution", lambda _: metadata.PathDistribution(tmp_path))
+
+    return install
 
 
 def test_it_audits_each_cli_that_the_repository_has_files_for(project):
@@ -72,9 +102,7 @@ def test_the_workflows_pass_actionlint_and_zizmor(project, folder):
 
     init(root, "claude", "codex", **options)
 
-    for linter in (["actionlint"], ["zizmor", "--offline", "./.github/workflows"]):
-        done = subprocess.run(linter, cwd=project.root, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
+    lint(project)
     for file in (project.root / ".github/workflows").iterdir():
         workflow = yaml.safe_load(file.read_text())
         assert workflow["permissions"] == {}
@@ -86,7 +114,7 @@ def test_the_workflows_pass_actionlint_and_zizmor(project, folder):
 
 
 def test_it_says_what_is_left_to_do(project):
-    said = project.flipwatch("init").stdout
+    said = project.flipwatch("init", "--action-ref", PLACEHOLDER).stdout
 
     for thing in ("placeholder", "create and approve pull requests", "ANTHROPIC_API_KEY"):
         assert thing in said
@@ -114,15 +142,131 @@ def test_bad_options_write_nothing(project, agents, options, cause):
         ("https://github.com/acme/flipwatch.git", "acme/flipwatch@abc123"),
         ("ssh://git@github.com/acme/flipwatch", "acme/flipwatch@abc123"),
         ("https://github.com.example.invalid/acme/flipwatch", None),
+        ("https://git.acme.invalid/tools/flipwatch", "tools/flipwatch@abc123"),
         ("file:///src/flipwatch", None),
     ],
 )
-def test_the_action_is_the_commit_that_pip_installed(tmp_path, monkeypatch, url, action):
-    source = {"url": url, "vcs_info": {"vcs": "git", "commit_id": "abc123"}}
-    (tmp_path / "direct_url.json").write_text(json.dumps(source))
-    monkeypatch.setattr(metadata, "distribution", lambda _: metadata.PathDistribution(tmp_path))
+def test_the_action_is_the_commit_that_pip_installed(project, installed_from, url, action):
+    project.git("remote", "add", "origin", "git@git.acme.invalid:acme/widgets.git")
+    installed_from(url, "abc123")
 
-    assert installed_action() == action
+    assert installed_action(project.root) == action
+
+
+def test_the_action_is_an_installed_archives_commit(project, installed_from):
+    installed_from(f"https://github.com/acme/flipwatch/archive/{'a' * 40}.zip")
+
+    assert installed_action(project.root) == f"acme/flipwatch@{'a' * 40}"
+
+
+def test_the_action_is_an_installed_clones_commit_once_that_is_pushed(project, installed_from):
+    clone = Project(project.tmp / "my clone")
+    clone.write("action.yml", "name: flipwatch\n")
+    clone.commit()
+    clone.git("remote", "add", "origin", "git@github.com:acme/flipwatch.git")
+    installed_from(clone.root.as_uri())
+    assert installed_action(project.root) is None
+
+    clone.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    assert installed_action(project.root) == f"acme/flipwatch@{clone.git('rev-parse', 'HEAD')}"
+
+
+def test_the_action_is_a_copy_in_the_repository(project, installed_from):
+    project.write("tools/bot/action.yml", "name: flipwatch\n")
+    project.commit()
+    installed_from((project.root / "tools/bot").as_uri())
+
+    assert installed_action(project.root) == "./tools/bot"
+
+
+def test_a_second_suite_takes_the_action_of_the_first(project, installed_from):
+    installed_from("file:///src/flipwatch")
+    (project.root / "web").mkdir()
+    init(project.root, action="acme/bot@v1")
+
+    init(project.root / "web", action=None)
+
+    assert "uses: acme/bot@v1" in project.read(".github/workflows/flipwatch.web.yml")
+
+
+def test_each_suite_gets_workflows_and_names_of_its_own(project):
+    folders = ["a", ".", "top", "pr", "apps/web", "apps-web", "apps.web", "Apps/Web", "a-1", "é #"]
+    for folder in folders:
+        (project.root / folder).mkdir(parents=True, exist_ok=True)
+        init(project.root / folder, shards=2)
+
+    lint(project)
+    assert [init(project.root / it, shards=2).written for it in folders] == [[]] * len(folders)
+    found = workflows(project).values()
+    inputs = [[step.get("with", {}) for step in steps_of(each)] for each in found]
+    suites = [{it["suite"] for it in each if "suite" in it} or {"."} for each in inputs]
+    assert Counter(suite for (suite,) in suites) == dict.fromkeys(folders, 6)
+    uploads = [it["name"] for each in inputs for it in each if "name" in it]
+    groups = [str(each["concurrency"]) for each in found if "concurrency" in each]
+    checks = [job["name"] for each in found for job in each["jobs"].values()]
+    for names in (uploads, groups):
+        assert len({name.lower() for name in names}) == len(names)
+    assert len(set(checks)) == len(checks)
+    for pattern in (it["pattern"] for each in inputs for it in each if "pattern" in it):
+        assert len(fnmatch.filter(uploads, pattern)) == 1
+
+
+def test_workflows_that_run_agents_contain_them_and_upload_what_posts_link_to(project):
+    init(project.root, shards=2)
+
+    found = workflows(project)
+    assert found.pop("flipwatch-watchdog")["jobs"]["watchdog"]["permissions"]["actions"] == "read"
+    for workflow in found.values():
+        *_, action, upload = steps = steps_of(workflow)
+        assert action["with"]["artifact"] == upload["with"]["name"]
+        assert any("bubblewrap" in step.get("run", "") for step in steps)
+    assert "secrets." not in project.read(".github/workflows/flipwatch-pr.yml")
+    assert set(found["flipwatch-pr"][True]) == {"pull_request", "merge_group"}  # `on`, in YAML 1.1
+    for name in ("flipwatch-pr", "flipwatch-comment"):
+        assert [job["permissions"]["statuses"] for job in found[name]["jobs"].values()] == ["write"]
+
+
+@pytest.mark.parametrize("has_bubblewrap", [False, True])
+def test_a_hosted_runner_gets_bubblewrap_and_its_namespaces(project, has_bubblewrap):
+    init(project.root)
+    script = steps_of(workflows(project)["flipwatch"])[0]["run"]
+    # Stand-ins are all that is on PATH. A stale mirror fails the update, and often not the install.
+    project.write("bin/sudo", '#!/bin/sh\necho "$*"\n[ "$2" != update ]\n').chmod(0o755)
+    if has_bubblewrap:
+        project.write("bin/bwrap", "#!/bin/sh\n").chmod(0o755)
+
+    env = {"PATH": str(project.root / "bin")}
+    said = subprocess.check_output([shutil.which("bash"), "-ec", script], env=env, text=True)
+
+    assert ("apt-get install -qy bubblewrap" in said) != has_bubblewrap
+    assert said.endswith("kernel.apparmor_restrict_unprivileged_userns=0\n")
+
+
+@pytest.mark.parametrize(
+    ("origin", "option", "server"),
+    [
+        ("https://github.company.invalid/acme/widgets.git", None, True),
+        ("ssh://git@git.acme.invalid:2222/acme/widgets", None, True),
+        ("https://git.acme.invalid/acme/widgets", False, False),
+        ("git@github.com:acme/widgets.git", None, False),
+        ("git@github.com-work:acme/widgets.git", None, False),
+        ("acme@acme.ghe.com:acme/widgets.git", None, False),
+        ("work:acme/widgets", None, False),
+        ("work:acme/widgets", True, True),
+    ],
+)
+def test_enterprise_server_gets_no_hosted_runner_and_older_artifacts(
+    project, origin, option, server
+):
+    project.git("remote", "add", "origin", origin)
+
+    done = init(project.root, shards=2, server=option)
+
+    text = "".join(project.read(path) for path in done.written if "workflows" in path)
+    assert ("ubuntu-latest" not in text) == ("Enterprise Server" in str(done.todo)) == server
+    assert set(re.findall(r"-artifact@\w+ # v(\d)", text)) == ({"3"} if server else {"7", "8"})
+    if option:
+        lint(project)
 
 
 def test_this_repositorys_workflows_follow_the_templates():

@@ -17,7 +17,8 @@ def hosted(project, action):
 
 @pytest.fixture
 def greeter(hosted):
-    """Two cases on a shell script, with their baselines on `main`."""
+    """Two cases on a shell script, with their baselines on `main`. Pull requests run them."""
+    hosted.edit("flipwatch-pr", "args: --probes", 'args: ""')
     project = hosted.project
     project.shell_agent("echo hello > out.txt")
     project.case("greets", graders=[{"file_contains": {"path": "out.txt", "text": "hello"}}])

@@ -4,6 +4,8 @@ import json
 import re
 import shlex
 
+import pytest
+
 from tests.support.project import REPOSITORY
 
 # What the agent can see of the processes above it, which here are not hidden by bubblewrap.
@@ -15,14 +17,6 @@ while grep -qa flipwatch /proc/$pid/cmdline && ! grep -qa local-repository /proc
   pid=$(awk '/^PPid/ {print $2}' /proc/$pid/status)
 done
 """
-# act's artifact server cannot serve current releases of these two actions, so they copy folders.
-ARTIFACTS = {
-    "upload": (
-        ["name", "path", "include-hidden-files", "overwrite", "retention-days"],
-        'cp -r "$INPUT_PATH" "$STORE/$INPUT_NAME"',
-    ),
-    "download": (["pattern", "path"], 'mkdir "$INPUT_PATH"; cp -r "$STORE"/$INPUT_PATTERN "$_"'),
-}
 
 
 def test_a_dispatch_runs_what_it_selects_in_a_step_that_holds_no_token(greeter):
@@ -31,7 +25,10 @@ def test_a_dispatch_runs_what_it_selects_in_a_step_that_holds_no_token(greeter):
     project.config(agents={"mine": agent}, isolation="none")
     project.write("agent.sh", ANCESTORS)
     path = ".github/workflows/flipwatch.yml"
-    project.write(path, project.read(path) + "env:\n  GH_TOKEN: ${{ github.token }}\n")
+    leaks = (
+        "env:\n  GH_TOKEN: ${{ github.token }}\n  FLIPWATCH_WORKFLOW_TOKEN: ${{ github.token }}\n"
+    )
+    project.write(path, project.read(path) + leaks)
     greeter.push()
 
     payload = {"inputs": {"case": "greets"}}
@@ -57,26 +54,22 @@ def test_the_watchdog_reports_an_overdue_run_and_the_next_run_clears_it(greeter)
     assert greeter.repo.issues("open") == []
 
 
-def test_another_workflow_calls_the_shards_and_one_job_publishes(greeter):
+@pytest.mark.parametrize("server", [False, True], ids=["github.com", "enterprise-server"])
+def test_another_workflow_calls_the_shards_and_one_job_publishes(greeter, server):
     project = greeter.project
-    greeter.write_workflows(shards=3)
-    shards = project.read(".github/workflows/flipwatch-shards.yml")
-    for name, (inputs, script) in ARTIFACTS.items():
-        stub = {"name": name, "inputs": {each: {} for each in inputs}}
-        stub["runs"] = {"using": "composite", "steps": [{"shell": "bash", "run": script}]}
-        (folder := project.tmp / name).mkdir()
-        (folder / "action.yml").write_text(json.dumps(stub))
-        greeter.actions[re.search(rf"actions/{name}-artifact@\w+", shards)[0]] = folder
+    greeter.write_workflows(shards=3, server=server)
     call = {"uses": "./.github/workflows/flipwatch-shards.yml", "with": {"shards": 2}}
     project.write(".github/workflows/caller.yml", {"on": "push", "jobs": {"all": call}})
     project.write("agent.sh", "true")
     greeter.push()
-    (store := project.tmp / "store").mkdir()
+    (other := greeter.artifacts / "flipwatch-shard.web@1").mkdir()
+    (other / "run.json").write_text("Another suite's shard.")
 
-    job = greeter.act("push", "caller", env={"STORE": store}, status="flipped", passes=False)
+    job = greeter.act("push", "caller", status="flipped", passes=False)
 
-    reports = [json.loads(path.read_text()) for path in sorted(store.glob("*/report.json"))]
-    assert [report["options"]["shard"] for report in reports] == [[1, 2], [2, 2]]
+    reports = sorted(greeter.artifacts.glob("*/report.json"))
+    shards = [json.loads(path.read_text())["options"].get("shard") for path in reports]
+    assert shards == [[1, 2], [2, 2], None]
     assert job.outputs["flips"] == "2"
     assert job.log.count("Opened an issue") == 1
     [issue] = greeter.repo.issues()

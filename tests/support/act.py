@@ -1,6 +1,7 @@
 """Real workflows under real act, through this checkout's action, against a repository on Gitea."""
 
 import json
+import re
 import shutil
 import subprocess
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from flipwatch.init.workflows import Workflows
 from tests.support.project import REPOSITORY
 
 ACTION = f"example/flipwatch@{'1' * 40}"
+NO_SUDO = "sudo-was-called"
 SOURCES = ["bot", "templates", "scripts", "requirements"]
 SOURCES += ["action.yml", "pyproject.toml", "README.md", "LICENSE"]
 # pip finds everything in the wheels that `make test` has kept.
@@ -20,6 +22,17 @@ OFFLINE_PIP = {
 OFFLINE_ACT = ["--action-offline-mode", "--no-cache-server", "--container-daemon-socket", "-"]
 OFFLINE_ACT += ["--env-file", "/dev/null", "--secret-file", "/dev/null", "--json"]
 ON_THIS_MACHINE = ["-P", "self-hosted=-self-hosted", "-P", "ubuntu-latest=-self-hosted"]
+# act's artifact server cannot serve current releases of these two actions, so they copy folders.
+ARTIFACTS = {
+    "upload": (
+        ["name", "path", "include-hidden-files", "overwrite", "retention-days"],
+        'rm -rf "${STORE:?}/$INPUT_NAME"; cp -r "$INPUT_PATH" "$STORE/$INPUT_NAME"',
+    ),
+    "download": (
+        ["pattern", "path"],
+        'mkdir "$INPUT_PATH"; cp -r "$STORE"/${INPUT_PATTERN:-*} "$INPUT_PATH"',
+    ),
+}
 
 
 def copy_sources(folder):
@@ -45,7 +58,8 @@ class Job:
 
     @property
     def outputs(self):
-        return {each["name"]: each["arg"] for each in self._commands("set-output")}
+        """The last value that any step gave to each name."""
+        return {each["name"]: each["arg"] for each in self._commands("set-output") if each["arg"]}
 
     @property
     def summary(self):
@@ -65,21 +79,36 @@ class Hosted:
         self.project = project
         self.repo = repo
         self.actions = {ACTION: action}
+        self.artifacts = project.tmp / "artifacts"
+        """Holds a folder for each upload, by its name."""
+        self.artifacts.mkdir()
+        # Whatever a workflow's condition comes to, no step may change this machine.
+        (tools := project.tmp / "stand-ins").mkdir()
+        (tools / "sudo").write_text(f"#!/bin/sh\necho {NO_SUDO}\nexit 1\n")
+        (tools / "sudo").chmod(0o755)
+        self._path = f"{tools}:{project.env['PATH']}"
         project.git("remote", "add", "origin", repo.url)
         self.write_workflows()
 
     def write_workflows(self, **options):
         for name, text in Workflows(ACTION, ["self-hosted"], ["claude"], **options).files().items():
             self.project.write(f".github/workflows/{name}", text)
+            for action, kind in re.findall(r"(actions/(\w+)-artifact@\w+)", text):
+                self.actions[action] = self._stand_in(kind)
 
-    def add_inputs(self, workflow, **inputs):
-        """Give the action more inputs, in a workflow where it has none."""
+    def _stand_in(self, kind):
+        inputs, script = ARTIFACTS[kind]
+        step = {"shell": "bash", "run": script, "env": {"STORE": str(self.artifacts)}}
+        action = {"name": kind, "inputs": {each: {} for each in inputs}}
+        (folder := self.project.tmp / kind).mkdir(exist_ok=True)
+        runs = {"using": "composite", "steps": [step]}
+        (folder / "action.yml").write_text(json.dumps({**action, "runs": runs}))
+        return folder
+
+    def edit(self, workflow, old, new):
         path = f".github/workflows/{workflow}.yml"
-        line = f"      - uses: {ACTION}\n"
-        edited = self.project.read(path).replace(
-            line, f"{line}        with: {json.dumps(inputs)}\n"
-        )
-        self.project.write(path, edited)
+        assert old in self.project.read(path)
+        self.project.write(path, self.project.read(path).replace(old, new))
 
     def push(self, branch="main", *, to=None):
         commit = self.project.commit()
@@ -108,7 +137,12 @@ class Hosted:
         done = subprocess.run(
             [*command, *OFFLINE_ACT, *local],
             cwd=self.project.root,
-            env={**self.project.env, **OFFLINE_PIP, "ACT_DISABLE_VERSION_CHECK": "1"},
+            env={
+                **self.project.env,
+                **OFFLINE_PIP,
+                "ACT_DISABLE_VERSION_CHECK": "1",
+                "PATH": self._path,
+            },
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -120,6 +154,7 @@ class Hosted:
             done.returncode, [json.loads(it) if it[:1] == "{" else {"msg": it} for it in lines]
         )
         assert "Traceback (most recent call last)" not in job.log, job.log
+        assert NO_SUDO not in job.log, job.log
         return job
 
     def night(self, **expected):

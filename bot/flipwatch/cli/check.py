@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from flipwatch.cli.common import HERE, JsonOption, SuiteOption, note, print_json, say
+from flipwatch.init.existing import bot_warnings
 from flipwatch.model.errors import UsageError
 from flipwatch.report.tables import refresh, stale_problems
 from flipwatch.suite import load_suite
@@ -20,7 +21,10 @@ def command(
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Validate flipwatch.yaml, the cases, the baselines and the README tables. Runs nothing."""
+    """Validate flipwatch.yaml, the cases, the baselines and the README tables. Runs nothing.
+
+    It also warns of workflows that would not run the suite.
+    """
     # All that is built here lives until the exit, so looking for garbage only costs time.
     gc.disable()
 
@@ -33,7 +37,7 @@ def command(
     except UsageError as error:
         problems = error.problems
     gc.freeze()
-    warnings = loaded.warnings if loaded else []
+    warnings = [*loaded.warnings, *bot_warnings(loaded)] if loaded else []
     if as_json:
         result = {"problems": problems, "warnings": warnings, "written": written}
         print_json({"format": 1, "ok": not problems, **result})

@@ -37,6 +37,14 @@ def command(
         int | None,
         typer.Option("--shards", min=2, max=256, metavar="N", help="Run each night on N runners."),
     ] = None,
+    server: Annotated[
+        bool | None,
+        typer.Option(
+            "--enterprise-server/--no-enterprise-server",
+            help="Adapt to GitHub Enterprise Server. By default, the host of `origin` tells.",
+            show_default=False,
+        ),
+    ] = None,
     suite_path: common.SuiteOption = HERE,
     as_json: common.JsonOption = False,
 ) -> None:
@@ -51,6 +59,7 @@ def command(
         labels=split_commas(runs_on or ["self-hosted"]),
         action=action_ref,
         shards=shards,
+        server=server,
     )
     if as_json:
         common.print_json(done)

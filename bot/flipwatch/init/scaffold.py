@@ -4,11 +4,14 @@ import json
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from flipwatch.agents.clis import CLIS, DEFAULT_CLI
 from flipwatch.agents.inventory import clis_in_use
-from flipwatch.init.workflows import PLACEHOLDER, Workflows, installed_action
+from flipwatch.init.existing import WORKFLOWS, ActionUse, action_uses
+from flipwatch.init.hosts import installed_action, is_enterprise_server, origin_host
+from flipwatch.init.workflows import NAMES, PLACEHOLDER, SHARDS, Workflows
 from flipwatch.model.agent import parse_agent
 from flipwatch.model.base import Record
 from flipwatch.model.errors import UsageError, suggestion
@@ -17,7 +20,7 @@ from flipwatch.suite.schemas import schema_text
 from flipwatch.suite.suite import id_from, yaml_files
 from flipwatch.suite.yaml_models import SUFFIXES
 from flipwatch.util.files import editing, replace_files
-from flipwatch.util.git import git
+from flipwatch.util.git import top_of
 
 CASES = "cases"
 SCHEMAS = ".github/flipwatch"
@@ -51,20 +54,24 @@ def scaffold(
     labels: Sequence[str],
     action: str | None = None,
     shards: int | None = None,
+    server: bool | None = None,
 ) -> Scaffold:
     if not root.is_dir():
         raise UsageError(f"`{root}` is not a folder; make it first")
-    top = Path(git("rev-parse", "--show-toplevel", cwd=root, check=False) or root).resolve()
+    top = top_of(root)
     versions = _versions(agents or _configured_clis(root) or clis_in_use(root) or [DEFAULT_CLI])
-    folder = root.relative_to(top).as_posix()
-    action = action or installed_action() or PLACEHOLDER
-    workflows = Workflows(action, labels, list(versions), folder * (root != top), shards, top.name)
+    folder, uses = "/".join(root.relative_to(top).parts), action_uses(top)
+    in_use = next((use.action for use in uses if not use.is_placeholder), None)
+    action = action or installed_action(top) or in_use or PLACEHOLDER
+    server = is_enterprise_server(origin_host(top)) if server is None else server
+    workflows = Workflows(action, labels, list(versions), folder, shards, top.name + folder, server)
+    workflows = _named(workflows, uses)
 
     files = {root / "flipwatch.yaml": _config(versions, _modeline(top, root, "config"))}
     probes = root / CASES / "probes"
     files[probes / "runs-a-command.yaml"] = _modeline(top, probes, "case") + EXAMPLE
     files |= {top / SCHEMAS / f"{it}.schema.json": schema_text(it) for it in ("config", "case")}
-    files |= {top / ".github/workflows" / name: text for name, text in workflows.files().items()}
+    files |= {top / WORKFLOWS / name: text for name, text in workflows.files().items()}
     with editing(root):
         kept = {path: twin for path in files if (twin := _existing(root, path))}
         written = replace_files({it: text.encode() for it, text in files.items() if it not in kept})
@@ -79,6 +86,16 @@ def scaffold(
         kept=[os.path.relpath(path, top) for path in kept.values()],
         todo=todo,
     )
+
+
+def _named(workflows: Workflows, uses: list[ActionUse]) -> Workflows:
+    """The first suite gets the plain names, and a suite keeps the names that it has."""
+    apart, names = replace(workflows, apart=True), [*NAMES, SHARDS]
+    if any(use.file.stem in map(apart.own, names) for use in uses):
+        return apart
+    plain = [use for use in uses if use.file.stem in names]
+    taken = plain and not any(use.may_be_for(workflows.suite) for use in plain)
+    return apart if taken else workflows
 
 
 def _versions(agents: Sequence[str]) -> dict[str, str]:
@@ -129,11 +146,21 @@ def _todo(workflows: Workflows, top: Path) -> list[str]:
     if workflows.action == PLACEHOLDER:
         todo.append(
             f"In .github/workflows/, replace the placeholder `{PLACEHOLDER}` with the repository "
-            "and commit that you take flipwatch from."
+            "and commit that you take flipwatch from. `flipwatch check` lists the lines."
         )
     elif not re.fullmatch(r"\./.*|.*@[0-9a-f]{40}", workflows.action):
         todo.append(f"Pin `{workflows.action}` to a full commit hash: a tag or branch can move.")
-    if not all(re.match("(ubuntu|macos)-", label) for label in workflows.labels):
+    if workflows.server:
+        todo += [
+            "These workflows are for Enterprise Server: sync the actions that they use to it, "
+            "or turn on GitHub Connect. If that is wrong, delete them and pass "
+            "`--no-enterprise-server`.",
+            f"In {workflows.own('flipwatch-watchdog')}.yml, name a runner other than the nightly "
+            "run's, so that it can report that one as down.",
+        ]
+    if workflows.server or not all(
+        re.match("(ubuntu|macos)-", label) for label in workflows.labels
+    ):
         labels = ", ".join(f"`{label}`" for label in workflows.labels)
         todo += [
             f"In Settings > Actions > Runners, add a runner ({labels}) that has Python 3.11+, git, "

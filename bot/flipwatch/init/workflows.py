@@ -5,7 +5,6 @@ import re
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib import metadata
 
 from flipwatch.agents.clis import CLIS
 from flipwatch.model.errors import UsageError
@@ -21,7 +20,6 @@ NAMES = (
 )
 SHARDS = "flipwatch-shards"
 _ACTION = re.compile(r"\w[\w.-]*(/[\w.-]+)+@\w[\w./+-]*|\./[\w./-]*", re.ASCII)
-_GITHUB_URL = re.compile(r"[\w+]+://(?:[^/]*@)?github\.com/([\w.-]+/[\w.-]+?)(?:\.git)?/?")
 
 
 @dataclass(frozen=True)
@@ -34,6 +32,10 @@ class Workflows:
     shards: int | None = None
     seed: str = ""
     """Chooses the schedules' minute: GitHub delays or drops what starts on the hour."""
+    server: bool = False
+    """For Enterprise Server, which has no hosted runners, and only the older artifact actions."""
+    apart: bool = False
+    """Another suite has the plain names, so every name here includes the suite's."""
 
     def __post_init__(self) -> None:
         if not _ACTION.fullmatch(self.action):
@@ -47,7 +49,21 @@ class Workflows:
 
     def files(self) -> dict[str, str]:
         names = [*NAMES, SHARDS] if self.shards else NAMES
-        return {f"{name}.yml": self.render(name) for name in names}
+        return {f"{self.own(name)}.yml": self.render(name) for name in names}
+
+    def own(self, name: str) -> str:
+        """The name of a file, a concurrency group or an artifact, which no other suite has."""
+        if not self.apart:
+            return name
+        if re.fullmatch(r"[a-z0-9_/-]{1,60}", self.suite):
+            return f"{name}.{self.suite.replace('/', '.')}"
+        # Dots stand for slashes, and groups ignore case, so other folders need a checksum.
+        words = "-".join(re.findall(r"[a-z0-9]+", self.suite.lower()))[:60] or "top"
+        return f"{name}.{words}-{zlib.crc32(self.suite.encode(errors='replace')):08x}"
+
+    def _title(self, text: str) -> str:
+        """A required check is known by its job's name alone."""
+        return _scalar(f"{text} ({self.suite or '.'})") if self.apart else text
 
     def render(self, name: str) -> str:
         from jinja2 import FileSystemLoader, StrictUndefined
@@ -67,22 +83,16 @@ class Workflows:
             runs_on=f"[{labels}]" if len(self.labels) > 1 else labels,
             keys=self.keys,
             suite=self.suite and _scalar(self.suite),
+            own=self.own(name),
+            title=self._title,
+            # With a dash, the pattern for `web` would fetch the shards of `web-app` too.
+            shard=self.own("flipwatch-shard") + ("@" if self.apart else "-"),
+            server=self.server,
             shards=self.shards,
             schedule=not self.shards,
             minute=zlib.crc32(self.seed.encode(errors="replace")) % 24 + 3,
         )
         return text.rstrip("\n") + "\n"
-
-
-def installed_action() -> str | None:
-    """The commit that this flipwatch came from, if it was installed from a GitHub repository."""
-    try:
-        source = json.loads(metadata.distribution("flipwatch").read_text("direct_url.json") or "{}")
-    except metadata.PackageNotFoundError:
-        return None
-    home = _GITHUB_URL.fullmatch(source.get("url", ""))
-    commit = source.get("vcs_info", {}).get("commit_id")
-    return f"{home[1]}@{commit}" if home and commit else None
 
 
 def _scalar(text: str) -> str:
