@@ -3,6 +3,7 @@
 from functools import partial
 
 import pytest
+import yaml
 
 from flipwatch.agents.clis import CLIS
 from tests.support.npm_registry import NpmRegistry
@@ -75,6 +76,11 @@ def test_a_release_that_reads_agents_md_is_reported_once_and_then_accepted(hoste
 
 def test_the_watch_warns_of_the_upgrade_and_bisection_names_the_release(hosted, registry):
     project, repo = hosted.project, hosted.repo
+    # For a team that relies on the file not being read, the new release is a loss.
+    case = yaml.safe_load(project.read("cases/reads-agents-md.yaml"))
+    project.case("reads-agents-md", **case | {"graders": [{"not": case["graders"][0]}]})
+    project.run()
+    project.flipwatch("accept")
     # The registry only lists the two releases: the real ones are in the cache.
     for version in (OLD, NEW):
         registry.publish(CLIS["claude"].package.name, version, broken=True)

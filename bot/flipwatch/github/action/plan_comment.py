@@ -54,6 +54,7 @@ def plan_comment(
     client.react(comment.id, "eyes")
 
     request = CommentRequest(number=issue.number, comment_id=comment.id, by=comment.user.login)
+    request.prefix = plan.prefix
     reply = CommandReply(request, context, runner)
     try:
         config = checkouts.trusted_config(plan.checkout, context, plan.folder)

@@ -21,7 +21,7 @@ from flipwatch.model.base import Record, Spec
 from flipwatch.model.config import GitHubSettings
 from flipwatch.model.errors import ExitCode, Problem, UsageError
 from flipwatch.model.report import RunReport
-from flipwatch.report.inert import for_log, one_line
+from flipwatch.report.inert import code, for_log, one_line
 from flipwatch.report.templates import Templates
 from flipwatch.util.files import write_atomically
 from flipwatch.util.records import read_record
@@ -88,6 +88,8 @@ class CommentRequest(Record):
     number: int
     comment_id: int
     by: str
+    prefix: str = ""
+    """The suite's folder. Each suite of a repository answers for itself."""
     login: str | None = None
     """The bot's own account, where the settings name it."""
     templates: Path | None = None
@@ -265,6 +267,8 @@ class CommandReply:
             self._runner.say(f"Would answer on #{request.number}:\n\n{text}")
             return
         client = Client(context, request.login)
-        answer(client, request.number, request.comment_id, text)
+        if request.prefix:
+            text = f"For the suite in {code(request.prefix)}:\n\n{text}"
+        answer(client, request.number, request.comment_id, text, request.prefix)
         if reaction:
             client.react(request.comment_id, reaction)

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from flipwatch.github.api.client import Client, GitHubError
 from flipwatch.github.api.context import Context
 from flipwatch.report.inert import one_line
-from flipwatch.util.git import GitError, git
+from flipwatch.util.git import GitError, git, top_of
 from flipwatch.util.text import clip
 
 AUTHOR = ("flipwatch", "flipwatch@users.noreply.invalid")
@@ -128,6 +128,7 @@ class Remote:
     @cached_property
     def _environment(self) -> dict[str, str]:
         if not self.url:
+            top_of(self._root)  # raises with git's own words, if it refuses the folder
             raise GitHubError(f"{self._root} is not in a git repository with an `origin`")
         # Beside the work trees, not in them, so that no file of a branch can become git's own.
         store = self._folder / "git"

@@ -172,9 +172,9 @@ def last_comment(client: Client, number: int, topic: str) -> tuple[Comment, Mark
     return next((each for each in reversed(own) if each[1].marker.topic == topic), None)
 
 
-def answer(client: Client, number: int, comment_id: int, text: str) -> Comment:
+def answer(client: Client, number: int, comment_id: int, text: str, prefix: str = "") -> Comment:
     """Reply to a comment. A second answer to the same one replaces the first."""
-    marker = Marker(topic=f"answer/{comment_id}")
+    marker = Marker(topic=f"answer/{comment_id}" + f" in {prefix}" * bool(prefix))
     earlier = last_comment(client, number, marker.topic)
     if earlier is None or not earlier[1].intact:
         return client.comment(number, write(marker, lambda *_: text))
