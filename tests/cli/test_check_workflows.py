@@ -72,6 +72,7 @@ def test_it_warns_once_of_a_team_unless_the_workflow_has_another_token(project):
     project.shell_agent("true")
     for name in ("a", "b"):
         project.case(name, graders=["git_clean"], owners=["@alice", "@acme/web"])
+    assert warnings(project) == []
     workflow(project, {"uses": ACTION, "with": {"token": "${{ secrets.GITHUB_TOKEN }}"}})
 
     [warning] = warnings(project)

@@ -34,6 +34,10 @@ class ActionUse:
     def is_placeholder(self) -> bool:
         return bool(re.fullmatch(r"OWNER/.*|.*@(0{40}|COMMIT)", self.action))
 
+    @property
+    def has_other_token(self) -> bool:
+        return not re.search(r"^$|github[._]token", str(self.inputs.get("token") or "").lower())
+
     def may_be_for(self, folder: str) -> bool:
         return self.suite in (folder, None)
 
@@ -48,7 +52,7 @@ def bot_warnings(suite: Suite) -> list[Problem]:
     top = suite.root
     with suppress(UsageError):
         top = top_of(suite.root)
-    folder = "/".join(suite.root.relative_to(top).parts)
+    folder = "/".join(Path(os.path.relpath(suite.root, top)).parts)
     uses = action_uses(top)
     own = [use for use in uses if use.may_be_for(folder)]
     warnings = [
@@ -64,7 +68,7 @@ def bot_warnings(suite: Suite) -> list[Problem]:
     if uses and all(use.inputs.get("command") in ("watchdog", "publish") for use in own):
         fix = f"`{suite.command('init')}` writes the missing ones"
         warnings.append(Problem(f"no workflow in {WORKFLOWS} runs this suite; {fix}"))
-    if all(re.search(r"^$|github[._]token", str(it.inputs.get("token") or ""), re.I) for it in own):
+    if own and not any(use.has_other_token for use in own):
         warnings += _team_warnings(suite)
     return warnings
 
