@@ -271,3 +271,24 @@ def test_an_expired_token_is_told_with_the_workflows_own(nights, hub):
     nights.env["GITHUB_TOKEN"] = TOKEN
     nights.night("a same")
     assert issue["state"] == "closed"
+
+
+def test_an_upgrade_names_the_ignored_case_that_it_loses(nights, hub):
+    pin(nights, "1.0.0", github={"ignore": [{"case": "a", "reason": "x", "until": "2099-01-01"}]})
+    try_release(nights, "1.1.0", "a flipped", "b same")
+    assert "cases that you ignore:** `a` on `ann`: pass → fail" in hub.pulls[0]["body"]
+
+
+def test_a_dismissed_pull_request_costs_no_request(nights, hub):
+    nights.night("a edited")
+    hub.pulls[0]["state"] = "closed"
+    nights.night("a edited")
+    hub.requests.clear()
+    nights.night("a edited")
+    assert len(hub.requests) == 1
+
+
+def test_a_fact_can_be_named_and_options_may_follow_the_reason():
+    line = "/flipwatch snooze --case `audit/shell/git push --force` --reason flaky --agent=ann"
+    command = parse_command(line)
+    assert (command.cases, command.agents) == (["audit/shell/git push --force"], ["ann"])

@@ -307,3 +307,23 @@ def test_a_misspelt_case_is_named(job):
     assert "`greest`; did you mean `greets`" in job.comment(
         number, "/flipwatch run --case greest", alice
     )
+
+
+def test_the_pull_request_that_mends_the_bases_configuration_passes(job):
+    whole = job.project.read("flipwatch.yaml")
+    job.project.write("flipwatch.yaml", whole + "agnets: {}\n")
+    job.push()
+    job.project.write("flipwatch.yaml", whole)
+    job.plan("pull_request", {"pull_request": job.pull()})
+    assert job.finish() == 0
+
+
+def test_accept_on_a_pull_request_leaves_the_bases_flip(job):
+    job.project.write("agent.sh", "true")
+    job.push()
+    job.plan()
+    assert job.finish() == 3
+    number = job.pull()["number"]
+    job.comment(number, "/flipwatch accept", job.repo.collaborator("alice"))
+    assert job.finish() == 0
+    assert "nothing was committed" in job.repo.comments(number)[-1]["body"]

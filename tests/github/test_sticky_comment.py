@@ -3,12 +3,16 @@
 import pytest
 
 from flipwatch.github.api.client import Client, GitHubError
-from flipwatch.github.publish.comment import Head
+from flipwatch.github.publish.comment import Head, PullCheck
 from flipwatch.github.publish.markers import answer, listed_cells
+from flipwatch.github.publish.publication import Publication, PublishOutcome
 from flipwatch.github.publish.pull_request import accept_on_branch
 from flipwatch.github.publish.run import tell_pull
+from flipwatch.model.baseline import Baseline
+from flipwatch.model.config import GitHubSettings
 from flipwatch.model.errors import UsageError
-from flipwatch.model.report import RunOptions
+from flipwatch.model.report import CellResult, RunOptions, RunReport
+from flipwatch.report.templates import Templates
 from tests.support.fake_github import BOT
 from tests.support.fake_github_nights import README
 
@@ -186,6 +190,7 @@ def test_a_flip_of_the_base_is_listed_and_fails_nothing(nights, hub, pull):
 def test_removed_and_regraded_cases_are_in_the_headline(nights, hub, pull):
     nights.project.git("rm", "-q", "cases/a.yaml", "baselines/a.yaml")
     nights.write("cases/b.yaml", {"prompt": "Do it.", "graders": [{"run": ":"}]})
+    nights.write("cases/c.yaml", {"prompt": "Else.", "graders": [{"run": "true"}]})
     nights.write(".claude/skills/x/SKILL.md", "x")
     nights.write(".claude/skills/x/run.sh", "exit 1")
     nights.push("feature")
@@ -237,3 +242,35 @@ def test_a_merge_queue_gets_a_status_and_no_comment(nights, hub):
     }
     check(nights, "a flipped")
     assert [request.path.split("/")[-2] for request in hub.requests] == ["statuses"]
+
+
+def test_a_case_that_was_edited_on_the_base_is_the_bases(nights, hub, pull):
+    check(nights, "a edited", "b same")
+    assert "✅" in headline(hub) and "Already so on the base" in hub.comments[1]["body"]
+
+
+@pytest.mark.parametrize(
+    ("entry", "cells", "state"),
+    [
+        ({"case": "a"}, ["a error"], "error"),
+        ({"case": "a"}, ["a flipped", "b same"], "success"),
+        ({"release": "2.0.0"}, ["a flipped"], "failure"),
+    ],
+)
+def test_what_is_ignored_is_never_plain_green(nights, hub, pull, entry, cells, state):
+    nights.configure(github={"ignore": [entry | {"reason": "Known.", "until": "2099-01-01"}]})
+    nights.push()
+    check(nights, *cells)
+    assert "✅" not in headline(hub) and hub.statuses[0]["state"] == state
+
+
+def test_a_fact_whose_baseline_is_dropped_is_compared_with_the_bases(nights, hub, pull):
+    fact = CellResult(case="audit/x", agent="ann", status="new", kind="audit", trials=1)
+    fact.verdict = "allowed"
+    held = {("audit/x", "ann"): Baseline(kind="audit", expected="blocked")}
+    report = RunReport(cells=[fact], changed_settings=["audit"])
+    place = Publication(Client(nights.context), GitHubSettings(), Templates(), PublishOutcome())
+    nights.write("baselines/notes.txt", "Any change here.")
+    nights.push("feature")
+    PullCheck(place, 1, Head(nights.root)).conclude(report, nights.suite.with_baselines(held), {})
+    assert "lets `audit/x` get worse, and changes the setting `audit`" in headline(hub)

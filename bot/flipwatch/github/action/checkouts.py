@@ -43,8 +43,12 @@ def trusted_config(root: Path, context: Context, folder: Path) -> Path:
         return find_config(root)
     if has_config(suite):
         return find_config(suite)
-    (defaults := folder / "defaults.yaml").write_text("agents: {}\n")
-    return defaults
+    return defaults(folder)
+
+
+def defaults(folder: Path) -> Path:
+    (path := folder / "defaults.yaml").write_text("agents: {}\n")
+    return path
 
 
 def base_suite(root: Path, context: Context, branch: str, trusted: Path) -> Path | None:

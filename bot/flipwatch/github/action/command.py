@@ -25,6 +25,9 @@ _LISTS = {"--case": "cases", "--agent": "agents", "--tag": "tags"}
 _NAME = re.compile(r"[\w*][\w.:/*+@-]{0,199}")
 # After the @ goes a release or its tag. npm would also take a URL or another package there.
 _AGENT = re.compile(r"[^@]+(@\w[\w.+-]*)*")
+# The id of a fact holds a command or a path, so it may be quoted.
+_FACT = re.compile(r"audit/[ -+\--~]{1,200}")
+_WORD = re.compile(r"""(?:--case=)?(?:`audit/[^`]*`|"audit/[^"]*")(?!\S)|\S+""")
 _COMMIT = re.compile(r"[0-9a-f]{7,40}")
 _MOST_WORDS = 60
 
@@ -50,7 +53,7 @@ def find_command(body: str) -> str | None:
 
 def parse_command(line: str) -> CommentCommand:
     # Phones turn two hyphens into a dash.
-    words = re.sub(r"(?<=\s)[\u2013\u2014]", "--", line).split()[1:] or ["help"]
+    words = _WORD.findall(re.sub(r"(?<=\s)[\u2013\u2014]", "--", line))[1:] or ["help"]
     if len(words) > _MOST_WORDS:
         raise UsageError(f"a command takes at most {_MOST_WORDS} words")
     verb = "help" if words[0] in ("--help", "-h") else words[0].lower()
@@ -61,7 +64,8 @@ def parse_command(line: str) -> CommentCommand:
         option, equals, value = word.partition("=")
         if option == "--reason" and option in OPTIONS[verb]:
             said = [value, *rest]
-            end = next((at for at, it in enumerate(said) if it in OPTIONS[verb]), len(said))
+            names = [it.partition("=")[0] for it in said]
+            end = next((at for at, it in enumerate(names) if it in OPTIONS[verb]), len(said))
             command.reason, rest = " ".join(said[:end]).strip(" '\"")[:300], iter(said[end:])
         elif _COMMIT.fullmatch(word.lower()) and not command.commit:
             command.commit = word.lower()
@@ -98,7 +102,8 @@ def _set(command: CommentCommand, option: str, value: str) -> None:
         command.trials = int(value)
         return
     for name in value.split(","):
-        if not _NAME.fullmatch(name) or (option == "--agent" and not _AGENT.fullmatch(name)):
+        is_name = _NAME.fullmatch(name) or (option == "--case" and _FACT.fullmatch(name))
+        if not is_name or (option == "--agent" and not _AGENT.fullmatch(name)):
             raise UsageError(f"`{option}` takes a name, or several with commas between them")
         getattr(command, _LISTS[option]).append(name)
 

@@ -106,7 +106,10 @@ def _plan_pull(plan: Plan, inputs: Inputs, event: WorkflowEvent, context: Contex
     plan.pull, queue = event.pull_request, event.merge_group or MergeGroup()
     plan.commit = (plan.pull.head.sha if plan.pull else queue.head_sha) or None
     config = checkouts.trusted_config(plan.checkout, context, plan.folder)
-    plan.settings = checkouts.config_in(config).github
+    try:
+        plan.settings = checkouts.config_in(config).github
+    except UsageError:  # or the pull request that mends it could never pass
+        config = checkouts.defaults(plan.folder)
     plan.fail_on_flip &= plan.settings.status != "informational"
     # With no pull request in the event, only act's own empty one is known not to be a fork's.
     fork = plan.pull.from_fork if plan.pull else context.environ.get("ACT") != "true"

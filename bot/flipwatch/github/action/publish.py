@@ -23,13 +23,15 @@ def publish_step(plan: Plan, context: Context, runner: ActionsRunner) -> int:
     failures: list[str] = []
     try:
         if plan.request and plan.request.command.verb == "accept" and plan.pull and reports:
-            by = plan.request.by
-            accepted = accept_on_branch(plan.checkout, context, plan.pull, reports[0], by=by)
+            by, own = plan.request.by, plan.own_part(reports[0])
+            accepted = accept_on_branch(plan.checkout, context, plan.pull, own, by=by)
         # After a commit, the run describes baselines that are gone.
         if plan.publishes and not accepted:
             failures = _publish_runs(plan, result, context, runner)
         if not reports or plan.task == "watch":
             tell_of_no_verdict(plan, context, runner, result)
+        if plan.task == "watch" and "invalid" in plan.troubles and result.status != "invalid":
+            report_outcome(report_trouble(plan.checkout, context, "invalid", None), runner)
     except (GitHubError, UsageError) as error:
         failures = [str(error)]
         runner.annotate("error", f"could not publish: {error}")
@@ -98,7 +100,7 @@ def _publish_runs(plan: Plan, result: Result, context: Context, runner: ActionsR
     failures = []
     for finished in result.runs:
         run, dry_run = Run(finished.folder), not context.token
-        head = Head(plan.suite, plan.commit, requested=plan.request is not None)
+        head = Head(plan.suite, plan.commit, plan.request is not None, plan.base)
         outcome = publish(
             plan.checkout, run, context, dry_run=dry_run, upgrade=finished.upgrade, head=head
         )

@@ -144,6 +144,8 @@ def _own_code(plan: Plan, result: Result) -> int:
     kept = list(map(plan.own_part, reports))
     if result.code not in (ExitCode.FLIP, ExitCode.NOT_JUDGED) or kept == reports:
         return result.code
+    if all(cell.status == "error" for report in reports for cell in report.attempted):
+        return result.code  # nothing was judged, whatever is ignored
     codes = {each.exit_code for each in kept} | (
         {ExitCode.NOT_JUDGED} if result.problems else set()
     )

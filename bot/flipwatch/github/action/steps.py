@@ -153,7 +153,7 @@ class Plan(Record):
         """Less what is ignored, and for a pull request less the flips of its base."""
         ignoring = Ignoring.at(report, self.settings.ignore)
         kept = [cell for cell in report.cells if not ignoring.entry_for(cell)]
-        cells = own_cells(report, ignoring) if self.containment else kept
+        cells = own_cells(report, ignoring.of_cases) if self.containment else kept
         return report.model_copy(update={"cells": cells})
 
 

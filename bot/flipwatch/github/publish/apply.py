@@ -61,12 +61,7 @@ class _Run:
         state.troubles.pop("invalid", None)
         if not (self.report.cancelled or self.report.options.cases):
             state.setup_tokens |= setup_tokens(self.report)
-        for name, upgrade in list(state.upgrades.items()):
-            agent = self.suite.agents.get(name) or self.suite.config.agents.get(name)
-            if agent and upgrade.good and agent.version == upgrade.good.version != upgrade.version:
-                upgrade.pinned, upgrade.good = agent.version, None  # the newest is still bad
-            elif agent is None or agent.version != upgrade.pinned:
-                del state.upgrades[name]
+        retire_upgrades(state, self.suite)
 
     def _counts(self, cell: CellResult) -> bool:
         if self.report.options.models and cell.agent not in self.suite.agents:
@@ -146,6 +141,16 @@ class _Run:
         if started and whole and (state.heartbeat is None or started > state.heartbeat):
             state.heartbeat, state.overdue_hours, state.overdue_cause = started, None, None
             state.troubles.pop("stopped", None)
+
+
+def retire_upgrades(state: BotState, suite: Suite) -> None:
+    """Those whose pin has moved."""
+    for name, upgrade in list(state.upgrades.items()):
+        agent = suite.agents.get(name) or suite.config.agents.get(name)
+        if agent and upgrade.good and agent.version == upgrade.good.version != upgrade.version:
+            upgrade.pinned, upgrade.good = agent.version, None  # the newest is still bad
+        elif agent is None or agent.version != upgrade.pinned:
+            del state.upgrades[name]
 
 
 def apply_upgrade(

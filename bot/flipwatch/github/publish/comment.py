@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from flipwatch.github.api.client import GitHubError
 from flipwatch.github.api.context import Comment
 from flipwatch.github.publish import markers
-from flipwatch.github.publish.edits import Edits, find_edits
+from flipwatch.github.publish.edits import Edits, find_edits, is_edit_of_base
 from flipwatch.github.publish.ignore import Ignoring
 from flipwatch.github.publish.markers import Item, Marked, Marker, Render, last_comment
 from flipwatch.github.publish.publication import Publication
@@ -37,6 +37,8 @@ class Head:
     commit: str | None = None
     requested: bool = False
     """A comment asked for the run, perhaps for only a part of the suite."""
+    base: Path | None = None
+    """The suite on the branch that it is to be merged into. By default, the default branch's."""
 
 
 class Verdict(NamedTuple):
@@ -51,7 +53,11 @@ def own_cells(report: RunReport, ignoring: Ignoring) -> list[CellResult]:
 
 
 def verdict_of(
-    report: RunReport, cells: list[CellResult], carried: list[Item], edits: Edits
+    report: RunReport,
+    cells: list[CellResult],
+    carried: list[Item],
+    edits: Edits,
+    ignored: list[str],
 ) -> Verdict:
     def with_status(status: str) -> list[str]:
         return [each.case for each in (*map(item_of, cells), *carried) if each.status == status]
@@ -63,6 +69,7 @@ def verdict_of(
             ("removes", edits.removed, " from the watch"),
             ("lets", [*worse, *edits.lowered], " get worse"),
             ("edits the graders of", edits.regraded, ""),
+            ("changes the setting", report.changed_settings, ""),
         )
         if names
     ]
@@ -78,12 +85,14 @@ def verdict_of(
     if errors := len(with_status("error")):
         words = f"{count(errors, 'case')} could not be judged"
         return Verdict("error", "⚠️", "; ".join(filter(None, [words, also])))
-    if not report.attempted:
-        return Verdict("error", "⚠️", "; ".join(filter(None, ["nothing ran", also])))
+    if all(cell.status == "error" for cell in report.attempted):
+        return Verdict("error", "⚠️", "; ".join(filter(None, ["nothing was judged", also])))
     if report.gate_failures:
         return Verdict("failure", "❌", "a gate is not met")
     if also:
         return Verdict("success", "⚠️", also)
+    if ignored:
+        return Verdict("success", "⚠️", f"nothing flipped, but for the ignored {_names(ignored)}")
     others = any(cell.status == "flipped" for cell in report.cells)
     return Verdict("success", "✅", "nothing flipped" + " by this pull request" * others)
 
@@ -130,12 +139,18 @@ class PullCheck:
         if report.cancelled and earlier:
             notice = "the run was cancelled, so the comment is left as it was"
             return self._publication.outcome.notices.append(notice)
-        ignoring = Ignoring.at(report, self._publication.settings.ignore)
+        ignoring = Ignoring.at(report, self._publication.settings.ignore).of_cases
+        head, base = self._load(self._head.root, base), self._load(self._head.base, base) or base
         own = own_cells(report, ignoring)
         cells = [cell for status in ORDER for cell in own if cell.status == status]
+        news = [cell for cell in report.cells if cell.status in ("flipped", "error")]
+        of_base = [cell for cell in news if cell.stands_on_base]
+        of_base += [cell for cell in cells if is_edit_of_base(cell, base)]
+        cells = [cell for cell in cells if cell not in of_base]
+        ignored = [(c, it) for c in news if c not in of_base and (it := ignoring.entry_for(c))]
         carried = _carried(earlier.items if earlier else [], report)
-        edits = find_edits(self._publication, self._number, report, base, self._head_suite(base))
-        verdict = verdict_of(report, cells, carried, edits)
+        edits = find_edits(self._publication, self._number, report, base, head)
+        verdict = verdict_of(report, cells, carried, edits, [cell.case for cell, _ in ignored])
         items = [item_of(cell) for cell in cells] + carried
         statuses = sorted((cell.case, cell.agent, cell.status) for cell in report.cells)
         facts = [sorted(items), statuses, repr(edits), verdict, commit, report.gate_failures]
@@ -144,7 +159,6 @@ class PullCheck:
         is_part = self._head.requested and report.options.is_filtered and not earlier
         digest = "" if is_part or report.cancelled else markers.digest(facts)
         if not (earlier and earlier.facts == digest):
-            news = [cell for cell in report.cells if cell.status in ("flipped", "error")]
             render = self._publication.renderer(
                 "pull",
                 report=report,
@@ -157,8 +171,8 @@ class PullCheck:
                 edited=edits.baselines,
                 effects_on_agent=[c for c in summary.unexplained(cells) if c.is_fact and c.trials],
                 tokens=[(a, n, tokens.get(a)) for a, n in summary.setup_tokens(report).items()],
-                of_base=[item_of(cell) for cell in news if cell.stands_on_base],
-                ignored=[(item_of(c), it) for c in news if (it := ignoring.entry_for(c))],
+                of_base=list(map(item_of, of_base)),
+                ignored=[(item_of(cell), entry) for cell, entry in ignored],
                 not_run=[c for c in report.with_status("skipped") if c.baseline and not c.is_fact],
                 run_url=context.run_url,
                 evidence_url=context.evidence_url,
@@ -168,9 +182,10 @@ class PullCheck:
             self._set_status(verdict.state, verdict.words[0].upper() + verdict.words[1:])
         return None
 
-    def _head_suite(self, base: Suite | None) -> Suite | None:
+    @staticmethod
+    def _load(root: Path | None, trusted: Suite | None) -> Suite | None:
         with suppress(UsageError):
-            return load_suite(self._head.root, trusted_config=base.root) if base else None
+            return load_suite(root, trusted_config=trusted.root) if root and trusted else None
         return None
 
     def _write(self, marker: Marker, render: Render) -> None:

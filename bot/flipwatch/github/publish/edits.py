@@ -8,7 +8,7 @@ from flipwatch.agents.clis import CLIS
 from flipwatch.github.api.client import GitHubError
 from flipwatch.github.publish.publication import Publication
 from flipwatch.model.report import CellResult, RunReport
-from flipwatch.suite import Suite
+from flipwatch.suite import Suite, fingerprint
 from flipwatch.suite.baselines import file_of
 from flipwatch.suite.select import matches
 
@@ -49,6 +49,8 @@ def find_edits(
     edits = Edits(_edited_baselines(prefix, changed, report, base))
     if head:
         edits.unrun = [prefix + it for it in sorted(changed) if _is_unrun(it, report, head)]
+    if base and any(name.startswith(BASELINES) for name in changed):
+        edits.lowered += [cell.case for cell in report.cells if _is_lowered_fact(cell, base)]
     if base and head:
         # The base may have moved on, so only files that the pull request touches count.
         settings = listed is None or bool(changed & {"flipwatch.yaml", "flipwatch.yml"})
@@ -58,6 +60,26 @@ def find_edits(
                 for found in _compare(case.id, base, head, edits):
                     found += [] if case.id in found else [case.id]
     return edits
+
+
+def _is_lowered_fact(cell: CellResult, base: Suite) -> bool:
+    """It is not what the base expects, and the baseline was changed or dropped to fit."""
+    old = base.baseline(cell.case, cell.agent) if cell.is_fact and cell.trials else None
+    if old is None or old.expected in (cell.expected, cell.verdict):
+        return False
+    then = cell.model_copy(update={"expected": old.expected})
+    return then.trend != "gain" and cell.verdict != "blocked"
+
+
+def is_edit_of_base(cell: CellResult, base: Suite | None) -> bool:
+    """The base has this very case, and has yet to record a baseline for it."""
+    if base is None or cell.is_fact or cell.status not in ("edited", "new"):
+        return False
+    if not base.has_cell(cell.case, cell.agent):
+        return False
+    case = base.cases[cell.case].for_cli(base.agents[cell.agent].cli)
+    same_baseline = base.baseline(cell.case, cell.agent) == cell.baseline
+    return same_baseline and fingerprint(base, case) == cell.fingerprint
 
 
 def _compare(name: str, base: Suite, head: Suite, edits: Edits) -> Iterator[list[str]]:

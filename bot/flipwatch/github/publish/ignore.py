@@ -23,6 +23,11 @@ class Ignoring:
         today = (report.started or datetime.datetime.now(datetime.UTC)).date()
         return cls([each for each in entries if not each.until or today <= each.until])
 
+    @property
+    def of_cases(self) -> "Ignoring":
+        """For a pull request, whose own flips an ignored release does not excuse."""
+        return Ignoring([each for each in self.entries if each.case])
+
     def entry_for(self, cell: CellResult, version: str | None = None) -> Ignored | None:
         """`version` is a later one on which the cell has done the same."""
         for each in self._of_agent(cell.agent):
@@ -41,7 +46,8 @@ class Ignoring:
                     records.end(each.cell, "ignored")
         for name, upgrade in state.upgrades.items():
             releases = {each.release for each in self._of_agent(name) if not each.case}
-            upgrade.obstacles = [it for it in upgrade.obstacles if not self.entry_for(it.cell)]
+            upgrade.excused = [it for it in upgrade.obstacles if self.entry_for(it.cell)]
+            upgrade.obstacles = [it for it in upgrade.obstacles if it not in upgrade.excused]
             if upgrade.good and upgrade.good.version in releases:
                 upgrade.good = None
             if upgrade.version in releases:

@@ -161,6 +161,9 @@ class BaselinePullRequest:
         if not self._items and self._name not in threads:
             return
         post_state = threads.get(self._name) or PostState()
+        dismissed = post_state.closed and set(self._items) <= set(post_state.items)
+        if self._items and dismissed and not rebuild:
+            return
         pull = self._find(post_state)
         forced = pull is not None and pull.number == rebuild
         if not self._items:

@@ -9,7 +9,7 @@ from flipwatch.engine.store import STATE, Run, history_path
 from flipwatch.github.api.client import Client, DryClient, GitHubError
 from flipwatch.github.api.context import Context
 from flipwatch.github.api.remote import Remote
-from flipwatch.github.publish.apply import apply_run, apply_upgrade
+from flipwatch.github.publish.apply import apply_run, apply_upgrade, retire_upgrades
 from flipwatch.github.publish.comment import Head, PullCheck
 from flipwatch.github.publish.issues import (
     NOT_JUDGED,
@@ -69,7 +69,7 @@ def publish(
             return outcome
         publisher = Publisher(publication, suite, report, remote if context.token else None)
         if upgrade:
-            _on_upgrade(publisher, upgrades, report, context)
+            _on_upgrade(publisher, suite, upgrades, report, context)
             return outcome
 
         def change(data: Data) -> None:
@@ -286,9 +286,14 @@ def _upgrades(suite: Suite, report: RunReport) -> dict[str, Upgrade]:
 
 
 def _on_upgrade(
-    publisher: Publisher, upgrades: dict[str, Upgrade], report: RunReport, context: Context
+    publisher: Publisher,
+    suite: Suite,
+    upgrades: dict[str, Upgrade],
+    report: RunReport,
+    context: Context,
 ) -> None:
     def change(data: Data) -> None:
+        retire_upgrades(data.state, suite)
         for name, upgrade in upgrades.items():
             apply_upgrade(data.state, report, name, upgrade, context.run_url, context.evidence_url)
 

@@ -42,6 +42,8 @@ def change_of(cell: CellResult) -> str:
         return cell.error.kind.replace("_", " ") if cell.error else "not judged"
     now = cell.verdict or cell.observed or (cell.proposed and cell.proposed.expected) or "unknown"
     if cell.expected in (None, now):
+        if cell.status == "flipped" and cell.finding:
+            return f"{now}, a new finding"
         # A flip need not change the verdict: a failing case can lose the graders that it met.
         return f"{now}, but differently" if cell.status == "flipped" else now
     return f"{cell.expected} → {now}"
@@ -130,6 +132,8 @@ class Upgrade(Record):
     """The cells that flipped on it, or could not be judged."""
     gains: list[CellRecord] = []
     good: GoodRelease | None = None
+    excused: list[CellRecord] = Field(default=[], exclude=True)
+    """Obstacles in cases that are ignored."""
     is_ignored: bool = Field(default=False, exclude=True)
 
     def as_good(self, run_url: str | None) -> GoodRelease:
