@@ -13,7 +13,8 @@ def test_drift_exits_3_and_is_accepted_like_any_flip(project):
         return project.run(code=code).cells
 
     night(range(4), code=0)
-    cells = night(range(4, 8), code=3)
+    assert night(range(4, 8), code=0)["agent/mine", "mine"]["status"] == "suspect"
+    cells = night(range(0, 8, 2), code=3)
     assert [case for (case, _), cell in cells.items() if cell["status"] != "same"] == ["agent/mine"]
     project.flipwatch("accept")
     assert project.baseline("agent/mine")["mine"]["expected"] == "worse"

@@ -254,7 +254,8 @@ def _script_was_never_asked(spec: TrialSpec, evidence: Evidence) -> bool:
     # Turns that took tokens came from some other model.
     answered = any(each.tool_calls or each.figures.tokens for each in evidence.transcripts)
     counted = any(g.key == "request_count" for grader in spec.graders for g in grader.walk())
-    return answered or not (spec.case.ends or counted)
+    # Without graders, as in the audit, whoever asked for the trial reads the silence.
+    return answered or not (spec.case.ends or counted or not spec.graders)
 
 
 def _empty_folder(folder: Path) -> None:
