@@ -120,7 +120,7 @@ def test_a_new_cell_needs_its_ten_trials_only_in_a_plain_run(result, trials, sta
 def test_a_cell_that_was_cut_short_is_suspect_rather_than_the_same(result, cell, outcomes, status):
     found = result(cell(), outcomes, cut_short=BUDGET)
     assert found.status == status
-    assert "tonight" in found.explanation
+    assert "in this run" in found.explanation
     assert found.explanation.endswith(f"; cut short, as {BUDGET}")
 
 

@@ -75,7 +75,7 @@ def test_baselines_that_the_pull_request_edits_are_called_out(nights, hub, pull,
     nights.push("feature")
     nights.night("a same", "b same")
     body = hub.comments[1]["body"]
-    assert "\n## ⚠️ flipwatch: this pull request lets `a` get worse\n" in body
+    assert "⚠️" in headline(hub) and headline(hub).endswith("lets `a` get worse")
     assert "edits 1 baseline\n" in body and "`baselines/a.yaml`: `ann` pass → fail" in body
 
 

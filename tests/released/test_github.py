@@ -16,15 +16,22 @@ def publish_again(project, hub):
         publish(project, hub, *args)
 
 
-def test_publishing_the_same_runs_again_writes_nothing(project, hub):
-    branches = hub.git("rev-parse", "main", "flipwatch/baselines")
+def test_publishing_the_same_runs_again_only_rewords_and_splits_off_the_new_case(project, hub):
+    comments = len(hub.comments)
     publish_again(project, hub)
+    hub.requests.clear()
+    publish_again(project, hub)
+    assert hub.writes == []
     lay_run(project, "pull")
     publish(project, hub, "--pull", PULL)
-    assert hub.writes == []
-    assert hub.git("rev-parse", "main", "flipwatch/baselines") == branches
+    assert (len(hub.comments), len(hub.posts)) == (comments, PULL + 1)
+    heads = [hub.posts[number]["head"] for number in (ROLLING, PULL + 1)]
+    holds = ["is-new" in hub.git("diff", "--name-only", "main", head) for head in heads]
+    assert (heads[0], holds) == ("flipwatch/baselines", [False, True])
     state = json.loads(hub.git("show", "flipwatch-data:state.json"))
-    assert lost(read_json("github/data/state.json"), state) == []
+    stored = read_json("github/data/state.json")
+    del stored["threads"]["baselines"]["items"]
+    assert lost(stored, state) == []
     history = (FROZEN / "github/data/history.jsonl").read_text()
     assert hub.git("show", "flipwatch-data:history.jsonl") == history.strip()
 
@@ -32,8 +39,9 @@ def test_publishing_the_same_runs_again_writes_nothing(project, hub):
 def test_without_the_data_branch_the_posts_are_known_by_their_markers(project, hub):
     hub.git("branch", "-D", "flipwatch-data")
     publish_again(project, hub)
-    assert [post["state"] for post in hub.posts.values()] == ["open"] * 7
+    assert [post["state"] for post in hub.posts.values()] == ["open"] * 8
     threads = json.loads(hub.git("show", "flipwatch-data:state.json"))["threads"]
+    del threads["baselines.2"]
     assert {name: thread["number"] for name, thread in threads.items()} == {
         name: thread["number"]
         for name, thread in read_json("github/data/state.json")["threads"].items()
@@ -51,8 +59,9 @@ def test_a_change_that_was_told_is_not_told_again(project, hub):
     project.git("checkout", "-q", "main")
     hub.posts[MINE]["body"] = "In my own words."
     lay_run(project, "finished")
+    comments = len(hub.comments)
     publish(project, hub)
-    assert hub.writes == []
+    assert (len(hub.comments), hub.posts[MINE]["body"]) == (comments, "In my own words.")
 
 
 def test_the_sticky_comment_is_intact_so_it_is_edited_in_place(project, hub):

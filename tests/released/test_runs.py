@@ -97,8 +97,9 @@ def test_a_dry_run_of_publish_has_the_issues_and_the_pull_request(finished):
     assert [step["title"] for step in steps] == [
         "mine: 3 cases flipped",
         "toy: reads-agents-md flipped (pass → fail)",
-        "1 cell could not be judged: crashed",
-        "Update 5 baselines of mine and toy",
+        "1 case could not be judged: crashed",
+        "Update 4 baselines of mine and toy",
+        "Update 1 baseline of mine",
     ]
 
 

@@ -14,6 +14,16 @@ def watch(project, *args, code=0):
     return project.flipwatch("watch", "--json", *args, code=code).json
 
 
+def expect_agents_md_unread(toy):
+    toy.case(
+        "agents",
+        setup={"files": {"AGENTS.md": "MARKER-AGENTS.md"}},
+        script=[{"say": "Hi."}],
+        graders=[{"not": {"request_contains": "MARKER-AGENTS.md"}}],
+        expected="pass",
+    )
+
+
 def test_a_pinned_agent_is_told_whether_to_upgrade(toy, tmp_path):
     toy.config(agents={"toy": {"cli": "claude", "package": "toy", "version": "1.9.0"}})
     [unknown] = watch(toy)["releases"]
@@ -21,6 +31,10 @@ def test_a_pinned_agent_is_told_whether_to_upgrade(toy, tmp_path):
 
     toy_cli.reading_probe(toy, "agents", "AGENTS.md", expected="fail")
     toy_cli.reading_probe(toy, "claude", "CLAUDE.md", expected="pass")
+    [better] = watch(toy, "--seen=toy@1.10.0")["releases"]
+    assert (better["verdict"], better["gains"]) == ("safe", ["agents: fail → pass"])
+
+    expect_agents_md_unread(toy)
     [unsafe] = watch(toy, "--seen=toy@1.10.0", "--out", tmp_path / "out", code=3)["releases"]
     assert (unsafe["pinned"], unsafe["version"], unsafe["verdict"]) == (
         "1.9.0",
@@ -67,12 +81,13 @@ def test_a_flip_that_stands_on_the_pinned_release_leaves_an_upgrade_safe(toy, hu
     publish_a_flip_on_the_pinned_release(toy, hub)
     watched = toy.flipwatch("watch", "--json", code=None)
     [release] = watched.json["releases"]
-    assert upgrade_issue(toy, hub, release)["title"] == "toy: the upgrade to 1.11.0 is safe"
+    toy.flipwatch("publish", release["run"], "--upgrade", env=hub.env)
+    assert (hub.pulls[-1]["title"], len(hub.issues)) == ("Upgrade toy to 1.11.0", 1)
     assert (release["verdict"], release["reasons"], watched.code) == ("safe", [], 0)
 
 
 def test_an_upgrade_is_blamed_only_for_the_flip_that_it_brings(toy, hub):
-    toy_cli.reading_probe(toy, "agents", "AGENTS.md", expected="fail")
+    expect_agents_md_unread(toy)
     publish_a_flip_on_the_pinned_release(toy, hub)
     [release] = watch(toy, code=3)["releases"]
     issue = upgrade_issue(toy, hub, release)
@@ -88,7 +103,7 @@ def test_an_upgrade_to_latest_names_the_release_of_that_agent_and_not_of_a_names
     toy_cli.reading_probe(toy, "claude", "CLAUDE.md", expected="pass")
     toy.run("--case", "claude", "--agent", "toy-old,toy@latest")
     steps = toy.flipwatch("publish", "--upgrade", "--dry-run", "--json").json["steps"]
-    assert [step["title"] for step in steps] == ["toy: the upgrade to 1.11.0 is safe"]
+    assert [step["title"] for step in steps] == ["Upgrade toy to 1.11.0"]
 
 
 def test_only_a_new_release_is_run_and_one_that_would_not_install_is_tried_again(toy, toy_registry):

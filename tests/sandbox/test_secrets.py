@@ -150,7 +150,7 @@ def test_text_without_a_secret_is_left_as_it_is():
         ("http://me:abc@host", "http://***host"),
         ("https://token0123456789abc@host/a", "https://***@host/a"),
         (
-            "http://h/v1?api-version=2024-10-21&api_key=abcdef",
+            "http://h/v1?api-version=2024-10-21&api_key=abcde1",
             "http://h/v1?api-version=2024-10-21&api_key=***",
         ),
         ("http://localhost:8000/models/a@latest", "http://localhost:8000/models/a@latest"),

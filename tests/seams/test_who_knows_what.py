@@ -59,8 +59,8 @@ def test_no_code_or_template_asks_for_a_kind_by_name():
         ("HistoryEntry", {"engine/finish.py"}),
         ("save_history_entries", {"engine/finish.py"}),
         ("CellResult", {"engine/results.py"}),
-        # Bisection adds each culprit to a run that has finished.
-        ("save_report", {"engine/finish.py", "releases/flipped.py"}),
+        # Bisection adds each culprit to a run that has finished, and the action whose flip it is.
+        ("save_report", {"engine/finish.py", "releases/flipped.py", "github/action/run.py"}),
     ],
 )
 def test_one_place_sets_up_a_run_and_one_finishes_it(name, files):

@@ -26,8 +26,8 @@ _NAME = re.compile(r"[\w*][\w.:/*+@-]{0,199}")
 # After the @ goes a release or its tag. npm would also take a URL or another package there.
 _AGENT = re.compile(r"[^@]+(@\w[\w.+-]*)*")
 # The id of a fact holds a command or a path, so it may be quoted.
-_FACT = re.compile(r"audit/[ -+\--~]{1,200}")
-_WORD = re.compile(r"""(?:--case=)?(?:`audit/[^`]*`|"audit/[^"]*")(?!\S)|\S+""")
+_FACT = re.compile(r"\w+/[ -+\--~]{1,200}")
+_WORD = re.compile(r"""(?:--case=)?(?:`\w+/[^`]*`|"\w+/[^"]*")(?!\S)|\S+""")
 _COMMIT = re.compile(r"[0-9a-f]{7,40}")
 _MOST_WORDS = 60
 

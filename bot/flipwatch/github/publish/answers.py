@@ -19,6 +19,7 @@ from flipwatch.github.publish.pull_request import (
 from flipwatch.github.publish.run import publishing, start
 from flipwatch.github.publish.state import BotState, CellRecord, DataBranch
 from flipwatch.model.agent import covers
+from flipwatch.model.baseline import kind_of_id
 from flipwatch.model.config import Ignored
 from flipwatch.model.errors import UsageError, suggestion
 from flipwatch.report import inert
@@ -120,8 +121,12 @@ def _is_chosen(record: CellRecord, cases: Sequence[str], agents: Sequence[str]) 
 
 def _check_names(entry: Ignored, base: Suite) -> None:
     """A misspelt name would ignore nothing, and say that it did."""
-    cases = [*base.cases, *base.baselines, *(f"agent/{name}" for name in base.agents)]
-    if entry.case and not any(matches(case, [entry.case]) for case in cases):
+    cases = [*base.cases, *base.baselines]
+    if (
+        entry.case
+        and not kind_of_id(entry.case)
+        and not any(matches(case, [entry.case]) for case in cases)
+    ):
         raise UsageError(f"no case matches `{entry.case}`{suggestion(entry.case, base.cases)}")
     if entry.agent and not any(covers([entry.agent], name) for name in base.agents):
         raise UsageError(f"unknown agent `{entry.agent}`{suggestion(entry.agent, base.agents)}")

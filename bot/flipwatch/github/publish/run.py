@@ -213,7 +213,9 @@ def _unpushed(root: Path, remote: Remote, publication: Publication) -> str | Non
     context = publication.client.context
     if not context.token or context.environ.get("ACT") != "true":
         return None
-    if git("status", "--porcelain", "--", ":/", f":(exclude){STATE}", cwd=root, check=False):
+    # Trying an edited workflow is what act is for.
+    paths = (":/", f":(exclude){STATE}", ":(top,exclude).github/workflows")
+    if git("status", "--porcelain", "--", *paths, cwd=root, check=False):
         return "the checkout has uncommitted changes"
     tip = remote.fetch(publication.base)
     if tip and git("rev-list", "-1", f"{tip}..HEAD", cwd=root, check=False):
