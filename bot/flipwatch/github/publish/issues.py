@@ -55,7 +55,7 @@ def _why_no_issue(agent: str, state: BotState) -> str | None:
     if upgrade.is_ignored:
         return "ignored"
     pull = state.threads.get(PIN + family(agent))
-    if upgrade.verdict == "safe" and pull and pull.number and not pull.hindrance:
+    if upgrade.verdict == "safe" and pull and pull.number is not None and not pull.hindrance:
         return f"{upgrade.version} is safe, and pull request {pull.number} moves the pin"
     return None
 
