@@ -108,10 +108,10 @@ def test_a_folder_that_cannot_be_read_is_refused(broken, name):
 
 
 def test_a_linked_folder_of_cases_is_refused_and_one_of_fixtures_is_not(broken):
-    broken.write("shared/more.yaml", broken.read("cases/greet.yaml"))
-    (broken.root / "cases/fixtures").symlink_to("../shared")
+    broken.write("common/more.yaml", broken.read("cases/greet.yaml"))
+    (broken.root / "cases/fixtures").symlink_to("../common")
     broken.flipwatch("check")
-    (broken.root / "cases/sub").symlink_to("../shared")
+    (broken.root / "cases/sub").symlink_to("../common")
     assert "cases/sub: is a link to a folder" in broken.run(code=2).stderr
 
 
