@@ -200,20 +200,25 @@ def changes(bench: Bench) -> None:
 
 def drift(bench: Bench) -> None:
     """Only the agent-wide alarm counts. The plain policies have none."""
-    drops = {(10, 3, 0.95): 0, (5, 7, 0.9): 0}
+    drops = ((10, 3, 0.95), (5, 7, 0.9))
+    hits: Counter[tuple[int, int]] = Counter()
     for replica in range(bench.replicas):
         past = Flipwatch(STANDARD, Random(f"drift {bench.seed} {replica}"), len(STANDARD))
-        for _ in range(QUIET_NIGHTS):
-            past.night(STANDARD, 0)
-        for drop in list(drops) * FUTURES_A_REPLICA:
-            points, within, _ = drop
-            rates = [rate - points / 100 if rate >= 0.8 else rate for rate in STANDARD]
-            future = past.fork()
-            drops[drop] += any("agent" in future.night(rates, 0)[0] for _ in range(within))
-    header("caught", "flipwatch", "target")
-    for (points, within, floor), hits in drops.items():
+        for quiet_nights in (0, QUIET_NIGHTS):
+            for _ in range(quiet_nights):
+                past.night(STANDARD, 0)
+            for points, within, _ in drops * FUTURES_A_REPLICA:
+                rates = [rate - points / 100 if rate >= 0.8 else rate for rate in STANDARD]
+                future = past.fork()
+                hits[points, quiet_nights] += any(
+                    "agent" in future.night(rates, 0)[0] for _ in range(within)
+                )
+    header("caught", "flipwatch", "target", "with no history")
+    futures = bench.replicas * FUTURES_A_REPLICA
+    for points, within, floor in drops:
         name = f"all passing cells lose {points} points: within {within} nights"
-        row(name, *against_floor(Tally(hits, bench.replicas * FUTURES_A_REPLICA), floor))
+        later, at_once = Tally(hits[points, QUIET_NIGHTS], futures), hits[points, 0] / futures
+        row(name, *against_floor(later, floor), f"{at_once:.1%}")
 
 
 def others(bench: Bench) -> None:

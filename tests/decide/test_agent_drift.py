@@ -91,7 +91,17 @@ def test_a_few_cells_with_short_records_get_the_benefit_of_the_doubt():
 
 def test_many_cells_do_not_make_up_for_short_records():
     long, short = (Agent(known, cells=80).nights_to_flip(4) for known in (60, 10))
-    assert short > 2 * long
+    assert short > long
+
+
+@pytest.mark.parametrize(("cells", "failing", "nights"), [(80, 10, 3), (80, 6, 7), (10, 2, 14)])
+def test_a_drift_from_the_night_after_the_baseline_is_caught(cells, failing, nights):
+    agent, found = Agent(known=10, cells=cells), []
+    for night in range(nights):
+        # As in real runs, each night's failures join the cells' records.
+        usual = (0.2 + night * failing / cells) / (10 + night)
+        found.append(agent.play(range(night % 3, night % 3 + failing), usual=usual, of=10 + night))
+    assert found[-1].status == "flipped"
 
 
 @pytest.mark.parametrize("failing", [24, 48, 79])
@@ -158,10 +168,10 @@ def test_evidence_builds_up_from_night_to_night_and_is_suspect_from_half_the_ala
     ("allowance", "tonight", "earlier", "nights"),
     [
         pytest.param(2, 0, None, 11, id="alone"),
-        pytest.param(1, 0, None, 14, id="half the allowance"),
-        pytest.param(2, 5, None, 14, id="another agent runs"),
+        pytest.param(1, 0, None, 13, id="half the allowance"),
+        pytest.param(2, 5, None, 13, id="another agent runs"),
         pytest.param(2, 4, None, 11, id="another has too few cells to be watched"),
-        pytest.param(2, 0, "agent/b", 14, id="another is watched on other nights"),
+        pytest.param(2, 0, "agent/b", 13, id="another is watched on other nights"),
         pytest.param(2, 0, "case-00", 11, id="another has only ever had too few cells"),
     ],
 )

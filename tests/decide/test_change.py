@@ -9,19 +9,19 @@ from flipwatch.decide.change import alarm_score, watch
 from flipwatch.decide.rates import Tally
 
 
-def seen(known, *runs, expected="pass", pass_rate=0.8, alarm=7.6, **bars):
+def seen(known, *runs, expected="pass", pass_rate=0.8, alarm=7.8, **bars):
     return watch(Tally(*known), [Tally(*run) for run in runs], expected, pass_rate, alarm, **bars)
 
 
 @pytest.mark.parametrize(
     ("cells", "allowance", "score"),
     [
-        (100, 2, 7.6),
-        (1000, 2, 7.6 + 2.3),
-        (100, 0.2, 7.6 + 2.3),
-        (1000, 20, 7.6),
-        (30, 2, 7.6 + log(0.3)),
-        (1, 2, 7.6 + log(0.3)),
+        (100, 2, 7.8),
+        (1000, 2, 7.8 + 2.3),
+        (100, 0.2, 7.8 + 2.3),
+        (1000, 20, 7.8),
+        (30, 2, 7.8 + log(0.3)),
+        (1, 2, 7.8 + log(0.3)),
     ],
 )
 def test_the_alarms_score_follows_the_suites_size_and_allowance(cells, allowance, score):
@@ -86,7 +86,7 @@ def test_one_pass_tonight_does_not_hide_the_failures_of_earlier_runs():
 @pytest.mark.parametrize(("passes_since", "state"), [(39, "suspect"), (40, "calm")])
 def test_only_a_change_within_the_last_forty_trials_is_looked_into(passes_since, state):
     signal = seen((30, 30), (0, 12), (passes_since, passes_since))
-    assert 1.2 < signal.score < 7.6
+    assert 1.2 < signal.score < 7.8
     assert signal.state == state
 
 
@@ -96,7 +96,7 @@ def test_a_doubt_is_followed_up_to_sixteen_trials_in_a_run(trials, goes_on):
     assert (signal.state, signal.wants_more) == ("suspect", goes_on)
 
 
-@pytest.mark.parametrize(("failures", "goes_on"), [(5, True), (9, True), (10, False)])
+@pytest.mark.parametrize(("failures", "goes_on"), [(6, True), (9, True), (10, False)])
 def test_trials_go_on_until_there_are_ten_since_the_change(failures, goes_on):
     signal = seen((10, 10), (0, failures))
     assert (signal.state, signal.wants_more) == ("changed", goes_on)
@@ -119,7 +119,7 @@ def test_an_alarm_needs_its_score_though_one_night_in_twenty_is_odd(short_by, st
 
 def test_a_bad_night_and_a_stray_failure_after_it_are_no_change():
     signal = seen((100, 100), (10, 16), (1, 2))
-    assert signal.score > 7.6
+    assert signal.score > 7.8
     assert signal.state == "suspect"
 
 
@@ -133,7 +133,7 @@ def test_a_bad_night_and_a_stray_failure_after_it_are_no_change():
 )
 def test_a_partial_change_takes_more_than_one_run(runs, state):
     signal = seen((100, 100), *runs)
-    assert signal.score > 7.6
+    assert signal.score > 7.8
     assert signal.state == state
 
 

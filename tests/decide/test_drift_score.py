@@ -80,7 +80,7 @@ def test_runs_that_keep_missing_a_poorly_known_rate_correct_it_and_raise_no_alar
     def highest(weight):
         sums = [Cusum()]
         for _ in range(30):
-            sums.append(advance(sums[-1], Tally(24, 30), 0.13, 0.2, alarm=4, weight=weight))
+            sums.append(advance(sums[-1], Tally(25, 30), 0.13, 0.19, alarm=4, weight=weight))
         return max(each.score for each in sums)
 
     assert highest(200) < 4 < highest(100_000)

@@ -30,7 +30,7 @@ SUSPECT_SCORE = 1.2
 ODD_NIGHT_CHANCE = 0.05
 ODD_NIGHT_SHIFT = 0.17
 # The alarm's score for 100 cells and 2 false alarms a year.
-ALARM_SCORE = 7.6
+ALARM_SCORE = 7.8
 LOWEST_ALARM_SCORE = 4.0
 # Smaller suites would gain little speed by spending their whole allowance.
 FEWEST_CELLS = 30

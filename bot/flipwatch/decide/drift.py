@@ -6,7 +6,7 @@ rate is an estimate that the runs in question go on correcting.
 """
 
 from collections.abc import Sequence
-from math import inf, log
+from math import inf, log, sqrt
 from statistics import fmean
 from typing import NamedTuple
 
@@ -86,8 +86,10 @@ def advance(
     """`usual` and `drifted` are failure rates. `usual` is known as from `weight` trials."""
     gap = drifted - usual
     # If nothing has drifted, the runs in question are more trials of the usual rate.
-    usual += (cusum.tally.failed - usual * cusum.trials) / (weight + cusum.trials)
-    # A large drift drags that estimate along, and must not be explained away by it.
+    correction = (cusum.tally.failed - usual * cusum.trials) / (weight + cusum.trials)
+    # They move it by a standard error at most, or a drift would soon be explained away as usual.
+    error = sqrt(_possible(usual) * (1 - _possible(usual)) / weight)
+    usual += min(max(correction, -error), error)
     drifted = (max if gap > 0 else min)(drifted, usual + gap / 2)
     step = _log_chance_of_night(tonight, drifted) - _log_chance_of_night(tonight, usual)
     score = cusum.score + min(step, MOST_OF_ONE_RUN * alarm)
