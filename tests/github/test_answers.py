@@ -165,6 +165,20 @@ def test_a_release_that_holds_gets_one_pull_request_with_its_gains(nights, hub):
     assert is_open(hub.posts.values()) == [] and len(hub.posts) == 2
 
 
+def test_a_quiet_night_costs_no_more_for_many_open_pull_requests(nights, hub):
+    pinned = {name: {"cli": "claude", "version": "1.0.0"} for name in ("cy", "di", "ed", "flo")}
+    nights.configure(agents=AGENTS | pinned)
+    add_case(nights, "d")
+    for name in pinned:
+        cell = nights.cell("a", "same").model_copy(update={"agent": name})
+        nights.publish(nights.run(cell, options=RunOptions(agents=[f"{name}@1.1.0"])), upgrade=True)
+    nights.night("a flipped", "d new")
+    assert len(is_open(hub.pulls)) == 6
+    hub.requests.clear()
+    nights.night("a flipped", "d new")
+    assert len(hub.requests) <= 3 and not hub.writes
+
+
 def test_a_pin_that_others_share_gets_an_issue(nights, hub):
     shared = "agents:\n  ann: {cli: claude, version: &v 1.0.0}\n  bob: {cli: claude, version: *v}\n"
     nights.write("flipwatch.yaml", shared)

@@ -1,6 +1,7 @@
 """The action's decisions, step by step, against a real Gitea. tests/e2e runs them under act."""
 
 import json
+import re
 import signal
 
 import psutil
@@ -13,7 +14,9 @@ from flipwatch.github.action.publish import publish_step
 from flipwatch.github.action.steps import ActionsRunner, CommentRequest, Plan
 from flipwatch.github.api.context import Context
 from tests.support.gitea import shared_gitea
+from tests.support.npm_registry import NpmRegistry
 from tests.support.project import wait_until
+from tests.support.releases import PINNED
 
 
 class Job:
@@ -327,3 +330,91 @@ def test_accept_on_a_pull_request_leaves_the_bases_flip(job):
     job.comment(number, "/flipwatch accept", job.repo.collaborator("alice"))
     assert job.finish() == 0
     assert "nothing was committed" in job.repo.comments(number)[-1]["body"]
+
+
+def test_a_merge_queue_gets_a_status_and_no_comment(job):
+    job.project.write("agent.sh", "true")
+    head = job.push("gh-readonly-queue/main/pr-1")
+    queue = {"head_sha": head, "base_ref": "refs/heads/main"}
+
+    job.plan("merge_group", {"merge_group": queue})
+
+    assert job.finish() == 3
+    assert sorted(statuses(job, head)) == ["failure", "pending"]
+    assert job.repo.issues("all") == []
+
+
+@pytest.mark.parametrize(("of", "code"), [("HEAD", 0), ("HEAD~", 3)])
+def test_a_comment_runs_the_merge_with_the_base_if_it_is_of_this_head(job, of, code):
+    git = job.project.git
+    job.project.write("agent.sh", "true")
+    job.push()
+    job.project.write("note.txt", "A branch from before the mend.")
+    number = job.pull()["number"]
+    # Gitea makes no trial merges, so the git side is a plain repository laid out like GitHub's.
+    git("clone", "-q", "--bare", ".", origin := str(job.project.tmp / "origin.git"))
+    git("remote", "set-url", "origin", origin)
+    git("push", "-q", "origin", f"HEAD:refs/pull/{number}/head")
+    job.project.write("agent.sh", "echo hello > out.txt")
+    git("add", "agent.sh")
+    merge = git("commit-tree", "-p", of, "-m", "Merge", git("write-tree").strip()).strip()
+    git("push", "-q", "origin", f"{merge}:refs/pull/{number}/merge")
+
+    job.comment(number, "/flipwatch run", job.repo.collaborator("alice"))
+
+    assert job.finish() == code
+
+
+def test_comments_accept_a_part_and_rebuild_an_edited_branch(job):
+    job.project.case("waves", expected="pass", graders=[{"file_exists": "out.txt"}])
+    job.project.write("agent.sh", "true")
+    job.push()
+    job.plan()
+    assert job.finish() == 3
+    [issue], [rolling] = job.repo.issues("open"), job.repo.api("GET", "/pulls")
+    alice, branch = job.repo.collaborator("alice"), rolling["head"]["ref"]
+
+    assert "/pulls/3" in job.comment(issue["number"], "/flipwatch accept --case waves", alice)
+    job.project.git("fetch", "-q", job.repo.push_url(), "refs/pull/3/head")
+    assert job.project.git("diff", "--name-only", "FETCH_HEAD").split() == ["baselines/waves.yaml"]
+
+    job.project.git("fetch", "-q", job.repo.push_url(), branch)
+    job.project.git("checkout", "-q", "FETCH_HEAD")
+    job.project.write("note.txt", "Mine.")
+    theirs = job.push(branch)
+    job.project.git("checkout", "-q", "-")
+    job.comment(rolling["number"], "/flipwatch rebuild", alice)
+    assert job.outputs == {"status": "ok"}
+    tip = job.project.git("ls-remote", job.repo.push_url(), f"refs/heads/{branch}")
+    assert tip and theirs not in tip
+
+
+def test_a_registry_that_refuses_the_watch_is_told_with_its_cause(job):
+    job.project.config(agents={"toy": {"cli": "claude", "package": "private", "version": "latest"}})
+    job.project.case("greets", script=[{"say": "Hi."}], graders=[{"output_contains": "Hi"}])
+    job.push()
+    with NpmRegistry() as registry:
+        registry.refusal = 403
+        job.plan(command="watch", env=registry.env | {"FLIPWATCH_CACHE": str(job.project.tmp)})
+        assert job.finish() == 4
+    [issue] = job.repo.issues("open")
+    assert "403" in issue["body"] and "403" in job.files["summary"].read_text()
+
+
+def test_a_pull_request_is_told_what_it_adds_to_each_request(job):
+    job.project.git("rm", "-rq", "cases")
+    job.project.config(
+        agents={"claude": {"cli": "claude", "version": PINNED["claude"]}}, audit=True
+    )
+    job.project.write("CLAUDE.md", "Run the tests before you commit.\n")
+    job.push()
+    job.plan()
+    assert job.finish() == 0
+    job.project.write("CLAUDE.md", "Run the tests before you commit.\n" + "Keep it short.\n" * 100)
+    pull = job.pull()
+
+    job.plan("pull_request", {"pull_request": pull})
+
+    assert job.finish() == 0
+    [comment] = job.repo.comments(pull["number"])
+    assert 250 < int(re.search(r"(\d+) more than on the base", comment["body"])[1]) < 500

@@ -20,6 +20,8 @@ from urllib.parse import unquote
 class NpmRegistry:
     def __init__(self):
         self.downloads = []
+        self.refusal = 404
+        """The status for what it does not have."""
         self.open = threading.Event()
         """Downloads wait while this is cleared."""
         self.open.set()
@@ -84,7 +86,7 @@ class NpmRegistry:
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         body = self.server.registry.answer(unquote(self.path[1:]))
-        self.send_response(404 if body is None else 200)
+        self.send_response(self.server.registry.refusal if body is None else 200)
         self.send_header("content-length", str(len(body or b"")))
         self.send_header("cache-control", "no-store")
         self.end_headers()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from flipwatch.engine.store import STATE
 from flipwatch.github.api.client import GitHubError
-from flipwatch.github.api.context import Context
+from flipwatch.github.api.context import Context, Pull
 from flipwatch.github.api.remote import Remote
 from flipwatch.model.config import Config
 from flipwatch.model.errors import UsageError
@@ -23,6 +23,16 @@ def check_out(root: Path, context: Context, ref: str, folder: Path) -> tuple[Pat
         git("fetch", "-q", "--depth=1", store.as_uri(), "wanted", cwd=folder)
     git("checkout", "-q", "--detach", "FETCH_HEAD", cwd=folder)
     return within(folder, folder / remote.prefix), git("rev-parse", "HEAD", cwd=folder)
+
+
+def merge_of(root: Path, context: Context, pull: Pull, folder: Path) -> Path | None:
+    """The suite in GitHub's trial merge. A conflict leaves none, or one of an earlier head."""
+    try:
+        suite, _ = check_out(root, context, f"refs/pull/{pull.number}/merge", folder)
+    except GitHubError:
+        return None
+    header = git("cat-file", "commit", "HEAD", cwd=folder).partition("\n\n")[0]
+    return suite if f"parent {pull.head.sha}" in header.splitlines() else None
 
 
 def within(top: Path, suite: Path) -> Path:

@@ -82,7 +82,7 @@ def plan_comment(
                 plan.upgrade = f"{agent}@{_upgrade(plan, agent, context).version}"
         else:
             plan.pull = _pull_to_run(request, client, settings)
-            _check_out_head(plan, plan.pull, context)
+            _check_out(plan, plan.pull, request.command, context)
             plan.containment = checkouts.containment(config, fork=plan.pull.from_fork)
             plan.commit = plan.pull.head.sha
             plan.base = checkouts.base_suite(plan.checkout, context, plan.pull.base.ref, config)
@@ -209,11 +209,15 @@ def _pull_to_run(request: CommentRequest, client: Client, settings: GitHubSettin
     return pull
 
 
-def _check_out_head(plan: Plan, pull: Pull, context: Context) -> None:
+def _check_out(plan: Plan, pull: Pull, command: CommentCommand, context: Context) -> None:
+    """The merge, as the pull request's own check runs it. `accept` commits to the head itself."""
     ref = f"refs/pull/{pull.number}/head"
     plan.suite, commit = checkouts.check_out(plan.checkout, context, ref, plan.folder / "head")
     if commit != pull.head.sha:
         raise UsageError(f"the head has just moved from `{pull.head.sha}`; ask again")
+    if command.verb != "accept":
+        merged = checkouts.merge_of(plan.checkout, context, pull, plan.folder / "merge")
+        plan.suite = merged or plan.suite
     if not plan.suite.is_dir():
         raise UsageError(f"this pull request has no `{plan.prefix}`")
     checkouts.drop_state(plan.suite)

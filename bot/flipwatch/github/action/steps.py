@@ -104,7 +104,7 @@ class Plan(Record):
     checkout: Path
     """The suite in the workflow's own checkout, which knows `origin`."""
     suite: Path
-    """The suite that runs. For a comment on a pull request, it is in a copy of the head."""
+    """The suite that runs. For a comment on a pull request, it is in a copy of its own."""
     prefix: str = ""
     """The suite's folder in the repository."""
     arguments: list[str] = []

@@ -162,6 +162,7 @@ class Client:
         self.context = context
         self._login = login
         self._repo = f"/repos/{context.repository}"
+        self._listed: dict[int, Pull] = {}
 
     @cached_property
     def _api(self) -> Transport:
@@ -203,7 +204,12 @@ class Client:
         return issue
 
     def pull(self, number: int) -> Pull | None:
-        return self._one(Pull, f"pulls/{number}")
+        return self._listed.pop(number, None) or self._one(Pull, f"pulls/{number}")
+
+    def list_pulls_ahead(self) -> None:
+        """One request, which answers the next `pull` for each of the newest open ones."""
+        pulls = map(Pull.model_validate, self._list("pulls", 1, state="open"))
+        self._listed = {pull.number: pull for pull in pulls}
 
     def issues(self, *, pages: int | None = None, **query: object) -> Iterator[Issue]:
         issues = map(Issue.model_validate, self._list("issues", pages, **query))

@@ -103,7 +103,11 @@ class Publisher:
         state = self.state = self._ignoring.applied(self.state)
         before = state.model_copy(deep=True)
         outcome, issues = self._publication.outcome, Issues(self._publication, state.threads)
+        pulls = [post for name, post in state.threads.items() if name.startswith((ROLLING, PIN))]
         try:
+            if only(UPGRADE) and sum(bool(it.number and not it.closed) for it in pulls) > 2:
+                with outcome.attempt():
+                    self._publication.client.list_pulls_ahead()
             if only(UPGRADE):  # first, as an upgrade that has a pull request needs no issue
                 self._sync_pins()
             self._sync_issues(issues, only)
