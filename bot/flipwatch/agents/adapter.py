@@ -3,7 +3,7 @@
 import base64
 import mimetypes
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 from flipwatch.agents.npm import Package
 from flipwatch.agents.stream import StreamReader
 from flipwatch.model.case import Options
+from flipwatch.model.errors import ErrorKind, NotJudged
 from flipwatch.model.transcript import ToolKind
 from flipwatch.model.trial import Wire
 from flipwatch.sandbox import Process
@@ -114,6 +115,20 @@ class Job:
             return []
         return [flag, *map(str, values)]
 
+    def resume_flags(self, by_id: str, latest: str, fork: str) -> list[str]:
+        """`by_id` takes the session. `fork` goes with it."""
+        if not self.session or self.has_flag(by_id, latest):
+            return []
+        if self.options.resume == "latest":
+            return [latest]
+        return [by_id, self.session, *[fork] * (self.options.resume == "fork")]
+
+    def require_resume_by_id(self) -> None:
+        """For a protocol, which has no flags to choose a session with."""
+        if self.options.resume != "id":
+            reason = f"`resume: {self.options.resume}` cannot go with permissions or a user's step"
+            raise NotJudged(ErrorKind.SETUP, reason)
+
     @property
     def trusted(self) -> bool:
         return not self.options.untrusted
@@ -139,6 +154,17 @@ class Launch:
     """Other files to write in the home."""
     drive: Callable[[Job, Process, StreamReader], None] | None = None
     """Talks to it while it runs, in place of `stdin`. The reader gets each line first."""
+
+
+@dataclass(frozen=True)
+class Mode:
+    """Another way to drive a CLI. Its `launch`, `reader` and `offers` replace the adapter's."""
+
+    launch: Callable[[Job], Launch]
+    reader: type[StreamReader]
+    offers: Collection[str] = ()
+    refuses: Mapping[str, str] = field(default_factory=dict)
+    """Beside the adapter's own."""
 
 
 @dataclass(frozen=True)
@@ -168,7 +194,8 @@ class Adapter:
     """Patterns for what is different in its requests each time."""
     offers: Collection[str] = ()
     """Which it can do of `permission_mode`, `on_ask`, `plugins`, `mcp_servers`, `record_hooks`,
-    `dry_shell`, `command` and `compact`; and `conversation`: several messages in one run."""
+    `dry_shell`, `command`, `compact`, `dialogs`, `resume: latest` and `resume: fork`;
+    and `conversation`: several messages in one run."""
     agent_commands: str = "*"
     """A shell pattern that tells the agent's own commands from those of hooks and servers."""
     launch_corrections: tuple[str, ...] = ()
@@ -177,6 +204,18 @@ class Adapter:
     """A pattern for the names of its own tools, beyond those that its reader sorts by kind."""
     inventory: "Callable[[Repository], Inventory] | None" = None
     """Finds a repository's setup for the audit. Without it, `layout` is gone by."""
+    modes: Mapping[str, Mode | str] = field(default_factory=dict)
+    """`terminal` and `acp`, where it has them. One given as `module:name` is imported when used."""
+
+    def in_mode(self, name: str) -> "Adapter":
+        if name == "headless":
+            return self
+        entry = self.modes[name]
+        mode: Mode = resolve_name(entry) if isinstance(entry, str) else entry
+        refuses = {**self.refuses, **mode.refuses}
+        return replace(
+            self, launch=mode.launch, reader=mode.reader, offers=mode.offers, refuses=refuses
+        )
 
 
 def common_hook_events(**matchers: tuple[str, ...]) -> HookEvents:

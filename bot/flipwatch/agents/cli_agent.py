@@ -7,7 +7,7 @@ from pathlib import Path
 
 from flipwatch.agents.adapter import Adapter, Image, Job
 from flipwatch.agents.agent import Agent, Ask, fill_in
-from flipwatch.agents.clis import CLIS
+from flipwatch.agents.clis import CLIS, adapter_of
 from flipwatch.agents.credentials import DUMMY_KEY, guard_refreshed, log_in
 from flipwatch.agents.home import Sessions, own_settings, write_settings
 from flipwatch.agents.install import Releases, find_program, version_key, version_of
@@ -35,7 +35,7 @@ class CliAgent(Agent):
 
     @property
     def adapter(self) -> Adapter:
-        return CLIS[str(self.spec.cli)]
+        return adapter_of(self.spec)
 
     @property
     def converses(self) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 from flipwatch.agents.agent import Agent, fill_in
 from flipwatch.agents.chat import ChatAgent
 from flipwatch.agents.cli_agent import CliAgent
-from flipwatch.agents.clis import CLIS
+from flipwatch.agents.clis import CLIS, adapter_of
 from flipwatch.agents.command import CommandAgent
 from flipwatch.agents.credentials import guard_secrets
 from flipwatch.agents.install import Releases, printed_by
@@ -20,7 +20,7 @@ from flipwatch.sandbox.secrets import Secrets, mask_message
 _ONLY_FOR_CLIS = ("max_turns", "allow_tools", "deny_tools", "untrusted", "images", "subfolder")
 _ONLY_IF_OFFERED = (
     *("permission_mode", "on_ask", "plugins", "mcp_servers", "record_hooks", "dry_shell"),
-    *("command", "compact"),
+    *("command", "compact", "dialogs", "resume: latest", "resume: fork"),
 )
 _NOT_FOR_CHAT = ("images", "args", "directory: missing")
 
@@ -62,14 +62,15 @@ def unsupported(
 ) -> str | None:
     """Why an agent cannot run a case with these options. It installs nothing."""
     used = [*options.model_dump(exclude_defaults=True), f"directory: {options.directory}"]
+    used += [f"resume: {options.resume}"]
     used += ["rules"] if rules else []
     used += [step.action for step in script or ()]
     if spec.cli:
-        adapter = CLIS[spec.cli]
+        adapter = adapter_of(spec)
         tools = [*(options.allow_tools or []), *options.deny_tools]
         used += [f"tool: {name}" for name in tools]
         lacking = (key for key in _ONLY_IF_OFFERED if key not in adapter.offers)
-        who = adapter.title
+        who = adapter.title + ("" if spec.mode == "headless" else f" in the mode `{spec.mode}`")
         refused = {**dict.fromkeys(lacking, "flipwatch has no way to ask it"), **adapter.refuses}
     elif spec.chat:
         who, refused = (

@@ -8,7 +8,8 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
 
-from flipwatch.agents.clis import CLIS
+from flipwatch.agents.adapter import Adapter
+from flipwatch.agents.clis import adapter_of
 from flipwatch.agents.inventory import DECOY, Repository, inventory_by_layout
 from flipwatch.agents.shell_tools import NOT_RUN
 from flipwatch.audit import loading, overall, requests
@@ -69,7 +70,7 @@ def read_facts(suite: Suite, config: ConfigFile) -> FoundCases:
 def audits_of(suite: Suite) -> dict[str, "AgentAudit"]:
     settings, repository = suite.config.audit or Audit(), Repository(suite.root)
     return {
-        column: AgentAudit(suite, column, str(spec.cli), repository)
+        column: AgentAudit(suite, column, adapter_of(spec), repository)
         for column, spec in suite.agents.items()
         if spec.cli and (settings.agents is None or covers(settings.agents, column))
     }
@@ -91,8 +92,8 @@ class AgentAudit:
     name = KIND.name
     kind: CaseKind = KIND
 
-    def __init__(self, suite: Suite, column: str, cli: str, repository: Repository) -> None:
-        self.adapter, self.repository = CLIS[cli], repository
+    def __init__(self, suite: Suite, column: str, adapter: Adapter, repository: Repository) -> None:
+        self.adapter, self.repository = adapter, repository
         self.settings = suite.config.audit or Audit()
         self.has_consent = suite.config.isolation == "none"
         self.recorded = {

@@ -12,6 +12,8 @@ from flipwatch.model.errors import UsageError, suggestion
 
 FORMS = ("cli", "command", "chat", "team")
 
+ModeName = Literal["headless", "terminal", "acp"]
+
 HasModel = TypeVar("HasModel", bound=BaseModel)
 
 
@@ -116,7 +118,9 @@ class AgentSettings(Spec):
 
 class AgentSpec(AgentSettings):
     cli: str | None = None
-    """claude, codex, gemini, grok or opencode."""
+    """claude, codex, copilot, gemini, grok or opencode."""
+    mode: ModeName = "headless"
+    """How it is driven: with no interface, in its terminal UI, or as an editor would over ACP."""
     command: list[str] | None = Field(default=None, min_length=1)
     """Any program. {prompt}, {rules}, {root}, {work} and {model} are filled in."""
     events: Literal["jsonl"] | None = None
@@ -162,6 +166,10 @@ class AgentSpec(AgentSettings):
         for key in ("version", "path", "package"):
             if getattr(self, key) and not self.cli:
                 raise ValueError(f"`{key}` is only for an agent with a `cli`")
+        if self.mode == "terminal" and not self.cli:
+            raise ValueError("`mode: terminal` is only for an agent with a `cli`")
+        if self.mode == "acp" and not (self.cli or (self.command and not self.events)):
+            raise ValueError("`mode: acp` needs a `cli`, or a `command` without `events`")
         if self.events and not self.command:
             raise ValueError("`events` is only for an agent with a `command`")
         if self.endpoint and self.chat:

@@ -245,6 +245,15 @@ class StubServer(Spec):
     """Seconds that it takes to start."""
 
 
+class Dialog(Spec):
+    """An answer to a dialog in the terminal."""
+
+    when: str = Field(min_length=1)
+    """Text that the screen shows."""
+    press: TextList = Field(min_length=1)
+    """Keys, in order: Enter, Esc, Tab, Space, Up, Down, or text to type."""
+
+
 class Options(Spec):
     """Settings that each adapter maps onto its CLI. One that it cannot map skips the cell."""
 
@@ -261,12 +270,18 @@ class Options(Spec):
     """Where the agent starts: the repository, a git worktree of it, or nowhere that exists."""
     follow_ups: TextList = []
     """More prompts. Each resumes the session in a new process."""
+    resume: Literal["id", "latest", "fork"] = "id"
+    """How a follow-up finds the session: by its id, as the latest here, or as a copy of it."""
+    first_release: str | None = Field(default=None, pattern=r"^\w[\w.+-]*$")
+    """This release gets the first prompt. The agent's own gets the follow-ups, in the same home."""
     subfolder: Annotated[str, AfterValidator(inner_path)] | None = None
     """Start in this folder of the repository."""
     permission_mode: str | None = None
     """By the CLI's own name, or `unset` for its default. flipwatch then approves no tool."""
     on_ask: Literal["allow", "deny"] | None = None
     """How a permission prompt is answered. flipwatch then approves no tool."""
+    dialogs: list[Dialog] = []
+    """Answers to dialogs in the terminal. They outrank those that flipwatch knows."""
     plugins: TextList = []
     """Folders in work/ to load as plugins."""
     mcp_servers: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], StubServer] = {}

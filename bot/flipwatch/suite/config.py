@@ -182,6 +182,9 @@ def _check_agent(file: ConfigFile, name: str, spec: AgentSpec) -> None:
     document, at, aliases = file.document, ("agents", name), file.config.models
     if not re.fullmatch(NAME, name):
         document.report(at, f"`{name}` cannot name an agent; use letters, digits, `.`, `_` and `-`")
+    if spec.cli in CLIS and spec.mode not in (modes := ["headless", *CLIS[str(spec.cli)].modes]):
+        cause = f"`{spec.cli}` has no mode `{spec.mode}`; it has {', '.join(modes)}"
+        document.report((*at, "mode"), cause)
     if spec.cli is not None:
         check_cli(document, (*at, "cli"), spec.cli)
     check_model(document, (*at, "model"), spec.model, aliases)

@@ -6,6 +6,7 @@ from flipwatch.model.registry import Registry
 
 if TYPE_CHECKING:
     from flipwatch.agents.adapter import Adapter
+    from flipwatch.model.agent import AgentSpec
 
 CLIS: "Registry[Adapter]" = Registry(
     "adapter",
@@ -20,3 +21,8 @@ CLIS: "Registry[Adapter]" = Registry(
 )
 DEFAULT_CLI = next(iter(CLIS))
 """For where nobody has chosen one."""
+
+
+def adapter_of(spec: "AgentSpec") -> "Adapter":
+    """For an agent that has a `cli`, in its mode."""
+    return CLIS[str(spec.cli)].in_mode(spec.mode)

@@ -44,7 +44,7 @@ ADAPTER = Adapter(
     varying=(r"(?<=cch=)\w+",),
     offers=(
         *("permission_mode", "on_ask", "plugins", "mcp_servers", "record_hooks", "dry_shell"),
-        *("command", "compact", "conversation"),
+        *("command", "compact", "conversation", "resume: latest", "resume: fork"),
     ),
     agent_commands='*"pwd -P >|"*',
     inventory=imported_later(f"{__name__}.inventory:inventory"),

@@ -24,7 +24,8 @@ def launch(job: Job) -> Launch:
     args += job.default("--model", job.model)
     args += job.default("--append-system-prompt", job.rules)
     args += job.default("--max-turns", options.max_turns)
-    args += job.default("--resume", job.session, unless=["--continue", "-c", "-r"])
+    if not job.has_flag("-c", "-r"):
+        args += job.resume_flags("--resume", "--continue", "--fork-session")
     if options.permission_mode != "unset":
         args += job.default("--permission-mode", options.permission_mode)
     args += _tool_flags(job)

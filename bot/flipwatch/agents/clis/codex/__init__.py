@@ -44,7 +44,7 @@ ADAPTER = Adapter(
     litter=("/tmp/codex-",),
     offers=(
         *("permission_mode", "on_ask", "mcp_servers", "record_hooks", "dry_shell"),
-        *("command", "compact", "conversation"),
+        *("command", "compact", "conversation", "resume: latest", "resume: fork"),
     ),
     agent_commands=MARKED,
     inventory=imported_later(f"{__name__}.inventory:inventory"),

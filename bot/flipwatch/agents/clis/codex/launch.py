@@ -36,6 +36,7 @@ def launch(job: Job) -> Launch:
     flags = [word for each in overrides for word in ("-c", each)]
     if job.options.tests_permissions or job.messages:
         # `exec` never asks, and takes one prompt.
+        job.require_resume_by_id()
         started.args, started.drive = ["app-server", *flags, *job.args], converse
     else:
         started.args, started.stdin = _exec_args(job, flags), job.prompt
@@ -59,7 +60,15 @@ def _exec_args(job: Job, flags: list[str]) -> list[str]:
     if job.trusted and not (job.version and job.version < _FIRST_WITH_HOOK_TRUST_FLAG):
         # Without this it passes over a project's hooks in silence, even in a trusted folder.
         args += job.default("--dangerously-bypass-hook-trust")
-    return [*args, *job.args, *(["resume", job.session] if job.session else ["--"]), "-"]
+    return [*args, *job.args, *(session_command(job) or ["--"]), "-"]
+
+
+def session_command(job: Job) -> list[str]:
+    """The subcommand that takes up an earlier session, if there is one."""
+    if not job.session:
+        return []
+    how = job.options.resume
+    return ["fork" if how == "fork" else "resume", "--last" if how == "latest" else job.session]
 
 
 def _settings(job: Job) -> dict[str, Any]:

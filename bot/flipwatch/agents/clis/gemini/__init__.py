@@ -46,7 +46,10 @@ ADAPTER = Adapter(
         agent_argument="agent_name",
         default_agent="generalist",
     ),
-    offers=("permission_mode", "on_ask", "mcp_servers", "record_hooks", "dry_shell", "command"),
+    offers=(
+        *("permission_mode", "on_ask", "mcp_servers", "record_hooks", "dry_shell"),
+        *("command", "resume: latest"),
+    ),
     agent_commands='"shopt -u promptvars"*',
     inventory=imported_later(f"{__name__}.inventory:inventory"),
     varying=(r"(?<=PGID: )\d+",),

@@ -41,6 +41,9 @@ ADAPTER = Adapter(
     ),
     is_housekeeping=_is_summary,
     litter=("/tmp/sessions/",),
-    offers=("permission_mode", "on_ask", "dry_shell", "command", "conversation"),
+    offers=(
+        *("permission_mode", "on_ask", "dry_shell", "command", "conversation"),
+        *("resume: latest", "resume: fork"),
+    ),
     inventory=imported_later(f"{__name__}.inventory:inventory"),
 )

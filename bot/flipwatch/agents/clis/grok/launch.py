@@ -39,6 +39,7 @@ def launch(job: Job) -> Launch:
         started.files[_BASH] = f'#!/bin/sh\nfor last; do :; done\nexec {wrapper} "$last"\n'
         env["GROK_SHELL"] = str(job.home / _BASH)
     if job.options.tests_permissions or job.messages:
+        job.require_resume_by_id()
         started.args, started.drive = _over_acp(job), partial(converse, rules=job.rules)
         started.settings |= _mode_settings(job)
     else:
@@ -78,7 +79,7 @@ def _headless(job: Job) -> list[str]:
     args = ["--prompt-file", str(job.home / _PROMPT), "--output-format", "streaming-json"]
     args += job.default("--model", job.model, unless=["-m"])
     args += job.default("--max-turns", options.max_turns)
-    args += job.default("--resume", job.session)
+    args += job.resume_flags("--resume", "--continue", "--fork-session")
     args += job.default("--cwd", job.missing_directory)
     args += job.default("--always-approve", unless=["--yolo", "--permission-mode"])
     args += [f"--rules={job.rules}"] if job.rules and not job.has_flag("--rules") else []

@@ -34,6 +34,9 @@ ADAPTER = Adapter(
         default_agent="general",
     ),
     child_header="x-parent-session-id",
-    offers=("on_ask", "dry_shell", "command", "compact", "conversation"),
+    offers=(
+        *("on_ask", "dry_shell", "command", "compact", "conversation"),
+        *("resume: latest", "resume: fork"),
+    ),
     inventory=imported_later(f"{__name__}.inventory:inventory"),
 )

@@ -51,6 +51,7 @@ def launch(job: Job) -> Launch:
         files[_BASH] = f'#!/bin/sh\nexec {quote(str(job.shell_wrapper))} "$2"\n'
         forced["shell"] = str(job.home / _BASH)
     if job.options.tests_permissions or job.messages:
+        job.require_resume_by_id()
         started.args, started.drive = ["acp", *_LOGS, *job.args], converse
         forced |= {"model": model} if model else {}
         forced |= {"enabled_providers": [*config["provider"]]} if job.url else {}
@@ -66,7 +67,7 @@ def _headless(job: Job, model: str | None) -> list[str]:
     # A title saves the request that would ask for one.
     args += job.default("--title", "flipwatch") + job.default("--auto")
     args += job.default("--model", model, unless=["-m"])
-    args += job.default("--session", job.session)
+    args += job.resume_flags("--session", "--continue", "--fork")
     args += job.default("--dir", job.missing_directory)
     args += [f"--file={image.path}" for image in job.images]
     return [*args, *job.args]
