@@ -193,3 +193,61 @@ def test_a_flip_that_a_corrected_launch_brings_is_put_down_to_flipwatch(project,
     changes = project.run(code=3).cell["changes"]
     assert [each for each in changes if "trusts the folder" in each and "flipwatch changed" in each]
     assert changes[-1] == f"the CLI did not ({CLAUDE})"
+
+
+@pytest.mark.parametrize("step", ["skill", "command"])
+def test_a_forked_skill_plays_a_script_of_its_own(probe, step):
+    skill = "---\ndescription: Surveys.\ncontext: fork\n---\nMARKER-SKILL\n"
+    probe(
+        [*[{"say": "Hi."}] * (step == "command"), {step: "survey", "fork": [{"shell": "touch a"}]}],
+        {"request_contains": {"text": "MARKER-SKILL", "by": "child"}},
+        {"not": {"request_contains": {"text": "touch a", "by": "main"}}},
+        {"file_exists": "a"},
+        setup={"files": {".claude/skills/survey/SKILL.md": skill}},
+    )
+
+
+@pytest.mark.parametrize(
+    ("cli", "how"),
+    [
+        *((cli, "latest") for cli in ("claude", "codex", "gemini", "grok", "opencode")),
+        *((cli, "fork") for cli in ("claude", "codex", "grok", "opencode")),
+    ],
+)
+def test_a_follow_up_takes_up_the_latest_session_or_a_copy(probe, project, cli, how):
+    probe(
+        [{"say": "MARKER-REPLY"}, {"say": "Again."}],
+        {"request_contains": {"text": "MARKER-REPLY", "prompt_index": 1}},
+        {"output_contains": "Again."},
+        cli=cli,
+        options={"follow_ups": ["Go on."], "resume": how},
+    )
+    [stored] = project.last_run.glob("evidence/**/evidence.json")
+    first, second = (each["session_id"] for each in json.loads(stored.read_text())["transcripts"])
+    assert (first != second) == (how == "fork")
+
+
+def test_one_home_is_carried_from_an_older_release(probe):
+    note = "grep -o 'firstStartTime[^,]*' ~/.claude.json >> starts"
+    probe(
+        [{"shell": note}, {"say": "MARKER-REPLY"}, {"shell": note}],
+        {"request_contains": {"text": CLAUDE_WITHOUT_AGENTS_MD, "prompt_index": 0}},
+        {"request_contains": {"text": CLAUDE, "prompt_index": 1}},
+        {"request_contains": {"text": "MARKER-REPLY", "prompt_index": 1}},
+        {"run": "test $(wc -l < starts) = 2 && test $(uniq starts | wc -l) = 1"},
+        options={"follow_ups": ["Go on."], "first_release": CLAUDE_WITHOUT_AGENTS_MD},
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"resume": "fork"}, "`resume` does nothing without `follow_ups`"),
+        ({"first_release": "1.0.0"}, "`first_release` does nothing without `follow_ups`"),
+        ({"first_release": "1.0.0", "follow_ups": ["Go on."]}, "a release is of one CLI"),
+    ],
+)
+def test_a_way_to_resume_that_cannot_work_is_refused(project, options, cause):
+    project.config(agents={cli: {"cli": cli} for cli in ("claude", "codex")})
+    project.case("probe", script=[], options=options, graders=[{"output_contains": "Done"}])
+    assert cause in project.flipwatch("check", code=2).output

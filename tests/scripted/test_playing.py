@@ -81,6 +81,17 @@ def test_a_child_that_inherits_the_parents_turns_is_told_by_its_header():
         assert (fork.ask(prompt), parent.ask()) == ("Child.", "First.")
 
 
+def test_the_fork_of_a_command_plays_its_script_though_no_header_tells_it():
+    script = [{"say": "Hello."}, {"command": "survey", "fork": TWO}, {"say": "After."}]
+    with serving(script) as (model, port):
+        parent, fork = Client(port), Client(port)
+        parent.ask()
+        model.next_message()
+        assert [fork.ask("The skill's body."), fork.ask()] == ["First.", "Second."]
+        assert parent.ask("What came of it?") == "After."
+    assert [request.sender for request in model.requests] == ["main", "child", "child", "main"]
+
+
 def test_an_agent_that_no_step_spawned_takes_no_step():
     with serving(TWO) as (model, port):
         parent, stranger = Client(port), Client(port)
@@ -140,6 +151,9 @@ def test_a_capture_takes_the_last_match_or_is_an_error(result, said, error):
     [
         ({}, "exactly one of"),
         ({"say": "Hi.", "shell": "ls"}, "exactly one of"),
+        ({"say": "Hi.", "fork": []}, "goes with a `skill` or a `command`"),
+        ({"skill": "a", "fork": [{"user": "Hi."}]}, "no user talks to a subagent"),
+        ({"calls": [{"skill": "a", "fork": []}]}, "a step of its own"),
         ({"say": "Hi.", "capture": {"id": "("}}, "not a regular expression"),
         ({"say": "Hi.", "capture": {"my-id": "x"}}, "cannot be a placeholder"),
     ],

@@ -55,7 +55,7 @@ class CliAgent(Agent):
         job = self._job(sandbox, ask)
         launch = self.adapter.launch(job)
         for relative, defaults in launch.settings.items():
-            write_settings(sandbox, relative, defaults)
+            write_settings(sandbox, relative, defaults, keep=bool(ask.options.first_release))
         for relative, text in launch.files.items():
             sandbox.write_home(relative, text.encode())
         reader = self.adapter.reader(self.spec.model, ask.resume)

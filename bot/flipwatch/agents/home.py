@@ -32,6 +32,10 @@ def own_settings(sandbox: Sandbox, relative: str) -> dict[str, Any]:
     if data is None:
         data = sandbox.read_home(relative) or b""
         sandbox.write_home(kept, data)
+    return _parsed(data, relative)
+
+
+def _parsed(data: bytes, relative: str) -> dict[str, Any]:
     try:
         text = data.decode("utf-8-sig").strip()
         if relative.endswith(".toml"):
@@ -41,8 +45,13 @@ def own_settings(sandbox: Sandbox, relative: str) -> dict[str, Any]:
         raise NotJudged(ErrorKind.SETUP, f"cannot read `~/{relative}`: {error}") from None
 
 
-def write_settings(sandbox: Sandbox, relative: str, defaults: dict[str, Any]) -> None:
+def write_settings(
+    sandbox: Sandbox, relative: str, defaults: dict[str, Any], *, keep: bool = False
+) -> None:
+    """With `keep`, what the CLI has written there since the last prompt stays."""
     settings = _merged(defaults, own_settings(sandbox, relative))
+    if keep:
+        settings = _merged(_parsed(sandbox.read_home(relative) or b"", relative), settings)
     text = tomli_w.dumps(settings) if relative.endswith(".toml") else json.dumps(settings, indent=2)
     sandbox.write_home(relative, text.encode())
 

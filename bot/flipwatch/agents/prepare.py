@@ -17,12 +17,15 @@ from flipwatch.model.errors import NotJudged, UsageError, suggestion
 from flipwatch.model.transcript import Price
 from flipwatch.sandbox.secrets import Secrets, mask_message
 
-_ONLY_FOR_CLIS = ("max_turns", "allow_tools", "deny_tools", "untrusted", "images", "subfolder")
+_ONLY_FOR_CLIS = (
+    *("max_turns", "allow_tools", "deny_tools", "untrusted", "images", "subfolder"),
+    "first_release",
+)
 _ONLY_IF_OFFERED = (
     *("permission_mode", "on_ask", "plugins", "mcp_servers", "record_hooks", "dry_shell"),
     *("command", "compact", "dialogs", "resume: latest", "resume: fork"),
 )
-_NOT_FOR_CHAT = ("images", "args", "directory: missing")
+_NOT_FOR_CHAT = ("images", "args", "directory: missing", "first_release")
 
 
 def prepare(

@@ -18,7 +18,7 @@ from flipwatch.engine.trial.agent import SingleAgent, TrialAgent
 from flipwatch.engine.trial.runner import TrialRunner, TrialSpec
 from flipwatch.engine.trial.shared import SharedLaunches
 from flipwatch.graders import Judge, make_judge, parse_grader
-from flipwatch.model.agent import AgentSettings, AgentSpec
+from flipwatch.model.agent import AgentSettings, AgentSpec, at_version
 from flipwatch.model.case import Case, Setup
 from flipwatch.model.errors import Cancelled, NotJudged
 from flipwatch.model.report import RunOptions
@@ -96,7 +96,7 @@ class Runner:
             if self.stop.is_set():
                 return
             try:
-                job.cell.version = self._trial_agent(job, None).version
+                job.cell.version = self._trial_agent(job, "").version
             except NotJudged as reason:
                 # Ctrl-C reaches npm too, and its failure is then no finding.
                 job.blocked = None if self.stop.is_set() else reason.error
@@ -196,10 +196,9 @@ class Runner:
     def _arm(self, job: CellJob, variant: str) -> tuple[TrialSpec, TrialAgent]:
         with self._lock:
             if (job, variant) not in self._arms:
-                settings = job.cell.case.variants[variant].agent if variant else None
                 self._arms[job, variant] = (
                     self._spec(job, variant),
-                    self._trial_agent(job, settings),
+                    self._trial_agent(job, variant),
                 )
             return self._arms[job, variant]
 
@@ -222,18 +221,22 @@ class Runner:
             judge=self.judge() if any(grader.needs_judge for grader in graders + gates) else None,
         )
 
-    def _trial_agent(self, job: CellJob, settings: AgentSettings | None) -> TrialAgent:
-        name, spec, variant = job.cell.agent, job.cell.spec, settings or AgentSettings()
+    def _trial_agent(self, job: CellJob, arm: str) -> TrialAgent:
+        name, spec, case = job.cell.agent, job.cell.spec, job.cell.case
+        variant = case.variants[arm].agent if arm else AgentSettings()
         if not spec.team:
-            return SingleAgent(self.agent(name, spec).with_settings(variant))
+            own = self.agent(name, spec).with_settings(variant)
+            release = (overlay(case, case.variants[arm]) if arm else case).options.first_release
+            first = self.agent(name, at_version(spec, release)) if release else None
+            return SingleAgent(own, first and first.with_settings(variant))
         from flipwatch.engine.trial.team import TeamAgent
 
         agents = {}
         for role in spec.team.roles:
             member = role.agent or spec.team.agent or ""
-            own = AgentSettings(model=role.model or spec.model, env=spec.env, args=spec.args)
+            shared = AgentSettings(model=role.model or spec.model, env=spec.env, args=spec.args)
             agent = self.agent(member, self.suite.agent(member))
-            agents[role.name] = agent.with_settings(own).with_settings(variant)
+            agents[role.name] = agent.with_settings(shared).with_settings(variant)
         return TeamAgent(name, spec.team, agents, self._team_notes(job))
 
     def _team_notes(self, job: CellJob) -> "TeamNotes | None":

@@ -173,6 +173,8 @@ class Step(Spec):
     """The same for a slash command, with its arguments."""
     compact: bool | None = None
     """The user has the conversation compacted."""
+    fork: "list[Step] | None" = None
+    """With `skill` or `command`: the turns of the subagent that it runs in."""
     usage: StepUsage | None = None
     capture: dict[str, str] = {}
     """Regular expressions over the tool results so far. Each gives a `{name}` to use from here."""
@@ -197,7 +199,11 @@ class Step(Spec):
             raise ValueError("`compact` must be true; to do without it, leave out the step")
         if any(each.action not in CALLS for each in self.calls or ()):
             raise ValueError(f"`calls` takes only {', '.join(CALLS)}")
-        if self.spawn and any(each.message for each in self.spawn.script):
+        if self.fork is not None and self.action not in ("skill", "command"):
+            raise ValueError("`fork` goes with a `skill` or a `command` step")
+        if any(each.fork is not None for each in self.calls or ()):
+            raise ValueError("a skill with a `fork` needs a step of its own, outside `calls`")
+        if any(each.message for each in (self.spawn.script if self.spawn else self.fork or ())):
             raise ValueError(f"no user talks to a subagent, so it takes no {', '.join(MESSAGES)}")
         return self
 

@@ -33,12 +33,14 @@ class ScriptCursor:
         script: list[Step],
         values: dict[str, str],
         adopt: "Callable[[list[Step]], ScriptCursor]",
+        expect_fork: Callable[[list[Step]], None],
     ) -> None:
         self.name = name
         self.held = False
         """A child is held until its parent waits for it, so that the turns never vary."""
         self._values = values
         self._adopt = adopt
+        self._expect_fork = expect_fork
         self._script = script
         self._begun = 0
         self._replies = self._play()
@@ -62,6 +64,8 @@ class ScriptCursor:
         """Go to the user's next step, past any that the CLI did not ask for."""
         while self._begun < len(self._script) and not self._script[self._begun].message:
             self._begun += 1
+        if self._begun < len(self._script) and (fork := self._script[self._begun].fork):
+            self._expect_fork(fork)
         self._begun += 1
         self._replies = self._play()
 
@@ -73,6 +77,8 @@ class ScriptCursor:
                 continue
             self._capture(step.capture)
             usage = Usage(**(step.usage.model_dump() if step.usage else DEFAULT_USAGE))
+            if step.fork:
+                self._expect_fork(step.fork)
             if step.spawn:
                 yield from self._spawn(step.spawn, usage)
             elif (action := self._bind(self._filled(step))) is not None:
@@ -121,7 +127,7 @@ class ScriptCursor:
             self._values[name] = found[-1][1 if found[-1].re.groups else 0] or ""
 
     def _filled(self, step: Step) -> Step:
-        return Step.model_validate(self._fill(step.model_dump(exclude={"capture"})))
+        return Step.model_validate(self._fill(step.model_dump(exclude={"capture", "fork"})))
 
     def _fill(self, value: Any) -> Any:
         """Other braces, and the shell's `${work}`, are left as they are."""
@@ -139,10 +145,13 @@ class RequestRouter:
         self._children: list[ScriptCursor] = []
         self._unscripted: dict[int, ScriptCursor] = {}
         self._main_opening: int | None = None
-        self.main = ScriptCursor(None, script, values, self._adopt)
+        self._forks: list[list[Step]] = []
+        """Scripts for agents that the CLI starts by itself, so that no prompt can mark them."""
+        self.main = ScriptCursor(None, script, values, self._adopt, self._forks.append)
 
     def _adopt(self, script: list[Step]) -> ScriptCursor:
-        child = ScriptCursor(f"child-{len(self._children) + 1}", script, self._values, self._adopt)
+        name = f"child-{len(self._children) + 1}"
+        child = ScriptCursor(name, script, self._values, self._adopt, self._forks.append)
         self._children.append(child)
         return child
 
@@ -161,12 +170,14 @@ class RequestRouter:
         if child := self._marked(asked, flagged):
             return child
         opening = _opening(asked)
-        if self._main_opening is None and not flagged:
+        # Without a header, a fork at the start of a user's message would pass for the main agent.
+        forked = bool(self._forks) and not asked.texts("model")
+        if self._main_opening is None and not (flagged or forked or opening in self._unscripted):
             self._main_opening = opening
         # A hook or a workflow can start an agent that no step asked for. It must take no step.
         afresh = self.main.begun and opening != self._main_opening and not asked.texts("model")
         if opening not in self._unscripted and (flagged or afresh):
-            self._unscripted[opening] = self._adopt([])
+            self._unscripted[opening] = self._adopt(self._forks.pop() if self._forks else [])
         return self._unscripted.get(opening, self.main)
 
     def _marked(self, asked: Asked, flagged: bool) -> ScriptCursor | None:

@@ -178,6 +178,13 @@ def _check_experiment(file: CaseFile, cli: str | None, clis: Collection[str] = (
         )
     if not case.graders and case.ends is None:
         document.report(("graders",), f"the case has nothing to grade{where}; add `graders`")
+    for options in (arm.options for arm in arms if not arm.options.follow_ups):
+        if key := "first_release" if options.first_release else options.resume != "id" and "resume":
+            document.report(("options", key), f"`{key}` does nothing without `follow_ups`{where}")
+            break
+    if len(clis) > 1 and any(arm.options.first_release for arm in arms):
+        message = "a release is of one CLI; give one of `clis`, or move this to `per_cli`"
+        document.report(("options", "first_release"), message)
     if len({arm.script is None for arm in arms}) > 1:
         document.report(("variants",), "give every variant a `script`, or none of them")
     if len(case.variants) == 1:

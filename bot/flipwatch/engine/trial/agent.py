@@ -143,6 +143,8 @@ class Asker:
 @dataclass(frozen=True)
 class SingleAgent:
     agent: Agent
+    first: Agent | None = None
+    """Another release, for the first prompt."""
 
     @property
     def version(self) -> str | None:
@@ -156,11 +158,12 @@ class SingleAgent:
             )
         case, agent = context.case, self.agent
         messages = [step.message for step in context.script or () if step.message]
+        opener = self.first or agent
         later = [] if agent.converses else [(message, True) for message in messages]
         with Asker(context) as asker:
-            last = asker.ask(agent, case.prompt, messages=messages if agent.converses else ())
+            last = asker.ask(opener, case.prompt, messages=messages if agent.converses else ())
             for prompt, is_step in [*later, *((each, False) for each in case.options.follow_ups)]:
                 if last.ending.kind != "finished":
                     break
-                last = asker.ask(agent, prompt, resume=True, is_step=is_step)
+                last = asker.ask(opener if is_step else agent, prompt, resume=True, is_step=is_step)
         return AgentWork(asker.transcripts, asker.requests)

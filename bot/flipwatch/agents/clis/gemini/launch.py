@@ -21,9 +21,8 @@ _RULES = ".gemini/extensions/flipwatch-rules"
 def launch(job: Job) -> Launch:
     args = ["--output-format", "stream-json"]
     args += job.default("--model", job.model, unless=["-m"])
-    args += job.default(
-        "--resume", job.session and ("latest" if job.options.resume == "latest" else job.session)
-    )
+    latest = job.session and job.options.resume == "latest"
+    args += job.default("--resume", "latest" if latest else job.session)
     args += _approval_flags(job)
     # The relaunch only raises Node's memory limit, and doubles the time to start.
     env = {"GEMINI_CLI_NO_RELAUNCH": "true"}
