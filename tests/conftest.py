@@ -1,3 +1,5 @@
+from multiprocessing import forkserver
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -15,6 +17,13 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def forked_commands():
+    # Now, while the current folder is the one in which it finds `tests`.
+    forkserver.ensure_running()
+    Project.forks = True
 
 
 @pytest.fixture

@@ -12,6 +12,9 @@ from pathlib import Path
 
 import yaml
 
+from tests.support.preloaded import run_forked
+
+TIMEOUT = 600
 REPOSITORY = Path(__file__).resolve().parents[2]
 FLIPWATCH = [sys.executable, "-m", "flipwatch"]
 CACHE = os.environ.get("FLIPWATCH_CACHE", str(REPOSITORY / ".tools" / "cache"))
@@ -42,6 +45,9 @@ class Result:
 
 
 class Project:
+    forks = False
+    """Commands skip Python's start-up. The tests turn this on, and the benchmarks do not."""
+
     def __init__(self, root):
         self.root = root
         self.tmp = root.parent / f"{root.name}-tmp"
@@ -123,13 +129,18 @@ class Project:
 
     def flipwatch(self, *args, code=0, env=None):
         """Run a command and assert its exit code, unless `code` is None."""
-        process = self.start(*args, env=env)
-        try:
-            stdout, stderr = process.communicate(timeout=600)
-        finally:
-            process.kill()
-        result = Result(process.returncode, stdout, stderr)
-        assert "Traceback (most recent call last)" not in stderr, stderr
+        whole = {**self.env, **(env or {})}
+        for_python = {k: v for k, v in whole.items() if k.startswith(("PYTHON", "LANG", "LC_"))}
+        if self.forks and for_python == {"LANG": "C.UTF-8"}:
+            result = Result(*run_forked(list(map(str, args)), self.root, whole, TIMEOUT))
+        else:
+            process = self.start(*args, env=env)
+            try:
+                output = process.communicate(timeout=TIMEOUT)
+            finally:
+                process.kill()
+            result = Result(process.returncode, *output)
+        assert "Traceback (most recent call last)" not in result.stderr, result.stderr
         assert code in (None, result.code), f"exit {result.code}, not {code}\n{result.output}"
         return result
 
