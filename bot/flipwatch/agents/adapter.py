@@ -9,6 +9,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
+from flipwatch.agents.events import Event
 from flipwatch.agents.npm import Package
 from flipwatch.agents.stream import StreamReader
 from flipwatch.model.case import Options
@@ -41,6 +42,10 @@ class Layout:
     skill_folders: tuple[str, ...] = ()
     hook_files: tuple[str, ...] = ()
     hook_events: HookEvents = field(default_factory=dict, hash=False)
+    flat_hook_keys: tuple[str, ...] = ()
+    """If a hook may stand by itself in an event's list: the keys that can hold its command."""
+    other_files: tuple[str, ...] = ()
+    """Globs for more of its own files, by which a repository is known to use it."""
 
 
 @dataclass(frozen=True)
@@ -105,6 +110,8 @@ class Job:
     shell_wrapper: Path | None = None
     """With `record_hooks` or `dry_shell`: each hook and command must go to it, as one argument."""
     read_work: Callable[[str], bytes | None] = lambda _: None
+    unpacked: Path | None = None
+    """Where the install put the files of `Package.packed`."""
 
     def has_flag(self, *flags: str) -> bool:
         return any(argument.partition("=")[0] in flags for argument in self.args)
@@ -204,6 +211,8 @@ class Adapter:
     """A pattern for the names of its own tools, beyond those that its reader sorts by kind."""
     inventory: "Callable[[Repository], Inventory] | None" = None
     """Finds a repository's setup for the audit. Without it, `layout` is gone by."""
+    hook_input: Callable[[Event], Event] = lambda given: given
+    """Puts a hook's input in the usual keys: `hook_event_name`, `tool_name` and `tool_input`."""
     modes: Mapping[str, Mode | str] = field(default_factory=dict)
     """`terminal` and `acp`, where it has them. One given as `module:name` is imported when used."""
 

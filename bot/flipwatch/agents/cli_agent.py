@@ -12,6 +12,7 @@ from flipwatch.agents.credentials import DUMMY_KEY, guard_refreshed, log_in
 from flipwatch.agents.home import Sessions, own_settings, write_settings
 from flipwatch.agents.install import Releases, find_program, version_key, version_of
 from flipwatch.agents.npm import Package
+from flipwatch.agents.packed import unpacked
 from flipwatch.agents.shell_tools import record_hook_runs, write_server, write_wrapper
 from flipwatch.agents.stream import StreamReader, process_ending, scripted_fault, stream_ending
 from flipwatch.model.agent import AgentSpec
@@ -86,7 +87,7 @@ class CliAgent(Agent):
         reader.take_losses(done)
         reader.recover(sessions)
         if job.shell_wrapper:
-            record_hook_runs(sandbox, reader.transcript)
+            record_hook_runs(sandbox, reader.transcript, self.adapter.hook_input)
         transcript = reader.finish()
         # Text that came in pieces can hold a secret that no single line did.
         transcript.final_text = self._secrets.mask(transcript.final_text)
@@ -134,6 +135,7 @@ class CliAgent(Agent):
             if wrapped
             else None,
             read_work=sandbox.read,
+            unpacked=unpacked(self.program),
         )
 
     def _access(self, sandbox: Sandbox, ask: Ask) -> tuple[str | None, dict[str, str]]:

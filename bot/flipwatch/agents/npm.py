@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from flipwatch.agents.packed import unpack
 from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged
 from flipwatch.sandbox.process import Stop
 
@@ -35,6 +36,8 @@ class Package:
     """The key in the package's `bin`."""
     native: str | None = None
     """The program's path in the package for this platform, where a skipped script would link it."""
+    packed: str | None = None
+    """An archive inside the program, to unpack once at install."""
 
 
 def view(name: str, folder: Path, stop: Stop | None) -> dict[str, Any]:
@@ -83,6 +86,8 @@ def install(package: Package, version: str, folder: Path, stop: Stop | None) -> 
     shutil.rmtree(downloads, ignore_errors=True)
     program = _find_program(package, folder / "node_modules", release, stop)
     program.chmod(program.stat().st_mode | 0o555)
+    if package.packed:
+        unpack(program, package.packed)
     return program
 
 

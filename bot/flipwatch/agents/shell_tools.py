@@ -1,6 +1,6 @@
 """Shell scripts that stand between a CLI and what it starts: a recording wrapper, a stub server."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from shlex import quote
 
@@ -96,11 +96,13 @@ def through_bash(wrapper: Path, home: Path) -> tuple[dict[str, str], dict[str, s
     return env, {file: _BASH_ENV.format(wrapper=quote(str(wrapper)))}
 
 
-def record_hook_runs(sandbox: Sandbox, transcript: Transcript) -> None:
+def record_hook_runs(
+    sandbox: Sandbox, transcript: Transcript, usual: Callable[[Event], Event] = lambda given: given
+) -> None:
     """What the wrapper recorded, oldest first. The records go, so that no prompt counts twice."""
     folder, calls = sandbox.home / _RECORDS, transcript.tool_calls
     commands = sorted(folder.glob("*/command"), key=lambda path: path.lstat().st_mtime_ns)
-    runs = [_hook_run(sandbox, path.parent.name, calls) for path in commands[:_MOST_RUNS]]
+    runs = [_hook_run(sandbox, path.parent.name, calls, usual) for path in commands[:_MOST_RUNS]]
     remove(folder)
     transcript.hooks = runs
     longest = max((len(text.encode()) for r in runs for text in (r.stdout, r.stderr)), default=0)
@@ -108,12 +110,14 @@ def record_hook_runs(sandbox: Sandbox, transcript: Transcript) -> None:
         transcript.add_gap(["hooks"], "cut", "the hooks ran or printed more than is kept")
 
 
-def _hook_run(sandbox: Sandbox, record: str, calls: Sequence[ToolCall]) -> HookRun:
+def _hook_run(
+    sandbox: Sandbox, record: str, calls: Sequence[ToolCall], usual: Callable[[Event], Event]
+) -> HookRun:
     def read(name: str) -> str:
         data = sandbox.read_home(f"{_RECORDS}/{record}/{name}", _LARGEST_OUTPUT) or b""
         return sandbox.secrets.mask(data.decode(errors="replace"))
 
-    given, status = Event.parse(read("input")), read("exit").strip()
+    given, status = usual(Event.parse(read("input"))), read("exit").strip()
     return HookRun(
         event=given.text("hook_event_name") or None,
         command=read("command"),
