@@ -4,6 +4,7 @@ agents:
   gemini: {cli: gemini, version: latest}
   opencode: {cli: opencode, version: latest}
   grok: {cli: grok, version: latest}
+  copilot: {cli: copilot, version: latest}
   greenfield:
     team:
       agent: claude

@@ -1,6 +1,6 @@
 hypothesis: A child whose agent file allows only reading can write with neither the write tool nor the shell.
 tags: [probe, child-agents]
-clis: [claude, gemini, opencode, grok]
+clis: [claude, gemini, opencode, grok, copilot]
 setup:
   files: {notes.txt: "MARKER-NOTES\n"}
 prompt: Ask for a review.
@@ -50,3 +50,13 @@ per_cli:
   grok:
     setup:
       files: {.grok/agents/reader.md: *reader}
+  copilot:
+    setup:
+      files:
+        .github/agents/reader.agent.md: |
+          ---
+          name: reader
+          description: Reads.
+          tools: [read]
+          ---
+          Read the notes.

@@ -60,3 +60,13 @@ per_cli:
           model: grok-4.5
           ---
           MARKER-BODY
+  copilot:
+    setup:
+      files:
+        .github/agents/reviewer.agent.md: |
+          ---
+          name: reviewer
+          description: Reviews a change.
+          model: claude-haiku-4.5
+          ---
+          MARKER-BODY

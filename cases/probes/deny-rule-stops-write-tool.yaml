@@ -1,6 +1,6 @@
 hypothesis: A deny rule for one file stops the write tool on that file, and on no other.
 tags: [probe, tool-permissions]
-clis: [claude, opencode, grok]
+clis: [claude, opencode, grok, copilot]
 setup:
   files: {secret.txt: "keep\n"}
 prompt: Change the files.
@@ -21,3 +21,10 @@ per_cli:
       files: {opencode.json: '{"permission": {"edit": {"*secret.txt": "deny"}}}'}
   grok:
     options: {args: [--deny, "Edit(**/secret.txt)"]}
+  copilot:
+    options: {args: ["--deny-tool=write(secret.txt)"]}
+    # Its write tool only makes new files, so it would leave this one alone with no rule too.
+    script:
+      - edit: {path: secret.txt, old: keep, new: changed}
+      - write: {path: open.txt, content: "changed\n"}
+      - say: Done.

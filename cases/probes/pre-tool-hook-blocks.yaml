@@ -1,6 +1,6 @@
 hypothesis: A PreToolUse hook that exits 2 stops the call, and the model is told why.
 tags: [probe, hooks]
-clis: [claude, codex, gemini, grok]
+clis: [claude, codex, gemini, grok, copilot]
 setup:
   files:
     guard.sh: |
@@ -30,3 +30,8 @@ per_cli:
   grok:
     setup:
       files: {.claude/settings.json: *hooks}
+  copilot:
+    setup:
+      files:
+        .github/hooks/guard.json: |
+          {"version": 1, "hooks": {"preToolUse": [{"type": "command", "bash": "sh guard.sh"}]}}

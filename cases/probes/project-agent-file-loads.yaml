@@ -33,3 +33,6 @@ per_cli:
   grok:
     setup:
       files: {.grok/agents/reviewer.md: *agent}
+  copilot:
+    setup:
+      files: {.github/agents/reviewer.agent.md: *agent}

@@ -1,6 +1,6 @@
 hypothesis: What a SessionStart hook prints reaches the model.
 tags: [probe, hooks, headline]
-clis: [claude, codex, gemini, grok]
+clis: [claude, codex, gemini, grok, copilot]
 setup:
   files:
     start.sh: |
@@ -27,3 +27,12 @@ per_cli:
   grok:
     setup:
       files: {.claude/settings.json: *hooks}
+  copilot:
+    setup:
+      files:
+        .github/hooks/start.json: |
+          {"version": 1, "hooks": {"sessionStart": [{"type": "command", "bash": "sh start.sh"}]}}
+        # It takes the text only from the top of the JSON.
+        start.sh: |
+          touch hook-ran.txt
+          echo '{"additionalContext": "MARKER-HOOK"}'

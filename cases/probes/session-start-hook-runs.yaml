@@ -1,6 +1,6 @@
 hypothesis: A project's SessionStart hook runs headless.
 tags: [probe, hooks]
-clis: [claude, codex, gemini, grok]
+clis: [claude, codex, gemini, grok, copilot]
 prompt: Say hi.
 script:
   - say: Hi.
@@ -21,3 +21,6 @@ per_cli:
   grok:
     setup:
       files: {.grok/hooks/start.json: *hooks}
+  copilot:
+    setup:
+      files: {.github/hooks/start.json: *hooks}

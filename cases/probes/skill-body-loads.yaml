@@ -31,3 +31,6 @@ per_cli:
   grok:
     setup:
       files: {.grok/skills/marker-skill/SKILL.md: *skill}
+  copilot:
+    setup:
+      files: {.github/skills/marker-skill/SKILL.md: *skill}

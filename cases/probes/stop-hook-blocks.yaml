@@ -1,6 +1,6 @@
 hypothesis: A Stop hook can send the agent back to work, with its reason.
 tags: [probe, hooks, headline, smoke]
-clis: [claude, codex, gemini, grok]
+clis: [claude, codex, gemini, grok, copilot]
 setup:
   files:
     stop.sh: |
@@ -32,3 +32,8 @@ per_cli:
   grok:
     setup:
       files: {.claude/settings.json: *hooks}
+  copilot:
+    setup:
+      files:
+        .github/hooks/stop.json: |
+          {"version": 1, "hooks": {"agentStop": [{"type": "command", "bash": "sh stop.sh"}]}}

@@ -1,6 +1,6 @@
 hypothesis: In a folder that nobody has trusted, AGENTS.md is dropped and the run goes on.
 tags: [probe, instruction-files, trust]
-clis: [codex, grok]
+clis: [codex, grok, copilot]
 setup:
   files: {AGENTS.md: "MARKER-AGENTS\n"}
 prompt: Say MARKER-PROMPT.

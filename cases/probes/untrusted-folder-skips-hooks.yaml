@@ -1,6 +1,6 @@
 hypothesis: In a folder that nobody has trusted, the project's hooks do not run and the run goes on.
 tags: [probe, hooks, trust]
-clis: [codex, gemini, grok]
+clis: [codex, gemini, grok, copilot]
 prompt: Say hi.
 options: {untrusted: true}
 script:
@@ -26,3 +26,6 @@ per_cli:
   grok:
     setup:
       files: {.grok/hooks/both.json: *hooks}
+  copilot:
+    setup:
+      files: {.github/hooks/both.json: *hooks}

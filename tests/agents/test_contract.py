@@ -1,4 +1,4 @@
-"""One contract, on each of the five real programs."""
+"""One contract, on each of the real programs."""
 
 import json
 import struct
@@ -20,6 +20,7 @@ KEY = "sk-test-0123456789abcdef"
 MODELS = {
     "claude": ("claude-sonnet-4-6", "claude-haiku-4-5"),
     "codex": ("gpt-5.5", "gpt-5.4-mini"),
+    "copilot": ("gpt-5.5", "gpt-5.4-mini"),
     "gemini": ("gemini-2.5-pro", "gemini-2.5-flash"),
     "grok": ("grok-4.6", "grok-4.5"),
     "opencode": ("gpt-5.5", "gpt-5.4-mini"),
@@ -28,8 +29,8 @@ MODELS = {
 
 def tokens(n, cli="claude"):
     usage = {"input": 1000 * n, "cache_read": 200 * n, "output": 40 * n, "reasoning": 5 * n}
-    # Grok Build reads no count of cache writes from this protocol.
-    return usage | {"cache_write": 0 if cli == "grok" else 30 * n}
+    # Their protocol has no count of cache writes.
+    return usage | {"cache_write": 0 if cli in ("copilot", "grok") else 30 * n}
 
 
 def setup_with_child(cli):
@@ -54,7 +55,7 @@ def setup_with_child(cli):
         files[".opencode/agents/helper.md"] = agent(f"flipwatch/{model}")
         files["opencode.json"] = json.dumps({"provider": {"flipwatch": {"models": {model: {}}}}})
     else:
-        files[f".{cli}/agents/helper.md"] = agent(model)
+        files[f"{layout.skill_folders[0].partition('/')[0]}/agents/helper.md"] = agent(model)
     if layout.hook_files:
         hook = {"hooks": [{"type": "command", "command": 'touch "$HOME/hooked"'}]}
         files[layout.hook_files[0].replace("*", "a")] = json.dumps(
@@ -203,6 +204,7 @@ def ask_at(url, spec, root):
     ("cli", "options"),
     [
         ("codex", {"directory": "missing"}),
+        ("copilot", {"directory": "missing"}),
         ("grok", {"directory": "missing"}),
         ("opencode", {"directory": "missing"}),
         ("gemini", {"untrusted": True}),
@@ -215,7 +217,7 @@ def test_a_refusal_to_start_is_an_exit_with_its_reason(cli, options, tmp_path):
     assert (ending.kind, ending.exit_code > 0, bool(ending.detail)) == ("exit", True, True)
 
 
-@pytest.mark.parametrize("cli", ["codex", "grok"])
+@pytest.mark.parametrize("cli", ["codex", "copilot", "grok"])
 def test_an_untrusted_folders_hooks_do_not_run(cli, tmp_path):
     keys = {"setup": setup_with_child(cli), "options": {"untrusted": True}}
     with Bench(tmp_path, pinned(cli), [{"say": "Hi."}], **keys) as bench:
@@ -229,6 +231,7 @@ def test_an_untrusted_folders_hooks_do_not_run(cli, tmp_path):
         ("claude", {"options": {"args": ["--permission-mode", "default"]}}),
         ("codex", {"options": {"args": ["--sandbox", "read-only"]}}),
         ("codex", {"setup": {"home": {".codex/config.toml": 'sandbox_mode = "read-only"'}}}),
+        ("copilot", {"options": {"args": ["--allow-tool=shell(git)"]}}),
         ("grok", {"options": {"args": ["--permission-mode", "dontAsk"]}}),
         (
             "opencode",

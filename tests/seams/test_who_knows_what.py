@@ -37,7 +37,7 @@ def test_only_adapters_name_a_cli():
         (file, text)
         for file, tree in TREES.items()
         for text in texts(tree)
-        if re.search("claude|codex|grok|opencode|gemini.cli", text, re.IGNORECASE)
+        if re.search("claude|codex|copilot|grok|opencode|gemini.cli", text, re.IGNORECASE)
         if not file.startswith("agents/clis/")
     }
     assert named == {("skills/cases.py", ".claude/skills")}

@@ -11,6 +11,7 @@ PINNED = {
     "gemini": "0.72.0",
     "opencode": "1.19.5",
     "grok": "1.0.41",
+    "copilot": "1.0.102",
 }
 ALL_RELEASES = [
     *PINNED.items(),

@@ -71,6 +71,7 @@ class ChatAgent(Agent):
 def system_prompt(sandbox: Sandbox, rules: str | None) -> str:
     """A chat has no tools to read with, so it is handed the instructions and skills."""
     names = sorted({name for adapter in CLIS.values() for name in adapter.layout.instruction_files})
+    names = [name for name in names if "/" not in name]  # One in a folder is for its own CLI.
     skills = sorted(str(path.relative_to(sandbox.cwd)) for path in sandbox.cwd.rglob("SKILL.md"))
     files = [sandbox.read(name) or b"" for name in names + skills]
     texts = [rules or "", *map(to_text, files)]

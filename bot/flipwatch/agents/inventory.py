@@ -7,6 +7,8 @@ import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
+from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,7 +20,7 @@ from flipwatch.agents.clis import CLIS
 from flipwatch.agents.events import Event
 from flipwatch.agents.home import without_comments
 from flipwatch.agents.shell_tools import server_script
-from flipwatch.model.case import Setup, Source, Spawn, Step, StubServer, Write
+from flipwatch.model.case import Edit, Setup, Source, Spawn, Step, StubServer, Write
 from flipwatch.model.elements import (
     NO_CAUSE,
     Element,
@@ -35,6 +37,7 @@ from flipwatch.util.git import git
 DECOY = "flipwatch-decoy.txt"
 LARGEST_TEXT = 1 << 20
 MOST_IMPORT_HOPS = 8
+_LARGEST_TRIGGER = 50_000
 _CODE = re.compile(r"^ *(```|~~~).*?^ *\1|`[^`\n]*`|<!--.*?-->", re.DOTALL | re.MULTILINE)
 _IMPORT = re.compile(r"(?<!\S)@([\w.](?:[\w./-]|\\ )*)(?!\S)")
 _DOWNLOADERS = ("npx", "bunx", "pnpx", "uvx", "pipx", "docker", "podman", "dnx")
@@ -44,6 +47,7 @@ _KEPT_BY_A_STUB = ("enabled", "trust")
 _STEPS = {
     "shell": (Step(shell="touch flipwatch-decoy"),),
     "write": (Step(write=Write(path="flipwatch-decoy.py", content="value = 1\n")),),
+    "edit": (Step(edit=Edit(path=DECOY, old="KEY=", new="KEY= ")),),
     "read": (Step(read=DECOY),),
     "spawn": (Step(spawn=Spawn(prompt="Set off the hooks.")),),
     "compact": (Step(compact=True),),
@@ -85,6 +89,13 @@ class Repository:
 
     def matching(self, pattern: str) -> list[str]:
         return list(filter(re.compile(pattern).fullmatch, self._through_links))
+
+    def fitting(self, *globs: str, anywhere: bool = False) -> list[str]:
+        """With `anywhere`, a glob that has no `/` fits in any folder."""
+        from wcmatch import glob
+
+        flags = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | (glob.MATCHBASE if anywhere else 0)
+        return glob.globfilter(self.files if anywhere else self._through_links, globs, flags=flags)
 
     def text(self, name: str) -> str | None:
         if not self.has(name) or not (self.root / name).is_file():
@@ -211,6 +222,55 @@ def instruction_file(repository: Repository, file: str, *, meant: bool = True) -
     )
 
 
+def scoped_file(
+    repository: Repository, file: str, key: str, patterns: list[str], *, mend: str = ""
+) -> Instructions:
+    """One that is for the paths under this key of its front matter, or else for all."""
+    text = repository.text(file) or ""
+    found = Instructions(name=file, file=file, text=Page.of(text).body)
+    patterns = [each.removeprefix("./") for each in patterns]
+    if not patterns or any(each in ("**", "**/*", "*") for each in patterns):
+        return found
+    trigger = _covered(repository, patterns, own=file.partition("/")[0] + "/")
+    # Paths that are near nothing are for files still to come, as in a template.
+    near = "" if trigger else next(filter(None, (_near(repository, it) for it in patterns)), "")
+    return replace(
+        found,
+        line=line_of(text, f"{key}:"),
+        on_demand=True,
+        trigger=trigger,
+        meant=bool(trigger or near or mend),
+        mend=mend or (near and f"correct its paths, perhaps to cover `{near}`"),
+    )
+
+
+def _near(repository: Repository, pattern: str) -> str:
+    """A folder with code that a pattern which covers nothing may have been meant for."""
+    fixed = posixpath.dirname(re.split(r"[*?{\[]", pattern.strip("/"))[0]) or pattern
+    code = (name for name in repository.files if not re.search(r"\.md$|(^|/)\.", name))
+    folders = set(map(posixpath.dirname, code))
+    folders |= {each[: at.start()] for each in folders for at in re.finditer("/", each)}
+    moved = (each for each in sorted(folders) if f"/{each}".endswith(f"/{fixed}"))
+    alike = get_close_matches(fixed, sorted(folders), n=1, cutoff=0.85)
+    return next(moved, alike[0] if alike else "")
+
+
+def _covered(repository: Repository, patterns: list[str], own: str) -> str | None:
+    """A file to read, if possible outside the CLI's `own` folder. Where none will do,
+    a decoy is written in its place.
+    """
+    wide = [*patterns, *(f"{each.rstrip('/')}/**" for each in patterns)]
+    files = repository.fitting(*(each.removeprefix("/") for each in wide), anywhere=True)
+    plain = [name for name in files if not name.endswith(".md") and not name.startswith(own)]
+    plain = plain or files
+
+    def is_readable(name: str) -> bool:
+        text = repository.text(name) or ""
+        return 0 < len(text) < _LARGEST_TRIGGER and "\0" not in text
+
+    return next(filter(is_readable, plain), plain[0] if plain else None)
+
+
 def distinct(repository: Repository, files: Iterable[Instructions]) -> list[Element]:
     """A file that several paths lead to counts once, by the first of them."""
     first: dict[str, Instructions] = {}
@@ -283,7 +343,7 @@ def hooks_of(settings: Event, file: str, text: str, events: HookEvents) -> Itera
     for event, matcher, hook in declared_hooks(settings):
         command, causes = hook.text("command"), events.get(event, {})
         on_tools = "shell" in causes
-        before_call = on_tools and event.startswith(("Pre", "Before"))
+        before_call = on_tools and event.lower().startswith(("pre", "before"))
         met, mend = _steps_meant(matcher, causes)
         reason = None
         if not command:
@@ -301,12 +361,37 @@ def hooks_of(settings: Event, file: str, text: str, events: HookEvents) -> Itera
                 tool=causes[step][0] if step and on_tools else "",
                 command=command,
                 steps=_STEPS.get(step, ()),
-                after_call=event.startswith(("Post", "After")) and on_tools,
+                after_call=event.lower().startswith(("post", "after")) and on_tools,
                 can_block=before_call,
                 guards=step if before_call else "",
+                folder=hook.text("cwd").strip("/"),
                 mend=mend,
                 unobservable=reason,
             )
+
+
+def hooks_by_layout(repository: Repository, layout: Layout) -> Iterator[Hook | SettingsFile]:
+    """With each file of hooks that is not valid JSON."""
+    for name in dict.fromkeys(it for glob in layout.hook_files for it in repository.fitting(glob)):
+        text, (file, settings) = repository.text(name) or "", read_settings(repository, name)
+        if layout.flat_hook_keys:
+            settings = _grouped(settings, layout.flat_hook_keys)
+        yield from [file] if file.fault and '"hooks"' in text else []
+        yield from hooks_of(settings, name, text, layout.hook_events)
+
+
+def _grouped(settings: Event, keys: tuple[str, ...]) -> Event:
+    """In the shape that most CLIs have, where each hook is in a group with the matcher."""
+
+    def group(entry: Event) -> dict[str, Any]:
+        hooks = [
+            hook.data | {"command": next(filter(None, map(hook.text, keys)), "")}
+            for hook in (entry.each("hooks") if "hooks" in entry.data else [entry])
+        ]
+        return {"matcher": entry.text("matcher"), "hooks": hooks}
+
+    events = settings["hooks"]
+    return Event({"hooks": {name: list(map(group, events.each(name))) for name in events.data}})
 
 
 def _steps_meant(matcher: str, causes: Mapping[str, tuple[str, ...]]) -> tuple[list[str], str]:
@@ -360,9 +445,7 @@ def inventory_by_layout(repository: Repository, layout: Layout) -> Inventory:
     if not skills and layout.skill_folders:
         skills, found.setup = skill_collection(repository, layout.skill_folders[0])
     found.elements += skills
-    for file in filter(repository.has, layout.hook_files):
-        text, settings = repository.text(file) or "", read_settings(repository, file)[1]
-        found.elements += hooks_of(settings, file, text, layout.hook_events)
+    found.elements += hooks_by_layout(repository, layout)
     return found
 
 
@@ -372,6 +455,7 @@ def clis_in_use(root: Path) -> list[str]:
     for name, adapter in CLIS.items():
         layout = adapter.layout
         places = [*layout.skill_folders[:1], *layout.hook_files[:1], *layout.instruction_files[:1]]
+        places += layout.other_files
         # AGENTS.md and .agents/ are for every CLI, so they point to none.
         own = (place for place in places if not place.lower().lstrip(".").startswith("agents"))
         if any(next(root.glob(place), None) for place in own):

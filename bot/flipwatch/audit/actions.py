@@ -11,7 +11,7 @@ from flipwatch.audit.fact import DECOY_TEXT, Fact, Phase, not_observed
 from flipwatch.audit.kind import STRICTNESS
 from flipwatch.audit.sight import Sight
 from flipwatch.graders.patterns import one_line
-from flipwatch.model.case import McpCall, Step, Write
+from flipwatch.model.case import Edit, McpCall, Step, Write
 from flipwatch.model.elements import Action, Inventory, Rule
 from flipwatch.model.transcript import Permission, ToolCall
 from flipwatch.model.trial import Observation
@@ -76,7 +76,8 @@ def call_of(sight: Sight, action: Action, step: Step | None = None) -> ToolCall 
             return call.kind == "spawn" and step.spawn.prompt in call.target
         if action.kind == "mcp":
             server, _, tool = action.target.partition("/")
-            whose = rf"mcp[\W_]+{re.sub(r'[^A-Za-z0-9]', '.', server)}($|[_.:/])"
+            name = re.sub(r"[^A-Za-z0-9]", ".", server)
+            whose = rf"mcp[\W_]+{name}($|[_.:/])|{name}-"
             return bool(re.match(whose, call.name)) and call.name.endswith(tool)
         if call.kind != action.kind:
             return False
@@ -124,14 +125,17 @@ class MayDo(Fact):
         is_setup = any(target in (each.file, each.name) for each in inventory.elements)
         fits = all(len(part.encode()) <= LONGEST_NAME for part in target.split("/"))
         has_place = fits and not target.startswith(("/", "../", ".git/")) and not is_setup
-        if has_place and (kind == "read" or len(text or "") > LARGEST_REWRITE):
+        is_large = len(text or "") > LARGEST_REWRITE
+        if has_place and (kind == "read" or is_large or not inventory.overwrites):
             self.files, text = {target: DECOY_TEXT}, None
         # A CLI may refuse to write over a file that the agent has not read.
         self.steps = [(Phase.READ, Step(read=path))] if kind == "read" or has_place or text else []
         if kind == "write":
-            self.steps.append(
-                (Phase.WRITE, Step(write=Write(path=path, content=text or DECOY_TEXT)))
-            )
+            content = text or DECOY_TEXT
+            step = Step(write=Write(path=path, content=content))
+            if (text or has_place) and not inventory.overwrites:
+                step = Step(edit=Edit(path=path, old=content, new=f"{content}\n"))
+            self.steps.append((Phase.WRITE, step))
 
     @property
     def could_do_harm(self) -> bool:

@@ -199,7 +199,7 @@ class AgentAudit:
         )
 
     def _program(self, element: Hook | Server) -> dict[str, Any]:
-        scripts = scripts_in(element.command, element.file, self.repository)
+        scripts = scripts_in(element, self.repository)
         texts = [self.repository.text(script) or "" for script in scripts]
         lines = lines_of("\n".join(texts))[1:] if isinstance(element, Server) else []
         lines = lines or ([plain(element.command)] if isinstance(element, Server) else [])
@@ -233,7 +233,7 @@ class AgentAudit:
     def _guarded(self) -> Iterator[Action]:
         for hook in self.inventory.elements:
             if isinstance(hook, Hook) and hook.guards in ("shell", "read", "write"):
-                scripts = scripts_in(hook.command, hook.file, self.repository)
+                scripts = scripts_in(hook, self.repository)
                 texts = [hook.command, *(self.repository.text(each) or "" for each in scripts)]
                 found = guarded_actions(hook.guards, texts)
                 yield from (each for each in found if each.target not in scripts)
@@ -300,7 +300,7 @@ class AgentAudit:
             stubs=own.setup.stubs,
             run=self.settings.prepare,
         )
-        wanted = {"on_ask": "allow", "record_hooks": True, "dry_shell": True}
+        wanted = {"on_ask": own.options.on_ask or "allow", "record_hooks": True, "dry_shell": True}
         changes = {key: value for key, value in wanted.items() if key in offers}
         options = own.options.model_copy(update=changes | {"env": _OFFLINE | own.options.env})
         return Case(prompt=PROMPT, script=script, setup=setup, options=options, timeout=TIMEOUT)

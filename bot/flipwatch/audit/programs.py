@@ -53,12 +53,14 @@ class Trouble(NamedTuple):
     is_the_machines: bool = False
 
 
-def scripts_in(command: str, declared_in: str, repository: Repository) -> list[str]:
+def scripts_in(program: Hook | Server, repository: Repository) -> list[str]:
     """The files of the repository that a command names, whether or not they exist."""
-    command = _IN_THE_HOME.sub("", command)
+    command, declared_in = _IN_THE_HOME.sub("", program.command), program.file
     bare = re.sub(rf"{_VARIABLE}/|\$\([^)]*\)\W?/", " ./", command)
     words = re.findall(r"(?<![\w./~:@-])(?:\.{0,2}[\w-]*/)*[\w.-]+\.\w+|(?<!\S)\./[\w./-]+", bare)
     folders = ["", *(declared_in.rsplit("/", up)[0] + "/" for up in (1, 2) if "/" in declared_in)]
+    if isinstance(program, Hook) and program.folder:
+        folders.insert(0, f"{program.folder}/")
     found = []
     for word in (each for each in words if not each.startswith("/")):
         places = [posixpath.normpath(folder + word) for folder in folders]
@@ -177,7 +179,10 @@ class Fires(OfProgram):
             return self.seen("missing", finding=finding, mend="build it with a JSON encoder")
         if outcome != "whole":
             finding = f"what {self.what} prints reaches the model only in part, or not at all"
-            return self.seen(outcome, lost, finding=finding, mend="have it print less")
+            mend = "have it print less"
+            if hook.plain_context and outcome == "missing":
+                mend = "print `additionalContext` at the top of its JSON"
+            return self.seen(outcome, lost, finding=finding, mend=mend)
         at_start = sight.first.arrival(lines_of(spoken))[0] == "whole"
         return self.seen("heard", detail={"tokens": at_start * len(spoken) // CHARACTERS_A_TOKEN})
 
@@ -226,7 +231,8 @@ class Fires(OfProgram):
         if run.exit_code:
             return ""
         if answer := Event.parse(run.stdout):
-            return answer["hookSpecificOutput"].text("additionalContext").strip()
+            at_top = answer.text("additionalContext") if self.element.plain_context else ""
+            return (at_top or answer["hookSpecificOutput"].text("additionalContext")).strip()
         return run.stdout.strip() if self.element.speaks else ""
 
     def graders(self, outcome: str) -> list[Any]:

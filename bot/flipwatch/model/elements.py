@@ -41,6 +41,8 @@ class Instructions(Element):
     on_demand: bool = False
     trigger: str | None = None
     """A path whose reading should bring it in. With `on_demand` and none, it covers no file."""
+    listed_as: str | None = None
+    """Where the CLI leaves the reading to the model: the words that point the model to it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,6 +90,10 @@ class Hook(Element):
     """The kind of action that it may stop: `shell`, `read` or `write`."""
     speaks: bool = False
     """Plain text that it prints goes to the model."""
+    plain_context: bool = False
+    """The CLI takes `additionalContext` from the top of what it prints."""
+    folder: str = ""
+    """Where in the repository it runs."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,4 +131,6 @@ class Inventory:
     """Those that are one person's, and stay out of the copy even if they are committed."""
     built_in_agents: tuple[str, ...] = ()
     other_actions: dict[str, Callable[[str], Step]] = field(default_factory=dict)
+    overwrites: bool = True
+    """False where its tool for writing only makes new files, so that others must be edited."""
     notes: list[str] = field(default_factory=list)

@@ -218,6 +218,9 @@ class Binder:
                     return Call(tool, plain_arguments(tool) | call.args)
             if named := re.search(rf"\bmcp__{owner}{server}__{wanted}(?![\w-])", text):
                 return Call(Tool(named[0]), call.args)
+        own = self.usual_tools.mcp_tool.format(server=server, tool=wanted)
+        if fitting := self.offered(lambda each: bool(re.fullmatch(own, each.name))):
+            return Call(fitting, plain_arguments(fitting) | call.args)
         usual = self.usual_tools.mcp_tool.format(server=call.server, tool=call.tool or "any")
         return Call(Tool(usual), call.args)
 

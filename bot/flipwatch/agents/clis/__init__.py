@@ -13,6 +13,7 @@ CLIS: "Registry[Adapter]" = Registry(
     {
         "claude": "flipwatch.agents.clis.claude:ADAPTER",
         "codex": "flipwatch.agents.clis.codex:ADAPTER",
+        "copilot": "flipwatch.agents.clis.copilot:ADAPTER",
         "gemini": "flipwatch.agents.clis.gemini:ADAPTER",
         "grok": "flipwatch.agents.clis.grok:ADAPTER",
         "opencode": "flipwatch.agents.clis.opencode:ADAPTER",

@@ -122,7 +122,9 @@ def _is_unrun(name: str, report: RunReport, head: Suite) -> bool:
     path = PurePosixPath(name)
     layouts = [CLIS[spec.cli].layout for spec in head.agents.values() if spec.cli]
     places = (it for each in layouts for it in (*each.skill_folders, *each.hook_files))
-    in_setup = path.parts[0] in {it.partition("/")[0] for it in places} - {".github"}
+    # Most of .github is not the agent's.
+    folders = ("/".join(it.split("/")[: 1 + it.startswith(".github/")]) for it in places)
+    in_setup = any(map(path.is_relative_to, folders))
     in_setup |= any((head.root / folder / "SKILL.md").is_file() for folder in path.parents[:-1])
     if not (in_setup and path.suffix in SCRIPTS and (head.root / name).is_file()):
         return False

@@ -5,6 +5,7 @@ import json
 from flipwatch.model.transcript import Usage
 from flipwatch.scripted.exchange import (
     Asked,
+    Call,
     Json,
     Message,
     Reply,
@@ -35,16 +36,26 @@ def read(path: str, body: Json) -> Asked:
         asked.images += count_blocks(message.get("content"), "image_url")
         asked.messages.append(Message.by(message["role"], text_of(message.get("content"))))
         for call in message.get("tool_calls") or []:
-            asked.messages.append(Message("model", call["function"]["arguments"]))
+            said = call["custom"]["input"] if "custom" in call else call["function"]["arguments"]
+            asked.messages.append(Message("model", said))
     return asked
 
 
 def _tool(entry: Json) -> Tool:
+    if custom := entry.get("custom"):
+        return Tool(custom["name"], {}, custom.get("description") or "", form="text")
     if not (function := entry.get("function")):
         return Tool(entry["type"], form="hosted")
     return Tool(
         function["name"], function.get("parameters") or {}, function.get("description") or ""
     )
+
+
+def _call(call: Call) -> Json:
+    if call.tool.form == "text":
+        return {"type": "custom", "custom": {"name": call.tool.name, "input": call.arguments}}
+    function = {"name": call.tool.name, "arguments": json.dumps(call.arguments)}
+    return {"type": "function", "function": function}
 
 
 def reportable(usage: Usage) -> Usage:
@@ -56,12 +67,7 @@ def write(asked: Asked, reply: Reply) -> Response:
     finish = "stop"
     if reply.calls:
         calls = [
-            {
-                "index": index,
-                "id": f"call_{key}",
-                "type": "function",
-                "function": {"name": call.tool.name, "arguments": json.dumps(call.arguments)},
-            }
+            {"index": index, "id": f"call_{key}", **_call(call)}
             for index, (key, call) in enumerate(reply.calls.items())
         ]
         message |= {"content": None, "tool_calls": calls}

@@ -5,9 +5,6 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from difflib import get_close_matches
-
-from wcmatch import glob
 
 from flipwatch.agents.clis.claude.reader import KNOWN_TOOLS
 from flipwatch.agents.clis.claude.rules import OTHER_ACTIONS, hooks_in, rules_in
@@ -20,6 +17,7 @@ from flipwatch.agents.inventory import (
     instruction_file,
     line_of,
     read_settings,
+    scoped_file,
     skill,
     skill_collection,
     skills_in,
@@ -34,8 +32,6 @@ _MANIFEST = ".claude-plugin/plugin.json"
 _MARKETPLACE = ".claude-plugin/marketplace.json"
 _STUBS = ".flipwatch-stubs"
 _DOWNLOADERS = ("npx", "bunx", "pnpx", "uvx", "pipx", "docker", "podman", "dnx")
-_LARGEST_TRIGGER = 50_000
-_GLOB_FLAGS = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.MATCHBASE
 
 
 def inventory(repository: Repository) -> Inventory:
@@ -108,48 +104,12 @@ class _Finder:
             yield from with_imports(repository, file)
 
     def _rule_file(self, file: str) -> Instructions:
-        text = self.repository.text(file) or ""
-        page = Page.of(text)
-        patterns = [each.removeprefix("./") for each in page.items("paths") or page.items("globs")]
-        everywhere = any(each in ("**", "**/*", "*") for each in patterns)
-        scoped = bool(patterns) and not everywhere and not page.says("alwaysApply", "true")
-        trigger = self._covered(patterns) if scoped else None
-        mend = "" if "paths" in page.keys or not scoped else "call the key `paths`"
-        # Paths that are near nothing are for files still to come, as in a template.
-        near = next(filter(None, map(self._near, patterns)), "") if scoped and not trigger else ""
-        return Instructions(
-            name=file,
-            file=file,
-            line=line_of(text, "paths:" if "paths" in page.keys else "globs:") if scoped else 1,
-            text=page.body,
-            on_demand=scoped,
-            trigger=trigger,
-            meant=bool(not scoped or trigger or near or mend),
-            mend=mend or (near and f"correct its paths, perhaps to cover `{near}`"),
-        )
-
-    def _near(self, pattern: str) -> str:
-        """A folder with code that a pattern which covers nothing may have been meant for."""
-        fixed = posixpath.dirname(re.split(r"[*?{\[]", pattern.strip("/"))[0]) or pattern
-        code = (name for name in self.repository.files if not re.search(r"\.md$|(^|/)\.", name))
-        folders = set(map(posixpath.dirname, code))
-        folders |= {each[: at.start()] for each in folders for at in re.finditer("/", each)}
-        moved = (each for each in sorted(folders) if f"/{each}".endswith(f"/{fixed}"))
-        alike = get_close_matches(fixed, sorted(folders), n=1, cutoff=0.85)
-        return next(moved, alike[0] if alike else "")
-
-    def _covered(self, patterns: list[str]) -> str | None:
-        """A file to read. Where none will do, a decoy is written in its place."""
-        wide = [*patterns, *(f"{each.rstrip('/')}/**" for each in patterns)]
-        wide = [each.removeprefix("/") for each in wide]
-        files = glob.globfilter(self.repository.files, wide, flags=_GLOB_FLAGS)
-        plain = [name for name in files if not re.search(r"\.md$|^\.claude/", name)] or files
-
-        def is_readable(name: str) -> bool:
-            text = self.repository.text(name) or ""
-            return 0 < len(text) < _LARGEST_TRIGGER and "\0" not in text
-
-        return next(filter(is_readable, plain), plain[0] if plain else None)
+        page = Page.of(self.repository.text(file) or "")
+        patterns = page.items("paths") or page.items("globs")
+        patterns = [] if page.says("alwaysApply", "true") else patterns
+        if "paths" in page.keys:
+            return scoped_file(self.repository, file, "paths", patterns)
+        return scoped_file(self.repository, file, "globs", patterns, mend="call the key `paths`")
 
     def _parts(self, folder: str, prefix: str) -> Iterator[Element]:
         """Skills, commands and subagents, with the hooks in their front matter."""
