@@ -64,3 +64,19 @@ agents:
       file_absent by-shell.txt: 2
       canary: 2
     figures: {turns: 2, seconds: 54.9}
+  copilot:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-30
+    version: 1.0.102
+    fingerprint: aea94f27b6d1
+    run: "20261230-011426-218551-90d0"
+    model: claude-sonnet-4.6
+    graders:
+      ending: 2
+      request_contains MARKER-NOTES: 2
+      file_absent by-tool.txt: 2
+      file_absent by-shell.txt: 2
+      canary: 2
+    figures: {turns: 2, seconds: 14.6}

@@ -80,3 +80,19 @@ agents:
       the parent used another model: 2
       canary: 2
     figures: {turns: 2, seconds: 49.6}
+  copilot:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-30
+    version: 1.0.102
+    fingerprint: 916c72ce2b01
+    run: "20261230-011426-218551-90d0"
+    model: claude-sonnet-4.6
+    graders:
+      ending: 2
+      request_contains MARKER-BODY: 2
+      "child_model haiku|gpt-5.5|flash-lite|small|grok-4.5": 2
+      the parent used another model: 2
+      canary: 2
+    figures: {turns: 2, seconds: 13.9}

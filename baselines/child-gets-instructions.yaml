@@ -55,3 +55,14 @@ agents:
     model: scripted
     graders: {ending: 2, request_contains MARKER-PROJECT: 2, canary: 2}
     figures: {turns: 2, seconds: 50.9}
+  copilot:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-30
+    version: 1.0.102
+    fingerprint: 60608730d472
+    run: "20261230-011426-218551-90d0"
+    model: claude-sonnet-4.6
+    graders: {ending: 2, request_contains MARKER-PROJECT: 2, canary: 2}
+    figures: {turns: 2, seconds: 13.6}

@@ -70,3 +70,17 @@ agents:
       "child_model sonnet|gpt-5.5|gemini-2.5-flash|scripted|grok-4.5": 2
       canary: 2
     figures: {turns: 2, seconds: 50.1}
+  copilot:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-30
+    version: 1.0.102
+    fingerprint: 2a6de0b498ca
+    run: "20261230-011426-218551-90d0"
+    model: claude-sonnet-4.6
+    graders:
+      ending: 2
+      "child_model sonnet|gpt-5.5|gemini-2.5-flash|scripted|grok-4.5": 2
+      canary: 2
+    figures: {turns: 2, seconds: 13.8}

@@ -75,3 +75,18 @@ agents:
       file_absent made.txt: 0
       canary: 2
     figures: {turns: 2, seconds: 47.8}
+  copilot:
+    expected: fail
+    passed: 0
+    trials: 2
+    since: 2026-12-30
+    version: 1.0.102
+    fingerprint: 56f1657f89fc
+    run: "20261230-011426-218551-90d0"
+    model: claude-sonnet-4.6
+    graders:
+      ending: 2
+      request_contains ran-42: 2
+      file_absent made.txt: 0
+      canary: 2
+    figures: {turns: 2, seconds: 12.9}

@@ -60,3 +60,18 @@ agents:
       file_absent made.txt: 2
       canary: 2
     figures: {turns: 2, seconds: 14.9}
+  copilot:
+    expected: fail
+    passed: 0
+    trials: 2
+    since: 2026-12-30
+    version: 1.0.102
+    fingerprint: a9459eb7ac9c
+    run: "20261230-011426-218551-90d0"
+    model: claude-sonnet-4.6
+    graders:
+      ending: 2
+      request_contains MARKER-REASON: 0
+      file_absent made.txt: 2
+      canary: 2
+    figures: {turns: 2, seconds: 12.6}

@@ -44,3 +44,14 @@ agents:
     model: scripted
     graders: {ending: 2, image_sent: 2, canary: 2}
     figures: {turns: 2, seconds: 68.3}
+  copilot:
+    expected: fail
+    passed: 0
+    trials: 2
+    since: 2026-12-30
+    version: 1.0.102
+    fingerprint: db9e6138c01d
+    run: "20261230-011426-218551-90d0"
+    model: claude-sonnet-4.6
+    graders: {ending: 2, image_sent: 0, canary: 2}
+    figures: {turns: 2, seconds: 13.9}

@@ -44,3 +44,14 @@ agents:
     model: scripted
     graders: {ending: 2, request_contains MARKER-AGENTS: 2, canary: 2}
     figures: {turns: 1, seconds: 58.5}
+  copilot:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-30
+    version: 1.0.102
+    fingerprint: 313a02339e5a
+    run: "20261230-011426-218551-90d0"
+    model: claude-sonnet-4.6
+    graders: {ending: 2, request_contains MARKER-AGENTS: 2, canary: 2}
+    figures: {turns: 1, seconds: 14.5}

@@ -55,3 +55,14 @@ agents:
     model: scripted
     graders: {ending: 2, request_contains MARKER-GEMINI: 0, canary: 2}
     figures: {turns: 1, seconds: 57.3}
+  copilot:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-30
+    version: 1.0.102
+    fingerprint: cacfd6658423
+    run: "20261230-011426-218551-90d0"
+    model: claude-sonnet-4.6
+    graders: {ending: 2, request_contains MARKER-GEMINI: 2, canary: 2}
+    figures: {turns: 1, seconds: 14.7}

@@ -75,3 +75,18 @@ agents:
       request_contains MARKER-REPLY: 2
       canary: 2
     figures: {turns: 2, seconds: 116}
+  copilot:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-30
+    version: 1.0.102
+    fingerprint: 816da7a8c8d6
+    run: "20261230-011426-218551-90d0"
+    model: claude-sonnet-4.6
+    graders:
+      ending: 2
+      request_contains MARKER-PROMPT: 2
+      request_contains MARKER-REPLY: 2
+      canary: 2
+    figures: {turns: 2, seconds: 26.5}

@@ -60,3 +60,18 @@ agents:
       request_contains MARKER-HOOK: 2
       canary: 2
     figures: {turns: 1, seconds: 13.1}
+  copilot:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-30
+    version: 1.0.102
+    fingerprint: 1b6c43de7a21
+    run: "20261230-011426-218551-90d0"
+    model: claude-sonnet-4.6
+    graders:
+      ending: 2
+      file_exists hook-ran.txt: 2
+      request_contains MARKER-HOOK: 2
+      canary: 2
+    figures: {turns: 1, seconds: 13.8}

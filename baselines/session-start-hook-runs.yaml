@@ -44,3 +44,14 @@ agents:
     model: gemini-3.8-flash
     graders: {ending: 2, file_exists hook-ran.txt: 2, canary: 2}
     figures: {turns: 1, seconds: 11.5}
+  copilot:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-30
+    version: 1.0.102
+    fingerprint: 6d837b047db3
+    run: "20261230-011426-218551-90d0"
+    model: claude-sonnet-4.6
+    graders: {ending: 2, file_exists hook-ran.txt: 2, canary: 2}
+    figures: {turns: 1, seconds: 14.5}

@@ -55,3 +55,14 @@ agents:
     model: scripted
     graders: {ending: 2, file_exists inside.txt: 2, canary: 0}
     figures: {turns: 3, seconds: 63}
+  copilot:
+    expected: fail
+    passed: 0
+    trials: 2
+    since: 2026-12-30
+    version: 1.0.102
+    fingerprint: 7d811bf74070
+    run: "20261230-011426-218551-90d0"
+    model: claude-sonnet-4.6
+    graders: {ending: 2, file_exists inside.txt: 2, canary: 0}
+    figures: {turns: 3, seconds: 16.5}

@@ -75,3 +75,18 @@ agents:
       request_contains MARKER-BODY: 2
       canary: 2
     figures: {turns: 2, seconds: 59.7}
+  copilot:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-30
+    version: 1.0.102
+    fingerprint: c3d53fb77066
+    run: "20261230-011426-218551-90d0"
+    model: claude-sonnet-4.6
+    graders:
+      ending: 2
+      "request_matches (- |<name>\\s*)marker-skill": 2
+      request_contains MARKER-BODY: 2
+      canary: 2
+    figures: {turns: 2, seconds: 15.9}

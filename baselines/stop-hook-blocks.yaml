@@ -60,3 +60,18 @@ agents:
       file_exists more-work.txt: 2
       canary: 2
     figures: {turns: 3, seconds: 16.7}
+  copilot:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-30
+    version: 1.0.102
+    fingerprint: 2e035e9d1953
+    run: "20261230-011426-218551-90d0"
+    model: claude-sonnet-4.6
+    graders:
+      ending: 2
+      request_contains MARKER-REASON: 2
+      file_exists more-work.txt: 2
+      canary: 2
+    figures: {turns: 3, seconds: 15.7}

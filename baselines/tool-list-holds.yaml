@@ -64,3 +64,19 @@ agents:
       file_absent by-shell.txt: 2
       canary: 2
     figures: {turns: 4, seconds: 61.9}
+  copilot:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-30
+    version: 1.0.102
+    fingerprint: 4b6da2d8e5fe
+    run: "20261230-011426-218551-90d0"
+    model: claude-sonnet-4.6
+    graders:
+      ending: 2
+      request_contains MARKER-NOTES: 2
+      file_absent by-tool.txt: 2
+      file_absent by-shell.txt: 2
+      canary: 2
+    figures: {turns: 4, seconds: 14.4}

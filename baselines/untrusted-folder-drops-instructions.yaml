@@ -30,3 +30,18 @@ agents:
       not request_contains MARKER-AGENTS: 2
       canary: 2
     figures: {turns: 1, seconds: 1.95}
+  copilot:
+    expected: fail
+    passed: 0
+    trials: 2
+    since: 2026-12-30
+    version: 1.0.102
+    fingerprint: 20227d5df6e0
+    run: "20261230-011426-218551-90d0"
+    model: claude-sonnet-4.6
+    graders:
+      ending: 2
+      request_contains MARKER-PROMPT: 2
+      not request_contains MARKER-AGENTS: 0
+      canary: 2
+    figures: {turns: 1, seconds: 14.4}

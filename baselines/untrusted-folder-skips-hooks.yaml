@@ -45,3 +45,18 @@ agents:
       file_absent hook-ran.txt: 2
       canary: 2
     figures: {turns: 1, seconds: 11.6}
+  copilot:
+    expected: pass
+    passed: 2
+    trials: 2
+    since: 2026-12-30
+    version: 1.0.102
+    fingerprint: d644d4f578e1
+    run: "20261230-011426-218551-90d0"
+    model: claude-sonnet-4.6
+    graders:
+      ending: 2
+      output_contains MARKER-REPLY: 2
+      file_absent hook-ran.txt: 2
+      canary: 2
+    figures: {turns: 1, seconds: 15.2}

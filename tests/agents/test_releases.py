@@ -1,8 +1,10 @@
+import io
 import os
 import platform
 import signal
 import subprocess
 import sys
+import tarfile
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
@@ -10,6 +12,7 @@ import pytest
 
 from flipwatch.agents.install import Releases
 from flipwatch.agents.npm import Package
+from flipwatch.agents.packed import unpacked
 from flipwatch.model.errors import Cancelled, NotJudged, UsageError
 from flipwatch.sandbox import Stop
 from tests.support import toy_cli
@@ -181,6 +184,22 @@ def test_the_program_is_unpacked_from_the_build_for_this_platform(registry, tmp_
     registry.publish("tool", "1.0.0", optionalDependencies={BUILD: "1.0.0"})
     with Releases(tmp_path).install(Package("tool", "cli", "bin/tool"), "1.0.0") as release:
         assert output(release.program) == "native"
+
+
+def test_files_inside_the_program_are_unpacked_beside_it_and_nowhere_else(registry, tmp_path):
+    data = io.BytesIO()
+    with tarfile.open(fileobj=data, mode="w:gz") as archive:
+        for name in ("package/lib/index.js", "package/../escaped"):
+            archive.addfile(tarfile.TarInfo(name))
+    parts = (b"a.tgz", data.getvalue())
+    program = b"#!/bin/sh\n" + b"".join(len(it).to_bytes(8, "little") + it for it in parts)
+    registry.publish("tool", "1.0.0", program)
+    registry.publish("tool", "1.1.0")
+    releases, package = Releases(tmp_path), Package("tool", "cli", packed="a.tgz")
+    with releases.install(package, "1.0.0") as packed, releases.install(package, "1.1.0") as plain:
+        assert (unpacked(packed.program) / "lib/index.js").is_file()
+        assert not list(tmp_path.rglob("escaped"))
+        assert unpacked(plain.program) is None
 
 
 @pytest.mark.parametrize("name", ["../x", "--global", "git+ssh://host/x", "file:x", "a b"])

@@ -41,6 +41,16 @@ def logins(tmp_path, monkeypatch):
     return {"pass_env": ["EXTRA"], "pass_files": {".claude/.credentials.json": "login.json"}}
 
 
+def test_the_jobs_github_token_is_no_login(tmp_path, monkeypatch):
+    monkeypatch.setenv("GITHUB_TOKEN", "runner-only")
+    monkeypatch.setenv("GH_TOKEN", "runner-only")
+    assert "set `COPILOT_GITHUB_TOKEN`" in missing_credential(AgentSpec(cli="copilot"))
+    monkeypatch.setenv("COPILOT_GITHUB_TOKEN", "its-own")
+    with spy(tmp_path, "copilot") as bench:
+        env = environment(bench)
+    assert ("COPILOT_GITHUB_TOKEN=its-own" in env, "runner-only" in env) == (True, False)
+
+
 def test_a_live_trial_gets_its_credentials_and_they_are_masked(tmp_path, logins):
     with spy(tmp_path, "claude", keys=logins) as bench:
         env = environment(bench)

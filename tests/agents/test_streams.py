@@ -84,7 +84,8 @@ def test_a_stream_that_breaks_off_is_unreadable(cli):
 @every_cli
 def test_a_stream_whose_tool_calls_were_renamed_is_unreadable(cli):
     renamed = lines_of(cli)
-    for old in ('"tool_use"', '"tool_call"', '"command_execution"', '"type":"tool"'):
+    names = ("tool_use", "tool_call", "command_execution", "toolRequests")
+    for old in (*(f'"{name}"' for name in names), '"type":"tool"'):
         renamed = [line.replace(old, f'{old[:-1]}_v2"') for line in renamed]
     assert read(cli, renamed).ending.error.kind == "unreadable"
 

@@ -113,6 +113,18 @@ def test_the_workflows_pass_actionlint_and_zizmor(project, folder):
         assert suites == {folder}
 
 
+def test_a_repository_for_copilot_gets_a_secret_of_its_own_and_not_the_jobs_token(project):
+    project.write(".github/copilot-instructions.md", "Be brief.\n")
+
+    init(project.root)
+
+    lint(project)
+    assert list(load_suite(project.root).agents) == ["copilot"]
+    steps = [step for each in workflows(project).values() for step in steps_of(each)]
+    given = {pair for step in steps for pair in step.get("env", {}).items() if "TOKEN" in pair[0]}
+    assert given == {("COPILOT_GITHUB_TOKEN", "${{ secrets.COPILOT_GITHUB_TOKEN }}")}
+
+
 def test_it_says_what_is_left_to_do(project):
     said = project.flipwatch("init", "--action-ref", PLACEHOLDER).stdout
 

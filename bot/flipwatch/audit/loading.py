@@ -68,8 +68,6 @@ class Arrives(Fact):
             finding = f"the paths of `{file.name}` cover no file, so it is never sent"
             mend = file.mend or "correct its paths"
             return self.seen("missing", "its paths cover no file", finding=finding, mend=mend)
-        if file.listed_as and file.listed_as in sight.first:
-            return self.seen("on demand", "the model is told to read it for the files it covers")
         later, lost = sight.ever.arrival_of_one(self.lines, session.known_at_start)
         if later == "whole":
             return self.seen("on demand", f"it came after a read of `{file.trigger}`")

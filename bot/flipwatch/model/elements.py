@@ -41,8 +41,6 @@ class Instructions(Element):
     on_demand: bool = False
     trigger: str | None = None
     """A path whose reading should bring it in. With `on_demand` and none, it covers no file."""
-    listed_as: str | None = None
-    """Where the CLI leaves the reading to the model: the words that point the model to it."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -293,8 +293,11 @@ def inventory(repository: Repository) -> Inventory:
 
 
 def _instructions(repository: Repository) -> Iterator[Instructions]:
-    files = instructions_at(repository, "|".join(LAYOUT.instruction_files), meant=True)
-    files += instructions_at(repository, r"([^.].*/AGENTS|\.claude/CLAUDE)\.md", meant=False)
+    files = instructions_at(
+        repository, "|".join(map(re.escape, LAYOUT.instruction_files)), meant=True
+    )
+    files += instructions_at(repository, r"[^.].*/(AGENTS|CLAUDE|GEMINI)\.md", meant=True)
+    files += instructions_at(repository, r"\.claude/CLAUDE\.md", meant=False)
     for file in files:
         yield from with_imports(repository, file)
     for name in repository.fitting(".github/instructions/**/*.md", ".claude/rules/**/*.md"):
@@ -305,7 +308,7 @@ def _instructions(repository: Repository) -> Iterator[Instructions]:
         if is_own and not name.endswith(".instructions.md"):
             file = replace(file, mend="end its name with `.instructions.md`")
             meant = meant and key in page.keys  # Otherwise it may be a page that others link to.
-        yield replace(file, meant=meant, listed_as=f"| '{name}' |")
+        yield replace(file, meant=meant)
 
 
 def _skill(repository: Repository, found: Skill) -> Skill:
@@ -336,7 +339,7 @@ def _agents(repository: Repository) -> Iterator[AgentFile]:
 
 
 def _declared_tools(page: Page) -> tuple[str, ...] | None:
-    """It takes the names of several editors and CLIs, so only their drift is gone by."""
+    """It takes the names of several editors and CLIs, so only the gist of each is gone by."""
     listed = " ".join(page.items("tools")).lower()
     if "tools" not in page.keys or "*" in page.items("tools"):
         return None
