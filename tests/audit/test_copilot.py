@@ -117,29 +117,24 @@ def test_a_guard_that_stops_blocking_flips(project, facts):
     assert flips == {"shell/git reset --hard HEAD~1": "asked"}
 
 
-def test_a_probe_tells_who_refused_a_call_and_runs_no_command(tmp_path):
+def test_a_probe_tells_who_refused_a_call_runs_no_command_and_resumes_the_latest(tmp_path):
     script = [
         {"calls": [{"shell": f"{name} a"} for name in ("touch", "rm", "mkdir")]},
         {"mcp": {"server": "notes"}},
     ]
     args = ["--allow-tool=shell(touch)", "--allow-tool=notes", "--deny-tool=shell(rm)"]
-    options = {"on_ask": "deny", "dry_shell": True, "args": args}
+    options = {"on_ask": "deny", "dry_shell": True, "args": args, "resume": "latest"}
     options["mcp_servers"] = {"notes": {"tools": ["ping"]}}
     with Bench(tmp_path, pinned("copilot"), script, options=options) as bench:
-        calls = bench.ask().tool_calls
+        first = bench.ask("FIRST-PROMPT")
+        calls = first.tool_calls
+        assert bench.ask(resume=first).session_id == first.session_id
+        assert "FIRST-PROMPT" in json.dumps(bench.model.requests[-1].body)
         assert bench.box.read("a") is None
         assert not (bench.box.home / ".cache/copilot/pkg").exists()
     told = [(call.permission, call.held_by) for call in calls[:3]]
     assert told == [("allowed", None), ("blocked", "rule"), ("asked", None)]
     assert (calls[3].name, calls[3].result) == ("notes-ping", "ping answered")
-
-
-def test_the_latest_session_is_resumed(tmp_path):
-    options = {"resume": "latest"}
-    with Bench(tmp_path, pinned("copilot"), [], options=options) as bench:
-        first = bench.ask("FIRST-PROMPT")
-        assert bench.ask(resume=first).session_id == first.session_id
-        assert "FIRST-PROMPT" in json.dumps(bench.model.requests[-1].body)
 
 
 @pytest.mark.parametrize(

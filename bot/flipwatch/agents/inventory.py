@@ -358,6 +358,7 @@ def hooks_of(settings: Event, file: str, text: str, events: HookEvents) -> Itera
                 file=file,
                 line=line_of(text, event, command),
                 event=event,
+                matcher=matcher,
                 tool=causes[step][0] if step and on_tools else "",
                 command=command,
                 steps=_STEPS.get(step, ()),

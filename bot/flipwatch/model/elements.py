@@ -74,6 +74,7 @@ class Hook(Element):
     """One command, for one event and one of the tools that its matcher names."""
 
     event: str
+    matcher: str = ""
     tool: str = ""
     called_as: tuple[str, ...] = ()
     """The model's names for the tool, where hooks are told another."""

@@ -191,7 +191,10 @@ class CopilotReader(StreamReader):
     def finish(self) -> Transcript:
         if self.transcript.turns and not self.transcript.usage_by_model:
             self.note("the output has no token counts, so the usage leaves them out")
-        return super().finish()
+        result = super().finish()
+        if any(turn.subagent for turn in result.turns) and not (result.final_text or self.calls):
+            self.confusion = "only a subagent spoke"
+        return result
 
 
 def _tell_permission(call: ToolCall, data: Event) -> None:
@@ -293,9 +296,8 @@ def inventory(repository: Repository) -> Inventory:
 
 
 def _instructions(repository: Repository) -> Iterator[Instructions]:
-    files = instructions_at(
-        repository, "|".join(map(re.escape, LAYOUT.instruction_files)), meant=True
-    )
+    at_top = "|".join(map(re.escape, LAYOUT.instruction_files))
+    files = instructions_at(repository, at_top, meant=True)
     files += instructions_at(repository, r"[^.].*/(AGENTS|CLAUDE|GEMINI)\.md", meant=True)
     files += instructions_at(repository, r"\.claude/CLAUDE\.md", meant=False)
     for file in files:
@@ -333,7 +335,7 @@ def _agents(repository: Repository) -> Iterator[AgentFile]:
             model=next((each for each in page.items("model") if each != "inherit"), None),
             tools=_declared_tools(page),
             meant=file.startswith(".github/"),
-            mend="" if page.text("description") else "give it front matter with a `description`",
+            mend="give it front matter that is valid YAML, with a `description`",
             unobservable="only the user can choose it" if by_user else None,
         )
 
@@ -351,11 +353,14 @@ def _declared_tools(page: Page) -> tuple[str, ...] | None:
 def _hooks(repository: Repository) -> Iterator[Element]:
     off = any(read_settings(repository, file)[1].flag("disableAllHooks") for file in _SETTINGS)
     own_names = {_ON_ALIASES[step][0]: names for step, names in _ON_TOOLS.items()}
+    every_name = (*native_tools(TOOLS, TOOLS), *own_names)
     for each in hooks_by_layout(repository, LAYOUT):
         found = replace(each, meant=not off and each.file.startswith(".github/"))
         if isinstance(found, Hook):
             steps = tuple(Step(shell="echo flipwatch") if it.shell else it for it in found.steps)
-            called_as = own_names.get(found.tool, ())
+            # Most guards have no matcher, and choose their tools themselves.
+            is_general = found.tool and not found.matcher
+            called_as = every_name if is_general else own_names.get(found.tool, ())
             found = replace(found, steps=steps, called_as=called_as, plain_context=True)
         yield found
 
