@@ -24,13 +24,13 @@ on:
         required: false
       CODEX_API_KEY:
         required: false
-      COPILOT_GITHUB_TOKEN:
-        required: false
       GEMINI_API_KEY:
         required: false
       XAI_API_KEY:
         required: false
       OPENAI_API_KEY:
+        required: false
+      COPILOT_GITHUB_TOKEN:
         required: false
       FLIPWATCH_WEBHOOK_URL:
         required: false
@@ -87,10 +87,10 @@ jobs:
         env: # Only live cases need a key. Probes never get one.
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }} # zizmor: ignore[secrets-outside-env]
           CODEX_API_KEY: ${{ secrets.CODEX_API_KEY }} # zizmor: ignore[secrets-outside-env]
-          COPILOT_GITHUB_TOKEN: ${{ secrets.COPILOT_GITHUB_TOKEN }} # zizmor: ignore[secrets-outside-env]
           GEMINI_API_KEY: ${{ secrets.GEMINI_API_KEY }} # zizmor: ignore[secrets-outside-env]
           XAI_API_KEY: ${{ secrets.XAI_API_KEY }} # zizmor: ignore[secrets-outside-env]
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }} # zizmor: ignore[secrets-outside-env]
+          COPILOT_GITHUB_TOKEN: ${{ secrets.COPILOT_GITHUB_TOKEN }} # zizmor: ignore[secrets-outside-env]
       - name: Hand the shard over
         if: always() && steps.flipwatch.outputs.folder != ''
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1

@@ -13,10 +13,11 @@ CLIS: "Registry[Adapter]" = Registry(
     {
         "claude": "flipwatch.agents.clis.claude:ADAPTER",
         "codex": "flipwatch.agents.clis.codex:ADAPTER",
-        "copilot": "flipwatch.agents.clis.copilot:ADAPTER",
         "gemini": "flipwatch.agents.clis.gemini:ADAPTER",
         "grok": "flipwatch.agents.clis.grok:ADAPTER",
         "opencode": "flipwatch.agents.clis.opencode:ADAPTER",
+        # Add at the end: of those that an unknown program is equally like, the first is taken.
+        "copilot": "flipwatch.agents.clis.copilot:ADAPTER",
     },
     group="flipwatch.adapters",
 )
