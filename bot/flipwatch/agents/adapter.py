@@ -105,6 +105,10 @@ class Job:
     shell_wrapper: Path | None = None
     """With `record_hooks` or `dry_shell`: each hook and command must go to it, as one argument."""
     read_work: Callable[[str], bytes | None] = lambda _: None
+    program: Path = Path()
+    """The CLI's own."""
+    bridge: Path | None = None
+    """The program of the mode's `bridge`."""
 
     def has_flag(self, *flags: str) -> bool:
         return any(argument.partition("=")[0] in flags for argument in self.args)
@@ -154,6 +158,16 @@ class Launch:
     """Other files to write in the home."""
     drive: Callable[[Job, Process, StreamReader], None] | None = None
     """Talks to it while it runs, in place of `stdin`. The reader gets each line first."""
+    program: str | None = None
+    """Gets `args` in place of the CLI, which it may start in turn."""
+
+
+@dataclass(frozen=True)
+class Bridge:
+    """A program that speaks a protocol for a CLI. It is pinned, so only the CLI changes."""
+
+    package: Package
+    version: str
 
 
 @dataclass(frozen=True)
@@ -165,6 +179,7 @@ class Mode:
     offers: Collection[str] = ()
     refuses: Mapping[str, str] = field(default_factory=dict)
     """Beside the adapter's own."""
+    bridge: Bridge | None = None
 
 
 @dataclass(frozen=True)
@@ -206,6 +221,8 @@ class Adapter:
     """Finds a repository's setup for the audit. Without it, `layout` is gone by."""
     modes: Mapping[str, Mode | str] = field(default_factory=dict)
     """`terminal` and `acp`, where it has them. One given as `module:name` is imported when used."""
+    bridge: Bridge | None = None
+    """Installed beside the CLI."""
 
     def in_mode(self, name: str) -> "Adapter":
         if name == "headless":
@@ -214,7 +231,12 @@ class Adapter:
         mode: Mode = resolve_name(entry) if isinstance(entry, str) else entry
         refuses = {**self.refuses, **mode.refuses}
         return replace(
-            self, launch=mode.launch, reader=mode.reader, offers=mode.offers, refuses=refuses
+            self,
+            launch=mode.launch,
+            reader=mode.reader,
+            offers=mode.offers,
+            refuses=refuses,
+            bridge=mode.bridge,
         )
 
 

@@ -35,6 +35,8 @@ class Package:
     """The key in the package's `bin`."""
     native: str | None = None
     """The program's path in the package for this platform, where a skipped script would link it."""
+    optional: bool = True
+    """Whether to fetch its optional dependencies."""
 
 
 def view(name: str, folder: Path, stop: Stop | None) -> dict[str, Any]:
@@ -78,7 +80,8 @@ def install(package: Package, version: str, folder: Path, stop: Stop | None) -> 
     downloads = folder / "downloads"
     (folder / "package.json").write_text('{"private": true}\n')
     argv = ["npm", "install", release, "--prefix", str(folder), "--cache", str(downloads)]
-    argv += ["--ignore-scripts", "--include=optional", "--no-audit", "--no-fund", "--global=false"]
+    argv += ["--include=optional" if package.optional else "--omit=optional"]
+    argv += ["--ignore-scripts", "--no-audit", "--no-fund", "--global=false"]
     _run(argv, folder, _INSTALL_SECONDS, f"cannot install `{release}`", stop)
     shutil.rmtree(downloads, ignore_errors=True)
     program = _find_program(package, folder / "node_modules", release, stop)
