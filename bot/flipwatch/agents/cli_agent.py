@@ -32,6 +32,7 @@ def package_of(spec: AgentSpec) -> Package:
 
 class CliAgent(Agent):
     program: Path
+    bridge: Path | None = None
 
     @property
     def adapter(self) -> Adapter:
@@ -50,6 +51,9 @@ class CliAgent(Agent):
         else:
             self.program = find_program(package.command, self.spec.path, self._root)
             self.version = self.version or version_of(self.program)
+        if bridge := self.adapter.bridge:
+            lease = releases.install(bridge.package, bridge.version)
+            self.bridge = self._held.enter_context(lease).program
 
     def _run(self, sandbox: Sandbox, ask: Ask) -> list[Transcript]:
         job = self._job(sandbox, ask)
@@ -63,7 +67,8 @@ class CliAgent(Agent):
         earlier = len(ask.requests()) if ask.requests else 0
         drive = launch.drive
         command = Command(
-            [str(self.program), *launch.args],
+            [launch.program or str(self.program), *launch.args],
+            programs=[str(self.program)] if self.bridge else (),
             env=launch.env | job.env,
             cwd=sandbox.work if job.missing_directory else job.cwd,
             interactive=drive is not None,
@@ -134,6 +139,8 @@ class CliAgent(Agent):
             if wrapped
             else None,
             read_work=sandbox.read,
+            program=self.program,
+            bridge=self.bridge,
         )
 
     def _access(self, sandbox: Sandbox, ask: Ask) -> tuple[str | None, dict[str, str]]:

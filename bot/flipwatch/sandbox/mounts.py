@@ -97,6 +97,8 @@ class Planner:
 
     def plan(self, command: Command, launch: SpawnArgs, sandbox: str) -> MountPlan:
         needs = self._programs.for_command(launch.argv, launch.env["PATH"], sandbox)
+        for program in command.programs:
+            needs.add(self._programs.for_command([program], launch.env["PATH"], sandbox))
         if command.port:
             needs.add(self._programs.for_program(sys.executable, ""))
         certificates = tuple(filter(None, map(launch.env.get, CERTIFICATE_VARIABLES)))

@@ -127,6 +127,8 @@ class Command:
     """The one thing that the command can reach, whatever `network` says."""
     mounts: Sequence[Path] = ()
     """More paths to show, read-only, when contained."""
+    programs: Sequence[str] = ()
+    """Those that it starts in turn. They are shown with their installations, as it is itself."""
     mount_root: bool = False
     """Show the suite's folder, read-only and less what is hidden from agents."""
     on_line: LineReader | None = None
