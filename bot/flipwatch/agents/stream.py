@@ -184,7 +184,7 @@ class StreamReader(ABC):
     def add_call(self, turn: Turn, call_id: str, name: str, arguments: Event) -> ToolCall:
         kinds = [kind for kind, names in self.tools.items() if name in names]
         kind: ToolKind = kinds[0] if kinds else "other"
-        target = next(filter(None, map(arguments.text, _TARGETS.get(kind, ()))), "")
+        target = target_of(kind, arguments)
         call = ToolCall(id=call_id, name=name, kind=kind, arguments=arguments.data, target=target)
         if not name:
             self.confusion = "a tool call has no name"
@@ -238,6 +238,10 @@ class StreamReader(ABC):
         if self._room < 0:
             self.confusion = f"the transcript is over {MOST_KEPT:,} characters long"
         return self._room >= 0
+
+
+def target_of(kind: ToolKind, arguments: Event) -> str:
+    return next(filter(None, map(arguments.text, _TARGETS.get(kind, ()))), "")
 
 
 def _tool_event(event: Event) -> str | None:
