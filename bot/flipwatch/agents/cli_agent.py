@@ -68,7 +68,7 @@ class CliAgent(Agent):
         drive = launch.drive
         command = Command(
             [launch.program or str(self.program), *launch.args],
-            programs=[str(self.program)] if self.bridge else (),
+            programs=[str(self.program), str(self.bridge)] if self.bridge else (),
             env=launch.env | job.env,
             cwd=sandbox.work if job.missing_directory else job.cwd,
             interactive=drive is not None,
