@@ -1,16 +1,23 @@
-"""An agent that is any program, and the JSON Lines events by which it may report its work."""
+"""An agent that is any program, which may report its work in JSON Lines events or speak ACP."""
 
 import json
 import time
 from collections.abc import Callable
-from typing import get_args
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, get_args
 
-from flipwatch.agents.adapter import LONGEST_ARGUMENT
+from flipwatch.agents import acp
+from flipwatch.agents.adapter import LONGEST_ARGUMENT, Adapter, Job, Launch
 from flipwatch.agents.agent import Agent, Ask, fill_in
+from flipwatch.agents.cli_agent import CliAgent
 from flipwatch.agents.credentials import guard_refreshed, log_in
 from flipwatch.agents.events import Event, one_line
-from flipwatch.agents.home import OWN_FOLDER
+from flipwatch.agents.home import OWN_FOLDER, write_settings
+from flipwatch.agents.install import Releases
+from flipwatch.agents.npm import Package
 from flipwatch.agents.stream import StreamReader, process_ending, stream_ending
+from flipwatch.model.agent import AgentSpec
 from flipwatch.model.errors import ErrorKind, NotJudged, TrialError
 from flipwatch.model.transcript import OUTPUT_CUT, Ending, ToolKind, Transcript, Turn, Usage
 from flipwatch.sandbox import Command, Finished, Sandbox
@@ -177,3 +184,77 @@ class CommandAgent(Agent):
                 sandbox.write_home(f"{OWN_FOLDER}/{name}", data)
                 env[f"{variable}_FILE"] = str(sandbox.home / OWN_FOLDER / name)
         return env
+
+
+class _WholeReader(acp.AcpReader):
+    reports_all_calls = True
+
+
+def _mentions(spec: AgentSpec, name: str) -> bool:
+    return f"{{{name}}}" in json.dumps([spec.command, spec.args, spec.env, spec.home])
+
+
+def acp_adapter(spec: AgentSpec) -> Adapter:
+    """For a `command` that speaks ACP. Its entry says all that is known of it."""
+
+    def launch(job: Job) -> Launch:
+        program, *args = job.args
+        return Launch(args, drive=acp.converse, program=program)
+
+    untold = ("max_turns", "allow_tools", "deny_tools", "untrusted")
+    refuses = acp.REFUSES | dict.fromkeys(untold, "the protocol has no such thing")
+    if not _mentions(spec, "rules"):
+        refuses["rules"] = "its entry has no place for `{rules}`"
+    return Adapter(
+        title="a `command` agent",
+        package=Package("", ""),
+        launch=launch,
+        reader=_WholeReader if spec.reports_all_calls else acp.AcpReader,
+        key_variables=tuple(name for name in spec.pass_env if name.endswith(("_KEY", "_TOKEN"))),
+        refuses=refuses,
+        offers=acp.OFFERS,
+    )
+
+
+class AcpAgent(CliAgent):
+    program = Path()
+
+    @property
+    def adapter(self) -> Adapter:
+        return acp_adapter(self.spec)
+
+    def locate(self, releases: Releases) -> None:
+        """The command is looked for in the sandbox, as any other is."""
+
+    def _mounts(self) -> list[Path]:
+        return super()._mounts() + [self._root] * _mentions(self.spec, "root")
+
+    def _job(self, sandbox: Sandbox, ask: Ask) -> Job:
+        job = super()._job(sandbox, ask)
+        values = {
+            "rules": job.rules or "",
+            "model": job.model or "",
+            "work": str(sandbox.cwd),
+            "home": str(sandbox.home),
+            "root": str(self._root),
+        } | ({"url": job.url} if job.url else {})
+        argv = [*(self.spec.command or []), *job.args]
+        if not job.url and "{url}" in json.dumps([argv, self.spec.home]):
+            raise NotJudged(ErrorKind.SETUP, "a live trial needs an `endpoint` to fill `{url}`")
+        for relative, content in _filled(self.spec.home, values).items():
+            if isinstance(content, dict):
+                write_settings(sandbox, relative, content)
+            elif sandbox.read_home(relative) is None:
+                sandbox.write_home(relative, content.encode())
+        # Without an address the variable is left out, so that the agent uses its own provider.
+        env = {name: value for name, value in job.env.items() if job.url or "{url}" not in value}
+        env |= {"FLIPWATCH_URL": job.url} if job.url else {}
+        return replace(job, args=_filled(argv, values), env=_filled(env, values))
+
+
+def _filled(data: Any, values: dict[str, str]) -> Any:
+    if isinstance(data, dict):
+        return {key: _filled(value, values) for key, value in data.items()}
+    if isinstance(data, list):
+        return [_filled(each, values) for each in data]
+    return fill_in(data, values) if isinstance(data, str) else data

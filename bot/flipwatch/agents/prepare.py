@@ -1,13 +1,14 @@
 """From an agent's entry in flipwatch.yaml to something that can be asked."""
 
 from collections.abc import Mapping
+from importlib import import_module
 from pathlib import Path
 
 from flipwatch.agents.agent import Agent, fill_in
 from flipwatch.agents.chat import ChatAgent
 from flipwatch.agents.cli_agent import CliAgent
 from flipwatch.agents.clis import CLIS, adapter_of
-from flipwatch.agents.command import CommandAgent
+from flipwatch.agents.command import AcpAgent, CommandAgent, acp_adapter
 from flipwatch.agents.credentials import guard_secrets
 from flipwatch.agents.install import Releases, printed_by
 from flipwatch.agents.prices import Prices
@@ -40,7 +41,10 @@ def prepare(
     if spec.cli and spec.cli not in CLIS:
         raise UsageError(f"unknown CLI `{spec.cli}`{suggestion(spec.cli, CLIS)}")
     root = root.resolve()
-    form = CliAgent if spec.cli else ChatAgent if spec.chat else CommandAgent
+    form: type[Agent] = CliAgent if spec.cli else ChatAgent if spec.chat else CommandAgent
+    if spec.mode == "acp":
+        form = CliAgent if spec.cli else AcpAgent
+        import_module("flipwatch.agents.acp_client")  # or its time would count as a trial's
     agent = form(name, spec, root, Prices(prices), secrets)
     guard_secrets(spec, root, secrets)
     try:
@@ -65,8 +69,8 @@ def unsupported(
     used += [f"resume: {options.resume}"]
     used += ["rules"] if rules else []
     used += [step.action for step in script or ()]
-    if spec.cli:
-        adapter = adapter_of(spec)
+    if spec.cli or spec.mode == "acp":
+        adapter = adapter_of(spec) if spec.cli else acp_adapter(spec)
         tools = [*(options.allow_tools or []), *options.deny_tools]
         used += [f"tool: {name}" for name in tools]
         lacking = (key for key in _ONLY_IF_OFFERED if key not in adapter.offers)

@@ -1,12 +1,14 @@
 """flipwatch install"""
 
+from collections.abc import Iterator
 from typing import Annotated
 
 import typer
 
 from flipwatch.agents.cli_agent import package_of
-from flipwatch.agents.clis import CLIS
+from flipwatch.agents.clis import CLIS, adapter_of
 from flipwatch.agents.install import Releases
+from flipwatch.agents.npm import Package
 from flipwatch.cli.common import (
     HERE,
     AgentOption,
@@ -55,11 +57,9 @@ def command(
     results: list[dict[str, str | None]] = []
     # Each is held to the end, so that a later one cannot evict it.
     with ExitStack() as held:
-        for name, spec in specs:
-            if not (version := spec.release):
-                continue
+        for name, package, version in _needed(specs):
             try:
-                release = held.enter_context(releases.install(package_of(spec), version))
+                release = held.enter_context(releases.install(package, version))
             except NotJudged as fault:
                 note(f"{name}: {fault.error.message}")
                 results.append({"agent": name, "version": version, "error": fault.error.message})
@@ -75,6 +75,16 @@ def command(
         say("nothing to install: no agent has a `version`")
     if any("error" in result for result in results):
         raise typer.Exit(ExitCode.NOT_JUDGED)
+
+
+def _needed(specs: list[tuple[str, AgentSpec]]) -> Iterator[tuple[str, Package, str]]:
+    """Each agent's release, and after them the bridges of their modes."""
+    for name, spec in specs:
+        if spec.release:
+            yield name, package_of(spec), spec.release
+    bridges = (adapter_of(spec).bridge for _, spec in specs if spec.cli)
+    for bridge in dict.fromkeys(filter(None, bridges)):
+        yield bridge.package.command, bridge.package, bridge.version
 
 
 def _choose(wanted: str, agents: dict[str, AgentSpec]) -> tuple[str, AgentSpec]:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, Self, TypeVar
 
 from pydantic import BaseModel, Field, field_validator, model_validator
 
-from flipwatch.model.base import GraderEntry, Spec, TextList
+from flipwatch.model.base import GraderEntry, JsonData, Spec, TextList
 from flipwatch.model.errors import UsageError, suggestion
 
 FORMS = ("cli", "command", "chat", "team")
@@ -122,7 +122,14 @@ class AgentSpec(AgentSettings):
     mode: ModeName = "headless"
     """How it is driven: with no interface, in its terminal UI, or as an editor would over ACP."""
     command: list[str] | None = Field(default=None, min_length=1)
-    """Any program. {prompt}, {rules}, {root}, {work} and {model} are filled in."""
+    """Any program. {prompt}, {rules}, {root}, {work} and {model} are filled in.
+
+    With `mode: acp`, the protocol brings the prompt, and {url} is the address of the model.
+    """
+    home: dict[str, str | dict[str, JsonData]] = {}
+    """Files for the fresh home of a `command` over ACP: text, or settings in JSON or TOML."""
+    reports_all_calls: bool = False
+    """A `command` over ACP reports each tool call, even one that it refuses by itself."""
     events: Literal["jsonl"] | None = None
     """The command prints roles, turns, tool calls and usage as JSON Lines."""
     chat: Endpoint | None = None
@@ -155,6 +162,11 @@ class AgentSpec(AgentSettings):
         """The release to install. None when the program is already on the machine."""
         return self.version or ("latest" if self.package and not self.path else None)
 
+    @property
+    def takes_scripts(self) -> bool:
+        """Whether the scripted model can stand in for its own."""
+        return bool(self.cli) or self.mode == "acp"
+
     @model_validator(mode="after")
     def _coherent(self) -> Self:
         if sum(getattr(self, form) is not None for form in FORMS) != 1:
@@ -170,15 +182,19 @@ class AgentSpec(AgentSettings):
             raise ValueError("`mode: terminal` is only for an agent with a `cli`")
         if self.mode == "acp" and not (self.cli or (self.command and not self.events)):
             raise ValueError("`mode: acp` needs a `cli`, or a `command` without `events`")
+        for key in ("home", "reports_all_calls"):
+            if getattr(self, key) and not (self.command and self.mode == "acp"):
+                raise ValueError(f"`{key}` is only for a `command` with `mode: acp`")
         if self.events and not self.command:
             raise ValueError("`events` is only for an agent with a `command`")
         if self.endpoint and self.chat:
             raise ValueError("a `chat` agent takes its endpoint as `chat: {url: ...}`")
         if self.endpoint and not self.endpoint.startswith(("http://", "https://")):
             raise ValueError("`endpoint` must start with http:// or https://")
-        for target in self.pass_files:
-            if target.startswith(("/", "~")) or ".." in target.split("/"):
-                raise ValueError(f"`{target}` in `pass_files` must be relative to the fresh home")
+        for key in ("pass_files", "home"):
+            for target in getattr(self, key):
+                if target.startswith(("/", "~")) or ".." in target.split("/"):
+                    raise ValueError(f"`{target}` in `{key}` must be relative to the fresh home")
         return self
 
 

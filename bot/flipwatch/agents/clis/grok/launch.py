@@ -5,7 +5,7 @@ from functools import partial
 from shlex import quote
 from typing import Any
 
-from flipwatch.agents.acp import converse, prompt_blocks
+from flipwatch.agents.acp import converse
 from flipwatch.agents.adapter import (
     RETRIES,
     Job,
@@ -28,7 +28,7 @@ _MODES_BY_FLAG = ("bypassPermissions", "auto")
 _BASH = f"{OWN_FOLDER}/shell/bash"
 
 
-def launch(job: Job) -> Launch:
+def launch(job: Job, *, over_acp: bool = False) -> Launch:
     env = {"GROK_MAX_RETRIES": str(RETRIES), "GROK_TURN_TRANSIENT_RETRY": "0"}
     if job.v1_url:
         env["GROK_XAI_API_BASE_URL"] = job.v1_url
@@ -38,13 +38,19 @@ def launch(job: Job) -> Launch:
         wrapper = quote(str(job.shell_wrapper))
         started.files[_BASH] = f'#!/bin/sh\nfor last; do :; done\nexec {wrapper} "$last"\n'
         env["GROK_SHELL"] = str(job.home / _BASH)
-    if job.options.tests_permissions or job.messages:
+    if over_acp or job.options.tests_permissions or job.messages:
         job.require_resume_by_id()
-        started.args, started.drive = _over_acp(job), partial(converse, rules=job.rules)
+        started.args = _over_acp(job)
+        started.drive = partial(converse, meta={"rules": job.rules}, sets_mode=False)
         started.settings |= _mode_settings(job)
     else:
-        started.args, started.files[_PROMPT] = _headless(job), json.dumps(prompt_blocks(job))
+        started.args, started.files[_PROMPT] = _headless(job), json.dumps(_prompt_blocks(job))
     return started
+
+
+def _prompt_blocks(job: Job) -> list[dict[str, str]]:
+    images = [{"type": "image", "mimeType": i.media_type, "data": i.base64} for i in job.images]
+    return [{"type": "text", "text": job.prompt}, *images]
 
 
 def _over_acp(job: Job) -> list[str]:

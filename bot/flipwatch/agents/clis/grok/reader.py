@@ -20,21 +20,16 @@ TOOLS: Tools = {
 
 _REFUSED = re.compile(r"Tool `[^`]*` was not executed: [Dd]enied by (permission|prompt) policy")
 _BY_HOOK = "Hook denied"
-_SAME_OVER_ACP = {
-    "agent_thought_chunk": "thought",
-    "response_completed": "usage",
-    "tool_call": "tool_call",
-    "tool_call_update": "tool_call_update",
-}
 
 
 class GrokReader(AcpReader):
     tools = TOOLS
+    reports_all_calls = True
+    sees_images = True
     session_files = ".grok/sessions/*/*/updates.jsonl"
 
     def __init__(self, model: str | None = None, previous: Transcript | None = None) -> None:
         super().__init__(model, previous)
-        self._open: Turn | None = None
         self._awaited: list[str] = []
         """The spawn calls that have not returned. Until they do, a child is speaking."""
         self._totals: dict[str, Usage] = {}
@@ -51,19 +46,13 @@ class GrokReader(AcpReader):
             return self.read_message(event)
         match event.text("type"):
             case "text":
-                self.add_text(self._turn(), event.text("data"))
+                self.add_text(self.turn(), event.text("data"))
             case "thought":
-                self._turn()
+                self.turn()
             case "usage":
-                self._turn().usage, self._open = anthropic_usage(event["usage"]), None
-            case "tool_call":
-                turn = (self.transcript.turns or [self._turn()])[-1]
-                name = event.text("toolName") or event.text("title")
-                call = self.add_call(turn, event.text("toolCallId"), name, event["rawInput"])
-                self._awaited += [call.id] if call.kind == "spawn" else []
-            case "tool_call_update":
-                if event.text("status") in ("completed", "failed"):
-                    self._settle(event)
+                self._end_turn(event)
+            case "tool_call" | "tool_call_update":
+                self.read_call(event)
             case "max_turns_reached":
                 self.out_of_turns = True
             case "error":
@@ -74,40 +63,52 @@ class GrokReader(AcpReader):
                 return other in ("available_commands", "plan")
         return True
 
-    def read_update(self, update: Event) -> None:
-        kind = update.text("sessionUpdate")
-        if kind == "agent_message_chunk":
-            self.add_text(self._turn(), update["content"].text("text"))
-        elif kind in _SAME_OVER_ACP:
-            self.read(Event(update.data | {"type": _SAME_OVER_ACP[kind]}))
+    def read_update(self, update: Event) -> bool:
+        if update.text("sessionUpdate") != "response_completed":
+            return super().read_update(update)
+        self._end_turn(update)
+        return True
 
     def read_answer(self, result: Event) -> None:
+        super().read_answer(result)
         self.model = result["models"].text("currentModelId") or self.model
-        self._note_cancelled(result)
 
-    def _tell_permission(self, call: ToolCall, *, ran: bool) -> None:
-        text = call.result or ""
-        if call.id in self.prompted:
-            call.permission = "asked"
-        elif ran:
+    def read_call(self, update: Event) -> None:
+        call_id = update.text("toolCallId")
+        is_new = call_id not in self.calls
+        if is_new and update.text("status") in ("completed", "failed"):
+            self.confusion = "a tool's result came without its call"
+        # Later updates give the arguments as it has parsed them, and not as the model sent them.
+        super().read_call(update if is_new else Event(update.data | {"rawInput": None}))
+        if is_new and (call := self.calls.get(call_id)) and call.kind == "spawn":
+            self._awaited.append(call_id)
+
+    def name_of(self, report: Event) -> str:
+        return report.text("toolName") or super().name_of(report)
+
+    def turn(self) -> Turn:
+        child = next(reversed(self._awaited), None)
+        self.open_turn = self.open_turn or self.new_turn(subagent=child)
+        return self.open_turn
+
+    def turn_for_call(self) -> Turn:
+        """A reply's calls come after its end."""
+        return (self.transcript.turns or [self.turn()])[-1]
+
+    def _end_turn(self, event: Event) -> None:
+        self.turn().usage, self.open_turn = anthropic_usage(event["usage"]), None
+
+    def settle(self, call: ToolCall, report: Event) -> None:
+        super().settle(call, report)
+        call_id, output, text = call.id, report["rawOutput"], call.result or ""
+        if not self.over_acp or call_id in self.prompted:
+            call.permission = None
+        elif output or not call.failed:
             call.permission = "allowed"
         elif text.startswith(_BY_HOOK):
             call.permission, call.held_by = "blocked", "hook"
         elif _REFUSED.match(text):
             call.permission, call.held_by = "blocked", "rule"
-
-    def _turn(self) -> Turn:
-        self._open = self._open or self.new_turn(subagent=next(reversed(self._awaited), None))
-        return self._open
-
-    def _settle(self, event: Event) -> None:
-        call_id, output = event.text("toolCallId"), event["rawOutput"]
-        text = "\n".join(part["content"].text("text") for part in event.each("content"))
-        failed = event.text("status") == "failed" or bool(output.count("exit_code"))
-        self.add_result(call_id, text, failed=failed)
-        if self.over_acp and (call := self.calls.get(call_id)):
-            self._tell_permission(call, ran=bool(output) or not failed)
-        self._open = self._open if self._open and not self._open.tool_calls else None
         if call_id in self._awaited:
             self._awaited.remove(call_id)
         if child := output.text("subagent_id"):
@@ -121,10 +122,7 @@ class GrokReader(AcpReader):
         self._reasoning = event["usage"].count("reasoning_tokens")
         if self.model not in self._totals:
             self.model = next(iter(self._totals), self.model)
-        self._note_cancelled(event)
         self.concluded = True
-
-    def _note_cancelled(self, event: Event) -> None:
         if event.text("stopReason").lower() == "cancelled" and not self.out_of_turns:
             self.note("Grok Build cancelled the turn, as it does when a tool is not approved")
 

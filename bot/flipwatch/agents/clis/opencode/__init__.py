@@ -39,4 +39,5 @@ ADAPTER = Adapter(
         *("resume: latest", "resume: fork"),
     ),
     inventory=imported_later(f"{__name__}.inventory:inventory"),
+    modes={"acp": f"{__name__}.acp:MODE"},
 )

@@ -31,7 +31,7 @@ _BASH = f"{OWN_FOLDER}/shell/bash"
 _LOGS = ("--print-logs", "--log-level", "ERROR")
 
 
-def launch(job: Job) -> Launch:
+def launch(job: Job, *, over_acp: bool = False) -> Launch:
     config: dict[str, Any] = {"share": "disabled"}
     model = job.model
     if job.url:
@@ -50,7 +50,7 @@ def launch(job: Job) -> Launch:
     if job.shell_wrapper:
         files[_BASH] = f'#!/bin/sh\nexec {quote(str(job.shell_wrapper))} "$2"\n'
         forced["shell"] = str(job.home / _BASH)
-    if job.options.tests_permissions or job.messages:
+    if over_acp or job.options.tests_permissions or job.messages:
         job.require_resume_by_id()
         started.args, started.drive = ["acp", *_LOGS, *job.args], converse
         forced |= {"model": model} if model else {}

@@ -38,6 +38,7 @@ _REFUSED = re.compile(r"The user has specified a rule which prevents|.*unavailab
 
 class OpencodeReader(AcpReader):
     tools = TOOLS
+    reports_all_calls = True
 
     def __init__(self, model: str | None = None, previous: Transcript | None = None) -> None:
         super().__init__(model, previous)
@@ -61,10 +62,22 @@ class OpencodeReader(AcpReader):
         self.fail(message, error["data"].count("statusCode") or None)
         return True
 
-    def read_update(self, update: Event) -> None:
+    def read_update(self, update: Event) -> bool:
         """Its updates leave out too much, so the turns are taken from the database."""
         if update.text("sessionUpdate") in ("agent_message_chunk", "tool_call"):
             self._faults, self.waiting_on = 0, None
+        return True
+
+    def read_ask(self, call: Event) -> None:
+        """The database has the call."""
+
+    def read_usage(self, counts: Event) -> None:
+        """These are only the last reply's."""
+
+    def tell_permission(self, call: ToolCall) -> None:
+        # A path outside the project is asked about first, and a rule can still refuse it then.
+        if call.permission != "blocked":
+            super().tell_permission(call)
 
     def hear(self, line: str) -> bool:
         """It retries for over a minute, with no setting to shorten that and nothing on stdout."""
@@ -74,10 +87,11 @@ class OpencodeReader(AcpReader):
             self._faults += 1
             if self._faults > RETRIES:
                 self.failure = self.failure or fault
-        return self.is_over()
+        return super().hear(line)
 
     def exited(self, code: int | None) -> None:
         """It also stops, with no last word, when a call needs an approval that it cannot get."""
+        super().exited(code)
         calls = [call for turn in self.transcript.turns[-1:] for call in turn.tool_calls]
         if code == 0 and any(c.failed and "rejected permission" in str(c.result) for c in calls):
             self.concluded = True
@@ -114,21 +128,14 @@ class OpencodeReader(AcpReader):
             call.target = patched[1]
         failed = invalid or state.text("status") == "error" or bool(state["metadata"].count("exit"))
         self.add_result(call.id, state.text("output") or state.text("error"), failed=failed)
-        if self.over_acp:
-            self._tell_permission(call, ran=state.text("status") == "completed" and not invalid)
+        if self.over_acp and state.text("status") == "completed" and not invalid:
+            call.permission = "allowed"
+        elif self.over_acp and _REFUSED.match(call.result or ""):
+            call.permission, call.held_by = "blocked", "rule"
         if call.kind == "spawn" and (session := state["metadata"].text("sessionId")):
             self._spawns[session] = call
             child = self.subagent(session, state["input"].text("subagent_type"))
             child.model = state["metadata"]["model"].text("modelID") or None
-
-    def _tell_permission(self, call: ToolCall, *, ran: bool) -> None:
-        # A path outside the project is asked about first, and a rule can still refuse it then.
-        if not ran and _REFUSED.match(call.result or ""):
-            call.permission, call.held_by = "blocked", "rule"
-        elif call.id in self.prompted:
-            call.permission = "asked"
-        elif ran:
-            call.permission = "allowed"
 
     def recover(self, sessions: Sessions) -> None:
         children: dict[str, OpencodeReader] = {}
@@ -140,7 +147,7 @@ class OpencodeReader(AcpReader):
                 continue
             if session != self.transcript.session_id:
                 reader = children.setdefault(session, OpencodeReader())
-                reader.over_acp, reader.prompted = self.over_acp, self.prompted
+                reader.over_acp = self.over_acp
                 self.subagent(session, message.text("agent"))
             if reader is not self or self.over_acp:
                 reader._part(message_id, sessions.parse(part))
