@@ -48,5 +48,6 @@ ADAPTER = Adapter(
     ),
     agent_commands=MARKED,
     inventory=imported_later(f"{__name__}.inventory:inventory"),
+    modes={"acp": f"{__name__}.acp:MODE"},
     varying=(r"(?<=Chunk ID: )\w+", r'(?<="chunk_id":")\w+'),
 )
