@@ -124,7 +124,7 @@ def _cell(
 
 def _control_jobs(suite: Suite, cell: CaseCell) -> list[CellJob]:
     """A job for each control, which stands in for the model and says what must come of it."""
-    if not all(spec.cli for spec in members(suite, cell.spec)):
+    if not all(spec.takes_scripts for spec in members(suite, cell.spec)):
         return []
     jobs = []
     for name, script in cell.case.controls.items():

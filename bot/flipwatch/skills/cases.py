@@ -32,7 +32,7 @@ SHARED_FOLDERS = (".agents/skills", ".claude/skills")
 
 
 def reports_tools(spec: AgentSpec) -> bool:
-    return bool(spec.cli or spec.events or spec.team)
+    return bool(spec.takes_scripts or spec.events or spec.team)
 
 
 def loads(name: str) -> GraderEntry:

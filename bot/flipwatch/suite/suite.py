@@ -196,7 +196,7 @@ def runs_on(case: SuiteCase, column: str, spec: AgentSpec) -> bool:
         return False
     if clis is not None and spec.cli not in clis:
         return False
-    return bool(spec.cli) or not case.case.is_probe
+    return spec.takes_scripts or not case.case.is_probe
 
 
 @dataclass(frozen=True)
