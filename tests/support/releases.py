@@ -12,6 +12,9 @@ PINNED = {
     "opencode": "1.19.5",
     "grok": "1.0.41",
 }
+# It has no adapter, and stands for any agent that speaks ACP.
+QWEN = "0.24.4"
+QWEN_PACKAGE = "@qwen-code/qwen-code"
 ALL_RELEASES = [
     *PINNED.items(),
     ("claude", CLAUDE_WITHOUT_AGENTS_MD),
