@@ -259,6 +259,8 @@ class Binder:
             "fork_turns": "none",
             "task_name": task_name,
         }
+        if "oneOf" in tool.properties.get("fork_turns", {}):
+            del plain["fork_turns"]  # Where its values are listed, none is for a fresh start.
         arguments |= {key: value for key, value in plain.items() if key and key in tool.properties}
         return _call(tool, arguments | spawn.args)
 
@@ -294,7 +296,8 @@ class Binder:
     def _path(self, tool: Tool, path: str) -> Json:
         name = _name(tool, PATH)
         about = tool.properties[name].get("description", "").lower()
-        if self.cwd and "absolute path" in about and "relative path" not in about:
+        takes_relative = re.search(r"relative path(?!s are not)", about)
+        if self.cwd and "absolute path" in about and not takes_relative:
             path = posixpath.normpath(posixpath.join(self.cwd, path))
         return {name: path}
 
