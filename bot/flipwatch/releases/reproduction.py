@@ -106,7 +106,8 @@ def record(runner: ReleaseRunner, case_id: str, version: str) -> Recording:
     options = case.options
     talks = options.tests_permissions or any(step.message for step in case.script or ())
     helped = options.record_hooks or options.dry_shell or options.mcp_servers or options.subfolder
-    if talks or helped or case.setup.repository:
+    is_driven = runner.jobs[case_id].cell.spec.mode != "headless"
+    if talks or helped or is_driven or case.setup.repository:
         raise NotJudged(ErrorKind.SCRIPT, "a shell script cannot stand in for all that it uses")
     with (
         runner.runner_at(version, version) as (opened, spec),
