@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, get_args
 
 from flipwatch.graders.patterns import is_misspelling, listed, misspelt
-from flipwatch.model.transcript import ToolKind
+from flipwatch.model.transcript import UNNAMED, ToolKind
 from flipwatch.model.trial import Evidence, OfferedTool
 
 if TYPE_CHECKING:
@@ -52,6 +52,8 @@ def tool_doubt(name: str | None, evidence: Evidence) -> str | None:
         return None
     if name in PORTABLE_TOOLS:
         return _unclassed(name, [call.name for call in calls if call.kind == "other"])
+    if any(call.name.startswith(UNNAMED) for call in calls):
+        return "the agent does not name its tools; use `shell`, `write` or `read`"
     offered = [tool.name for tool in offered_tools(evidence)]
     offered += [tool for each in evidence.transcripts for tool in each.tools or ()]
     seen = [*(call.name for call in calls), *offered]

@@ -23,6 +23,8 @@ LONGEST_UNKNOWN_EVENT = 2_000
 OUTPUT_CUT = "the output was too long, and its middle was left out"
 REPLY_CUT = "the reply was cut short at `max_tokens`"
 CHILD_MISSING = "a subagent's tokens are not reported, so the usage leaves them out"
+UNNAMED = "(unnamed)"
+"""How the name of a call starts, if the agent did not tell which tool it was."""
 LEFT_OUT = re.compile(r"\n\[\d+ characters left out\]\n")
 
 
