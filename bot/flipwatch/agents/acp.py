@@ -11,7 +11,15 @@ from flipwatch.agents.events import Event, one_line, provider_error
 from flipwatch.agents.home import OWN_FOLDER
 from flipwatch.agents.stream import StreamReader, target_of
 from flipwatch.model.errors import ErrorKind, TrialError
-from flipwatch.model.transcript import REPLY_CUT, ToolCall, ToolKind, Transcript, Turn, Usage
+from flipwatch.model.transcript import (
+    REPLY_CUT,
+    UNNAMED,
+    ToolCall,
+    ToolKind,
+    Transcript,
+    Turn,
+    Usage,
+)
 from flipwatch.sandbox import Process
 
 OFFERS = ("permission_mode", "on_ask", "mcp_servers", "command", "conversation")
@@ -59,6 +67,7 @@ class AcpReader(StreamReader):
         """The method of our latest request."""
         self.prompted: set[str] = set()
         """The calls that the user was asked about."""
+        self.user_denies = False
         self.modes: list[str] = []
         self.mode_option: str | None = None
         """The setting that holds the mode, for an agent that has no other way to set it."""
@@ -66,6 +75,9 @@ class AcpReader(StreamReader):
         """All that was told of each call. An update gives only what has changed."""
         self.open_turn: Turn | None = None
         self._speaker: str | None = None
+        self._with_input: set[str] = set()
+        self._silent: set[str] = set()
+        """The calls that ended with no word of their output."""
         self._totals_told: list[Usage | None] = []
         self._last_words = self._last_complaint = ""
 
@@ -93,7 +105,8 @@ class AcpReader(StreamReader):
             if self.awaited not in (None, _PROMPT):  # A session that is loaded tells its past.
                 return True
             session, main = params.text("sessionId"), self.transcript.session_id
-            self._speaker = session if session and main and session != main else None
+            child = session if main and session != main else ""
+            self._speaker = child or params["update"]["_meta"].text("parentToolCallId") or None
             return self.read_update(params["update"]) or method != "session/update"
         elif message.data.get("error") is not None:
             self._read_error(message["error"])
@@ -105,7 +118,8 @@ class AcpReader(StreamReader):
         """Take in what a session tells of its work. False means that it is of an unknown kind."""
         match update.text("sessionUpdate"):
             case "agent_message_chunk" | "agent_thought_chunk" as kind:
-                self.add_text(self.turn(), update["content"].text("text") * ("message" in kind))
+                said = update["content"].text("text") if kind == "agent_message_chunk" else ""
+                self.add_text(self.turn(), said)
                 if usage := _usage(update["_meta"]["usage"]):
                     self.turn().usage = Usage.sum([self.turn().usage, usage])
             case "tool_call" | "tool_call_update":
@@ -130,12 +144,17 @@ class AcpReader(StreamReader):
         if not (call_id := update.text("toolCallId")):
             self.confusion = "a tool call has no id"
             return
+        if self.starts_anew(update):
+            self.calls.pop(call_id, None)
+            self.reports.pop(call_id, None)
         earlier = self.reports.get(call_id, Event()).data
         told = {key: value for key, value in update.data.items() if value not in (None, "", {})}
         report = self.reports[call_id] = Event(earlier | told)
         call = self.calls.get(call_id) or self.add_call(
             self.turn_for_call(), call_id, self.name_of(report), Event()
         )
+        if isinstance(update.data.get("rawInput"), dict):
+            self._with_input.add(call_id)
         # The arguments often come after the call.
         if call_id in self.calls and {"rawInput", "kind", "title", "locations"} & told.keys():
             self._describe(call, report)
@@ -144,10 +163,16 @@ class AcpReader(StreamReader):
         if call.result is not None or call_id not in self.calls:  # Output would only fill memory.
             self.reports[call_id] = Event({"kind": report.text("kind")})
 
+    def starts_anew(self, update: Event) -> bool:
+        """Some providers give every call the same id."""
+        known = self.calls.get(update.text("toolCallId"))
+        is_start = "tool_call" in (update.text("sessionUpdate"), update.text("type"))
+        return known is None or (is_start and known.result is not None)
+
     def name_of(self, report: Event) -> str:
-        """A title is for people, so it is the last choice."""
-        names = (report.text("name"), report["_meta"].text("toolName"), report.text("title"))
-        return one_line(next(filter(None, names), report.text("kind") or "unnamed"))
+        """A title is for people, and need not be the tool's name."""
+        name = report.text("name") or report["_meta"].text("toolName")
+        return one_line(name or f"{UNNAMED} {report.text('title')[:60]}")
 
     def _describe(self, call: ToolCall, report: Event) -> None:
         if call.result is not None:
@@ -171,6 +196,8 @@ class AcpReader(StreamReader):
         exited = bool(output.count("exit_code") or output.count("exitCode"))
         completed = report.text("status") == "completed"
         self.add_result(call.id, text, failed=exited or not completed)
+        if not (text or any(part.text("type") == "diff" for part in report.each("content"))):
+            self._silent.add(call.id)
         # A failure alone may be a refusal, or a call that went wrong. The protocol does not say.
         call.permission = "allowed" if completed or exited else None
         if self.open_turn and self.open_turn.tool_calls:
@@ -254,6 +281,7 @@ class AcpReader(StreamReader):
         """Called for each call once all is read."""
         if call.id in self.prompted:
             call.permission = "asked"
+            call.failed |= self.user_denies and call.result is None  # Some say no more of it.
 
     def finish(self) -> Transcript:
         transcript = self.transcript
@@ -274,10 +302,14 @@ class AcpReader(StreamReader):
             transcript.add_gap(["events"], "unreadable", detail)
         heard = any(turn.subagent for turn in transcript.turns)
         for call in transcript.tool_calls:
-            if call.kind != "other" and not (call.arguments and call.target):
+            if call.kind == "other":
+                whole = bool(call.arguments or self.tools) or call.id in self._with_input
+            else:
+                whole = bool(call.arguments and call.target)
+            if call.id in self.reports and not whole:
                 detail = f"the agent did not report all the arguments of `{call.name}`"
                 transcript.add_gap(["events"], "unreadable", detail)
-            if not (self.tools or call.result):  # Its output may have gone to a terminal or a diff.
+            if call.id in self._silent and not self.tools:
                 call.result = None
             kind = self.reports.get(call.id, Event()).text("kind")
             unknown = (

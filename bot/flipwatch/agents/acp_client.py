@@ -94,13 +94,14 @@ class Editor:
             first = error.errors()[0]
             fault = f"{'.'.join(map(str, first['loc'])) or 'result'}: {first['msg']}"
             message = f"its answer to `{self._reader.awaited}` breaks the protocol ({fault})"
+            if not self._reader.concluded:  # Nothing else would end an agent that stays on.
+                raise NotJudged(ErrorKind.UNREADABLE, message) from None
             self._reader.failure = TrialError(kind=ErrorKind.UNREADABLE, message=message)
-        except NotJudged as fault:
-            self._reader.failure = fault.error
 
     async def _talk(self, process: Process, mode: str | None) -> None:
         job, reader = self._job, self._reader
-        user = _User(allows=job.options.on_ask == "allow" or not job.options.tests_permissions)
+        reader.user_denies = job.options.tests_permissions and job.options.on_ask != "allow"
+        user = _User(allows=not reader.user_denies)
         async with acp.connect_to_agent(cast(acp.Client, user), _Pipes(process, reader)) as agent:
             session = await self._open(agent)
             if mode and mode != reader.transcript.permission_mode:

@@ -16,6 +16,12 @@ from flipwatch.sandbox import Process
 
 # Its optional packages are a second Codex.
 _PACKAGE = Package("@agentclientprotocol/codex-acp", "codex-acp", optional=False)
+# The bridge's modes, by Codex's own words for them. It has no other mix of policy and sandbox.
+_MODES = {
+    **dict.fromkeys(("on-request", "on-request workspace-write"), "workspace-write"),
+    **dict.fromkeys(("danger-full-access", "never danger-full-access"), "agent-full-access"),
+    "on-request read-only": "read-only",
+}
 
 
 class Reader(acp.AcpReader, ServerReader):
@@ -63,7 +69,9 @@ def _launch(job: Job) -> Launch:
 def _converse(job: Job, process: Process, reader: StreamReader) -> None:
     # The servers are in its settings. What other CLIs call a command is a skill, named with `$`.
     said = [f"${m[1:]}" if m.startswith("/") and m != "/compact" else m for m in job.messages]
-    acp.converse(replace(job, servers={}, messages=said), process, reader)
+    mode = job.options.permission_mode
+    options = job.options.model_copy(update={"permission_mode": _MODES.get(mode or "", mode)})
+    acp.converse(replace(job, servers={}, messages=said, options=options), process, reader)
 
 
 MODE = Mode(

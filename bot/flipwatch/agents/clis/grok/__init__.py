@@ -38,6 +38,7 @@ ADAPTER = Adapter(
         },
         agent_argument="subagent_type",
         default_agent="general-purpose",
+        mcp_tool="{server}__{tool}",
     ),
     is_housekeeping=_is_summary,
     litter=("/tmp/sessions/",),

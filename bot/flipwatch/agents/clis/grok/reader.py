@@ -75,7 +75,7 @@ class GrokReader(AcpReader):
 
     def read_call(self, update: Event) -> None:
         call_id = update.text("toolCallId")
-        is_new = call_id not in self.calls
+        is_new = self.starts_anew(update)
         if is_new and update.text("status") in ("completed", "failed"):
             self.confusion = "a tool's result came without its call"
         # Later updates give the arguments as it has parsed them, and not as the model sent them.
@@ -84,7 +84,7 @@ class GrokReader(AcpReader):
             self._awaited.append(call_id)
 
     def name_of(self, report: Event) -> str:
-        return report.text("toolName") or super().name_of(report)
+        return report.text("toolName") or report.text("title")
 
     def turn(self) -> Turn:
         child = next(reversed(self._awaited), None)
@@ -101,6 +101,8 @@ class GrokReader(AcpReader):
     def settle(self, call: ToolCall, report: Event) -> None:
         super().settle(call, report)
         call_id, output, text = call.id, report["rawOutput"], call.result or ""
+        if answer := output["output"].text("OkayOutput"):  # from an MCP server
+            self.add_result(call_id, answer, failed=call.failed)
         if not self.over_acp or call_id in self.prompted:
             call.permission = None
         elif output or not call.failed:
