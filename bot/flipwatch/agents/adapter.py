@@ -112,6 +112,10 @@ class Job:
     read_work: Callable[[str], bytes | None] = lambda _: None
     unpacked: Path | None = None
     """Where the install put the files of `Package.packed`."""
+    program: Path = Path()
+    """The CLI's own."""
+    bridge: Path | None = None
+    """The program of the mode's `bridge`."""
 
     def has_flag(self, *flags: str) -> bool:
         return any(argument.partition("=")[0] in flags for argument in self.args)
@@ -161,6 +165,16 @@ class Launch:
     """Other files to write in the home."""
     drive: Callable[[Job, Process, StreamReader], None] | None = None
     """Talks to it while it runs, in place of `stdin`. The reader gets each line first."""
+    program: str | None = None
+    """Gets `args` in place of the CLI, which it may start in turn."""
+
+
+@dataclass(frozen=True)
+class Bridge:
+    """A program that speaks a protocol for a CLI. It is pinned, so only the CLI changes."""
+
+    package: Package
+    version: str
 
 
 @dataclass(frozen=True)
@@ -172,6 +186,7 @@ class Mode:
     offers: Collection[str] = ()
     refuses: Mapping[str, str] = field(default_factory=dict)
     """Beside the adapter's own."""
+    bridge: Bridge | None = None
 
 
 @dataclass(frozen=True)
@@ -215,6 +230,8 @@ class Adapter:
     """Puts a hook's input in the usual keys: `hook_event_name`, `tool_name` and `tool_input`."""
     modes: Mapping[str, Mode | str] = field(default_factory=dict)
     """`terminal` and `acp`, where it has them. One given as `module:name` is imported when used."""
+    bridge: Bridge | None = None
+    """Installed beside the CLI."""
 
     def in_mode(self, name: str) -> "Adapter":
         if name == "headless":
@@ -223,7 +240,12 @@ class Adapter:
         mode: Mode = resolve_name(entry) if isinstance(entry, str) else entry
         refuses = {**self.refuses, **mode.refuses}
         return replace(
-            self, launch=mode.launch, reader=mode.reader, offers=mode.offers, refuses=refuses
+            self,
+            launch=mode.launch,
+            reader=mode.reader,
+            offers=mode.offers,
+            refuses=refuses,
+            bridge=mode.bridge,
         )
 
 

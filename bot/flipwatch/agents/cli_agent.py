@@ -33,6 +33,7 @@ def package_of(spec: AgentSpec) -> Package:
 
 class CliAgent(Agent):
     program: Path
+    bridge: Path | None = None
 
     @property
     def adapter(self) -> Adapter:
@@ -51,6 +52,9 @@ class CliAgent(Agent):
         else:
             self.program = find_program(package.command, self.spec.path, self._root)
             self.version = self.version or version_of(self.program)
+        if bridge := self.adapter.bridge:
+            lease = releases.install(bridge.package, bridge.version)
+            self.bridge = self._held.enter_context(lease).program
 
     def _run(self, sandbox: Sandbox, ask: Ask) -> list[Transcript]:
         job = self._job(sandbox, ask)
@@ -64,7 +68,8 @@ class CliAgent(Agent):
         earlier = len(ask.requests()) if ask.requests else 0
         drive = launch.drive
         command = Command(
-            [str(self.program), *launch.args],
+            [launch.program or str(self.program), *launch.args],
+            programs=[str(self.program), str(self.bridge)] if self.bridge else (),
             env=launch.env | job.env,
             cwd=sandbox.work if job.missing_directory else job.cwd,
             interactive=drive is not None,
@@ -136,6 +141,8 @@ class CliAgent(Agent):
             else None,
             read_work=sandbox.read,
             unpacked=unpacked(self.program),
+            program=self.program,
+            bridge=self.bridge,
         )
 
     def _access(self, sandbox: Sandbox, ask: Ask) -> tuple[str | None, dict[str, str]]:

@@ -38,6 +38,8 @@ class Package:
     """The program's path in the package for this platform, where a skipped script would link it."""
     packed: str | None = None
     """An archive inside the program, to unpack once at install."""
+    optional: bool = True
+    """Whether to fetch its optional dependencies."""
 
 
 def view(name: str, folder: Path, stop: Stop | None) -> dict[str, Any]:
@@ -81,7 +83,8 @@ def install(package: Package, version: str, folder: Path, stop: Stop | None) -> 
     downloads = folder / "downloads"
     (folder / "package.json").write_text('{"private": true}\n')
     argv = ["npm", "install", release, "--prefix", str(folder), "--cache", str(downloads)]
-    argv += ["--ignore-scripts", "--include=optional", "--no-audit", "--no-fund", "--global=false"]
+    argv += ["--include=optional" if package.optional else "--omit=optional"]
+    argv += ["--ignore-scripts", "--no-audit", "--no-fund", "--global=false"]
     _run(argv, folder, _INSTALL_SECONDS, f"cannot install `{release}`", stop)
     shutil.rmtree(downloads, ignore_errors=True)
     program = _find_program(package, folder / "node_modules", release, stop)

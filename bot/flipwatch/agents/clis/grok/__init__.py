@@ -38,6 +38,7 @@ ADAPTER = Adapter(
         },
         agent_argument="subagent_type",
         default_agent="general-purpose",
+        mcp_tool="{server}__{tool}",
     ),
     is_housekeeping=_is_summary,
     litter=("/tmp/sessions/",),
@@ -46,4 +47,5 @@ ADAPTER = Adapter(
         *("resume: latest", "resume: fork"),
     ),
     inventory=imported_later(f"{__name__}.inventory:inventory"),
+    modes={"acp": f"{__name__}.acp:MODE"},
 )
