@@ -130,6 +130,20 @@ def test_three_of_geminis_hooks_never_fire(tmp_path):
     assert (transcript.permission_mode, transcript.usage) == ("default", sent(bench))
 
 
+def test_copilot_is_read_from_its_session_file(tmp_path):
+    script = [{"shell": each} for each in ("touch a", "touch b; exit 3", "touch c")]
+    script += [{"mcp": {"server": "stub"}}, {"spawn": {"script": [{"say": "Helped."}]}}]
+    rules = ["--allow-tool=shell(touch a)", "--deny-tool=shell(touch c)"]
+    options = {"on_ask": "allow", "args": rules, "mcp_servers": {"stub": {}}}
+    with Bench(tmp_path, in_editor("copilot"), script, options=options) as bench:
+        transcript = bench.ask()
+    expected = [("allowed", False), ("asked", True), ("blocked", True)]
+    assert [each[1:] for each in outcomes(transcript)[:3]] == expected
+    assert "ping answered" in transcript.tool_calls[3].result
+    assert (transcript.final_text, len(transcript.subagents)) == ("Done.", 1)
+    assert (transcript.usage, transcript.gaps) == (sent(bench), [])
+
+
 def test_opencode_tells_its_mode_and_takes_a_server(tmp_path):
     options = {"permission_mode": "unset", "mcp_servers": {"stub": {}}}
     script = [{"mcp": {"server": "stub"}}]

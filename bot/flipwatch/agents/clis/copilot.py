@@ -7,12 +7,14 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
+from flipwatch.agents import acp
 from flipwatch.agents.adapter import (
     Adapter,
     HookEvents,
     Job,
     Launch,
     Layout,
+    Mode,
     Tools,
     UsualTools,
     native_tools,
@@ -71,6 +73,10 @@ def launch(job: Job) -> Launch:
     if not job.options.tests_permissions:
         args += job.default("--allow-all", unless=["--yolo", "--allow-all-tools", "--allow-tool"])
     return replace(started_with(job, args), stdin=job.prompt)
+
+
+def over_acp(job: Job) -> Launch:
+    return replace(started_with(job, ["--acp"]), drive=acp.converse)
 
 
 def started_with(job: Job, args: list[str]) -> Launch:
@@ -221,6 +227,23 @@ def _usage(counts: Event) -> Usage:
         output=counts.count("outputTokens"),
         reasoning=counts.count("reasoningTokens"),
     )
+
+
+class EditorReader(acp.AcpReader, CopilotReader):
+    """Unlike its session file, its updates lack the names of tools and mix in subagents."""
+
+    def recover(self, sessions: Sessions) -> None:
+        recorded = CopilotReader(self.model, self.previous)
+        for entry in (each for _, entries in sessions.added() for each in entries):
+            recorded.read(entry)
+        recorded.recover(sessions)
+        told = recorded.transcript
+        # The agent can edit that file, so it counts only if it has every call that was reported.
+        if told.turns and not recorded.confusion and self.calls.keys() <= recorded.calls.keys():
+            self.transcript.turns, self.transcript.subagents = told.turns, told.subagents
+            self.transcript.usage_by_model = told.usage_by_model
+            self._totals_told = [] if told.usage_by_model else self._totals_told
+            self.calls, self.reports, self.reports_all_calls = recorded.calls, {}, True
 
 
 # The first of these whose keys are all in a hook's input is its event.
@@ -379,6 +402,7 @@ def _servers(repository: Repository, overlay: dict[str, str]) -> Iterator[Server
         yield from servers
 
 
+_OVER_ACP = ("on_ask", "mcp_servers", "conversation", "record_hooks", "dry_shell")
 ADAPTER = Adapter(
     title="Copilot CLI",
     package=Package("@github/copilot", "copilot", native="copilot", packed="copilot.tgz"),
@@ -406,4 +430,5 @@ ADAPTER = Adapter(
     agent_commands='"$COPILOT_PROJECT_DIR${COPILOT_CLI:+$1}"',
     inventory=inventory,
     hook_input=_hook_input,
+    modes={"acp": Mode(over_acp, EditorReader, _OVER_ACP, acp.REFUSES)},
 )
