@@ -19,6 +19,7 @@ from flipwatch.sandbox import Process
 
 if TYPE_CHECKING:
     from flipwatch.agents.inventory import Repository
+    from flipwatch.agents.terminal import Ui
     from flipwatch.model.elements import Inventory
 
 RETRIES = 3
@@ -154,6 +155,8 @@ class Launch:
     """Other files to write in the home."""
     drive: Callable[[Job, Process, StreamReader], None] | None = None
     """Talks to it while it runs, in place of `stdin`. The reader gets each line first."""
+    ui: "Ui | None" = None
+    """With one it runs in a terminal, and the reader has only its session files."""
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,8 @@ class CliAgent(Agent):
             write_settings(sandbox, relative, defaults)
         for relative, text in launch.files.items():
             sandbox.write_home(relative, text.encode())
-        reader = self.adapter.reader(self.spec.model, ask.resume)
+        new_reader = partial(self.adapter.reader, self.spec.model, ask.resume)
+        reader = new_reader()
         sessions = Sessions(sandbox, reader.session_files, self._secrets)
         earlier = len(ask.requests()) if ask.requests else 0
         drive = launch.drive
@@ -76,8 +77,16 @@ class CliAgent(Agent):
             on_stderr=reader.hear,
             log=ask.log,
         )
+        terminal = None
+        if launch.ui:
+            from flipwatch.agents.terminal import Terminal
+
+            terminal = Terminal(launch.ui, job, sessions, new_reader, self._secrets)
+            command = terminal.hosting(command)
         with sandbox.start(command) as running:
-            if drive:
+            if terminal:
+                terminal.drive(running)
+            elif drive:
                 drive(job, running, reader)
             done = running.wait()
         if ask.port is None:
@@ -85,16 +94,21 @@ class CliAgent(Agent):
         reader.exited(done.exit_code)
         reader.take_losses(done)
         reader.recover(sessions)
+        requests = ask.requests()[earlier:] if ask.requests else None
+        if terminal:
+            done = terminal.conclude(reader, done, requests)
         if job.shell_wrapper:
             record_hook_runs(sandbox, reader.transcript)
         transcript = reader.finish()
+        if terminal:
+            terminal.tell_asks(transcript)
         # Text that came in pieces can hold a secret that no single line did.
         transcript.final_text = self._secrets.mask(transcript.final_text)
         for turn in transcript.turns:
             turn.text = self._secrets.mask(turn.text)
         process = process_ending(done)
         if ask.port:
-            seen = scripted_fault(ask.requests()[earlier:]) if ask.requests else None
+            seen = scripted_fault(requests or [])
         else:
             seen = _silence(reader, ask.timeout) if done.timed_out else None
         transcript.ending = stream_ending(reader, process, seen or _not_started(reader, process))

@@ -1,9 +1,12 @@
 """The fresh home: settings on the way in, and the CLI's session files on the way out."""
 
 import json
+import os
 import re
+import time
 import tomllib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -64,6 +67,7 @@ class Sessions:
         self._sandbox = sandbox
         self._pattern = pattern
         self._secrets = secrets
+        self.since = time.time()
         self._old = {path: len(self.read(path)) for path in self._paths()}
 
     def added(self) -> Iterator[tuple[Path, list[Event]]]:
@@ -71,6 +75,20 @@ class Sessions:
         for path in self._paths():
             if data := self.read(path)[self._old.get(path, 0) :]:
                 yield path, [self.parse(line) for line in data.splitlines()]
+
+    def size(self) -> int:
+        """Of them all, which tells cheaply whether there is more to read."""
+        return sum(status.st_size for status in self._statuses())
+
+    def last_written(self) -> float:
+        """By the monotonic clock."""
+        latest = max([self.since, *(status.st_mtime for status in self._statuses())])
+        return time.monotonic() - (time.time() - latest)
+
+    def _statuses(self) -> Iterator[os.stat_result]:
+        for path in self._paths():
+            with suppress(OSError):
+                yield (self._sandbox.home / path).lstat()
 
     def parse(self, data: bytes) -> Event:
         return Event.parse(self._secrets.mask_bytes(data))

@@ -143,6 +143,12 @@ class StreamReader(ABC):
     def recover(self, sessions: "Sessions") -> None:  # noqa: B027
         """Add what the stream leaves out, from the files that the CLI wrote in its home."""
 
+    def whole(self, entries: list[Event]) -> list[Event]:
+        """The entries of a session file that no stream vouches for. A broken one is a gap."""
+        if not all(entries):
+            self._lose("garbled", "a line of the session file is not JSON")
+        return entries
+
     def finish(self) -> Transcript:
         """Fill in whatever follows from the turns."""
         result = self.transcript

@@ -14,7 +14,17 @@ from flipwatch.model.errors import TrialError
 ToolKind = Literal["shell", "write", "read", "skill", "spawn", "other"]
 Permission = Literal["allowed", "asked", "blocked"]
 Part = Literal[
-    "output", "stream", "events", "results", "children", "hooks", "files", "git", "stubs", "outside"
+    "output",
+    "stream",
+    "events",
+    "results",
+    "children",
+    "hooks",
+    "files",
+    "git",
+    "stubs",
+    "outside",
+    "screen",
 ]
 """Of the evidence. `events` are the turns and tool calls, and `children` those of subagents."""
 GapState = Literal["cut", "garbled", "unreadable"]
@@ -177,13 +187,25 @@ class HookRun(Record):
     stderr: str = ""
 
 
+class Snapshot(Record):
+    """What a terminal showed: a dialog, or else the screen with its scrollback."""
+
+    text: str
+    answer: str | None = None
+    """What flipwatch chose or pressed, if it is a dialog."""
+
+    @property
+    def title(self) -> str:
+        return "Screen" if self.answer is None else f"Dialog, answered with {self.answer}"
+
+
 class Ending(Record):
     kind: Literal["finished", "timeout", "max_turns", "exit", "error"] = "finished"
     """`exit`: a non-zero status with no known cause. `error`: a cause that `error` names."""
     exit_code: int | None = None
     error: TrialError | None = None
     detail: str = ""
-    """The end of stderr, where that explains the ending."""
+    """The end of stderr or of the screen, where that explains the ending."""
 
 
 class Transcript(Record):
@@ -204,6 +226,8 @@ class Transcript(Record):
     tools: list[str] | None = None
     """The names of those that the agent had, where its CLI tells."""
     permission_mode: str | None = None
+    screens: list[Snapshot] = []
+    """Oldest first. There are none unless it ran in a terminal."""
     dollars: float | None = None
     seconds: float = 0
     notes: list[str] = []
@@ -262,6 +286,7 @@ class Transcript(Record):
                 for model in models
             },
             subagents=[child for part in parts for child in part.subagents],
+            screens=[screen for part in parts for screen in part.screens],
             dollars=sum(filter(None, costs)) if costs and None not in costs else None,
             seconds=sum(part.seconds for part in parts),
             notes=[note for part in parts for note in part.notes],

@@ -1,6 +1,6 @@
 """A fresh repository for each trial: what runs in it, and what is left afterwards."""
 
-from flipwatch.sandbox.process import Command, Finished, Port, Process, Stop
+from flipwatch.sandbox.process import Command, Finished, Port, Process, Pty, Stop
 from flipwatch.sandbox.sandboxes import Sandbox, Sandboxes, remove_kept
 from flipwatch.sandbox.secrets import Secrets
 from flipwatch.sandbox.state import changes_between
@@ -10,6 +10,7 @@ __all__ = [
     "Finished",
     "Port",
     "Process",
+    "Pty",
     "Sandbox",
     "Sandboxes",
     "Secrets",

@@ -1,5 +1,6 @@
 """Runs one command to its end, its deadline or a stop, on the caller's thread."""
 
+import errno
 import math
 import os
 import select
@@ -7,6 +8,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import termios
 import time
 import weakref
 from collections import deque
@@ -15,7 +17,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import IO, Self
 
 from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged
 from flipwatch.sandbox.leftovers import MARK, end_tree
@@ -40,6 +42,16 @@ channel.close()
 for number in _signal.SIGPIPE, _signal.SIGXFSZ:
     _signal.signal(number, _signal.SIG_DFL)
 posix.execv(sys.argv[3], sys.argv[3:])
+"""
+
+# A new session has no controlling terminal until its leader takes one, and Python can run no code
+# between fork and exec in a program with threads.
+_TAKE_TERMINAL = """\
+import _signal, fcntl, posix, sys
+fcntl.ioctl(0, int(sys.argv[1]), 0)
+for number in _signal.SIGPIPE, _signal.SIGXFSZ:
+    _signal.signal(number, _signal.SIG_DFL)
+posix.execv(sys.argv[2], sys.argv[2:])
 """
 
 LineReader = Callable[[str], bool | None]
@@ -114,6 +126,16 @@ class Handover:
 
 
 @dataclass(frozen=True)
+class Pty:
+    """A terminal of the command's own, as its stdin, stdout and stderr."""
+
+    rows: int
+    columns: int
+    draw: Callable[[bytes], None]
+    """Gets all its output, not masked. None is kept: a redraw can take a secret apart."""
+
+
+@dataclass(frozen=True)
 class Command:
     argv: Sequence[str]
     timeout: float = field(kw_only=True)
@@ -140,6 +162,8 @@ class Command:
     """Stdout is appended here, and any stderr to the same name with the suffix `.stderr`."""
     interactive: bool = False
     """In place of `stdin`, it is talked to through `Process.send` and `Process.output`."""
+    pty: Pty | None = None
+    """It is then talked to through `Process.send` and `Process.step`."""
 
     @property
     def online(self) -> bool:
@@ -189,13 +213,19 @@ class Process:
         self._poller = select.poll()
         self._resources = ExitStack()
         self._started, self._started_at = time.monotonic(), time.time()
-        self._child = child = self._resources.enter_context(_spawn(spawn, command))
-        assert child.stdout and child.stderr
-        stdout = self._hear if command.interactive else command.on_line
-        self._streams = {
-            child.stdout.fileno(): self._feeds(self._stdout, stdout, secrets),
-            child.stderr.fileno(): self._feeds(self._stderr, command.on_stderr, secrets),
-        }
+        self._stdin: IO[bytes] | None
+        if command.pty:
+            child = self._start_on(command.pty)
+        else:
+            child = self._resources.enter_context(_spawn(spawn, command))
+            assert child.stdout and child.stderr
+            stdout = self._hear if command.interactive else command.on_line
+            self._stdin = child.stdin
+            self._streams = {
+                child.stdout.fileno(): self._feeds(self._stdout, stdout, secrets),
+                child.stderr.fileno(): self._feeds(self._stderr, command.on_stderr, secrets),
+            }
+        self._child = child
         self._channel = spawn.handover.outer.fileno() if spawn.handover else None
         self._exited = None
         with suppress(AttributeError, OSError):  # Only Linux can wake us at the exit.
@@ -204,8 +234,20 @@ class Process:
         for descriptor in (*self._streams, stop.fileno(), self._channel, self._exited):
             if descriptor is not None:
                 self._poller.register(descriptor, select.POLLIN)
-        if child.stdin:
-            os.set_blocking(child.stdin.fileno(), False)
+        if self._stdin:
+            os.set_blocking(self._stdin.fileno(), False)
+
+    def _start_on(self, pty: Pty) -> subprocess.Popen[bytes]:
+        ours, theirs = os.openpty()
+        with ExitStack() as on_failure, open(theirs, "rb", buffering=0):  # noqa: PTH123
+            on_failure.callback(os.close, ours)
+            termios.tcsetwinsize(theirs, (pty.rows, pty.columns))
+            child = self._resources.enter_context(_spawn(self._spawn, self._command, theirs))
+            self._resources.enter_context(on_failure.pop_all())
+        # A second descriptor, so that typing can end as a pipe's input does, with no hang-up.
+        self._stdin = self._resources.enter_context(os.fdopen(os.dup(ours), "wb", buffering=0))
+        self._streams = {ours: [pty.draw]}
+        return child
 
     def __enter__(self) -> Self:
         return self
@@ -217,14 +259,18 @@ class Process:
 
     def send(self, data: bytes) -> None:
         """To an `interactive` command's stdin. It goes out as the command reads, so none blocks."""
-        assert self._child.stdin, "the command is not interactive"
-        if data and not self._child.stdin.closed:
+        assert self._stdin, "the command is not interactive"
+        if data and not self._stdin.closed:
             self._unsent += data
-            self._poller.register(self._child.stdin, select.POLLOUT)
+            self._poller.register(self._stdin, select.POLLOUT)
+
+    def allow(self, seconds: float) -> None:
+        """Its work is done. If it is still running after so long, it is ended as lingering."""
+        self._grace_ends = min(self._grace_ends, time.monotonic() + seconds)
 
     def output(self) -> Iterator[str]:
         """An `interactive` command's masked lines, until its exit, its deadline or a stop."""
-        while self._unread or self._step():
+        while self._unread or self.step():
             while self._unread:
                 yield self._unread.popleft()
         self.wait()
@@ -235,13 +281,14 @@ class Process:
         """Close its stdin, and see it to its end. Raises Cancelled after a stop."""
         if self._finished:
             return self._finished
-        while self._unsent and self._step():
+        while self._unsent and self.step():
             pass
-        if self._child.stdin:
+        if self._stdin:
             self._stop_sending()
-            self._child.stdin.close()
+            self._unsent.clear()
+            self._stdin.close()
         # Its exit counts, not the end of its output, which a child may hold open.
-        while self._step():
+        while self.step():
             pass
         exit_code = self._child.poll()
         lingered = exit_code is None and self._grace_ends < math.inf
@@ -288,12 +335,13 @@ class Process:
         elif final is not None and reader in self._said_final:
             self._grace_ends = math.inf
 
-    def _step(self) -> bool:
-        """Wait until something happens, and deal with it. False once the wait is over."""
+    def step(self, at_most: float = 60) -> bool:
+        """Wait until something happens, and deal with it. False once the command's time is over."""
         left = min(self._started + self._command.timeout, self._grace_ends) - time.monotonic()
         if self._stop.is_set() or self._child.poll() is not None or left <= 0:
             return False
-        for ready, _ in self._poller.poll(1000 * min(left, 60 if self._exited else _TICK_SECONDS)):
+        seconds = min(left, at_most, math.inf if self._exited else _TICK_SECONDS)
+        for ready, _ in self._poller.poll(1000 * seconds):
             if ready == self._channel and self._spawn.handover:
                 self._spawn.handover.receive()
                 self._poller.unregister(ready)
@@ -304,21 +352,26 @@ class Process:
         return True
 
     def _write(self) -> None:
-        assert self._child.stdin
+        assert self._stdin
         try:
-            del self._unsent[: self._child.stdin.write(self._unsent) or 0]
-        except BrokenPipeError:  # It has stopped listening, and its ending will say why.
+            del self._unsent[: self._stdin.write(self._unsent) or 0]
+        except OSError:  # It has stopped listening, and its ending will say why.
             self._unsent.clear()
         if not self._unsent:
             self._stop_sending()
 
     def _stop_sending(self) -> None:
-        assert self._child.stdin
+        assert self._stdin
         with suppress(KeyError, ValueError):
-            self._poller.unregister(self._child.stdin)
+            self._poller.unregister(self._stdin)
 
     def _read(self, descriptor: int) -> bool:
-        chunk = os.read(descriptor, _CHUNK)
+        try:
+            chunk = os.read(descriptor, _CHUNK)
+        except OSError as error:
+            if error.errno != errno.EIO:  # That is how a terminal's output ends on Linux.
+                raise
+            chunk = b""
         if not chunk:
             del self._streams[descriptor]
             return False
@@ -341,10 +394,14 @@ class Process:
         end_tree(self._child.pid, self._spawn.env[MARK], self._started_at)
 
 
-def _spawn(launch: SpawnArgs, command: Command) -> subprocess.Popen[bytes]:
+def _spawn(launch: SpawnArgs, command: Command, tty: int | None = None) -> subprocess.Popen[bytes]:
     with ExitStack() as stack:
+        argv, output = launch.argv, subprocess.PIPE
         stdin = subprocess.PIPE if command.interactive else subprocess.DEVNULL
-        if command.stdin is not None:
+        if tty is not None:
+            argv = [sys.executable, "-I", "-S", "-c", _TAKE_TERMINAL, str(termios.TIOCSCTTY), *argv]
+            stdin = output = tty
+        elif command.stdin is not None:
             # A nameless file, unlike a pipe, cannot block on a command that never reads it.
             file = stack.enter_context(tempfile.TemporaryFile())
             file.write(command.stdin)
@@ -353,12 +410,12 @@ def _spawn(launch: SpawnArgs, command: Command) -> subprocess.Popen[bytes]:
         inner = [stack.enter_context(launch.handover.inner)] if launch.handover else []
         try:
             return subprocess.Popen(
-                launch.argv,
+                argv,
                 env=launch.env,
                 cwd=launch.cwd,
                 stdin=stdin,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
+                stdout=output,
+                stderr=output,
                 bufsize=0,
                 pass_fds=[each.fileno() for each in inner],
                 start_new_session=True,

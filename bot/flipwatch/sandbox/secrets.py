@@ -22,6 +22,10 @@ _MOST_GROWTH = 64
 """Bytes for each of a secret's own: enough for a colour on every character, escaped twice."""
 _LONGEST_REACH = 128 << 10
 _WINDOW = 16 << 10
+_SHORTEST_SCRAP = 8
+_LONGEST_MARGIN = 16
+_DRAWN = re.compile(r"[^\s\u2500-\u259f]")
+"""A character on a screen that is neither blank nor part of a frame."""
 _STARS = bytes(byte if byte in b"\0\n" else ord("*") for byte in range(256))
 _BROKEN_ESCAPE = re.compile(rb"[\x1b\\%&][\w\\#;\[]{0,24}\Z")
 
@@ -90,6 +94,19 @@ class Secrets:
             return masked.decode(errors="surrogatepass")
         except UnicodeDecodeError:  # A secret that is not UTF-8 matched part of a character.
             return masked.decode(errors="replace")
+
+    def mask_screen(self, text: str) -> str:
+        """Also masks the scraps of a secret that a frame, a cut or a redraw has left."""
+        text = self.mask(text)
+        if not self._values:
+            return text
+        places = [found.start() for found in _DRAWN.finditer(text)]
+        drawn, characters = "".join(text[place] for place in places), list(text)
+        for value in self._values:
+            for start, end in _scraps("".join(_DRAWN.findall(value)), drawn):
+                for place in places[start:end]:
+                    characters[place] = "\0"
+        return re.sub("\0+", MASK.decode(), "".join(characters))
 
     def mask_bytes(self, data: bytes, *, keep_length: bool = False, after: bytes = b"") -> bytes:
         """`keep_length` is for formats that count their bytes. `after` is what came just before."""
@@ -216,6 +233,24 @@ def _merged(spans: Iterator[Span]) -> Iterator[Span]:
         last = max(last, end)
     if last:
         yield first, last
+
+
+def _scraps(secret: str, text: str) -> Iterator[Span]:
+    size = min(_SHORTEST_SCRAP, len(secret))
+    last = len(secret) - size
+    for offset in range(last + 1 if size >= SHORTEST_SECRET else 0):
+        end = 0
+        while (start := text.find(secret[offset : offset + size], max(end - size + 1, 0))) >= 0:
+            end = start + size
+            yield start, end
+            # Its ends may be too short to be known alone, beyond a margin with a line's number.
+            head, tail = secret[:offset], secret[offset + size :]
+            if 0 < len(head) < size:
+                at = text.rfind(head, max(start - len(head) - _LONGEST_MARGIN, 0), start)
+                yield from [(at, at + len(head))] * (at >= 0)
+            if 0 < len(tail) < size:
+                at = text.find(tail, end, end + len(tail) + _LONGEST_MARGIN)
+                yield from [(at, at + len(tail))] * (at >= 0)
 
 
 def _pieces(whole: bytes) -> Iterator[tuple[bytes, bytes]]:

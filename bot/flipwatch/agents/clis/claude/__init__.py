@@ -48,5 +48,6 @@ ADAPTER = Adapter(
     ),
     agent_commands='*"pwd -P >|"*',
     inventory=imported_later(f"{__name__}.inventory:inventory"),
+    modes={"terminal": f"{__name__}.terminal:MODE"},
     launch_corrections=("it now trusts the folder, and approves the tools of MCP servers",),
 )

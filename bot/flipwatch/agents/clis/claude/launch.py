@@ -19,9 +19,25 @@ _OLD_PROJECT_LISTS = ("allowedTools", "history", "mcpContextUris", "ignorePatter
 
 
 def launch(job: Job) -> Launch:
+    started = common_launch(job)
+    args, talks = started.args, job.messages or job.options.tests_permissions
+    args[:0] = ["-p", "--verbose", "--output-format", "stream-json"]
+    started.stdin = job.prompt
+    if job.images or talks:
+        args += ["--input-format", "stream-json"]
+        started.stdin = _message(job.prompt, job)
+    if job.options.tests_permissions:
+        args += job.default("--permission-prompt-tool", "stdio")
+    if talks:
+        started.drive = _converse
+    args += job.args
+    return started
+
+
+def common_launch(job: Job) -> Launch:
+    """What is the same in every mode. It leaves out the user's own arguments."""
     options = job.options
-    args = ["-p", "--verbose", "--output-format", "stream-json"]
-    args += job.default("--model", job.model)
+    args = job.default("--model", job.model)
     args += job.default("--append-system-prompt", job.rules)
     args += job.default("--max-turns", options.max_turns)
     if not job.has_flag("-c", "-r"):
@@ -42,16 +58,7 @@ def launch(job: Job) -> Launch:
         env["CLAUDE_CODE_SHELL_PREFIX"] = prefix = str(job.shell_wrapper)
         # The project's `env` outranks the environment, and this outranks the project.
         args += ["--settings", json.dumps({"env": {"CLAUDE_CODE_SHELL_PREFIX": prefix}})]
-    started = Launch(args, env, job.prompt, settings={".claude.json": _home_settings(job)})
-    if job.images or job.messages or options.tests_permissions:
-        args += ["--input-format", "stream-json"]
-        started.stdin = _message(job.prompt, job)
-    if options.tests_permissions:
-        args += job.default("--permission-prompt-tool", "stdio")
-    if job.messages or options.tests_permissions:
-        started.drive = _converse
-    args += job.args
-    return started
+    return Launch(args, env, settings={".claude.json": _home_settings(job)})
 
 
 def _home_settings(job: Job) -> dict[str, Any]:

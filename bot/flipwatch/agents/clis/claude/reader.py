@@ -22,7 +22,7 @@ KNOWN_TOOLS = (
     r"|LSP?|Monitor|PowerShell|SendMessage|Skill|SlashCommand|T(ask|eam|odo|ool)\w*|Web\w+|Write"
     r"|Cron\w+|\w+Mcp\w+|mcp__.*"
 )
-_NO_MODEL = "<synthetic>"
+NO_MODEL = "<synthetic>"
 _PASSED_OVER = (
     "stream_event",
     "rate_limit_event",
@@ -128,7 +128,7 @@ class ClaudeReader(StreamReader):
 
     def _assistant(self, event: Event, child: str | None) -> None:
         message = event["message"]
-        if message.text("model") == _NO_MODEL:
+        if message.text("model") == NO_MODEL:
             if child is None:
                 self._complaint = (
                     f"{message.content('content')} [{event.text('error')}]".removesuffix(" []")
@@ -183,7 +183,7 @@ class ClaudeReader(StreamReader):
         for _, entries in sessions.added():
             for entry in entries:
                 message = entry["message"]
-                if entry.text("type") != "assistant" or message.text("model") == _NO_MODEL:
+                if entry.text("type") != "assistant" or message.text("model") == NO_MODEL:
                     continue
                 child = self._children.get(entry.text("agentId"))
                 if child and message.text("id") not in self._turns:

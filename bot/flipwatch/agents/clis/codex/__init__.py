@@ -7,6 +7,7 @@ from flipwatch.agents.npm import Package
 from flipwatch.agents.shell_tools import MARKED
 
 _SUMMARY = "You are performing a CONTEXT CHECKPOINT COMPACTION"
+_TITLE = "Generate a concise, single-line task title"
 _NO_TOOL_LIST = "it has no tool list; try `args: [--sandbox, read-only]`"
 
 ADAPTER = Adapter(
@@ -40,7 +41,7 @@ ADAPTER = Adapter(
         patch_command="apply_patch",
     ),
     child_header="x-openai-subagent",
-    is_housekeeping=lambda _, text: text.startswith(_SUMMARY),
+    is_housekeeping=lambda _, text: text.startswith((_SUMMARY, _TITLE)),
     litter=("/tmp/codex-",),
     offers=(
         *("permission_mode", "on_ask", "mcp_servers", "record_hooks", "dry_shell"),
@@ -48,5 +49,6 @@ ADAPTER = Adapter(
     ),
     agent_commands=MARKED,
     inventory=imported_later(f"{__name__}.inventory:inventory"),
+    modes={"terminal": f"{__name__}.terminal:MODE"},
     varying=(r"(?<=Chunk ID: )\w+", r'(?<="chunk_id":")\w+'),
 )

@@ -20,6 +20,18 @@ _FIRST_WITH_HOOK_TRUST_FLAG = (0, 131)
 
 
 def launch(job: Job) -> Launch:
+    started = common_launch(job)
+    if job.options.tests_permissions or job.messages:
+        # `exec` never asks, and takes one prompt.
+        job.require_resume_by_id()
+        started.args, started.drive = ["app-server", *started.args, *job.args], converse
+    else:
+        started.args, started.stdin = _exec_args(job, started.args), job.prompt
+    return started
+
+
+def common_launch(job: Job) -> Launch:
+    """What is the same in every mode. It leaves out the user's own arguments."""
     key = next((job.env[name] for name in KEYS if name in job.env), None)
     started = Launch([], {KEYS[0]: key} if key else {}, settings={_CONFIG: _settings(job)})
     overrides = []
@@ -33,13 +45,7 @@ def launch(job: Job) -> Launch:
     if job.shell_wrapper or job.servers or job.options.tests_permissions:
         # A script cannot search for a deferred tool, whose name the request leaves out.
         overrides += [f'mcp_servers.{name}.omit_tools_from=["deferred"]' for name in _servers(job)]
-    flags = [word for each in overrides for word in ("-c", each)]
-    if job.options.tests_permissions or job.messages:
-        # `exec` never asks, and takes one prompt.
-        job.require_resume_by_id()
-        started.args, started.drive = ["app-server", *flags, *job.args], converse
-    else:
-        started.args, started.stdin = _exec_args(job, flags), job.prompt
+    started.args = [word for each in overrides for word in ("-c", each)]
     return started
 
 
@@ -55,12 +61,16 @@ def _exec_args(job: Job, flags: list[str]) -> list[str]:
     args = ["exec", "--json", "--skip-git-repo-check", *flags]
     for image in job.images:
         args += [f"--image={image.path}"]
-    args += job.default("--model", job.model, unless=["-m"])
+    return [*args, *session_flags(job), *job.args, *(session_command(job) or ["--"]), "-"]
+
+
+def session_flags(job: Job) -> list[str]:
+    args = job.default("--model", job.model, unless=["-m"])
     args += job.default("--cd", job.missing_directory, unless=["-C"])
     if job.trusted and not (job.version and job.version < _FIRST_WITH_HOOK_TRUST_FLAG):
         # Without this it passes over a project's hooks in silence, even in a trusted folder.
         args += job.default("--dangerously-bypass-hook-trust")
-    return [*args, *job.args, *(session_command(job) or ["--"]), "-"]
+    return args
 
 
 def session_command(job: Job) -> list[str]:

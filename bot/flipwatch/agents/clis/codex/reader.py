@@ -55,9 +55,13 @@ class Rollout(StreamReader):
         self._open: Turn | None = None
         self._settled: set[str] = set()
 
+    @staticmethod
+    def thread_of(path: Path) -> str:
+        return path.stem[-_THREAD_ID_LENGTH:]
+
     @classmethod
     def of(cls, path: Path, entries: list[Event]) -> Self:
-        rollout = cls(path.stem[-_THREAD_ID_LENGTH:])
+        rollout = cls(cls.thread_of(path))
         # A forked child's file begins with a copy of its parent's history.
         forked = bool(entries and entries[0]["payload"].text("forked_from_id"))
         starts = [n for n, entry in enumerate(entries) if _starts_own_work(entry, rollout.thread)]

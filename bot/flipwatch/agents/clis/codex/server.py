@@ -17,7 +17,7 @@ _BY_HOOK = re.compile(r"blocked by \w+ hook")
 _BY_RULE = re.compile(r"rejected: |approval required by policy")
 _BY_DEFAULT = re.compile(r"patch rejected|rejected: (blocked by policy|rm -f style)")
 _RAN = re.compile(r"exit(ed with)?[ _]code\W+\d", re.IGNORECASE)
-_SANDBOXES = ("read-only", "workspace-write", "danger-full-access")
+SANDBOXES = ("read-only", "workspace-write", "danger-full-access")
 
 
 class CallsRollout(Rollout):
@@ -163,10 +163,14 @@ def converse(job: Job, process: Process, reader: StreamReader) -> None:
             if not waiting:
                 break
             job.before_message()
-            # What other CLIs call a command is a skill here, and is named with `$`.
-            say(re.sub(r"^/(?!compact$)", "$", waiting.pop(0)), [])
+            say(spelt(waiting.pop(0)), [])
             reader.concluded, reader.awaits_message = False, bool(waiting)
     reader.awaits_message = False
+
+
+def spelt(message: str) -> str:
+    """What other CLIs call a command is a skill here, and is named with `$`."""
+    return re.sub(r"^/(?!compact$)", "$", message)
 
 
 def _thread(job: Job, listed: Event) -> dict[str, Any]:
@@ -182,5 +186,5 @@ def _thread(job: Job, listed: Event) -> dict[str, Any]:
     }
     for word in (job.options.permission_mode or "").split():
         if word != "unset":
-            params["sandbox" if word in _SANDBOXES else "approvalPolicy"] = word
+            params["sandbox" if word in SANDBOXES else "approvalPolicy"] = word
     return {key: value for key, value in params.items() if value}

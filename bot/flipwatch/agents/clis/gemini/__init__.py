@@ -52,5 +52,6 @@ ADAPTER = Adapter(
     ),
     agent_commands='"shopt -u promptvars"*',
     inventory=imported_later(f"{__name__}.inventory:inventory"),
+    modes={"terminal": f"{__name__}.terminal:MODE"},
     varying=(r"(?<=PGID: )\d+",),
 )

@@ -19,8 +19,17 @@ _RULES = ".gemini/extensions/flipwatch-rules"
 
 
 def launch(job: Job) -> Launch:
-    args = ["--output-format", "stream-json"]
-    args += job.default("--model", job.model, unless=["-m"])
+    if job.options.on_ask == "allow" and job.options.permission_mode != "yolo":
+        reason = "headless, Gemini CLI refuses what it would ask; try `permission_mode: yolo`"
+        raise NotJudged(ErrorKind.SETUP, reason)
+    started = common_launch(job)
+    started.args[:0], started.stdin = ["--output-format", "stream-json"], job.prompt
+    return started
+
+
+def common_launch(job: Job) -> Launch:
+    """What is the same in every mode."""
+    args = job.default("--model", job.model, unless=["-m"])
     args += job.default(
         "--resume", job.session and ("latest" if job.options.resume == "latest" else job.session)
     )
@@ -40,7 +49,7 @@ def launch(job: Job) -> Launch:
     }
     wanted = job.rules or (job.home / _RULES).exists()
     settings = {".gemini/settings.json": _settings(job)}
-    started = Launch([*args, *job.args], env, job.prompt, settings, files if wanted else {})
+    started = Launch([*args, *job.args], env, None, settings, files if wanted else {})
     if job.shell_wrapper:
         variables, scripts = through_bash(job.shell_wrapper, job.home)
         started.env |= variables
@@ -52,9 +61,6 @@ def launch(job: Job) -> Launch:
 
 def _approval_flags(job: Job) -> list[str]:
     mode = job.options.permission_mode
-    if job.options.on_ask == "allow" and mode != "yolo":
-        reason = "headless, Gemini CLI refuses what it would ask; try `permission_mode: yolo`"
-        raise NotJudged(ErrorKind.SETUP, reason)
     if not job.options.tests_permissions:
         return job.default("--yolo", unless=["-y", "--approval-mode"])
     return job.default(

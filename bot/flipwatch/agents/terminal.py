@@ -1,0 +1,483 @@
+"""Uses a CLI's own interface as a person would: it types, answers dialogs, and keeps the screen."""
+
+# Patterns have the very signs that are on the screen.
+# ruff: noqa: RUF001
+
+import re
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from flipwatch.agents.adapter import Job
+from flipwatch.agents.events import provider_error
+from flipwatch.agents.home import Sessions
+from flipwatch.agents.screen import COLUMNS, ROWS, Screen
+from flipwatch.agents.stream import DETAIL_LIMIT, StreamReader
+from flipwatch.model.errors import ErrorKind, TrialError
+from flipwatch.model.transcript import Snapshot, ToolCall, Transcript
+from flipwatch.model.trial import ModelRequest
+from flipwatch.sandbox import Command, Finished, Process, Pty, Secrets
+
+State = Literal["idle", "working", "blocked"]
+
+OFFERS = ("screen", "dialogs", "conversation", "permission_mode", "on_ask", "command")
+"""What the driver does for any CLI."""
+REFUSES = {
+    "images": "flipwatch cannot attach one there; let the agent read the file",
+    "max_turns": "its terminal has no limit on turns",
+    "directory: missing": "its terminal would not start",
+    "stream": "it prints no events there; try `screen_contains`",
+}
+REFUSAL = "The user said no."
+KEYS = {"Enter": "\r", "Esc": "\x1b", "Tab": "\t", "Space": " ", "Up": "\x1b[A", "Down": "\x1b[B"}
+MOST_SHOWN = 2_000_000
+"""Characters of one prompt's snapshots."""
+
+_CLEAR_LINE = "\x15"
+_TICK = 0.03
+"""A frame has been drawn once the output has paused for so many seconds."""
+_LONGEST_FRAME = 0.25
+# These are limits on waiting for a signal. Nothing waits for them to pass when all goes well.
+_KEY_SECONDS = 5.0
+_STILL_SECONDS = 3.0
+_LEAVING_SECONDS = 30.0
+
+_CHOSEN = re.compile(r"^[ │]*[❯›●] (?=\S)", re.MULTILINE)
+_CHOOSER = re.compile(
+    r"^[ │]*[❯›●] +\d+\. |\b(esc|enter)\b.{0,12}\b(cancel|confirm|close|continue|select|back)",
+    re.MULTILINE | re.IGNORECASE,
+)
+# Several CLIs tell a terminal how they stand, some only if it says that it knows the code.
+_REPORT = re.compile(r"]7501;state=(\w+)")
+_REPLIES = {"]7501;?": "\x1b]7501;?\x1b\\"}
+_STATES: dict[str, State] = {"working": "working", "blocked": "blocked"}
+
+
+@dataclass(frozen=True)
+class Answer:
+    """To a dialog. Its texts are regular expressions, like those of `Ui`."""
+
+    when: str
+    choose: str
+    """The option to move to."""
+    press: Sequence[str] = ("Enter",)
+    ends_turn: bool = False
+    """The agent then waits for the user."""
+
+
+@dataclass(frozen=True)
+class Ui:
+    """What is particular to one CLI's interface. Patterns are searched for on the screen."""
+
+    box: str
+    """Where the user types. No dialog is open while it shows."""
+    dialog_top: str
+    """A dialog begins at the last of these."""
+    allow: Sequence[Answer]
+    deny: Sequence[Answer]
+    """The first that fits answers a request for permission."""
+    about_command: str
+    """In such a request, when it is for a shell command."""
+    leave: str
+    dialogs: Sequence[Answer] = ()
+    titles: Mapping[State, str] = field(default_factory=dict)
+    """How the window's title starts in each state, for a release that does not report it."""
+    held_by: Mapping[Literal["rule", "hook"], str] = field(default_factory=dict)
+    replies: Mapping[str, str] = field(default_factory=dict)
+    """What the terminal answers to a code."""
+    banner: str = ""
+    """The top of the conversation. Without it in sight, some may have scrolled away."""
+    started: str = ""
+    """It shows its box early, and can be used only once this is there."""
+    busy: str | None = None
+    """It is at work, whatever its state."""
+    local_reply: str | None = None
+    """The answer to a command that it carries out with no change of state."""
+    declined: str | None = None
+    """It says that it will not put the prompt to the model."""
+    modes: Mapping[str, str] = field(default_factory=dict)
+    """What shows each permission mode, if the session files do not tell it."""
+    spell: Callable[[str], str] = str
+    """What to type for a user's step."""
+
+
+@dataclass(frozen=True)
+class _Request:
+    """For permission."""
+
+    text: str
+    settled: set[str]
+    """The calls that had a result by then."""
+
+
+class _Over(Exception):
+    """The program has gone, its time is up, or it cannot be driven any further."""
+
+
+class Terminal:
+    """One prompt's run, with the user's later steps."""
+
+    _process: Process
+
+    def __init__(
+        self,
+        ui: Ui,
+        job: Job,
+        sessions: Sessions,
+        new_reader: Callable[[], StreamReader],
+        secrets: Secrets,
+    ) -> None:
+        self._ui, self._job, self._secrets = ui, job, secrets
+        self._sessions, self._new_reader = sessions, new_reader
+        self._screen = Screen(self._send, self._hear)
+        self._shown = ""
+        self._state: State | None = None
+        self._reports = False
+        self._has_worked = False
+        """Since the last key that set it off."""
+        self._was_refused = False
+        self._drawn = False
+        self._answers = 0
+        self._looked = self._changed = time.monotonic()
+        self._read: tuple[int, StreamReader] = (-1, new_reader())
+        self._requests: list[_Request] = []
+        self._snapshots: list[Snapshot] = []
+        self._talk: set[str] = set()
+        """The lines of the last snapshot that were above the box."""
+        self._cut: str | None = None
+        self._mode: str | None = None
+        self._awaited = "it to start"
+        self._stuck: str | None = None
+        self._finished = False
+
+    def hosting(self, command: Command) -> Command:
+        env = {"TERM": "xterm-256color", "COLORTERM": "truecolor", **command.env}
+        pty = Pty(ROWS, COLUMNS, self._draw)
+        return replace(command, env=env, pty=pty, stdin=None, on_line=None, on_stderr=None)
+
+    def drive(self, process: Process) -> None:
+        self._process, ui, job = process, self._ui, self._job
+        try:
+            self._until(self._has_started)
+            self._mode = next((k for k, v in ui.modes.items() if _find(v, self._shown)), None)
+            self._say(job.prompt)
+            for message in job.messages:
+                if self._so_far().failure:
+                    break
+                job.before_message()
+                self._say(ui.spell(message))
+        except _Over:
+            self._shown = self._screen.visible
+            self._keep_screen()
+            if self._stuck:
+                process.allow(0)
+            return
+        self._finished = True
+        process.allow(_LEAVING_SECONDS)
+        with suppress(_Over):
+            self._type(ui.leave)
+        if self._stuck:
+            process.allow(0)
+
+    def _has_started(self) -> bool:
+        # A setting may hide the sign.
+        return self._at_rest() and bool(
+            _find(self._ui.started, self._screen.text) or self._is_still()
+        )
+
+    def _is_still(self) -> bool:
+        return time.monotonic() - self._changed > _STILL_SECONDS
+
+    def _say(self, text: str) -> None:
+        """Send a message, and see the agent through its answer."""
+        while True:
+            replies = len(self._so_far().transcript.turns)
+            local = self._local_replies() if text.startswith("/") else None
+            self._type(text)
+            self._awaited = "it to answer"
+            self._until(lambda: self._has_answered(replies, local))  # noqa: B023
+            self._keep_screen()
+            if not self._was_refused or self._has_last_word(replies):
+                return
+            # Headless, the model goes on after a refusal, and so the same case must here.
+            text = REFUSAL
+
+    def _type(self, text: str) -> None:
+        self._awaited = "it to take what was typed"
+        text = re.sub(r"[\0-\x08\x0b-\x1f\x7f]", "", text).strip()
+        if _find(r"^\W /", self._box() or ""):  # A command that it did not know was left there.
+            self._send(_CLEAR_LINE)
+        # After a space no list of completions is open, for Enter to choose from.
+        space = " " * bool(re.search(r"(^|\s)[/@$]\S*$|\\$", text))
+        end, empty, seen = _letters(text)[-20:], self._box(), self._answers
+
+        def is_typed() -> bool:
+            box = self._box() or ""
+            return box != empty and (end in _letters(box) or "[Pasted" in box)
+
+        def is_lost() -> bool:
+            """A dialog came in its way."""
+            return self._answers > seen and self._is_still()
+
+        while not is_typed():
+            seen = self._answers
+            self._send(f"\x1b[200~{text}{space}\x1b[201~")
+            self._until(lambda: self._at_rest() and (is_typed() or is_lost()))
+        self._has_worked = self._was_refused = False
+        self._send(KEYS["Enter"])
+
+    def _has_answered(self, replies: int, local: int | None) -> bool:
+        if not self._at_rest():
+            return False
+        # A short turn may come and go between two signals of an early release.
+        return (
+            self._has_worked
+            or self._was_refused
+            or (local is not None and self._local_replies() > local)
+            or self._has_last_word(replies)
+        ) and not self._so_far().awaits_message
+
+    def _has_last_word(self, replies: int) -> bool:
+        reader = self._so_far()
+        new = [turn for turn in reader.transcript.turns[replies:] if turn.subagent is None]
+        return bool(reader.failure or (new and not new[-1].tool_calls))
+
+    def _local_replies(self) -> int:
+        pattern = self._ui.local_reply
+        return len(re.findall(pattern, self._screen.text, re.MULTILINE)) if pattern else 0
+
+    def _so_far(self) -> StreamReader:
+        if (size := self._sessions.size()) != self._read[0]:
+            self._read = size, self._new_reader()
+            self._read[1].recover(self._sessions)
+        return self._read[1]
+
+    def _box(self) -> str | None:
+        found = _find(self._ui.box, self._shown)
+        return found[0] if found else None
+
+    def _is_busy(self) -> bool:
+        return bool(self._ui.busy and _find(self._ui.busy, self._shown))
+
+    def _at_rest(self) -> bool:
+        return self._state in (None, "idle") and self._box() is not None and not self._is_busy()
+
+    def _dialog(self) -> str | None:
+        if self._box() is not None:
+            return None
+        tops = [each.start() for each in re.finditer(self._ui.dialog_top, self._shown, re.M)]
+        return self._shown[tops[-1] if tops else 0 :].strip("\n") or None
+
+    def _until(self, holds: Callable[[], bool]) -> None:
+        self._look()
+        while not holds():
+            if dialog := self._dialog():
+                self._meet(dialog)
+            self._look()
+
+    def _look(self) -> None:
+        """Wait for a whole frame, or for a tick in which there is none."""
+        while True:
+            self._drawn = False
+            if not self._process.step(_TICK):
+                raise _Over
+            now = time.monotonic()
+            overdue = now - self._looked > _LONGEST_FRAME
+            if not self._screen.is_drawing and (overdue or not self._drawn):
+                break
+        self._looked = now
+        if (shown := self._screen.visible) != self._shown:
+            self._shown, self._changed = shown, now
+
+    def _meet(self, dialog: str) -> None:
+        ui, flat = self._ui, " ".join(dialog.replace("│", " ").split())
+        asks = ui.allow if self._job.options.on_ask == "allow" else ui.deny
+        ask = next((each for each in asks if _fits(each, dialog)), None)
+        known = ask or next((each for each in ui.dialogs if _fits(each, dialog)), None)
+        own = next((d for d in self._job.options.dialogs if " ".join(d.when.split()) in flat), None)
+        if not (own or known):
+            is_open = self._state == "blocked" or _CHOOSER.search(dialog)
+            if is_open and self._is_still():
+                self._stuck = "it shows an unknown dialog; answer it with `options.dialogs`"
+                raise _Over
+            return
+        if ask:
+            calls = self._so_far().transcript.tool_calls
+            settled = {call.id for call in calls if call.result is not None}
+            self._requests.append(_Request(dialog, settled))
+        self._answers += 1
+        awaited, self._awaited = self._awaited, "a dialog to take its answer"
+        if own:
+            self._keep(Snapshot(text=dialog, answer=", ".join(own.press)))
+            self._press(own.press)
+            self._was_refused |= ask is not None and own.press[-1] == "Esc"
+        elif known:
+            option = _find(known.choose, dialog)
+            self._keep(Snapshot(text=dialog, answer=f"“{option[0] if option else ''}”"))
+            self._move_to(known.choose)
+            self._press(known.press)
+            self._was_refused |= known.ends_turn
+        self._awaited = awaited
+
+    def _move_to(self, option: str) -> None:
+        while True:
+            dialog = self._dialog() or ""
+            wanted, chosen = _last(option, dialog), _last(_CHOSEN.pattern, dialog)
+            if wanted is None or chosen is None:
+                self._look()
+            elif wanted == chosen:
+                return
+            else:
+                self._key("Down" if wanted > chosen else "Up")
+
+    def _press(self, keys: Sequence[str]) -> None:
+        for key in keys[:-1]:
+            self._key(key)
+        self._has_worked = False
+        # A dialog may pass over a key that comes just as it opens. The next may look the same.
+        while not (self._key(keys[-1]) or self._has_worked):
+            pass
+
+    def _key(self, key: str) -> bool:
+        """Whether the dialog took it. Keys that come together would be read as pasted text."""
+        before, sent = self._dialog(), time.monotonic()
+        self._send(KEYS.get(key, key))
+        while self._dialog() == before:
+            if time.monotonic() - sent > _KEY_SECONDS:
+                return False
+            self._look()
+        return True
+
+    def _send(self, text: str) -> None:
+        self._process.send(text.encode(errors="replace"))
+
+    def _draw(self, data: bytes) -> None:
+        self._drawn = True
+        self._screen.feed(data)
+
+    def _hear(self, code: str) -> None:
+        state = None
+        if reply := self._ui.replies.get(code) or _REPLIES.get(code):
+            self._send(reply)
+        elif report := _REPORT.match(code):
+            self._reports, state = True, _STATES.get(report[1], "idle")
+        elif code.startswith("]0;") and not self._reports:
+            state = next((k for k, v in self._ui.titles.items() if re.match(v, code[3:])), None)
+        if state:
+            self._has_worked |= state == "working" or (self._state, state) == ("blocked", "idle")
+            self._state = state
+
+    def _keep_screen(self) -> None:
+        """It takes the place of the last one, unless the program has since cleared some of that."""
+        text, box = self._screen.text, self._box()
+        if self._screen.lost_text:
+            self._cut = "the screen had more than flipwatch keeps or can read"
+        elif self._screen.is_taken_whole and not _find(self._ui.banner, self._shown):
+            self._cut = "the start of the conversation was no longer on the screen"
+        screens = [each for each in self._snapshots if each.answer is None]
+        if screens and self._talk <= set(text.splitlines()):
+            self._snapshots.remove(screens[-1])
+        self._talk = set((text.rpartition(box)[0] if box else text).splitlines())
+        self._keep(Snapshot(text=text))
+
+    def _keep(self, snapshot: Snapshot) -> None:
+        snapshot.text = self._secrets.mask_screen(re.sub(r"\n{3,}", "\n\n", snapshot.text))
+        snapshot.answer = snapshot.answer and self._secrets.mask_screen(snapshot.answer)
+        self._snapshots.append(snapshot)
+        while len(self._snapshots) > 1 and sum(len(s.text) for s in self._snapshots) > MOST_SHOWN:
+            self._cut = "the screen had more than flipwatch keeps or can read"
+            del self._snapshots[0]
+
+    def conclude(
+        self, reader: StreamReader, done: Finished, requests: list[ModelRequest] | None
+    ) -> Finished:
+        """Tell the reader how it went. Returns `done` with the screen in the place of stderr."""
+        ui, transcript = self._ui, reader.transcript
+        if not (self._finished or self._stuck or done.timed_out):
+            self._shown = self._screen.visible  # It has had its last word since.
+            self._keep_screen()
+        last = self._snapshots[-1].text
+        transcript.screens = self._snapshots
+        transcript.permission_mode = transcript.permission_mode or self._mode
+        if self._cut:
+            transcript.add_gap(["screen"], "cut", self._cut)
+        reader.concluded, reader.last_heard = self._finished, self._sessions.last_written()
+        if requests is None:
+            is_command = self._job.prompt.startswith("/")
+            reader.declined = is_command or bool(ui.declined and _find(ui.declined, last))
+        else:
+            # The agent can write its session files, and a release may change their form.
+            answered = {repr(r.body) for r in requests if r.sender == "main" and r.status == 200}
+            reader.declined = not answered
+            if sum(turn.subagent is None for turn in transcript.turns) < len(answered):
+                detail = "the session file lacks a reply that the model gave"
+                transcript.add_gap(["events", "output"], "unreadable", detail)
+        at_work = self._state == "working" or self._is_busy() or reader.awaits_message
+        if done.timed_out and not at_work:
+            self._stuck = f"time ran out while flipwatch waited for {self._awaited}"
+        elif done.timed_out:
+            reader.waiting_on = reader.waiting_on or _retrying(last)
+        elif done.exit_code == 0 and not self._finished:
+            self._stuck = f"it quit while flipwatch waited for {self._awaited}"
+        if self._stuck and not (self._finished or reader.failure):
+            message = f"{self._stuck}. The screen:\n{_end_of(last)}"
+            reader.failure = TrialError(kind=ErrorKind.UNREADABLE, message=message)
+        return replace(done, stderr=_end_of(last))
+
+    def tell_asks(self, transcript: Transcript) -> None:
+        """Mark the call that each request for permission was for. Call after `finish`."""
+        ui, asked = self._ui, set[str]()
+        for request in self._requests:
+            taken = request.settled | asked
+            calls = [call for call in transcript.tool_calls if call.id not in taken]
+            is_command = bool(_find(ui.about_command, request.text))
+            options = _CHOSEN.search(request.text)
+            subject = _letters(request.text[: options.start() if options else None])
+            ranks = [self._likeness(call, subject, is_command) for call in calls]
+            if not calls or max(ranks) < (False, True, 0):
+                detail = "a request for permission fits no tool call"
+                transcript.add_gap(["events"], "unreadable", detail)
+                continue
+            call = calls[ranks.index(max(ranks))]
+            asked.add(call.id)
+            call.permission = "asked"
+            call.held_by = next((k for k, v in ui.held_by.items() if _find(v, request.text)), None)
+
+    def _likeness(self, call: ToolCall, subject: str, is_command: bool) -> tuple[bool, bool, int]:
+        """Whether the dialog shows all of the call, whether it is of its kind, and how much."""
+        command = call.arguments.get("command") or call.arguments.get("cmd")
+        path = call.target.removeprefix(f"{self._job.cwd}/").removeprefix(f"{self._job.home}/")
+        own = _letters(str(command or path or call.name.rpartition("__")[2]))[:1000]
+        shown = next(size for size in range(len(own), -1, -1) if own[:size] in subject)
+        return bool(own) and shown == len(own), bool(command) == is_command, shown
+
+
+def _find(pattern: str, text: str) -> re.Match[str] | None:
+    return re.search(pattern, text, re.MULTILINE)
+
+
+def _fits(answer: Answer, dialog: str) -> bool:
+    return all(_find(each, dialog) for each in (answer.when, answer.choose, _CHOSEN.pattern))
+
+
+def _last(pattern: str, text: str) -> int | None:
+    """The number of the last line that matches."""
+    lines = (number for number, line in enumerate(text.split("\n")) if re.search(pattern, line))
+    return max(lines, default=None)
+
+
+def _letters(text: str) -> str:
+    """What is left of a text however it was wrapped and framed."""
+    return re.sub(r"[^!-~]", "", text)
+
+
+def _end_of(screen: str) -> str:
+    lines = re.sub(r"([ \u2500-\u259f])\1{3,}", r"\1\1\1", screen).splitlines()
+    return "\n".join(filter(None, lines))[-DETAIL_LIMIT:]
+
+
+def _retrying(screen: str) -> TrialError | None:
+    told = re.findall(r"^.*\b(?:retrying|reconnecting|trying to reach)\b.*", screen, re.I | re.M)
+    return provider_error(told[-1]) if told else None
