@@ -101,6 +101,8 @@ class Job:
     """More for the user to send, each once the last is answered. Only with `conversation`."""
     before_message: Callable[[], None] = lambda: None
     """Call it just before each of them is sent."""
+    before_refusal: Callable[[], None] = lambda: None
+    """Call it before a message that is no step: the one that follows a refusal in a terminal."""
     servers: Mapping[str, list[str]] = field(default_factory=dict)
     """The command of each of `options.mcp_servers`."""
     shell_wrapper: Path | None = None
@@ -198,7 +200,7 @@ class Adapter:
     offers: Collection[str] = ()
     """Which it can do of `permission_mode`, `on_ask`, `plugins`, `mcp_servers`, `record_hooks`,
     `dry_shell`, `command`, `compact`, `dialogs`, `resume: latest` and `resume: fork`;
-    and `conversation`: several messages in one run."""
+    `conversation`: several messages in one run; and `screen`: it keeps a terminal's."""
     agent_commands: str = "*"
     """A shell pattern that tells the agent's own commands from those of hooks and servers."""
     launch_corrections: tuple[str, ...] = ()

@@ -40,6 +40,7 @@ class Ask:
     messages: Sequence[str] = ()
     """More prompts for the same process, if the agent `converses`."""
     before_message: Callable[[], None] = lambda: None
+    before_refusal: Callable[[], None] = lambda: None
 
 
 class Agent(ABC):

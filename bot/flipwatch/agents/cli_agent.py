@@ -140,6 +140,7 @@ class CliAgent(Agent):
             read_settings=partial(own_settings, sandbox),
             messages=ask.messages,
             before_message=ask.before_message,
+            before_refusal=ask.before_refusal,
             servers={
                 name: write_server(sandbox, name, stub)
                 for name, stub in options.mcp_servers.items()

@@ -65,7 +65,7 @@ class Screen:
     """It answers the program's questions about the terminal, as a real one would."""
 
     def __init__(self, reply: Callable[[str], None], on_code: Callable[[str], None]) -> None:
-        """`on_code` gets what draws nothing, less its escape: `]0;a title`, `[?u`."""
+        """`on_code` gets the text of each OSC code, such as `0;the window's title`."""
         self._on_code = on_code
         self._grid = _Grid(reply)
         self._stream = pyte.Stream(self._grid)
@@ -83,7 +83,7 @@ class Screen:
             self._draw(text[done : code.start()])
             done = code.end()
             if code["command"]:
-                self._on_code("]" + code["command"])
+                self._on_code(code["command"])
             elif code["control"] and code["control"][-1] != "m":
                 self._control(code["control"])
         self._draw(text[done:end])
@@ -101,8 +101,6 @@ class Screen:
             self._modes = self._modes | numbers if mode[2] == "h" else self._modes - numbers
         elif scroll := re.fullmatch(r"(\d{0,4})([ST])", code):
             self._grid.scroll(int(scroll[1] or 1), up=scroll[2] == "S")
-        else:
-            self._on_code("[" + code)
 
     @property
     def is_drawing(self) -> bool:

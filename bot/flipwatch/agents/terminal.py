@@ -3,6 +3,7 @@
 # Patterns have the very signs that are on the screen.
 # ruff: noqa: RUF001
 
+import math
 import re
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -32,14 +33,16 @@ REFUSES = {
 }
 REFUSAL = "The user said no."
 KEYS = {"Enter": "\r", "Esc": "\x1b", "Tab": "\t", "Space": " ", "Up": "\x1b[A", "Down": "\x1b[B"}
+ESCAPE = ("Esc",)
 MOST_SHOWN = 2_000_000
 """Characters of one prompt's snapshots."""
 
-_CLEAR_LINE = "\x15"
+_SIGN, _CLEAR_LINE, _BACKSPACE = "=", "\x15", "\x7f"
 _TICK = 0.03
 """A frame has been drawn once the output has paused for so many seconds."""
 _LONGEST_FRAME = 0.25
 # These are limits on waiting for a signal. Nothing waits for them to pass when all goes well.
+_KNOCK_SECONDS = 1.0
 _KEY_SECONDS = 5.0
 _STILL_SECONDS = 3.0
 _LEAVING_SECONDS = 30.0
@@ -50,8 +53,8 @@ _CHOOSER = re.compile(
     re.MULTILINE | re.IGNORECASE,
 )
 # Several CLIs tell a terminal how they stand, some only if it says that it knows the code.
-_REPORT = re.compile(r"]7501;state=(\w+)")
-_REPLIES = {"]7501;?": "\x1b]7501;?\x1b\\"}
+_REPORT = re.compile(r"7501;state=(\w+)")
+_QUERY = "7501;?"
 _STATES: dict[str, State] = {"working": "working", "blocked": "blocked"}
 
 
@@ -85,8 +88,6 @@ class Ui:
     titles: Mapping[State, str] = field(default_factory=dict)
     """How the window's title starts in each state, for a release that does not report it."""
     held_by: Mapping[Literal["rule", "hook"], str] = field(default_factory=dict)
-    replies: Mapping[str, str] = field(default_factory=dict)
-    """What the terminal answers to a code."""
     banner: str = ""
     """The top of the conversation. Without it in sight, some may have scrolled away."""
     started: str = ""
@@ -139,7 +140,8 @@ class Terminal:
         """Since the last key that set it off."""
         self._was_refused = False
         self._drawn = False
-        self._answers = 0
+        self._listens = False
+        """Its box is known to take keys."""
         self._looked = self._changed = time.monotonic()
         self._read: tuple[int, StreamReader] = (-1, new_reader())
         self._requests: list[_Request] = []
@@ -183,9 +185,8 @@ class Terminal:
 
     def _has_started(self) -> bool:
         # A setting may hide the sign.
-        return self._at_rest() and bool(
-            _find(self._ui.started, self._screen.text) or self._is_still()
-        )
+        is_ready = _find(self._ui.started, self._screen.text) or self._is_still()
+        return self._at_rest() and bool(is_ready)
 
     def _is_still(self) -> bool:
         return time.monotonic() - self._changed > _STILL_SECONDS
@@ -202,31 +203,61 @@ class Terminal:
             if not self._was_refused or self._has_last_word(replies):
                 return
             # Headless, the model goes on after a refusal, and so the same case must here.
+            self._job.before_refusal()
             text = REFUSAL
 
     def _type(self, text: str) -> None:
         self._awaited = "it to take what was typed"
         text = re.sub(r"[\0-\x08\x0b-\x1f\x7f]", "", text).strip()
-        if _find(r"^\W /", self._box() or ""):  # A command that it did not know was left there.
-            self._send(_CLEAR_LINE)
         # After a space no list of completions is open, for Enter to choose from.
         space = " " * bool(re.search(r"(^|\s)[/@$]\S*$|\\$", text))
-        end, empty, seen = _letters(text)[-20:], self._box(), self._answers
+        end = _letters(text)[-20:]
 
         def is_typed() -> bool:
-            box = self._box() or ""
+            box = self._box()
             return box != empty and (end in _letters(box) or "[Pasted" in box)
 
-        def is_lost() -> bool:
-            """A dialog came in its way."""
-            return self._answers > seen and self._is_still()
-
-        while not is_typed():
-            seen = self._answers
+        while True:
+            if not self._listens or _find(r"^\W /", self._box()):  # An unknown command stays there.
+                self._knock()
+            empty = self._box()
             self._send(f"\x1b[200~{text}{space}\x1b[201~")
-            self._until(lambda: self._at_rest() and (is_typed() or is_lost()))
+            self._until(lambda: self._at_rest() and (is_typed() or not self._listens))
+            if is_typed():
+                break
+        self._enter(is_typed)
+
+    def _knock(self) -> None:
+        """A box may show before it takes keys. Type a sign until that shows, and clear the line."""
+        signs = self._box().count(_SIGN)
+
+        def is_heard() -> bool:
+            return self._box().count(_SIGN) > signs
+
+        while not is_heard():
+            self._until(self._at_rest)
+            self._send(_SIGN)
+            self._until(is_heard, _KNOCK_SECONDS)
+        self._send(_CLEAR_LINE)
+        self._until(lambda: self._at_rest() and not is_heard())
+        self._listens = True
+
+    def _enter(self, is_typed: Callable[[], bool]) -> None:
         self._has_worked = self._was_refused = False
-        self._send(KEYS["Enter"])
+        lines, local = self._box().count("\n"), self._local_replies()
+
+        def is_taken() -> bool:
+            return self._has_worked or not is_typed() or self._local_replies() > local
+
+        def has_grown() -> bool:
+            return self._box().count("\n") > lines
+
+        while not is_taken():
+            self._send(KEYS["Enter"])
+            self._until(lambda: is_taken() or has_grown())
+            if not is_taken():  # It took an Enter so soon after a paste for a new line.
+                self._send(_BACKSPACE)
+                self._until(lambda: is_taken() or not has_grown())
 
     def _has_answered(self, replies: int, local: int | None) -> bool:
         if not self._at_rest():
@@ -254,25 +285,26 @@ class Terminal:
             self._read[1].recover(self._sessions)
         return self._read[1]
 
-    def _box(self) -> str | None:
+    def _box(self) -> str:
         found = _find(self._ui.box, self._shown)
-        return found[0] if found else None
+        return found[0] if found else ""
 
     def _is_busy(self) -> bool:
         return bool(self._ui.busy and _find(self._ui.busy, self._shown))
 
     def _at_rest(self) -> bool:
-        return self._state in (None, "idle") and self._box() is not None and not self._is_busy()
+        return self._state in (None, "idle") and bool(self._box()) and not self._is_busy()
 
     def _dialog(self) -> str | None:
-        if self._box() is not None:
+        if self._box():
             return None
         tops = [each.start() for each in re.finditer(self._ui.dialog_top, self._shown, re.M)]
         return self._shown[tops[-1] if tops else 0 :].strip("\n") or None
 
-    def _until(self, holds: Callable[[], bool]) -> None:
-        self._look()
-        while not holds():
+    def _until(self, holds: Callable[[], bool], at_most: float = math.inf) -> None:
+        """It answers the dialogs that come meanwhile."""
+        ends = time.monotonic() + at_most
+        while not holds() and time.monotonic() < ends:
             if dialog := self._dialog():
                 self._meet(dialog)
             self._look()
@@ -307,7 +339,7 @@ class Terminal:
             calls = self._so_far().transcript.tool_calls
             settled = {call.id for call in calls if call.result is not None}
             self._requests.append(_Request(dialog, settled))
-        self._answers += 1
+        self._listens &= ask is not None
         awaited, self._awaited = self._awaited, "a dialog to take its answer"
         if own:
             self._keep(Snapshot(text=dialog, answer=", ".join(own.press)))
@@ -316,7 +348,8 @@ class Terminal:
         elif known:
             option = _find(known.choose, dialog)
             self._keep(Snapshot(text=dialog, answer=f"“{option[0] if option else ''}”"))
-            self._move_to(known.choose)
+            if known.press != ESCAPE:
+                self._move_to(known.choose)
             self._press(known.press)
             self._was_refused |= known.ends_turn
         self._awaited = awaited
@@ -359,12 +392,12 @@ class Terminal:
 
     def _hear(self, code: str) -> None:
         state = None
-        if reply := self._ui.replies.get(code) or _REPLIES.get(code):
-            self._send(reply)
+        if code == _QUERY:
+            self._send(f"\x1b]{_QUERY}\x1b\\")
         elif report := _REPORT.match(code):
             self._reports, state = True, _STATES.get(report[1], "idle")
-        elif code.startswith("]0;") and not self._reports:
-            state = next((k for k, v in self._ui.titles.items() if re.match(v, code[3:])), None)
+        elif code.startswith("0;") and not self._reports:
+            state = next((k for k, v in self._ui.titles.items() if re.match(v, code[2:])), None)
         if state:
             self._has_worked |= state == "working" or (self._state, state) == ("blocked", "idle")
             self._state = state
