@@ -59,6 +59,7 @@ class Bench(ExitStack):
     def question(self, prompt="Do it.", *, timeout=180, resume=None, **keys):
         if self.model:
             keys |= {"port": self.port, "requests": lambda: self.model.requests}
+            keys["before_refusal"] = self.model.next_prompt
             if resume:
                 self.model.next_prompt()
         return Ask(prompt, timeout=timeout, options=self.options, resume=resume, **keys)

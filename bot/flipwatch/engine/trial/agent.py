@@ -99,6 +99,7 @@ class Asker:
                 log=stream_path(context.folder, self._prompts),
                 messages=messages,
                 before_message=model.next_message if model else lambda: None,
+                before_refusal=model.next_prompt if model else lambda: None,
             ),
         )
         for transcript in transcripts:
