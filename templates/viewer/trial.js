@@ -43,6 +43,7 @@ function transcriptView(transcript) {
       el("div", { class: turn.child ? "child" : "" }, turn.text && el("div", { class: "said" }, turn.text), turn.calls.map(callView))),
     transcript.left_out > 0 && el("p", { class: "quiet" }, `${transcript.left_out} more turns are in the evidence.`),
     transcript.final && el("div", { class: "said" }, transcript.final),
+    transcript.screens.map(([title, text]) => el("details", {}, el("summary", {}, title), el("pre", { class: "screen" }, text))),
   ];
 }
 

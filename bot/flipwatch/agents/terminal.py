@@ -452,6 +452,8 @@ class Terminal:
             self._stuck = f"time ran out while flipwatch waited for {self._awaited}"
         elif done.timed_out:
             reader.waiting_on = reader.waiting_on or _retrying(last)
+        elif done.exit_code == 1 and last.startswith("bwrap: "):
+            reader.failure = TrialError(kind=ErrorKind.SETUP, message=f"cannot start: {last}")
         elif done.exit_code == 0 and not self._finished:
             self._stuck = f"it quit while flipwatch waited for {self._awaited}"
         if self._stuck and not (self._finished or reader.failure):

@@ -35,6 +35,7 @@ _WORDS: dict[Part, str] = {
     "children": "tool_calls|usage|figures|subagents",
     "results": "result",
     "hooks": "hooks",
+    "screen": "screens",
     "files": "changes|files",
     "git": "commits|uncommitted",
     "stubs": "stub_calls",
@@ -87,12 +88,12 @@ def parts_named(source: str) -> set[Part]:
 
 @cache
 def _undeclared_parts(kind: type) -> set[Part]:
-    """Streams and results are often cut, so they count only for code that names them."""
+    """Streams, results and screens are often cut, so they count only for code that names them."""
     try:
         named = parts_named(inspect.getsource(sys.modules[kind.__module__]))
     except (OSError, TypeError, KeyError):
         return set(_WORDS)
-    return named | (_WORDS.keys() - {"stream", "results"})
+    return named | (_WORDS.keys() - {"stream", "results", "screen"})
 
 
 class Setting(NamedTuple):
@@ -117,6 +118,8 @@ class Grader(Spec):
     shorthand: ClassVar[str | None] = None
     """The option that a value other than a mapping stands for."""
     reads_requests: ClassVar[bool] = False
+    needs: ClassVar[str | None] = None
+    """What not every agent gives: `screen` or `stream`. A cell that lacks it is skipped."""
     looks_at: ClassVar[tuple[Part, ...] | None] = None
     """The parts of the evidence that must be whole for it to conclude an absence. None is all."""
 

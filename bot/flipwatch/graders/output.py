@@ -1,4 +1,4 @@
-"""Graders of what the agent printed: its final text, and its raw event stream."""
+"""Graders of what the agent printed: its final text, its raw event stream, and its screen."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from flipwatch.graders.base import Finding, Grader, Scene, doubted
+from flipwatch.graders.base import Finding, Found, Grader, Scene, cannot_tell, doubted
 from flipwatch.graders.expectations import (
     Count,
     TextTest,
@@ -17,10 +17,20 @@ from flipwatch.graders.expectations import (
     shown,
     value_at,
 )
-from flipwatch.graders.patterns import OneOrMany, TellingPattern, Text, listed, misspelt
+from flipwatch.graders.patterns import (
+    OneOrMany,
+    TellingPattern,
+    Text,
+    around,
+    listed,
+    misspelt,
+    search,
+)
 from flipwatch.model.base import JsonData
 from flipwatch.model.transcript import Gap, is_garbled
 from flipwatch.util.text import count
+
+_BREAK = re.compile(r"[ │]*\n[ │]*")
 
 PromptIndex = Annotated[
     int | None, Field(ge=0, description="Only this one of the trial's prompts, counted from 0.")
@@ -68,6 +78,7 @@ class StreamContains(Grader):
     """The CLI's raw stdout holds a text."""
 
     key = "stream_contains"
+    needs = "stream"
     looks_at = ("stream",)
     shorthand = "text"
     text: Text
@@ -83,6 +94,7 @@ class StreamMatches(Grader):
     """A regular expression matches somewhere in the CLI's raw stdout."""
 
     key = "stream_matches"
+    needs = "stream"
     looks_at = ("stream",)
     shorthand = "pattern"
     pattern: TellingPattern
@@ -92,6 +104,54 @@ class StreamMatches(Grader):
         return TextTest(matches=self.pattern).check_evidence(
             scene, "stdout", scene.stream(self.prompt_index)
         )
+
+
+class ScreenGrader(Grader):
+    needs = "screen"
+    looks_at = ("screen",)
+    ignore_case: bool = False
+    prompt_index: PromptIndex = None
+
+    def screens(self, scene: Scene) -> list[str]:
+        transcripts = scene.transcripts(self.prompt_index)
+        if not all(any(s.text.strip() for s in each.screens) for each in transcripts):
+            raise cannot_tell("no screen was kept")
+        return [screen.text for each in transcripts for screen in each.screens]
+
+    def apply(self, test: TextTest, scene: Scene) -> Finding:
+        screens = self.screens(scene)
+        # The program has wrapped its lines, between words or within one.
+        texts = ["\n\n".join(_BREAK.sub(joint, each) for each in screens) for joint in (" ", "")]
+        texts.insert(0, "\n\n".join(screens))
+        holding = [text for text in texts if test.holds(text)] if test.is_local else []
+        return test.check_evidence(scene, "the screen", (holding or texts)[0])
+
+
+class ScreenContains(ScreenGrader):
+    """The terminal showed a text, however it was wrapped."""
+
+    key = "screen_contains"
+    shorthand = "text"
+    text: Text
+
+    def check(self, scene: Scene) -> Finding:
+        shown, words = "\n".join(self.screens(scene)), self.text.split()
+        gap = f"(?:{_BREAK.pattern})?"
+        pattern = r"[\s│]+".join(gap.join(map(re.escape, word)) for word in words)
+        if span := search(pattern, shown, ignore_case=self.ignore_case):
+            return Found(True, f"the screen has {around(shown, *span)}")
+        return self.apply(TextTest(contains=self.text, ignore_case=self.ignore_case), scene)
+
+
+class ScreenMatches(ScreenGrader):
+    """A regular expression matches somewhere in what the terminal showed."""
+
+    key = "screen_matches"
+    shorthand = "pattern"
+    pattern: TellingPattern
+
+    def check(self, scene: Scene) -> Finding:
+        return self.apply(TextTest(matches=self.pattern, ignore_case=self.ignore_case), scene)
 
 
 def _is_one_document(stream: str) -> bool:
@@ -113,6 +173,7 @@ class StreamEvent(Grader):
     """The CLI printed a JSON event with given values and keys."""
 
     key = "stream_event"
+    needs = "stream"
     looks_at = ("stream",)
     where: dict[str, JsonData] = {}
     """Places in the event, such as `usage.output_tokens`, and their values."""

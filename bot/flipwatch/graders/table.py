@@ -53,6 +53,8 @@ _BUILT_IN: tuple[type[Grader], ...] = (
     output.StreamContains,
     output.StreamMatches,
     output.StreamEvent,
+    output.ScreenContains,
+    output.ScreenMatches,
     tools.ToolCalled,
     tools.ToolNotCalled,
     tools.ToolOrder,

@@ -21,6 +21,7 @@ MOST_NEW = 5
 MOST_FINDINGS = 10
 
 MOST_LINES = 12
+MOST_SCREENS, MOST_SCREEN_LINES = 4, 40
 MOST_DIFF_LINES = 120
 LONGEST_LINE = 300
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
@@ -268,6 +269,17 @@ def _print_transcript(transcript: Transcript, most: int | None) -> None:
                 show(Styled("\n".join(_lines(call.result, most)), "dim"), indent=indent + 2)
     if transcript.final_text.strip() not in ("", *(turn.text.strip() for turn in transcript.turns)):
         show("\n".join(_lines(transcript.final_text, most)), indent=2)
+    screens = transcript.screens[-MOST_SCREENS:] if most else transcript.screens
+    if earlier := len(transcript.screens) - len(screens):
+        show(Styled(f"… {count(earlier, 'earlier screen')}; --full shows all", "dim"))
+    for screen in screens:
+        show(Styled(screen.title, "bold"))
+        # A screen's news is at its foot.
+        lines = screen.text.splitlines()
+        if most and len(lines) > MOST_SCREEN_LINES:
+            rest = count(len(lines) - MOST_SCREEN_LINES, "earlier line")
+            lines = [f"… {rest}; --full shows all", *lines[-MOST_SCREEN_LINES:]]
+        show("\n".join(lines), indent=2)
 
 
 def _describe_request(request: ModelRequest) -> str:

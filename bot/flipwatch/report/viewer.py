@@ -183,6 +183,8 @@ def _transcript(transcript: Transcript, clip: "_Allowance") -> dict[str, Any]:
         }
         for turn in transcript.turns[:MOST_ITEMS]
     ]
+    # The last screen matters most, so it gets its share of the text first.
+    screens = [[s.title, clip(s.text)] for s in transcript.screens[::-1][:MOST_ITEMS]][::-1]
     left_out = max(len(transcript.turns) - MOST_ITEMS, 0)
     return {
         "role": transcript.role,
@@ -190,6 +192,7 @@ def _transcript(transcript: Transcript, clip: "_Allowance") -> dict[str, Any]:
         "turns": turns,
         "final": final,
         "left_out": left_out,
+        "screens": screens,
     }
 
 
