@@ -1,6 +1,6 @@
 """From an agent's entry in flipwatch.yaml to something that can be asked."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from flipwatch.agents.agent import Agent, fill_in
@@ -58,13 +58,20 @@ def prepare(
 
 
 def unsupported(
-    spec: AgentSpec, options: Options, rules: str | None = None, script: list[Step] | None = None
+    spec: AgentSpec,
+    options: Options,
+    rules: str | None = None,
+    script: list[Step] | None = None,
+    needs: Iterable[str] = (),
 ) -> str | None:
-    """Why an agent cannot run a case with these options. It installs nothing."""
+    """Why an agent cannot run a case with these options, and graders with these `needs`. It installs nothing."""
     used = [*options.model_dump(exclude_defaults=True), f"directory: {options.directory}"]
     used += [f"resume: {options.resume}"]
     used += ["rules"] if rules else []
     used += [step.action for step in script or ()]
+    used += needs
+    if "screen" in used and not (spec.team or (spec.cli and "screen" in adapter_of(spec).offers)):
+        return "only an agent with `mode: terminal` has a screen to grade"
     if spec.cli:
         adapter = adapter_of(spec)
         tools = [*(options.allow_tools or []), *options.deny_tools]

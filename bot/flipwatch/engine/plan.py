@@ -157,8 +157,10 @@ def reason_to_skip(suite: Suite, cell: CaseCell) -> str | None:
         arm.options.follow_ups or any(step.message for step in arm.script or ()) for arm in arms
     ):
         return "a team takes no follow-up prompts"
+    graders = (each for entry in case.graders for each in parse_grader(entry).walk())
+    needs = [grader.needs for grader in graders if grader.needs]
     reasons = (
-        unsupported(spec, arm.options, arm.rules, arm.script)
+        unsupported(spec, arm.options, arm.rules, arm.script, needs)
         for spec in members(suite, cell.spec)
         for arm in arms
     )
