@@ -64,7 +64,7 @@ def unsupported(
     script: list[Step] | None = None,
     needs: Iterable[str] = (),
 ) -> str | None:
-    """Why an agent cannot run a case with these options, and graders with these `needs`. It installs nothing."""
+    """Why an agent cannot run a case with these options and graders' needs. It installs nothing."""
     used = [*options.model_dump(exclude_defaults=True), f"directory: {options.directory}"]
     used += [f"resume: {options.resume}"]
     used += ["rules"] if rules else []

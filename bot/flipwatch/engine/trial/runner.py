@@ -80,6 +80,7 @@ def _describe(ending: Ending, timeout: float) -> str:
         return "ran out of turns"
     code = ending.exit_code
     how = f"was killed by signal {-code}" if code and code < 0 else f"exited {code}"
+    how = "crashed" if code is None else how
     detail = " ".join(ending.detail.split())[-300:]
     return f"{how}: {detail}" if detail else how
 
