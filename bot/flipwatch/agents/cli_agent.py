@@ -95,8 +95,7 @@ class CliAgent(Agent):
         reader.take_losses(done)
         reader.recover(sessions)
         requests = ask.requests()[earlier:] if ask.requests else None
-        if terminal:
-            done = terminal.conclude(reader, done, requests)
+        process = terminal.conclude(reader, done, requests) if terminal else process_ending(done)
         if job.shell_wrapper:
             record_hook_runs(sandbox, reader.transcript)
         transcript = reader.finish()
@@ -106,7 +105,6 @@ class CliAgent(Agent):
         transcript.final_text = self._secrets.mask(transcript.final_text)
         for turn in transcript.turns:
             turn.text = self._secrets.mask(turn.text)
-        process = process_ending(done)
         if ask.port:
             seen = scripted_fault(requests or [])
         else:

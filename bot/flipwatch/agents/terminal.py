@@ -15,9 +15,9 @@ from flipwatch.agents.adapter import Job
 from flipwatch.agents.events import provider_error
 from flipwatch.agents.home import Sessions
 from flipwatch.agents.screen import COLUMNS, ROWS, Screen
-from flipwatch.agents.stream import DETAIL_LIMIT, StreamReader
+from flipwatch.agents.stream import DETAIL_LIMIT, StreamReader, process_ending
 from flipwatch.model.errors import ErrorKind, TrialError
-from flipwatch.model.transcript import Snapshot, ToolCall, Transcript
+from flipwatch.model.transcript import Ending, Snapshot, ToolCall, Transcript
 from flipwatch.model.trial import ModelRequest
 from flipwatch.sandbox import Command, Finished, Process, Pty, Secrets
 
@@ -98,6 +98,8 @@ class Ui:
     """The answer to a command that it carries out with no change of state."""
     declined: str | None = None
     """It says that it will not put the prompt to the model."""
+    crashed: str | None = None
+    """It shows this in the place of its interface, though its process may live on."""
     modes: Mapping[str, str] = field(default_factory=dict)
     """What shows each permission mode, if the session files do not tell it."""
     spell: Callable[[str], str] = str
@@ -152,7 +154,7 @@ class Terminal:
         self._mode: str | None = None
         self._awaited = "it to start"
         self._stuck: str | None = None
-        self._finished = False
+        self._finished = self._has_crashed = False
 
     def hosting(self, command: Command) -> Command:
         env = {"TERM": "xterm-256color", "COLORTERM": "truecolor", **command.env}
@@ -173,14 +175,14 @@ class Terminal:
         except _Over:
             self._shown = self._screen.visible
             self._keep_screen()
-            if self._stuck:
+            if self._stuck or self._has_crashed:
                 process.allow(0)
             return
         self._finished = True
         process.allow(_LEAVING_SECONDS)
         with suppress(_Over):
             self._type(ui.leave)
-        if self._stuck:
+        if self._stuck or self._has_crashed:
             process.allow(0)
 
     def _has_started(self) -> bool:
@@ -330,6 +332,9 @@ class Terminal:
         known = ask or next((each for each in ui.dialogs if _fits(each, dialog)), None)
         own = next((d for d in self._job.options.dialogs if " ".join(d.when.split()) in flat), None)
         if not (own or known):
+            if ui.crashed and _find(ui.crashed, self._screen.text) and self._is_still():
+                self._has_crashed = True
+                raise _Over
             is_open = self._state == "blocked" or _CHOOSER.search(dialog)
             if is_open and self._is_still():
                 self._stuck = "it shows an unknown dialog; answer it with `options.dialogs`"
@@ -425,8 +430,8 @@ class Terminal:
 
     def conclude(
         self, reader: StreamReader, done: Finished, requests: list[ModelRequest] | None
-    ) -> Finished:
-        """Tell the reader how it went. Returns `done` with the screen in the place of stderr."""
+    ) -> Ending:
+        """Tell the reader how it went. Returns what `process_ending` does, with the screen."""
         ui, transcript = self._ui, reader.transcript
         if not (self._finished or self._stuck or done.timed_out):
             self._shown = self._screen.visible  # It has had its last word since.
@@ -456,10 +461,13 @@ class Terminal:
             reader.failure = TrialError(kind=ErrorKind.SETUP, message=f"cannot start: {last}")
         elif done.exit_code == 0 and not self._finished:
             self._stuck = f"it quit while flipwatch waited for {self._awaited}"
-        if self._stuck and not (self._finished or reader.failure):
+        if self._stuck and not (self._finished or reader.failure or reader.waiting_on):
             message = f"{self._stuck}. The screen:\n{_end_of(last)}"
             reader.failure = TrialError(kind=ErrorKind.UNREADABLE, message=message)
-        return replace(done, stderr=_end_of(last))
+        if self._has_crashed and ui.crashed:
+            crash = _find(ui.crashed, last)
+            return Ending(kind="exit", detail=_end_of(last[crash.start() if crash else 0 :][:280]))
+        return process_ending(replace(done, stderr=_end_of(last)))
 
     def tell_asks(self, transcript: Transcript) -> None:
         """Mark the call that each request for permission was for. Call after `finish`."""

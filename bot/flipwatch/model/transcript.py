@@ -203,6 +203,7 @@ class Ending(Record):
     kind: Literal["finished", "timeout", "max_turns", "exit", "error"] = "finished"
     """`exit`: a non-zero status with no known cause. `error`: a cause that `error` names."""
     exit_code: int | None = None
+    """An `exit` has none where a terminal's interface crashed and its process lived on."""
     error: TrialError | None = None
     detail: str = ""
     """The end of stderr or of the screen, where that explains the ending."""

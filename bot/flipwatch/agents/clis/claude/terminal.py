@@ -41,6 +41,7 @@ UI = Ui(
     leave="/exit",
     banner=r"Claude Code v\d",
     busy=r"esc to interrupt",
+    crashed=r"^ +ERROR +\S",
     declined=r"blocked by hook",
 )
 
