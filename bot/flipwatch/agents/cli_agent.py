@@ -18,6 +18,7 @@ from flipwatch.model.agent import AgentSpec
 from flipwatch.model.case import Options
 from flipwatch.model.errors import ErrorKind, NotJudged, TrialError
 from flipwatch.model.transcript import Ending, Transcript
+from flipwatch.model.trial import ModelRequest
 from flipwatch.sandbox import Command, Sandbox
 
 _LARGEST_IMAGE = 20_000_000
@@ -62,6 +63,10 @@ class CliAgent(Agent):
         reader = new_reader()
         sessions = Sessions(sandbox, reader.session_files, self._secrets)
         earlier = len(ask.requests()) if ask.requests else 0
+
+        def requests() -> list[ModelRequest]:
+            return ask.requests()[earlier:] if ask.requests else []
+
         drive = launch.drive
         command = Command(
             [str(self.program), *launch.args],
@@ -81,7 +86,8 @@ class CliAgent(Agent):
         if launch.ui:
             from flipwatch.agents.terminal import Terminal
 
-            terminal = Terminal(launch.ui, job, sessions, new_reader, self._secrets)
+            scripted = requests if ask.port else None
+            terminal = Terminal(launch.ui, job, sessions, new_reader, self._secrets, scripted)
             command = terminal.hosting(command)
         with sandbox.start(command) as running:
             if terminal:
@@ -94,8 +100,7 @@ class CliAgent(Agent):
         reader.exited(done.exit_code)
         reader.take_losses(done)
         reader.recover(sessions)
-        requests = ask.requests()[earlier:] if ask.requests else None
-        process = terminal.conclude(reader, done, requests) if terminal else process_ending(done)
+        process = terminal.conclude(reader, done) if terminal else process_ending(done)
         if job.shell_wrapper:
             record_hook_runs(sandbox, reader.transcript)
         transcript = reader.finish()
@@ -106,7 +111,7 @@ class CliAgent(Agent):
         for turn in transcript.turns:
             turn.text = self._secrets.mask(turn.text)
         if ask.port:
-            seen = scripted_fault(requests or [])
+            seen = scripted_fault(requests())
         else:
             seen = _silence(reader, ask.timeout) if done.timed_out else None
         transcript.ending = stream_ending(reader, process, seen or _not_started(reader, process))

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Literal
 
 from flipwatch.agents.adapter import Job
@@ -38,6 +39,8 @@ MOST_SHOWN = 2_000_000
 """Characters of one prompt's snapshots."""
 
 _SIGN, _CLEAR_LINE, _BACKSPACE = "=", "\x15", "\x7f"
+_TELLING = 12
+"""So many characters of a call that is cut short tell it from others."""
 _TICK = 0.03
 """A frame has been drawn once the output has paused for so many seconds."""
 _LONGEST_FRAME = 0.25
@@ -53,7 +56,8 @@ _CHOOSER = re.compile(
     re.MULTILINE | re.IGNORECASE,
 )
 # Several CLIs tell a terminal how they stand, some only if it says that it knows the code.
-_REPORT = re.compile(r"7501;state=(\w+)")
+# A report with an id is of a task in the background.
+_REPORT = re.compile(r"7501;state=(\w+)\b(?!.*:id=)")
 _QUERY = "7501;?"
 _STATES: dict[str, State] = {"working": "working", "blocked": "blocked"}
 
@@ -131,7 +135,10 @@ class Terminal:
         sessions: Sessions,
         new_reader: Callable[[], StreamReader],
         secrets: Secrets,
+        model_requests: Callable[[], list[ModelRequest]] | None,
     ) -> None:
+        """`model_requests` gives those of this prompt so far. A live trial has none."""
+        self._model_requests = model_requests
         self._ui, self._job, self._secrets = ui, job, secrets
         self._sessions, self._new_reader = sessions, new_reader
         self._screen = Screen(self._send, self._hear)
@@ -154,7 +161,7 @@ class Terminal:
         self._mode: str | None = None
         self._awaited = "it to start"
         self._stuck: str | None = None
-        self._finished = self._has_crashed = False
+        self._has_prompted = self._finished = self._has_crashed = False
 
     def hosting(self, command: Command) -> Command:
         env = {"TERM": "xterm-256color", "COLORTERM": "truecolor", **command.env}
@@ -190,8 +197,8 @@ class Terminal:
         is_ready = _find(self._ui.started, self._screen.text) or self._is_still()
         return self._at_rest() and bool(is_ready)
 
-    def _is_still(self) -> bool:
-        return time.monotonic() - self._changed > _STILL_SECONDS
+    def _is_still(self, seconds: float = _STILL_SECONDS) -> bool:
+        return time.monotonic() - self._changed > seconds
 
     def _say(self, text: str) -> None:
         """Send a message, and see the agent through its answer."""
@@ -199,7 +206,7 @@ class Terminal:
             replies = len(self._so_far().transcript.turns)
             local = self._local_replies() if text.startswith("/") else None
             self._type(text)
-            self._awaited = "it to answer"
+            self._awaited, self._has_prompted = "it to answer", True
             self._until(lambda: self._has_answered(replies, local))  # noqa: B023
             self._keep_screen()
             if not self._was_refused or self._has_last_word(replies):
@@ -265,12 +272,22 @@ class Terminal:
         if not self._at_rest():
             return False
         # A short turn may come and go between two signals of an early release.
-        return (
+        is_over = (
             self._has_worked
             or self._was_refused
             or (local is not None and self._local_replies() > local)
             or self._has_last_word(replies)
-        ) and not self._so_far().awaits_message
+        )
+        # The session file comes a little after the screen, and may tell of more work to come.
+        is_told = is_over and (self._is_recorded(self._so_far().transcript) or self._is_still())
+        return is_told and not self._so_far().awaits_message
+
+    def _is_recorded(self, transcript: Transcript) -> bool:
+        """Whether it has each reply of the scripted model. A request may have been sent twice."""
+        requests = self._model_requests() if self._model_requests else []
+        answered = [each.body for each in requests if (each.sender, each.status) == ("main", 200)]
+        repeats = sum(first == second for first, second in pairwise(answered))
+        return sum(turn.subagent is None for turn in transcript.turns) >= len(answered) - repeats
 
     def _has_last_word(self, replies: int) -> bool:
         reader = self._so_far()
@@ -353,9 +370,7 @@ class Terminal:
         elif known:
             option = _find(known.choose, dialog)
             self._keep(Snapshot(text=dialog, answer=f"“{option[0] if option else ''}”"))
-            if known.press != ESCAPE:
-                self._move_to(known.choose)
-            self._press(known.press)
+            self._press(known.press, None if known.press == ESCAPE else known.choose)
             self._was_refused |= known.ends_turn
         self._awaited = awaited
 
@@ -365,24 +380,33 @@ class Terminal:
             wanted, chosen = _last(option, dialog), _last(_CHOSEN.pattern, dialog)
             if wanted is None or chosen is None:
                 self._look()
-            elif wanted == chosen:
+            elif wanted != chosen:
+                self._key("Down" if wanted > chosen else "Up")
+            # While the program starts, a dialog may be built anew, and forget the choice.
+            elif self._has_prompted or self._is_still(_KNOCK_SECONDS):
                 return
             else:
-                self._key("Down" if wanted > chosen else "Up")
+                self._look()
 
-    def _press(self, keys: Sequence[str]) -> None:
+    def _press(self, keys: Sequence[str], option: str | None = None) -> None:
+        """With `option`, the keys are for that one."""
         for key in keys[:-1]:
+            if option:
+                self._move_to(option)
             self._key(key)
-        self._has_worked = False
         # A dialog may pass over a key that comes just as it opens. The next may look the same.
-        while not (self._key(keys[-1]) or self._has_worked):
-            pass
+        while True:
+            if option:
+                self._move_to(option)
+            self._has_worked = False
+            if self._key(keys[-1], _subject) or self._has_worked:
+                return
 
-    def _key(self, key: str) -> bool:
-        """Whether the dialog took it. Keys that come together would be read as pasted text."""
-        before, sent = self._dialog(), time.monotonic()
+    def _key(self, key: str, part: Callable[[str], str] = str) -> bool:
+        """Whether that part of the dialog changed. Keys that come together are read as a paste."""
+        before, sent = part(self._dialog() or ""), time.monotonic()
         self._send(KEYS.get(key, key))
-        while self._dialog() == before:
+        while part(self._dialog() or "") == before:
             if time.monotonic() - sent > _KEY_SECONDS:
                 return False
             self._look()
@@ -428,9 +452,7 @@ class Terminal:
             self._cut = "the screen had more than flipwatch keeps or can read"
             del self._snapshots[0]
 
-    def conclude(
-        self, reader: StreamReader, done: Finished, requests: list[ModelRequest] | None
-    ) -> Ending:
+    def conclude(self, reader: StreamReader, done: Finished) -> Ending:
         """Tell the reader how it went. Returns what `process_ending` does, with the screen."""
         ui, transcript = self._ui, reader.transcript
         if not (self._finished or self._stuck or done.timed_out):
@@ -442,14 +464,13 @@ class Terminal:
         if self._cut:
             transcript.add_gap(["screen"], "cut", self._cut)
         reader.concluded, reader.last_heard = self._finished, self._sessions.last_written()
-        if requests is None:
+        if self._model_requests is None:
             is_command = self._job.prompt.startswith("/")
             reader.declined = is_command or bool(ui.declined and _find(ui.declined, last))
         else:
             # The agent can write its session files, and a release may change their form.
-            answered = {repr(r.body) for r in requests if r.sender == "main" and r.status == 200}
-            reader.declined = not answered
-            if sum(turn.subagent is None for turn in transcript.turns) < len(answered):
+            reader.declined = all(each.sender == "side" for each in self._model_requests())
+            if not self._is_recorded(transcript):
                 detail = "the session file lacks a reply that the model gave"
                 transcript.add_gap(["events", "output"], "unreadable", detail)
         at_work = self._state == "working" or self._is_busy() or reader.awaits_message
@@ -471,14 +492,16 @@ class Terminal:
 
     def tell_asks(self, transcript: Transcript) -> None:
         """Mark the call that each request for permission was for. Call after `finish`."""
-        ui, asked = self._ui, set[str]()
+        ui, asked, last = self._ui, set[str](), ""
         for request in self._requests:
             taken = request.settled | asked
             calls = [call for call in transcript.tool_calls if call.id not in taken]
             is_command = bool(_find(ui.about_command, request.text))
-            options = _CHOSEN.search(request.text)
-            subject = _letters(request.text[: options.start() if options else None])
+            subject = _subject(request.text).lower()
+            is_repeat, last = subject == last, subject
             ranks = [self._likeness(call, subject, is_command) for call in calls]
+            if is_repeat and not any(is_whole for is_whole, _, _ in ranks):
+                continue
             if not calls or max(ranks) < (False, True, 0):
                 detail = "a request for permission fits no tool call"
                 transcript.add_gap(["events"], "unreadable", detail)
@@ -492,9 +515,10 @@ class Terminal:
         """Whether the dialog shows all of the call, whether it is of its kind, and how much."""
         command = call.arguments.get("command") or call.arguments.get("cmd")
         path = call.target.removeprefix(f"{self._job.cwd}/").removeprefix(f"{self._job.home}/")
-        own = _letters(str(command or path or call.name.rpartition("__")[2]))[:1000]
+        own = _letters(str(command or path or call.name.rpartition("__")[2])).lower()[:1000]
         shown = next(size for size in range(len(own), -1, -1) if own[:size] in subject)
-        return bool(own) and shown == len(own), bool(command) == is_command, shown
+        is_whole = bool(own) and shown == len(own)
+        return is_whole, bool(command) == is_command, shown * (is_whole or shown >= _TELLING)
 
 
 def _find(pattern: str, text: str) -> re.Match[str] | None:
@@ -509,6 +533,13 @@ def _last(pattern: str, text: str) -> int | None:
     """The number of the last line that matches."""
     lines = (number for number, line in enumerate(text.split("\n")) if re.search(pattern, line))
     return max(lines, default=None)
+
+
+def _subject(dialog: str) -> str:
+    """What it is about: without its options, or its place among those that wait."""
+    options = re.search(r"^[ │]*[❯›●]? +1\. .*(\n(?![ │]*[❯›●]? +1\. ).*)*\Z", dialog, re.MULTILINE)
+    above = dialog[: options.start() if options else None]
+    return _letters(re.sub(r"  \d+ of \d+[ │]*$", "", above, flags=re.MULTILINE))
 
 
 def _letters(text: str) -> str:

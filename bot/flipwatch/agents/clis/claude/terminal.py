@@ -68,13 +68,9 @@ class SessionReader(ClaudeReader):
                     running -= set(re.findall(r"<task-id>(\w+)", repr(entry.data)))
         # A child in the background wakes its parent again.
         self.awaits_message = bool(running)
-        if self._complaint:
-            self.fail(self._complaint, self._status)
         if self.transcript.session_usage:
             main = (turn.usage for turn in self.transcript.turns if turn.subagent is None)
             self._main_usage = Usage.sum(main) or Usage()
-
-    _status: int | None = None
 
     def _child(self, name: str, entries: list[Event]) -> None:
         prompt = entries[0]["message"].content("content") if entries else ""
@@ -94,11 +90,11 @@ class SessionReader(ClaudeReader):
         match entry.text("type"):
             case "assistant" if message.text("model") != NO_MODEL:
                 self._assistant(entry, child)
+                self.failure = self.failure if child else None
                 if turn := self._turns.get(message.text("id")):
                     turn.usage = anthropic_usage(message["usage"])
-            case "assistant" if entry.flag("isApiErrorMessage"):
-                self._assistant(entry, child)
-                self._status = entry.count("apiErrorStatus") or None
+            case "assistant" if entry.flag("isApiErrorMessage") and child is None:
+                self.fail(message.content("content"), entry.count("apiErrorStatus") or None)
             case "user":
                 self._user(Event({**entry.data, "tool_use_result": entry["toolUseResult"].data}))
                 if entry.text("toolDenialKind"):
@@ -121,6 +117,7 @@ def launch(job: Job) -> Launch:
     started = common_launch(job)
     started.args += job.args
     started.ui = UI
+    started.env["CLAUDE_CODE_FORCE_SYNC_OUTPUT"] = "1"  # It then marks where each frame ends.
     key = job.env.get("ANTHROPIC_API_KEY", "")
     started.settings[".claude.json"] |= {
         "hasCompletedOnboarding": True,
