@@ -34,7 +34,6 @@ REFUSES = {
 }
 REFUSAL = "The user said no."
 KEYS = {"Enter": "\r", "Esc": "\x1b", "Tab": "\t", "Space": " ", "Up": "\x1b[A", "Down": "\x1b[B"}
-ESCAPE = ("Esc",)
 MOST_SHOWN = 2_000_000
 """Characters of one prompt's snapshots."""
 
@@ -52,7 +51,8 @@ _LEAVING_SECONDS = 30.0
 
 _CHOSEN = re.compile(r"^[ │]*[❯›●] (?=\S)", re.MULTILINE)
 _CHOOSER = re.compile(
-    r"^[ │]*[❯›●] +\d+\. |\b(esc|enter)\b.{0,12}\b(cancel|confirm|close|continue|select|back)",
+    r"^[ │]*[❯›●] +\d+\. "
+    r"|\b(esc|enter)\b.{0,12}\b(cancel|confirm|close|continue|select|back|decline)",
     re.MULTILINE | re.IGNORECASE,
 )
 # Several CLIs tell a terminal how they stand, some only if it says that it knows the code.
@@ -67,8 +67,8 @@ class Answer:
     """To a dialog. Its texts are regular expressions, like those of `Ui`."""
 
     when: str
-    choose: str
-    """The option to move to."""
+    choose: str | None = None
+    """The option to move to before the keys are pressed."""
     press: Sequence[str] = ("Enter",)
     ends_turn: bool = False
     """The agent then waits for the user."""
@@ -161,7 +161,7 @@ class Terminal:
         self._mode: str | None = None
         self._awaited = "it to start"
         self._stuck: str | None = None
-        self._has_prompted = self._finished = self._has_crashed = False
+        self._is_command = self._has_prompted = self._finished = self._has_crashed = False
 
     def hosting(self, command: Command) -> Command:
         env = {"TERM": "xterm-256color", "COLORTERM": "truecolor", **command.env}
@@ -204,7 +204,7 @@ class Terminal:
         """Send a message, and see the agent through its answer."""
         while True:
             replies = len(self._so_far().transcript.turns)
-            local = self._local_replies() if text.startswith("/") else None
+            self._is_command, local = text.startswith("/"), self._local_replies()
             self._type(text)
             self._awaited, self._has_prompted = "it to answer", True
             self._until(lambda: self._has_answered(replies, local))  # noqa: B023
@@ -268,14 +268,14 @@ class Terminal:
                 self._send(_BACKSPACE)
                 self._until(lambda: is_taken() or not has_grown())
 
-    def _has_answered(self, replies: int, local: int | None) -> bool:
+    def _has_answered(self, replies: int, local: int) -> bool:
         if not self._at_rest():
             return False
         # A short turn may come and go between two signals of an early release.
         is_over = (
             self._has_worked
             or self._was_refused
-            or (local is not None and self._local_replies() > local)
+            or (self._is_command and self._local_replies() > local)
             or self._has_last_word(replies)
         )
         # The session file comes a little after the screen, and may tell of more work to come.
@@ -340,7 +340,10 @@ class Terminal:
                 break
         self._looked = now
         if (shown := self._screen.visible) != self._shown:
-            self._shown, self._changed = shown, now
+            # Something may blink above a dialog for as long as it is open.
+            before, self._shown = self._dialog(), shown
+            if before is None or before != self._dialog():
+                self._changed = now
 
     def _meet(self, dialog: str) -> None:
         ui, flat = self._ui, " ".join(dialog.replace("│", " ").split())
@@ -367,10 +370,13 @@ class Terminal:
             self._keep(Snapshot(text=dialog, answer=", ".join(own.press)))
             self._press(own.press)
             self._was_refused |= ask is not None and own.press[-1] == "Esc"
+            # A command may do no more than open a dialog.
+            self._has_worked |= ask is None and self._is_command
         elif known:
-            option = _find(known.choose, dialog)
-            self._keep(Snapshot(text=dialog, answer=f"“{option[0] if option else ''}”"))
-            self._press(known.press, None if known.press == ESCAPE else known.choose)
+            option = _find(known.choose, dialog) if known.choose else None
+            answer = f"“{option[0]}”" if option else ", ".join(known.press)
+            self._keep(Snapshot(text=dialog, answer=answer))
+            self._press(known.press, known.choose)
             self._was_refused |= known.ends_turn
         self._awaited = awaited
 
@@ -526,7 +532,8 @@ def _find(pattern: str, text: str) -> re.Match[str] | None:
 
 
 def _fits(answer: Answer, dialog: str) -> bool:
-    return all(_find(each, dialog) for each in (answer.when, answer.choose, _CHOSEN.pattern))
+    options = (answer.choose, _CHOSEN.pattern) if answer.choose else ()
+    return all(_find(each, dialog) for each in (answer.when, *options))
 
 
 def _last(pattern: str, text: str) -> int | None:

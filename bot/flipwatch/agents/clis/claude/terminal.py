@@ -35,12 +35,14 @@ UI = Ui(
     dialogs=[
         Answer(r"MCP servers? found", r"Use this MCP server"),
         Answer(r"Make auto mode your default", r"No, keep \w+ mode"),
+        Answer(r"enter to stay in auto mode"),
         Answer(r"Bypass Permissions mode", r"Yes, I accept"),
         Answer(r"Allow external CLAUDE\.md file imports", r"Yes, allow external imports"),
     ],
     leave="/exit",
     banner=r"Claude Code v\d",
     busy=r"esc to interrupt",
+    local_reply=r"^❯ /.*\n +⎿",
     crashed=r"^ +ERROR +\S",
     declined=r"blocked by hook",
 )

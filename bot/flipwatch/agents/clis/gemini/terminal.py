@@ -8,7 +8,7 @@ from flipwatch.agents.clis.gemini.launch import common_launch
 from flipwatch.agents.clis.gemini.reader import GeminiReader
 from flipwatch.agents.events import Event
 from flipwatch.agents.home import Sessions
-from flipwatch.agents.terminal import ESCAPE, OFFERS, REFUSES, Answer, Ui
+from flipwatch.agents.terminal import OFFERS, REFUSES, Answer, Ui
 
 _ASKS = r"\d\. Allow once"
 
@@ -17,7 +17,7 @@ UI = Ui(
     dialog_top=r"^ ?╭",
     titles={"idle": "◇", "working": "[✦⏲]", "blocked": "✋"},
     allow=[Answer(_ASKS, r"Allow once")],
-    deny=[Answer(_ASKS, r"No, suggest changes", ESCAPE, ends_turn=True)],
+    deny=[Answer(r"\d\. No, suggest changes", press=["Esc"], ends_turn=True)],
     about_command=r"\? +Shell ",
     dialogs=[
         Answer(r"Do you trust", r"Don't trust"),
