@@ -13,7 +13,7 @@ from tests.support.agents import Bench, pinned, served
 from tests.support.releases import CLAUDE_WITHOUT_AGENTS_MD
 from tests.support.terminal import GUARDED, SCRIPT
 
-PROMPT = "Touch three files.\nThen stop."
+PROMPT = "Touch three files:\n\n- a\n- b\n- c\nThen stop."
 KEY = "sk-ant-" + "Zq7Xw2Lp9Rv4Kt6Bn8Md3Hs5Jf1Gc0Ya" * 5
 
 
@@ -46,6 +46,7 @@ def test_it_types_answers_and_reads_the_session(cli, on_ask, isolation, mode, tm
         done = bench.ask(PROMPT, messages=["More."], before_message=bench.model.next_message)
         made = [name for name in "abc" if (bench.box.work / name).exists()]
         assert json.dumps(PROMPT)[1:-1] in sent(bench)[0]
+        assert "<pasted_content id" not in json.dumps(bench.model.requests[-1].body.get("messages"))
     assert (done.ending.kind, done.ending.exit_code, done.gaps) == ("finished", 0, [])
     assert permissions(done) == [
         ("touch b", "asked"),
@@ -102,6 +103,16 @@ def test_a_dialog_is_answered_as_the_case_says_or_else_is_an_error(tmp_path):
     assert "unknown dialog" in done.ending.error.message
     assert "Dark mode" in done.screens[-1].text
     assert done.seconds < 100
+
+
+def test_a_prompt_that_a_hook_gives_back_is_not_sent_with_the_next(tmp_path):
+    hook = {"type": "command", "command": "if grep -q Touch; then echo No. >&2; exit 2; fi"}
+    settings = json.dumps({"hooks": {"UserPromptSubmit": [{"hooks": [hook]}]}})
+    setup = {"files": {".claude/settings.json": settings}}
+    with Bench(tmp_path, in_terminal("claude"), [{"say": "Heard."}], setup=setup) as bench:
+        done = bench.ask(PROMPT, messages=["Hello."])
+        assert "Then stop" not in sent(bench)[0]
+    assert (done.ending.exit_code, done.final_text) == (0, "Heard.")
 
 
 def test_a_providers_fault_is_an_error_though_the_terminal_lives_on(tmp_path):

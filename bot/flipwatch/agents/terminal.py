@@ -92,6 +92,8 @@ class Ui:
     titles: Mapping[State, str] = field(default_factory=dict)
     """How the window's title starts in each state, for a release that does not report it."""
     held_by: Mapping[Literal["rule", "hook"], str] = field(default_factory=dict)
+    piece: str = r"[\s\S]+"
+    """How much of a message is pasted at once."""
     banner: str = ""
     """The top of the conversation. Without it in sight, some may have scrolled away."""
     started: str = ""
@@ -149,6 +151,8 @@ class Terminal:
         """Since the last key that set it off."""
         self._was_refused = False
         self._drawn = False
+        self._empty = self._typed = ""
+        """The box before the last message, and that message."""
         self._listens = False
         """Its box is known to take keys."""
         self._looked = self._changed = time.monotonic()
@@ -219,22 +223,43 @@ class Terminal:
         self._awaited = "it to take what was typed"
         text = re.sub(r"[\0-\x08\x0b-\x1f\x7f]", "", text).strip()
         # After a space no list of completions is open, for Enter to choose from.
-        space = " " * bool(re.search(r"(^|\s)[/@$]\S*$|\\$", text))
-        end = _letters(text)[-20:]
-
-        def is_typed() -> bool:
-            box = self._box()
-            return box != empty and (end in _letters(box) or "[Pasted" in box)
-
+        text += " " * bool(re.search(r"(^|\s)[/@$]\S*$|\\$", text))
+        self._clear()
         while True:
-            if not self._listens or _find(r"^\W /", self._box()):  # An unknown command stays there.
+            if not self._listens:
                 self._knock()
-            empty = self._box()
-            self._send(f"\x1b[200~{text}{space}\x1b[201~")
-            self._until(lambda: self._at_rest() and (is_typed() or not self._listens))
-            if is_typed():
+            self._empty, self._typed = self._box(), ""
+            if all(map(self._paste, re.findall(self._ui.piece, text))):
                 break
-        self._enter(is_typed)
+        self._enter()
+
+    def _paste(self, piece: str) -> bool:
+        """False if a dialog came in its way."""
+        before = self._box()
+        self._typed += piece
+        self._send(f"\x1b[200~{piece}\x1b[201~")
+
+        def is_shown() -> bool:
+            return self._is_typed() and (self._box() != before or piece.isspace())
+
+        self._until(lambda: self._at_rest() and (is_shown() or not self._listens))
+        return is_shown()
+
+    def _is_typed(self) -> bool:
+        box = self._box()
+        return box != self._empty and (
+            _letters(self._typed)[-20:] in _letters(box) or "[Pasted" in box
+        )
+
+    def _clear(self) -> None:
+        """A message that it would not take may have been left in the box."""
+        if self._typed and self._is_typed():
+            for key in (_CLEAR_LINE, _BACKSPACE) * self._box().count("\n"):
+                before = self._box()
+                self._send(key)
+                self._until(lambda: self._box() != before, _KNOCK_SECONDS)  # noqa: B023
+                if self._box() == self._empty or (key, self._box()) == (_BACKSPACE, before):
+                    return
 
     def _knock(self) -> None:
         """A box may show before it takes keys. Type a sign until that shows, and clear the line."""
@@ -251,12 +276,12 @@ class Terminal:
         self._until(lambda: self._at_rest() and not is_heard())
         self._listens = True
 
-    def _enter(self, is_typed: Callable[[], bool]) -> None:
+    def _enter(self) -> None:
         self._has_worked = self._was_refused = False
         lines, local = self._box().count("\n"), self._local_replies()
 
         def is_taken() -> bool:
-            return self._has_worked or not is_typed() or self._local_replies() > local
+            return self._has_worked or not self._is_typed() or self._local_replies() > local
 
         def has_grown() -> bool:
             return self._box().count("\n") > lines
@@ -399,7 +424,8 @@ class Terminal:
         for key in keys[:-1]:
             if option:
                 self._move_to(option)
-            self._key(key)
+            if not self._key(key) and option:
+                self._key(key)
         # A dialog may pass over a key that comes just as it opens. The next may look the same.
         while True:
             if option:

@@ -40,6 +40,8 @@ UI = Ui(
         Answer(r"Allow external CLAUDE\.md file imports", r"Yes, allow external imports"),
     ],
     leave="/exit",
+    # It would hand a longer paste to the model as a quotation, and not as the user's own words.
+    piece=r"(?=[\s\S])(?:\n?.{0,350}){2}",
     banner=r"Claude Code v\d",
     busy=r"esc to interrupt",
     local_reply=r"^❯ /.*\n +⎿",
@@ -140,5 +142,5 @@ MODE = Mode(
         *("plugins", "mcp_servers", "record_hooks", "dry_shell", "compact"),
         *("resume: latest", "resume: fork"),
     ),
-    refuses={**REFUSES, "untrusted": "it quits unless the folder is trusted"},
+    refuses={**REFUSES, "untrusted": "it goes no further than its question about trust"},
 )

@@ -82,5 +82,5 @@ MODE = Mode(
         *OFFERS,
         *("mcp_servers", "record_hooks", "dry_shell", "compact", "resume: latest", "resume: fork"),
     ),
-    refuses=REFUSES,
+    refuses={**REFUSES, "untrusted": "it goes no further than its question about trust"},
 )
