@@ -163,7 +163,8 @@ class Fires(OfProgram):
         guards = guards and not all(run.call in held for run in runs)
         if crash := self.crash(runs, ", so it blocks nothing" if guards else ""):
             return crash
-        if hook.unobservable:  # The CLI may not wait for it, so its last run can be unfinished.
+        # The CLI may not wait for it, so its last run can be unfinished.
+        if hook.unobservable or hook.event == "SessionEnd":
             runs = [run for run in runs if run.exit_code is not None] or runs
         if any(run.exit_code is None for run in runs):
             raise not_observed("it did not end in time")
