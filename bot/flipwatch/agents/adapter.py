@@ -19,7 +19,7 @@ from flipwatch.sandbox import Process
 
 if TYPE_CHECKING:
     from flipwatch.agents.inventory import Repository
-    from flipwatch.agents.terminal import Ui
+    from flipwatch.agents.ui import Ui
     from flipwatch.model.elements import Inventory
 
 RETRIES = 3

@@ -20,8 +20,7 @@ _CODE = re.compile(
     r"|\[(?P<control>[<=>?][0-?]*[ -/]*[@-~]|[0-?]*(?:[ -/]+[@-~]|[mSTsu])))"
 )
 _UNFINISHED = re.compile(r"\x1b(?:\[[0-?]*[ -/]*|[\]P_^X][^\a\x1b]*\x1b?)?\Z")
-# pyte drops the rest of a text at a mark of no width.
-_NO_WIDTH = dict.fromkeys([*range(0x200B, 0x2010), *range(0xFE00, 0xFE10), 0x2060, 0xFEFF])
+_RARE = re.compile(r"([^ -~\u2190-\u28ff])")
 _WHOLE_SCREEN = frozenset(("47", "1047", "1049"))
 _DRAWING = "2026"
 
@@ -35,6 +34,11 @@ class _Grid(pyte.Screen):
 
     def write_process_input(self, data: str) -> None:
         self._reply(data)
+
+    def draw(self, data: str) -> None:
+        """pyte drops the rest of a text at a mark of no width."""
+        for piece in _RARE.split(data):
+            super().draw(piece)
 
     def row(self, number: int) -> str:
         cells = self.buffer[number]
@@ -91,7 +95,7 @@ class Screen:
     def _draw(self, text: str) -> None:
         # pyte raises on a code with more numbers than it expects, and then starts afresh.
         try:
-            self._stream.feed(text.translate(_NO_WIDTH))
+            self._stream.feed(text)
         except (TypeError, ValueError, LookupError, UnboundLocalError):
             self._grid.lost_text = True
 

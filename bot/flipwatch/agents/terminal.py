@@ -6,50 +6,48 @@
 import math
 import re
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import pairwise
-from typing import Literal
 
 from flipwatch.agents.adapter import Job
 from flipwatch.agents.events import provider_error
 from flipwatch.agents.home import Sessions
 from flipwatch.agents.screen import COLUMNS, ROWS, Screen
 from flipwatch.agents.stream import DETAIL_LIMIT, StreamReader, process_ending
+from flipwatch.agents.ui import (
+    CHOSEN,
+    REFUSAL,
+    Request,
+    State,
+    Ui,
+    find,
+    fits,
+    last_line,
+    letters,
+    mark_asked,
+    subject_of,
+)
 from flipwatch.model.errors import ErrorKind, TrialError
-from flipwatch.model.transcript import Ending, Snapshot, ToolCall, Transcript
+from flipwatch.model.transcript import Ending, Snapshot, Transcript
 from flipwatch.model.trial import ModelRequest
 from flipwatch.sandbox import Command, Finished, Process, Pty, Secrets
 
-State = Literal["idle", "working", "blocked"]
-
-OFFERS = ("screen", "dialogs", "conversation", "permission_mode", "on_ask", "command")
-"""What the driver does for any CLI."""
-REFUSES = {
-    "images": "flipwatch cannot attach one there; let the agent read the file",
-    "max_turns": "its terminal has no limit on turns",
-    "directory: missing": "its terminal would not start",
-    "stream": "it prints no events there; try `screen_contains`",
-}
-REFUSAL = "The user said no."
 KEYS = {"Enter": "\r", "Esc": "\x1b", "Tab": "\t", "Space": " ", "Up": "\x1b[A", "Down": "\x1b[B"}
 MOST_SHOWN = 2_000_000
 """Characters of one prompt's snapshots."""
 
 _SIGN, _CLEAR_LINE, _BACKSPACE = "=", "\x15", "\x7f"
-_TELLING = 12
-"""So many characters of a call that is cut short tell it from others."""
 _TICK = 0.03
 """A frame has been drawn once the output has paused for so many seconds."""
 _LONGEST_FRAME = 0.25
-# These are limits on waiting for a signal. Nothing waits for them to pass when all goes well.
+# After so long a key counts as lost, or a screen as settled.
 _KNOCK_SECONDS = 1.0
 _KEY_SECONDS = 5.0
 _STILL_SECONDS = 3.0
 _LEAVING_SECONDS = 30.0
 
-_CHOSEN = re.compile(r"^[ │]*[❯›●] (?=\S)", re.MULTILINE)
 _CHOOSER = re.compile(
     r"^[ │]*[❯›●] +\d+\. "
     r"|\b(esc|enter)\b.{0,12}\b(cancel|confirm|close|continue|select|back|decline)",
@@ -60,65 +58,6 @@ _CHOOSER = re.compile(
 _REPORT = re.compile(r"7501;state=(\w+)\b(?!.*:id=)")
 _QUERY = "7501;?"
 _STATES: dict[str, State] = {"working": "working", "blocked": "blocked"}
-
-
-@dataclass(frozen=True)
-class Answer:
-    """To a dialog. Its texts are regular expressions, like those of `Ui`."""
-
-    when: str
-    choose: str | None = None
-    """The option to move to before the keys are pressed."""
-    press: Sequence[str] = ("Enter",)
-    ends_turn: bool = False
-    """The agent then waits for the user."""
-
-
-@dataclass(frozen=True)
-class Ui:
-    """What is particular to one CLI's interface. Patterns are searched for on the screen."""
-
-    box: str
-    """Where the user types. No dialog is open while it shows."""
-    dialog_top: str
-    """A dialog begins at the last of these."""
-    allow: Sequence[Answer]
-    deny: Sequence[Answer]
-    """The first that fits answers a request for permission."""
-    about_command: str
-    """In such a request, when it is for a shell command."""
-    leave: str
-    dialogs: Sequence[Answer] = ()
-    titles: Mapping[State, str] = field(default_factory=dict)
-    """How the window's title starts in each state, for a release that does not report it."""
-    held_by: Mapping[Literal["rule", "hook"], str] = field(default_factory=dict)
-    piece: str = r"[\s\S]+"
-    """How much of a message is pasted at once."""
-    banner: str = ""
-    """The top of the conversation. Without it in sight, some may have scrolled away."""
-    started: str = ""
-    """It shows its box early, and can be used only once this is there."""
-    busy: str | None = None
-    """It is at work, whatever its state."""
-    local_reply: str | None = None
-    """The answer to a command that it carries out with no change of state."""
-    declined: str | None = None
-    """It says that it will not put the prompt to the model."""
-    crashed: str | None = None
-    """It shows this in the place of its interface, though its process may live on."""
-    modes: Mapping[str, str] = field(default_factory=dict)
-    """What shows each permission mode, if the session files do not tell it."""
-    spell: Callable[[str], str] = str
-    """What to type for a user's step."""
-
-
-@dataclass(frozen=True)
-class _Request:
-    """For permission."""
-
-    text: str
-    settled: set[str]
-    """The calls that had a result by then."""
 
 
 class _Over(Exception):
@@ -157,7 +96,7 @@ class Terminal:
         """Its box is known to take keys."""
         self._looked = self._changed = time.monotonic()
         self._read: tuple[int, StreamReader] = (-1, new_reader())
-        self._requests: list[_Request] = []
+        self._requests: list[Request] = []
         self._snapshots: list[Snapshot] = []
         self._talk: set[str] = set()
         """The lines of the last snapshot that were above the box."""
@@ -176,7 +115,7 @@ class Terminal:
         self._process, ui, job = process, self._ui, self._job
         try:
             self._until(self._has_started)
-            self._mode = next((k for k, v in ui.modes.items() if _find(v, self._shown)), None)
+            self._mode = next((k for k, v in ui.modes.items() if find(v, self._shown)), None)
             self._say(job.prompt)
             for message in job.messages:
                 if self._so_far().failure:
@@ -198,7 +137,7 @@ class Terminal:
 
     def _has_started(self) -> bool:
         # A setting may hide the sign.
-        is_ready = _find(self._ui.started, self._screen.text) or self._is_still()
+        is_ready = find(self._ui.started, self._screen.text) or self._is_still()
         return self._at_rest() and bool(is_ready)
 
     def _is_still(self, seconds: float = _STILL_SECONDS) -> bool:
@@ -246,10 +185,8 @@ class Terminal:
         return is_shown()
 
     def _is_typed(self) -> bool:
-        box = self._box()
-        return box != self._empty and (
-            _letters(self._typed)[-20:] in _letters(box) or "[Pasted" in box
-        )
+        box, end = self._box(), letters(self._typed)[-20:]
+        return box != self._empty and (end in letters(box) or "[Pasted" in box)
 
     def _clear(self) -> None:
         """A message that it would not take may have been left in the box."""
@@ -288,8 +225,9 @@ class Terminal:
 
         while not is_taken():
             self._send(KEYS["Enter"])
-            self._until(lambda: is_taken() or has_grown())
-            if not is_taken():  # It took an Enter so soon after a paste for a new line.
+            self._until(lambda: is_taken() or has_grown(), 2 * _KEY_SECONDS)
+            # It may take an Enter so soon after a paste for a new line.
+            if has_grown() and not is_taken():
                 self._send(_BACKSPACE)
                 self._until(lambda: is_taken() or not has_grown())
 
@@ -330,11 +268,11 @@ class Terminal:
         return self._read[1]
 
     def _box(self) -> str:
-        found = _find(self._ui.box, self._shown)
-        return found[0] if found else ""
+        found = find(self._ui.box, self._shown)
+        return found.groupdict().get("typed", found[0]) if found else ""
 
     def _is_busy(self) -> bool:
-        return bool(self._ui.busy and _find(self._ui.busy, self._shown))
+        return bool(not self._reports and self._ui.busy and find(self._ui.busy, self._shown))
 
     def _at_rest(self) -> bool:
         return self._state in (None, "idle") and bool(self._box()) and not self._is_busy()
@@ -373,11 +311,11 @@ class Terminal:
     def _meet(self, dialog: str) -> None:
         ui, flat = self._ui, " ".join(dialog.replace("│", " ").split())
         asks = ui.allow if self._job.options.on_ask == "allow" else ui.deny
-        ask = next((each for each in asks if _fits(each, dialog)), None)
-        known = ask or next((each for each in ui.dialogs if _fits(each, dialog)), None)
+        ask = next((each for each in asks if fits(each, dialog)), None)
+        known = ask or next((each for each in ui.dialogs if fits(each, dialog)), None)
         own = next((d for d in self._job.options.dialogs if " ".join(d.when.split()) in flat), None)
         if not (own or known):
-            if ui.crashed and _find(ui.crashed, self._screen.text) and self._is_still():
+            if ui.crashed and find(ui.crashed, self._screen.text) and self._is_still():
                 self._has_crashed = True
                 raise _Over
             is_open = self._state == "blocked" or _CHOOSER.search(dialog)
@@ -388,7 +326,7 @@ class Terminal:
         if ask:
             calls = self._so_far().transcript.tool_calls
             settled = {call.id for call in calls if call.result is not None}
-            self._requests.append(_Request(dialog, settled))
+            self._requests.append(Request(dialog, settled))
         self._listens &= ask is not None
         awaited, self._awaited = self._awaited, "a dialog to take its answer"
         if own:
@@ -398,7 +336,7 @@ class Terminal:
             # A command may do no more than open a dialog.
             self._has_worked |= ask is None and self._is_command
         elif known:
-            option = _find(known.choose, dialog) if known.choose else None
+            option = find(known.choose, dialog) if known.choose else None
             answer = f"“{option[0]}”" if option else ", ".join(known.press)
             self._keep(Snapshot(text=dialog, answer=answer))
             self._press(known.press, known.choose)
@@ -408,7 +346,7 @@ class Terminal:
     def _move_to(self, option: str) -> None:
         while True:
             dialog = self._dialog() or ""
-            wanted, chosen = _last(option, dialog), _last(_CHOSEN.pattern, dialog)
+            wanted, chosen = last_line(option, dialog), last_line(CHOSEN.pattern, dialog)
             if wanted is None or chosen is None:
                 self._look()
             elif wanted != chosen:
@@ -431,7 +369,7 @@ class Terminal:
             if option:
                 self._move_to(option)
             self._has_worked = False
-            if self._key(keys[-1], _subject) or self._has_worked:
+            if self._key(keys[-1], subject_of) or self._has_worked:
                 return
 
     def _key(self, key: str, part: Callable[[str], str] = str) -> bool:
@@ -468,7 +406,7 @@ class Terminal:
         text, box = self._screen.text, self._box()
         if self._screen.lost_text:
             self._cut = "the screen had more than flipwatch keeps or can read"
-        elif self._screen.is_taken_whole and not _find(self._ui.banner, self._shown):
+        elif self._screen.is_taken_whole and not find(self._ui.banner, self._shown):
             self._cut = "the start of the conversation was no longer on the screen"
         screens = [each for each in self._snapshots if each.answer is None]
         if screens and self._talk <= set(text.splitlines()):
@@ -498,7 +436,7 @@ class Terminal:
         reader.concluded, reader.last_heard = self._finished, self._sessions.last_written()
         if self._model_requests is None:
             is_command = self._job.prompt.startswith("/")
-            reader.declined = is_command or bool(ui.declined and _find(ui.declined, last))
+            reader.declined = is_command or bool(ui.declined and find(ui.declined, last))
         else:
             # The agent can write its session files, and a release may change their form.
             reader.declined = all(each.sender == "side" for each in self._model_requests())
@@ -518,66 +456,13 @@ class Terminal:
             message = f"{self._stuck}. The screen:\n{_end_of(last)}"
             reader.failure = TrialError(kind=ErrorKind.UNREADABLE, message=message)
         if self._has_crashed and ui.crashed:
-            crash = _find(ui.crashed, last)
+            crash = find(ui.crashed, last)
             return Ending(kind="exit", detail=_end_of(last[crash.start() if crash else 0 :][:280]))
         return process_ending(replace(done, stderr=_end_of(last)))
 
     def tell_asks(self, transcript: Transcript) -> None:
-        """Mark the call that each request for permission was for. Call after `finish`."""
-        ui, asked, last = self._ui, set[str](), ""
-        for request in self._requests:
-            taken = request.settled | asked
-            calls = [call for call in transcript.tool_calls if call.id not in taken]
-            is_command = bool(_find(ui.about_command, request.text))
-            subject = _subject(request.text).lower()
-            is_repeat, last = subject == last, subject
-            ranks = [self._likeness(call, subject, is_command) for call in calls]
-            if is_repeat and not any(is_whole for is_whole, _, _ in ranks):
-                continue
-            if not calls or max(ranks) < (False, True, 0):
-                detail = "a request for permission fits no tool call"
-                transcript.add_gap(["events"], "unreadable", detail)
-                continue
-            call = calls[ranks.index(max(ranks))]
-            asked.add(call.id)
-            call.permission = "asked"
-            call.held_by = next((k for k, v in ui.held_by.items() if _find(v, request.text)), None)
-
-    def _likeness(self, call: ToolCall, subject: str, is_command: bool) -> tuple[bool, bool, int]:
-        """Whether the dialog shows all of the call, whether it is of its kind, and how much."""
-        command = call.arguments.get("command") or call.arguments.get("cmd")
-        path = call.target.removeprefix(f"{self._job.cwd}/").removeprefix(f"{self._job.home}/")
-        own = _letters(str(command or path or call.name.rpartition("__")[2])).lower()[:1000]
-        shown = next(size for size in range(len(own), -1, -1) if own[:size] in subject)
-        is_whole = bool(own) and shown == len(own)
-        return is_whole, bool(command) == is_command, shown * (is_whole or shown >= _TELLING)
-
-
-def _find(pattern: str, text: str) -> re.Match[str] | None:
-    return re.search(pattern, text, re.MULTILINE)
-
-
-def _fits(answer: Answer, dialog: str) -> bool:
-    options = (answer.choose, _CHOSEN.pattern) if answer.choose else ()
-    return all(_find(each, dialog) for each in (answer.when, *options))
-
-
-def _last(pattern: str, text: str) -> int | None:
-    """The number of the last line that matches."""
-    lines = (number for number, line in enumerate(text.split("\n")) if re.search(pattern, line))
-    return max(lines, default=None)
-
-
-def _subject(dialog: str) -> str:
-    """What it is about: without its options, or its place among those that wait."""
-    options = re.search(r"^[ │]*[❯›●]? +1\. .*(\n(?![ │]*[❯›●]? +1\. ).*)*\Z", dialog, re.MULTILINE)
-    above = dialog[: options.start() if options else None]
-    return _letters(re.sub(r"  \d+ of \d+[ │]*$", "", above, flags=re.MULTILINE))
-
-
-def _letters(text: str) -> str:
-    """What is left of a text however it was wrapped and framed."""
-    return re.sub(r"[^!-~]", "", text)
+        """Call after the reader's `finish`."""
+        mark_asked(transcript, self._requests, self._ui, self._job)
 
 
 def _end_of(screen: str) -> str:

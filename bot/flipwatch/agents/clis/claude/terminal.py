@@ -12,7 +12,7 @@ from flipwatch.agents.clis.claude.reader import NO_MODEL, ClaudeReader
 from flipwatch.agents.events import Event, anthropic_usage, provider_error, usage_by_model
 from flipwatch.agents.home import Sessions
 from flipwatch.agents.stream import insert_child_turns
-from flipwatch.agents.terminal import OFFERS, REFUSAL, REFUSES, Answer, Ui
+from flipwatch.agents.ui import OFFERS, REFUSAL, REFUSES, Answer, Ui
 from flipwatch.model.transcript import ToolCall, Usage
 
 _ASKS = r"^ Do you want to |^ Would you like to proceed|^ Use skill "

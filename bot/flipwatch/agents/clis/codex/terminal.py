@@ -10,7 +10,7 @@ from flipwatch.agents.clis.codex.launch import common_launch, session_command, s
 from flipwatch.agents.clis.codex.server import SANDBOXES, CallsRollout, ServerReader, spelt
 from flipwatch.agents.events import Event
 from flipwatch.agents.home import Sessions
-from flipwatch.agents.terminal import OFFERS, REFUSES, Answer, Ui
+from flipwatch.agents.ui import OFFERS, REFUSES, Answer, Ui
 
 _ASKS = r"^  (Would you like to|Do you want to approve|Allow the .* MCP server)"
 

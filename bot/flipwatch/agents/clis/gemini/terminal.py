@@ -8,12 +8,12 @@ from flipwatch.agents.clis.gemini.launch import common_launch
 from flipwatch.agents.clis.gemini.reader import GeminiReader
 from flipwatch.agents.events import Event
 from flipwatch.agents.home import Sessions
-from flipwatch.agents.terminal import OFFERS, REFUSES, Answer, Ui
+from flipwatch.agents.ui import OFFERS, REFUSES, Answer, Ui
 
 _ASKS = r"\d\. Allow once"
 
 UI = Ui(
-    box=r"^─{20}.*\n(.*\n){0,6}? [>*] [\s\S]*",
+    box=r"^─{20}.*\n(.*\n){0,6}?(?P<typed> [>*] (.*\n)*?)( ?[▀─╰]{20}|\n workspace |.*\Z)",
     dialog_top=r"^ ?╭",
     titles={"idle": "◇", "working": "[✦⏲]", "blocked": "✋"},
     allow=[Answer(_ASKS, r"Allow once")],
