@@ -16,7 +16,7 @@ from flipwatch.agents.ui import OFFERS, REFUSAL, REFUSES, Answer, Ui
 from flipwatch.model.transcript import ToolCall, Usage
 
 _ASKS = r"^ Do you want to |^ Would you like to proceed|^ Use skill "
-_NO = r"(?<=\d\. )No\b"
+_YES, _NO = r"(?<=1\. )Yes\b|(?<=^ [❯ ] )Yes$", r"((?<=\d\. )|(?<=^ [❯ ] ))No\b"
 _KEY_END = 20
 
 
@@ -24,7 +24,7 @@ UI = Ui(
     box=r"^─{20}.*\n[❯>].*\n(.*\n)*?─{20}",
     dialog_top=r"^─{20}",
     titles={"idle": "✳", "working": "[\u2800-\u28ff◐◑]"},
-    allow=[Answer(_ASKS, r"(?<=1\. )Yes\b")],
+    allow=[Answer(_ASKS, _YES)],
     # A bare No would also cancel the turn's other calls.
     deny=[
         Answer(r"(?i)tab to amend", _NO, ("Tab", REFUSAL, "Enter")),
