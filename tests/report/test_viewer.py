@@ -9,12 +9,13 @@ from playwright.sync_api import expect, sync_playwright
 from flipwatch.engine.store import Run
 from flipwatch.model.errors import TrialError
 from flipwatch.model.report import CellResult, RunOptions, RunReport
-from flipwatch.model.trial import Trial
+from flipwatch.model.transcript import Snapshot, Transcript
+from flipwatch.model.trial import Evidence, Trial
 from flipwatch.releases.measurement import Measurement
 from flipwatch.releases.output import render_timeline
 from flipwatch.releases.sweep import Shift, Timeline, TimelineRow
 from flipwatch.report.templates import Templates
-from flipwatch.report.viewer import render_html
+from flipwatch.report.viewer import render_html, trial_data
 from tests.support.greeting import GRADERS
 from tests.support.project import Project
 
@@ -134,6 +135,17 @@ def test_a_thousand_trials_put_only_the_open_one_in_the_page(visit, tmp_path):
     expect(page.locator("h2")).to_contain_text("case-099")
     expect(page.locator(".trials a")).to_have_count(10)
     expect(page.locator("textarea")).to_have_count(1)
+
+
+def test_a_terminals_screens_are_shown_as_text(visit, report):
+    shown = Snapshot(text=HOSTILE, answer="Esc")
+    evidence = Evidence(transcripts=[Transcript(screens=[shown, Snapshot(text="> Done.")])])
+    data = trial_data(Trial(case="a", agent="b", index=0, outcome="pass"), evidence)
+    page = visit(report)
+    draw = "data => document.body.replaceChildren(el('div', {}, transcriptView(data)))"
+    page.evaluate(draw, data["transcripts"][0])
+    expect(page.locator("summary")).to_have_text(["Dialog, answered with Esc", "Screen"])
+    assert page.locator("pre.screen").all_text_contents() == [HOSTILE, "> Done."]
 
 
 def test_a_timeline_marks_what_was_measured_and_names_each_change(visit, tmp_path):

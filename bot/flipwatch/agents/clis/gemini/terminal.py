@@ -22,7 +22,6 @@ UI = Ui(
     dialogs=[
         Answer(r"Do you trust", r"Don't trust"),
         Answer(r"New Agents Discovered", r"Acknowledge and Enable"),
-        Answer(r"Keep trying", r"(?<=\d\. )Stop\b"),
     ],
     leave="/quit",
     banner=r"Gemini CLI v\d",
