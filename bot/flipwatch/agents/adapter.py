@@ -20,6 +20,7 @@ from flipwatch.sandbox import Process
 
 if TYPE_CHECKING:
     from flipwatch.agents.inventory import Repository
+    from flipwatch.agents.ui import Ui
     from flipwatch.model.elements import Inventory
 
 RETRIES = 3
@@ -105,6 +106,8 @@ class Job:
     """More for the user to send, each once the last is answered. Only with `conversation`."""
     before_message: Callable[[], None] = lambda: None
     """Call it just before each of them is sent."""
+    before_refusal: Callable[[], None] = lambda: None
+    """Call it before a message that is no step: the one that follows a refusal in a terminal."""
     servers: Mapping[str, list[str]] = field(default_factory=dict)
     """The command of each of `options.mcp_servers`."""
     shell_wrapper: Path | None = None
@@ -167,6 +170,8 @@ class Launch:
     """Talks to it while it runs, in place of `stdin`. The reader gets each line first."""
     program: str | None = None
     """Gets `args` in place of the CLI, which it may start in turn."""
+    ui: "Ui | None" = None
+    """With one it runs in a terminal, and the reader has only its session files."""
 
 
 @dataclass(frozen=True)
@@ -216,8 +221,8 @@ class Adapter:
     """Patterns for what is different in its requests each time."""
     offers: Collection[str] = ()
     """Which it can do of `permission_mode`, `on_ask`, `plugins`, `mcp_servers`, `record_hooks`,
-    `dry_shell`, `command`, `compact`, `dialogs`, `resume: latest` and `resume: fork`;
-    and `conversation`: several messages in one run."""
+    `dry_shell`, `command`, `compact`, `screen`, `resume: latest` and `resume: fork`;
+    `conversation`: several messages in one run; and `screen`: it keeps a terminal's."""
     agent_commands: str = "*"
     """A shell pattern that tells the agent's own commands from those of hooks and servers."""
     launch_corrections: tuple[str, ...] = ()

@@ -19,6 +19,7 @@ from flipwatch.model.agent import AgentSpec
 from flipwatch.model.case import Options
 from flipwatch.model.errors import ErrorKind, NotJudged, TrialError
 from flipwatch.model.transcript import Ending, Transcript
+from flipwatch.model.trial import ModelRequest
 from flipwatch.sandbox import Command, Sandbox
 
 _LARGEST_IMAGE = 20_000_000
@@ -63,9 +64,14 @@ class CliAgent(Agent):
             write_settings(sandbox, relative, defaults, keep=bool(ask.options.first_release))
         for relative, text in launch.files.items():
             sandbox.write_home(relative, text.encode())
-        reader = self.adapter.reader(self.spec.model, ask.resume)
+        new_reader = partial(self.adapter.reader, self.spec.model, ask.resume)
+        reader = new_reader()
         sessions = Sessions(sandbox, reader.session_files, self._secrets)
         earlier = len(ask.requests()) if ask.requests else 0
+
+        def requests() -> list[ModelRequest]:
+            return ask.requests()[earlier:] if ask.requests else []
+
         drive = launch.drive
         command = Command(
             [launch.program or str(self.program), *launch.args],
@@ -82,8 +88,17 @@ class CliAgent(Agent):
             on_stderr=reader.hear,
             log=ask.log,
         )
+        terminal = None
+        if launch.ui:
+            from flipwatch.agents.terminal import Terminal
+
+            scripted = requests if ask.port else None
+            terminal = Terminal(launch.ui, job, sessions, new_reader, self._secrets, scripted)
+            command = terminal.hosting(command)
         with sandbox.start(command) as running:
-            if drive:
+            if terminal:
+                terminal.drive(running)
+            elif drive:
                 drive(job, running, reader)
             done = running.wait()
         if ask.port is None:
@@ -91,16 +106,18 @@ class CliAgent(Agent):
         reader.exited(done.exit_code)
         reader.take_losses(done)
         reader.recover(sessions)
+        process = terminal.conclude(reader, done) if terminal else process_ending(done)
         if job.shell_wrapper:
             record_hook_runs(sandbox, reader.transcript, self.adapter.hook_input)
         transcript = reader.finish()
+        if terminal:
+            terminal.tell_asks(transcript)
         # Text that came in pieces can hold a secret that no single line did.
         transcript.final_text = self._secrets.mask(transcript.final_text)
         for turn in transcript.turns:
             turn.text = self._secrets.mask(turn.text)
-        process = process_ending(done)
         if ask.port:
-            seen = scripted_fault(ask.requests()[earlier:]) if ask.requests else None
+            seen = scripted_fault(requests())
         else:
             seen = _silence(reader, ask.timeout) if done.timed_out else None
         transcript.ending = stream_ending(reader, process, seen or _not_started(reader, process))
@@ -132,6 +149,7 @@ class CliAgent(Agent):
             read_settings=partial(own_settings, sandbox),
             messages=ask.messages,
             before_message=ask.before_message,
+            before_refusal=ask.before_refusal,
             servers={
                 name: write_server(sandbox, name, stub)
                 for name, stub in options.mcp_servers.items()

@@ -1,6 +1,6 @@
 """From an agent's entry in flipwatch.yaml to something that can be asked."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from importlib import import_module
 from pathlib import Path
 
@@ -24,7 +24,7 @@ _ONLY_FOR_CLIS = (
 )
 _ONLY_IF_OFFERED = (
     *("permission_mode", "on_ask", "plugins", "mcp_servers", "record_hooks", "dry_shell"),
-    *("command", "compact", "dialogs", "resume: latest", "resume: fork"),
+    *("command", "compact", "resume: latest", "resume: fork"),
 )
 _NOT_FOR_CHAT = ("images", "args", "directory: missing", "first_release")
 
@@ -65,13 +65,20 @@ def prepare(
 
 
 def unsupported(
-    spec: AgentSpec, options: Options, rules: str | None = None, script: list[Step] | None = None
+    spec: AgentSpec,
+    options: Options,
+    rules: str | None = None,
+    script: list[Step] | None = None,
+    needs: Iterable[str] = (),
 ) -> str | None:
-    """Why an agent cannot run a case with these options. It installs nothing."""
+    """Why an agent cannot run a case with these options and graders' needs. It installs nothing."""
     used = [*options.model_dump(exclude_defaults=True), f"directory: {options.directory}"]
     used += [f"resume: {options.resume}"]
     used += ["rules"] if rules else []
     used += [step.action for step in script or ()]
+    used += needs
+    if "screen" in used and not (spec.team or (spec.cli and "screen" in adapter_of(spec).offers)):
+        return "only an agent with `mode: terminal` has a screen to grade"
     if spec.cli or spec.mode == "acp":
         adapter = adapter_of(spec) if spec.cli else acp_adapter(spec)
         tools = [*(options.allow_tools or []), *options.deny_tools]

@@ -154,6 +154,8 @@ class AgentSpec(AgentSettings):
     """The base URL of the model provider, for live trials."""
     mounts: TextList = []
     """More paths that a contained agent may read."""
+    only_tags: TextList = []
+    """It runs only the cases that have one of these tags. By default, all."""
     jobs: int | None = Field(default=None, ge=1)
     """The most trials of this agent at one time."""
 

@@ -189,6 +189,8 @@ class SuiteCase:
 
 
 def runs_on(case: SuiteCase, column: str, spec: AgentSpec) -> bool:
+    if spec.only_tags and not set(spec.only_tags) & set(case.case.tags):
+        return False
     if case.batches:
         return column in case.batches
     named, clis = case.case.agents, case.case.clis

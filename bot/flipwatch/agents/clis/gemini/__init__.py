@@ -52,6 +52,6 @@ ADAPTER = Adapter(
     ),
     agent_commands='"shopt -u promptvars"*',
     inventory=imported_later(f"{__name__}.inventory:inventory"),
-    modes={"acp": f"{__name__}.acp:MODE"},
+    modes={mode: f"{__name__}.{mode}:MODE" for mode in ("terminal", "acp")},
     varying=(r"(?<=PGID: )\d+",),
 )

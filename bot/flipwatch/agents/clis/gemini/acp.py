@@ -6,7 +6,7 @@ from functools import partial
 
 from flipwatch.agents import acp
 from flipwatch.agents.adapter import Job, Launch, Mode
-from flipwatch.agents.clis.gemini.launch import launch
+from flipwatch.agents.clis.gemini.launch import common_launch
 from flipwatch.agents.clis.gemini.reader import GeminiReader
 from flipwatch.agents.events import Event
 from flipwatch.agents.home import Sessions
@@ -46,11 +46,9 @@ class Reader(acp.AcpReader, GeminiReader):
 
 
 def _launch(job: Job) -> Launch:
-    # Here it can be answered, and the protocol brings the session and the servers.
-    options = job.options.model_copy(update={"on_ask": job.options.on_ask and "deny"})
-    started = launch(replace(job, session=None, servers={}, options=options))
-    at = started.args.index("--output-format")
-    started.args[at : at + 2] = ["--acp"]
+    # The protocol brings the session and the servers.
+    started = common_launch(replace(job, session=None, servers={}))
+    started.args.insert(0, "--acp")
     started.drive = partial(acp.converse, sets_mode=False)
     return started
 
