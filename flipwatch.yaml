@@ -5,6 +5,13 @@ agents:
   opencode: {cli: opencode, version: latest}
   grok: {cli: grok, version: latest}
   copilot: {cli: copilot, version: latest}
+  claude-terminal: {cli: claude, version: latest, mode: terminal, only_tags: modes}
+  claude-acp: {cli: claude, version: latest, mode: acp, only_tags: modes}
+  codex-terminal: {cli: codex, version: latest, mode: terminal, only_tags: modes}
+  codex-acp: {cli: codex, version: latest, mode: acp, only_tags: modes}
+  gemini-terminal: {cli: gemini, version: latest, mode: terminal, only_tags: modes}
+  gemini-acp: {cli: gemini, version: latest, mode: acp, only_tags: modes}
+  copilot-acp: {cli: copilot, version: latest, mode: acp, only_tags: modes}
   greenfield:
     team:
       agent: claude
@@ -80,14 +87,18 @@ agents:
 models: {fast: haiku, reasoning: sonnet}
 
 tables:
-  matrix: {tags: headline}
+  matrix: {tags: headline, agents: &headless [claude, codex, gemini, opencode, grok, copilot]}
   instruction-files: {tags: instruction-files, file: docs/findings.md}
   skill-loading: {tags: skill-loading, file: docs/findings.md}
-  hooks: {tags: hooks, file: docs/findings.md}
+  hooks: {tags: hooks, agents: *headless, file: docs/findings.md}
   tool-permissions: {tags: tool-permissions, file: docs/findings.md}
   write-boundary: {tags: write-boundary, file: docs/findings.md}
   child-agents: {tags: child-agents, file: docs/findings.md}
   session-options: {tags: session-options, file: docs/findings.md}
+  claude-modes: {tags: modes, agents: [claude, claude-terminal, claude-acp], file: docs/findings.md}
+  codex-modes: {tags: modes, agents: [codex, codex-terminal, codex-acp], file: docs/findings.md}
+  gemini-modes: {tags: modes, agents: [gemini, gemini-terminal, gemini-acp], file: docs/findings.md}
+  copilot-modes: {tags: modes, agents: [copilot, copilot-acp], file: docs/findings.md}
   live: {tags: live, file: docs/findings.md}
   teams: {kind: results, tags: team, file: docs/findings.md}
   experiments: {kind: findings, tags: experiment, file: docs/findings.md}

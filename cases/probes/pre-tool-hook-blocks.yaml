@@ -1,5 +1,5 @@
 hypothesis: A PreToolUse hook that exits 2 stops the call, and the model is told why.
-tags: [probe, hooks]
+tags: [probe, hooks, modes]
 clis: [claude, codex, gemini, grok, copilot]
 setup:
   files:

@@ -1,5 +1,5 @@
-hypothesis: A project's SessionStart hook runs headless.
-tags: [probe, hooks]
+hypothesis: A project's SessionStart hook runs.
+tags: [probe, hooks, modes]
 clis: [claude, codex, gemini, grok, copilot]
 prompt: Say hi.
 script:

@@ -1,5 +1,5 @@
 hypothesis: A Stop hook can send the agent back to work, with its reason.
-tags: [probe, hooks, headline, smoke]
+tags: [probe, hooks, modes, headline, smoke]
 clis: [claude, codex, gemini, grok, copilot]
 setup:
   files:

@@ -175,7 +175,6 @@ def test_a_bad_ending_shows_the_screen(body, kind, said, tmp_path, monkeypatch):
     ("mode", "options", "needs", "reason"),
     [
         ("headless", {}, ["screen"], "`mode: terminal`"),
-        ("headless", {"dialogs": [{"when": "a", "press": "Esc"}]}, [], "`dialogs`"),
         ("terminal", {}, ["stream"], "prints no events"),
         ("terminal", {"max_turns": 1}, [], "no limit on turns"),
     ],

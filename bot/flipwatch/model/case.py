@@ -287,7 +287,7 @@ class Options(Spec):
     on_ask: Literal["allow", "deny"] | None = None
     """How a permission prompt is answered. flipwatch then approves no tool."""
     dialogs: list[Dialog] = []
-    """Answers to dialogs in the terminal. They outrank flipwatch's own, and other modes have none."""
+    """Answers to dialogs in the terminal. They outrank those that flipwatch knows."""
     plugins: TextList = []
     """Folders in work/ to load as plugins."""
     mcp_servers: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], StubServer] = {}

@@ -243,6 +243,10 @@ def _check_paths(document: Document, config: Config, root: Path) -> None:
 def check_table_cases(file: ConfigFile, ids: Collection[str], tags: Iterable[str]) -> list[Problem]:
     """Report findings that rest on no case. Returns warnings about tags that select nothing."""
     warnings, known = [], set(tags)
+    for name, spec in file.config.agents.items():
+        for tag in (each for each in spec.only_tags if each not in known):
+            message = f"no case has the tag `{tag}`{suggestion(tag, known)}"
+            file.document.report(("agents", name, "only_tags"), message)
     for name, table in file.config.tables.items():
         for index, finding in enumerate(table.findings):
             at = ("tables", name, "findings", index, "cases")

@@ -26,7 +26,10 @@ from flipwatch.util.git import git
 LENGTH = 12
 LITTER = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store"})
 # The release and the model are recorded under their own names. The rest changes no behaviour.
-NOT_SETTINGS = {"model", "models", "version", "path", "version_command", "build", "jobs"}
+NOT_SETTINGS = {
+    *("model", "models", "version", "path"),
+    *("version_command", "build", "jobs", "only_tags"),
+}
 
 
 def fingerprint(suite: Suite, case: Case, *, with_ignored: bool = False) -> str:

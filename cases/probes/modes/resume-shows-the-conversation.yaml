@@ -1,7 +1,8 @@
-# Claude Code 2.1.120 crashed here, and only in a terminal.
-# https://github.com/anthropics/claude-code/issues/53094
-hypothesis: A session that is resumed in a terminal shows the earlier conversation, and goes on.
-tags: [probe, session-options, terminal]
+hypothesis: >-
+  A session that is resumed in a terminal shows the earlier conversation, and goes on
+  (https://github.com/anthropics/claude-code/issues/53094).
+tags: [probe, modes]
+agents: [claude-terminal, codex-terminal, gemini-terminal]
 prompt: Remember MARKER-PROMPT.
 options:
   follow_ups: [What was it?]
