@@ -35,6 +35,9 @@ class AuditKind(CaseKind):
         is_news = _status(cell, seen) == "flipped" and not _earlier_flips(cell, seen)
         return [""] if is_news and len(judged) == 1 else []
 
+    def about(self, trial: Trial) -> str:
+        return str(trial.observation.detail.get("what", "")) if trial.observation else ""
+
     def decide(self, cell: CaseCell, judged: Sequence[Trial]) -> Decision:
         observations = _observations(judged)
         seen = observations[0]

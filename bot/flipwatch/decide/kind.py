@@ -172,6 +172,10 @@ class CaseKind(Kind, ABC):
         """A case that no kind claims is of the default kind."""
         return False
 
+    def about(self, trial: Trial) -> str:
+        """What a case is about, where it has no hypothesis and only a trial tells."""
+        return ""
+
     @abstractmethod
     def next_trials(self, cell: CaseCell, judged: Sequence[Trial]) -> list[str]:
         """As a `Policy`."""
