@@ -17,6 +17,14 @@ from flipwatch.suite import Suite, SuiteCase
 
 COMMIT = r"\b(?=[0-9a-f]*\d)[0-9a-f]{7,40}\b"
 LINK = r"\[(?P<text>[^\[\]]+)\]\((?P<url>(?:https?://|\.{0,2}/)[^\s()<>|]+)\)"
+CITED = r"(?P<claim>.*) (?P<url>https://[^\s()<>|]+)"
+
+
+def cited(hypothesis: str) -> tuple[str, str | None]:
+    """A hypothesis may end with the address of the report that it answers."""
+    claim = " ".join(hypothesis.split())
+    found = re.fullmatch(CITED, claim)
+    return (found["claim"], found["url"]) if found else (claim, None)
 
 
 @dataclass(frozen=True)
@@ -40,6 +48,14 @@ class Row:
     hypothesis: str
     cells: dict[str, TableCell]
     actions: list[str]
+
+    @property
+    def claim(self) -> str:
+        return cited(self.hypothesis)[0]
+
+    @property
+    def report(self) -> str | None:
+        return cited(self.hypothesis)[1]
 
 
 def select_rows(suite: Suite, spec: TableSpec, file: str) -> list[Row]:
