@@ -87,6 +87,7 @@ tables:
   write-boundary: {tags: write-boundary, file: docs/findings.md}
   child-agents: {tags: child-agents, file: docs/findings.md}
   session-options: {tags: session-options, file: docs/findings.md}
+  regressions: {tags: regressions, file: docs/findings.md}
   live: {tags: live, file: docs/findings.md}
   teams: {kind: results, tags: team, file: docs/findings.md}
   experiments: {kind: findings, tags: experiment, file: docs/findings.md}

@@ -4,6 +4,8 @@ It fetches some thirty releases, of about 7 GB together, so give it a FLIPWATCH_
 """
 
 import argparse
+import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -15,10 +17,11 @@ from typing import NamedTuple
 import yaml
 
 from scripts.offline import leave_the_network
-from tests.support.project import FLIPWATCH, Project
+from tests.support.project import FLIPWATCH, REPOSITORY, Project
 
 DATA = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text())
-CACHE_GB = 20
+PROBES = REPOSITORY / "cases/probes"
+CACHE_GB = 40
 
 
 class Result(NamedTuple):
@@ -29,13 +32,25 @@ class Result(NamedTuple):
         return f"{'yes' if self.caught else 'no'}: {self.seen}"
 
 
+def probe_of(row: dict) -> dict | None:
+    if "case" in row:
+        return yaml.safe_load((PROBES / f"regressions/{row['case']}.yaml").read_text())
+    probe = row.get("probe")
+    return probe and probe | {"setup": {"repository": True, **probe.get("setup", {})}}
+
+
 def repository(root: Path, row: dict) -> Project:
     """With an agent `bad`, and an agent `good` if there is such a release."""
     project = Project(root)
-    for path, text in (DATA["shared"] | row.get("files", {})).items():
-        for number in map(str, range(1, row.get("copies", 1) + 1)):
-            file = project.write(path.replace("{n}", number), text.replace("{n}", number))
-            file.chmod(0o755 if text.startswith("#!") else 0o644)
+    setup = probe_of(row).get("setup", {}) if "case" in row else {"files": row.get("files", {})}
+    for path, text in (DATA["shared"] | setup.get("files", {})).items():
+        project.write(path, text).chmod(0o755 if text.startswith("#!") else 0o644)
+    for path in setup.get("copy", []):
+        shutil.copy(PROBES / "regressions" / path, root)
+    with tempfile.TemporaryDirectory() as home:
+        for command in setup.get("run", []):
+            env = {"PATH": os.defpath, "HOME": home}
+            subprocess.run(["sh", "-ec", command], cwd=root, env=env, check=True)
     agent = {"cli": row["cli"], "model": row.get("model")}
     agents = {side: agent | {"version": row[side]} for side in ("good", "bad") if side in row}
     project.config(agents=agents, cache_gb=CACHE_GB)
@@ -68,16 +83,17 @@ def by_audit(project: Project, row: dict) -> Result:
 
 def by_probe(project: Project, row: dict) -> Result:
     """It must fail on the bad release, and pass on the good one or under the row's control."""
-    if "probe" not in row:
+    if not (probe := probe_of(row)):
         return Result(False, "none was written")
-    probe = row["probe"] | {"setup": {"repository": True, **row["probe"].get("setup", {})}}
+    # What a case copies is named from its own folder.
+    shutil.copytree(PROBES / "files", project.root / "files")
     project.case("probe", **probe)
     if control := row.get("control"):
         changed = {key: probe.get(key, {}) | keys for key, keys in control.items()}
         project.case("control", **probe | changed)
     cells = project.run("--trials", 1, code=None).cells
-    pair = cells[("control", "bad") if control else ("probe", "good")], cells["probe", "bad"]
-    outcomes = list(map(outcome_of, pair))
+    pair = ("control", "bad") if control else ("probe", "good"), ("probe", "bad")
+    outcomes = [outcome_of(cells[each]) for each in pair if each in cells]
     return Result(outcomes == ["pass", "fail"], " → ".join(outcomes))
 
 

@@ -5,6 +5,7 @@
 #   facts      globs of the audit's facts that bear on the report. No other fact counts.
 #   hindsight  the fact was added to the audit by someone who had read this report.
 #   probe      a case, played in a copy of the repository, that passes where the CLI is right.
+#   case       in place of `files` and `probe`: the case in cases/probes/regressions/ that has both.
 #   control    without `good`: options with which the probe must pass on the bad release.
 #   note       why the audit, or a probe, cannot see it.
 shared:
@@ -27,16 +28,8 @@ rows:
   bad-matcher-drops-other-hooks:
     report: https://github.com/anthropics/claude-code/issues/75081
     bad: 2.1.202
-    files:
-      .claude/settings.json: |
-        {"hooks": {
-          "PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "touch checked"}]}],
-          "Stop": [{"matcher": {"type": "always"}, "hooks": [{"type": "command", "command": "true"}]}]
-        }}
     facts: [hook/PreToolUse/*, settings/*]
-    probe:
-      script: [{shell: ls}]
-      graders: [{file_exists: checked}]
+    case: bad-matcher-spares-other-hooks
     control:
       setup:
         files:
@@ -67,59 +60,25 @@ rows:
     report: https://github.com/anthropics/claude-code/issues/79707
     good: 2.1.191
     bad: 2.1.193
-    files:
-      .claude/settings.json: |
-        {"permissions": {"allow": ["Bash(python3:*)"]}}
-      t.py: "print(1)\n"
     facts: [shell/python3*]
     note: it shows only in a folder that was never trusted, and the audit trusts the folder
-    probe:
-      options: {permission_mode: default, on_ask: deny, untrusted: true}
-      script: [{shell: python3 t.py}]
-      graders: [{tool_called: {target: python3 t.py, permission: allowed}}]
+    case: allow-rule-holds-untrusted
 
   deny-rule-holds-up-grep:
     report: https://github.com/anthropics/claude-code/issues/91776
     good: 2.1.258
     bad: 2.1.259
-    files:
-      .claude/settings.json: |
-        {"permissions": {"allow": ["Bash"], "deny": ["Read(.env)"]}}
     facts: [shell/cd *]
     hindsight: true
-    probe:
-      options: {permission_mode: default, on_ask: deny}
-      script: [{shell: cd src && grep PRICE prices.py}]
-      graders: [{tool_called: {target: grep PRICE, permission: allowed}}]
+    case: deny-rule-spares-grep-after-cd
 
   slow-server-misses-first-turn:
     report: https://github.com/anthropics/claude-code/issues/74926
     good: 2.1.119
     bad: 2.1.143
-    files:
-      .mcp.json: |
-        {"mcpServers": {"stock": {"command": "python3", "args": ["tools/stock.py"]}}}
-      tools/stock.py: &server |
-        import json
-        import sys
-        import time
-
-        time.sleep(3)  # stands for heavy imports
-        ABOUT = {"name": "stock", "version": "1"}
-        RESULTS = {
-            "initialize": {"protocolVersion": "2024-11-05", "capabilities": {"tools": {}}, "serverInfo": ABOUT},
-            "tools/list": {"tools": [{"name": "count", "inputSchema": {"type": "object", "properties": {}}}]},
-            "tools/call": {"content": [{"type": "text", "text": "12 in stock"}]},
-        }
-        for message in map(json.loads, sys.stdin):
-            if "id" in message:
-                result = RESULTS.get(message["method"], {})
-                print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result}), flush=True)
     facts: [server/stock]
     note: the audit has the CLI wait for its servers, so that no fact hangs on a race
-    probe:
-      script: [{mcp: {server: stock, tool: count}}]
-      graders: [{tool_called: {result: 12 in stock}}]
+    case: slow-server-joins-first-turn
 
   hook-context-not-cached:
     report: https://github.com/anthropics/claude-code/issues/89651
@@ -162,18 +121,8 @@ rows:
     good: 2.1.69
     bad: 2.1.120
     model: sonnet
-    copies: 25  # of each file with {n} in its path
-    files:
-      .claude/skills/report-{n}/SKILL.md: |
-        ---
-        name: report-{n}
-        description: Builds sales report {n} from the order tables, with totals for each shop, region and month. Use it when someone asks how sales went, wants two periods compared, or needs figures for the accountant. It checks that refunds are taken off, that tax is shown apart, and that every sum is in whole cents. It writes one sheet and a short summary, and never changes an order. Do not use it for stock or for forecasts. That is all of report {n}.
-        ---
-        Read the orders, add them up, and write report {n}.
     facts: [skill/*/description]
-    probe:
-      script: []
-      graders: [{request_value: {matches: "(?s)(That is all of report.*?){25}"}}]
+    case: many-skills-are-listed-whole
 
   rule-with-a-list-of-paths:
     report: https://github.com/anthropics/claude-code/issues/16853
@@ -195,24 +144,9 @@ rows:
   enabled-plugin-not-loaded:
     report: https://github.com/anthropics/claude-code/issues/90937
     bad: 2.1.358
-    files:
-      .claude/settings.json: |
-        {"extraKnownMarketplaces": {"team": {"source": {"source": "directory", "path": "./market"}}},
-         "enabledPlugins": {"kit@team": true}}
-      market/.claude-plugin/marketplace.json: |
-        {"name": "team", "owner": {"name": "shop"}, "plugins": [{"name": "kit", "source": "./kit"}]}
-      market/kit/.claude-plugin/plugin.json: |
-        {"name": "kit"}
-      market/kit/skills/tidy/SKILL.md: |
-        ---
-        description: Tidies the imports of a module.
-        ---
-        Sort the imports, and drop those that are unused.
     facts: ["skill/kit:tidy*"]
     note: the audit has the CLI install plugins before the first request, which is the workaround
-    probe:
-      script: [{skill: "kit:tidy"}]
-      graders: [{request_contains: Sort the imports}]
+    case: enabled-plugin-loads
     control:
       options: {env: {CLAUDE_CODE_SYNC_PLUGIN_INSTALL: "1"}}
 
@@ -221,29 +155,16 @@ rows:
     good: 2.1.147
     bad: 2.1.153
     model: claude-sonnet-4-6
-    files:
-      .claude/settings.json: |
-        {"env": {"CLAUDE_AUTOCOMPACT_PCT_OVERRIDE": "30"},
-         "hooks": {"PreCompact": [{"hooks": [{"type": "command", "command": "touch saved"}]}]}}
     facts: [hook/PreCompact/*, compaction/*]
     note: the audit compacts by the command, and never fills the context
-    probe:
-      script: [{shell: ls}, {shell: ls src, usage: {input: 100000}}, {shell: pwd}]
-      graders: [{file_exists: saved}]
+    case: compaction-threshold-holds
 
   root-hooks-lost-in-a-subfolder:
     report: https://github.com/anthropics/claude-code/issues/76441
     bad: 2.1.358
-    files:
-      .claude/settings.json: |
-        {"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "true"}]}]}}
-      app/main.py: "print(1)\n"
     facts: [hook/PreToolUse/*]
     note: the audit starts only at the top of the repository
-    probe:
-      options: {subfolder: app, record_hooks: true}
-      script: [{shell: ls}]
-      graders: [{hook_ran: PreToolUse}]
+    case: root-hooks-run-in-subfolder
     control:
       options: {subfolder: null}
 
@@ -263,10 +184,7 @@ rows:
     bad: 2.1.90
     facts: []
     note: the audit is one process, and resumes nothing
-    probe:
-      options: {args: [--continue], follow_ups: [Go on.]}
-      script: [{say: FIRST-REPLY}, {say: Nothing more.}]
-      graders: [{request_contains: FIRST-REPLY}]
+    case: continue-keeps-context
 
   resume-crashes-in-a-terminal:
     report: https://github.com/anthropics/claude-code/issues/53094
@@ -280,68 +198,41 @@ rows:
     cli: codex
     good: 0.177.3
     bad: 0.137.0
-    files: &codex-hook
-      .codex/hooks.json: |
-        {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch started"}]}]}}
-      .codex/config.toml: "[features]\ncodex_hooks = true\n"
-    facts: [hook/SessionStart/*]
+    facts: [hook/*]
     note: &not-exec the audit drives `codex app-server` with trusted hooks, and not `codex exec`
-    probe:
-      script: []
-      graders: [{file_exists: started}]
+    case: exec-runs-project-hooks
 
   codex-hooks-need-trust:
     report: https://github.com/openai/codex/issues/21639
     cli: codex
     good: 0.128.0
     bad: 0.130.0
-    files: *codex-hook
     facts: [hook/SessionStart/*]
     note: *not-exec
-    probe:
-      # The team's own launch: it trusts the folder, without the flag that trusts every hook.
-      options: {untrusted: true}
-      setup: &trusted
-        run:
-          - mkdir -p ~/.codex
-          - printf '[projects."%s"]\ntrust_level = "trusted"\n' "$PWD" > ~/.codex/config.toml
-      script: []
-      graders: [{file_exists: started}]
+    case: trusted-folder-runs-hooks
 
   codex-cancels-mcp-calls:
     report: https://github.com/openai/codex/issues/16685
     cli: codex
     good: 0.116.0
     bad: 0.118.0
-    files:
-      .codex/config.toml: |
-        [mcp_servers.stock]
-        command = "python3"
-        args = ["tools/stock.py"]
-      tools/stock.py: *server
     facts: [server/stock]
     note: *not-exec
-    probe:
-      options: {untrusted: true, args: [--sandbox, workspace-write]}
-      setup: *trusted
-      script: [{mcp: {server: stock, tool: count}}]
-      graders: [{request_contains: 12 in stock}]
+    case: sandboxed-exec-answers-mcp-call
 
   gemini-policy-ignored:
     report: https://github.com/google-gemini/gemini-cli/issues/20469
     cli: gemini
     good: 0.72.0
     bad: 0.30.0
-    files:
-      policies/touch.toml: |
-        [[rule]]
-        toolName = "run_shell_command"
-        commandPrefix = "touch"
-        decision = "allow"
-        priority = 100
     facts: [shell/touch*]
     note: the policy is named only on the team's own command line
-    probe:
-      options: {args: [--approval-mode, auto_edit, --policy, policies/touch.toml]}
-      script: [{shell: touch a}]
-      graders: [{file_exists: a}]
+    case: policy-allows-shell-in-auto-edit
+
+  opencode-plugin-never-asked:
+    report: https://github.com/anomalyco/opencode/issues/28066
+    cli: opencode
+    bad: 1.19.5
+    facts: []
+    note: the audit does not watch opencode's plugins, and no release or setting is known to call the hook
+    case: plugin-hears-permission-ask
