@@ -14,6 +14,7 @@ from flipwatch.releases.sweep import Timeline, sweep
 from flipwatch.releases.versions import one_agent
 from flipwatch.report.console import PlainProgress
 from flipwatch.report.templates import Templates
+from flipwatch.suite import Suite, load_suite
 from flipwatch.suite.select import unmatched_selectors
 from flipwatch.util.files import write_atomically
 from flipwatch.util.records import read_record
@@ -29,6 +30,9 @@ def command(
     old: Annotated[str | None, value("--old", "VERSION", "The first release.")] = None,
     new: Annotated[str | None, value("--new", "VERSION", "The last. [default: latest]")] = None,
     last: Annotated[int | None, value("--last", "N", "Only the last N releases.", min=1)] = None,
+    release: Annotated[
+        list[str] | None, value("--release", "VERSION", "Only these releases. Takes commas.")
+    ] = None,
     every: Annotated[int, value("--every", "N", "Try every Nth, and the last.", min=1)] = 1,
     narrow: Annotated[
         bool, typer.Option("--narrow", help="Bisect each change down to its release.")
@@ -37,11 +41,17 @@ def command(
     fresh: common.FreshOption = False,
     jobs: common.JobsOption = None,
     out: Annotated[Path | None, value("--out", "FILE", "Store the timeline, as JSON.")] = None,
+    into: Annotated[
+        Path | None, value("--into", "FILE", "Add to a stored timeline, and keep what it holds.")
+    ] = None,
     markdown: Annotated[Path | None, value("--markdown", "FILE", "Write it as Markdown.")] = None,
     html: Annotated[Path | None, value("--html", "FILE", "Write it as a web page.")] = None,
     stored: Annotated[
         list[Path] | None, value("--from", "FILE", "Draw a stored timeline, and run nothing.")
     ] = None,
+    with_matrix: Annotated[
+        bool, typer.Option("--matrix", help="Put the suite's baselines on the web page too.")
+    ] = False,
     suite_path: common.SuiteOption = HERE,
     as_json: common.JsonOption = False,
 ) -> None:
@@ -52,19 +62,29 @@ def command(
     """
 
     named, tags = split_commas([*(cases or []), *(case or [])]), split_commas(tag)
-    for file in filter(None, (out, markdown, html)):
+    chosen = split_commas(release)
+    if with_matrix and not html:
+        raise UsageError("`--matrix` is a part of the web page, so give `--html FILE`")
+    if out and into:
+        raise UsageError("give `--out` or `--into`, not both")
+    for file in filter(None, (out, into, markdown, html)):
         if file.is_dir():
             raise UsageError(f"{file} is a folder; give the name of a file")
     if stored:
-        if named or tags or agent or old or new or last or narrow:
+        if named or tags or agent or old or new or last or chosen or narrow or into:
             raise UsageError("`--from` draws what is stored, so it takes no cases or releases")
-        if len(stored) > 1 and (out or html or as_json):
-            raise UsageError("only `--markdown` takes several timelines")
+        if len(stored) > 1 and (out or as_json):
+            raise UsageError("only `--markdown` and `--html` take several timelines")
         timelines = [read_record(path, Timeline) for path in stored]
-        _deliver(timelines, Templates(), out, markdown, html, as_json)
+        shown = load_suite(suite_path) if with_matrix else None
+        templates = Templates.of(shown) if shown else Templates()
+        _deliver(timelines, templates, shown, out, markdown, html, as_json)
         return
-    if not (old or last):
+    if chosen and (old or new or last):
+        raise UsageError("`--release` names each release, so it takes no range")
+    if not (old or last or chosen):
         raise UsageError("say how far back to go, with `--old VERSION` or `--last N`")
+    earlier = read_record(into, Timeline) if into and into.exists() else None
     suite, options = common.load_with_options(
         suite_path, budget=budget, cases=named, tags=tags, probes_only=not named, jobs=jobs
     )
@@ -77,15 +97,20 @@ def command(
             nothing = f"no {'such case' if named else 'probe'} runs on `{name}`"
             common.note("\n".join(unmatched_selectors(suite, options) or [nothing]))
             raise typer.Exit(ExitCode.NOTHING_RAN)
-        releases = runner.between(old, new)[-(last or 0) :]
-        timeline = sweep(runner, releases, every=every, narrow=narrow)
-        _deliver([timeline], Templates.of(suite), out, markdown, html, as_json)
-        raise typer.Exit(timeline.exit_code)
+        only = [runner.source.resolve(each) for each in chosen]
+        releases = runner.covering(only) if only else runner.between(old, new)[-(last or 0) :]
+        timeline = sweep(
+            runner, releases, every=every, narrow=narrow, stored=earlier, only=only, fresh=fresh
+        )
+        shown = suite if with_matrix else None
+        _deliver([timeline], Templates.of(suite), shown, out or into, markdown, html, as_json)
+        raise typer.Exit(timeline.part(runner.jobs, releases).exit_code)
 
 
 def _deliver(
     timelines: list[Timeline],
     templates: Templates,
+    matrix_of: Suite | None,
     out: Path | None,
     markdown: Path | None,
     html: Path | None,
@@ -93,11 +118,11 @@ def _deliver(
 ) -> None:
 
     if out:
-        _write(out, timelines[0].model_dump_json(indent=1, exclude_none=True) + "\n")
+        _write(out, timelines[0].as_stored())
     if markdown:
         _write(markdown, render_markdown(timelines, templates))
     if html:
-        _write(html, render_timeline(timelines[0], templates))
+        _write(html, render_timeline(timelines, templates, matrix_of))
     for timeline in timelines:
         (common.print_json if as_json else print_timeline)(timeline)
 

@@ -35,7 +35,7 @@ class Measurement(Record):
     failing: list[str] = []
     """The graders that failed in every trial."""
     reason: str = ""
-    """Why a trial failed."""
+    """Why a trial failed, or what shows a fact's outcome."""
     error: TrialError | None = None
     at: datetime.datetime | None = None
     """When the last of its trials ended."""

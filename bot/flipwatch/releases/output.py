@@ -1,15 +1,22 @@
 """A bisection, a diff and a timeline, as people read them."""
 
+import posixpath
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from string import ascii_lowercase, digits
+from urllib.parse import unquote
 
+from flipwatch.model.config import TableSpec
 from flipwatch.releases.bisect import Bisection, CaseBisection
 from flipwatch.releases.diff import ChangedPart, ReleaseDiff, Sent
-from flipwatch.releases.measurement import Measurement
-from flipwatch.releases.sweep import Shift, Timeline, TimelineRow
+from flipwatch.releases.sweep import Shift, Sort, Timeline, TimelineRow
 from flipwatch.report.console import STYLES, Styled, show, show_table
 from flipwatch.report.inert import one_line
+from flipwatch.report.table_rows import Row, cited, matrix, select_rows
 from flipwatch.report.templates import Templates
 from flipwatch.report.viewer import render_page
+from flipwatch.suite import Suite
 from flipwatch.util.text import clip, count
 
 EXCERPT_LIMIT = 3500
@@ -21,6 +28,10 @@ _LINE_STYLES = {"+": "green", "-": "red"}
 MARKS = {"pass": "█", "fail": "░", "flaky": "▒", None: "?"}
 LEGEND = "█ pass   ░ fail   ▒ flaky   ? not judged   · not tried"
 _NOT_TRIED = "·"
+_MOST_STEADY_FACTS = 10
+_MOST_NAMED = 3
+_HAPPENED: dict[Sort, str] = {"break": "Broke", "mend": "Mended", "change": "Changed"}
+_HOLDING = {"pass": "holds", "fail": "does not hold"}
 
 
 def print_bisection(result: Bisection) -> None:
@@ -124,9 +135,77 @@ def _name(sent: Sent) -> str:
     return f"{sent.agent}@{sent.version}"
 
 
-def mark(point: Measurement | None) -> str:
-    """A fact's outcome goes by its first letter."""
-    return MARKS.get(point.verdict, str(point.verdict)[0]) if point else _NOT_TRIED
+def letters(row: TimelineRow) -> dict[str, str]:
+    """A letter for each outcome of a fact: the first of its own that no other has taken."""
+    found: dict[str, str] = {}
+    for verdict in (each for each in row.verdicts if each not in MARKS):
+        choices = chain(filter(str.isalpha, verdict), ascii_lowercase, digits)
+        found[verdict] = next((each for each in choices if each not in found.values()), "*")
+    return found
+
+
+def mark(row: TimelineRow, version: str) -> str:
+    if (point := row.point(version)) is None:
+        return _NOT_TRIED
+    return MARKS.get(point.verdict) or letters(row)[str(point.verdict)]
+
+
+def key(row: TimelineRow) -> str:
+    return ", ".join(f"{letter} {one_line(verdict)}" for verdict, letter in letters(row).items())
+
+
+@dataclass
+class News:
+    """A break, a mend or a change. Facts of one family that moved alike share it."""
+
+    sort: Sort
+    shift: Shift
+    rows: list[TimelineRow]
+
+    @property
+    def release(self) -> str:
+        return place(self.shift)
+
+    @property
+    def happened(self) -> str:
+        return _HAPPENED[self.sort]
+
+    @property
+    def behaviour(self) -> str:
+        text = "; ".join(dict.fromkeys(row.hypothesis or f"`{row.case}`" for row in self.rows))
+        return text[0].upper() + text[1:]
+
+    @property
+    def move(self) -> str:
+        shift = self.shift
+        before, after = (_HOLDING.get(each, each) for each in (shift.before, shift.after))
+        return f"{before} on {shift.last_unchanged} → {after} on {shift.changed_by}"
+
+    @property
+    def report(self) -> str | None:
+        return report_of(self.rows[0])
+
+
+def report_of(row: TimelineRow) -> str | None:
+    """A stored file may hold anything, and only a plain web address becomes a link."""
+    return row.report if row.report and cited(f"See {row.report}")[1] == row.report else None
+
+
+def news(timeline: Timeline) -> list[News]:
+    """Newest first."""
+    found: dict[object, News] = {}
+    for row, shift in timeline.shifts:
+        family = row.case.split("/")[:2] if row.fact else [row.case]
+        sort, ends = row.sort_of(shift), (shift.last_unchanged, shift.changed_by)
+        alike = (*family, sort, *ends, shift.before, shift.after, row.report)
+        found.setdefault(alike, News(sort, shift, [])).rows.append(row)
+    return list(found.values())
+
+
+def tally(timeline: Timeline) -> str:
+    sorts = [each.sort for each in news(timeline)]
+    nouns: dict[Sort, str] = {"break": "break", "mend": "mend", "change": "other change"}
+    return ", ".join(count(sorts.count(sort), noun) for sort, noun in nouns.items())
 
 
 def place(shift: Shift) -> str:
@@ -142,24 +221,37 @@ def axis(timeline: Timeline) -> list[str]:
 
 def chart(timeline: Timeline) -> str:
     """A line for each case, with a mark for each sampled release."""
-    rows = drawn(timeline)
+    left_out = {row.case for row in steady_facts(timeline)}
+    rows = [row for row in drawn(timeline) if row.case not in left_out]
     width = max((len(one_line(row.case)) for row in rows), default=0) + 2
     lines = [(" " * width + line).rstrip() for line in axis(timeline)]
     for row in rows:
-        marks = (mark(row.point(version)) for version in timeline.sampled)
-        lines.append(one_line(row.case).ljust(width) + " ".join(marks))
-    return "\n".join([*lines, "", LEGEND])
+        marks = " ".join(mark(row, version) for version in timeline.sampled)
+        lines.append(f"{one_line(row.case).ljust(width)}{marks}   {key(row)}".rstrip())
+    lines += ["", LEGEND]
+    if left_out:
+        lines.append(f"Not drawn: {len(left_out)} facts that kept their outcome.")
+    return "\n".join(lines)
 
 
 def drawn(timeline: Timeline) -> list[TimelineRow]:
     return [row for row in timeline.rows if not row.skipped]
 
 
+def steady_facts(timeline: Timeline) -> list[TimelineRow]:
+    """Where they are so many that they would bury the rest."""
+    rows = [row for row in drawn(timeline) if row.fact and len(row.verdicts) == 1]
+    return rows if len(rows) > _MOST_STEADY_FACTS else []
+
+
 def scope(timeline: Timeline) -> str:
     noun = "release" if timeline.package else "commit"
     span = f"{timeline.releases[0]} to {timeline.releases[-1]}" if timeline.releases else "none"
     tried = {point.version for point in timeline.points}
-    text = f"{count(len(drawn(timeline)), 'case')} on {len(tried & set(timeline.sampled))} of the "
+    facts = sum(row.fact for row in drawn(timeline))
+    sizes = {"case": len(drawn(timeline)) - facts, "fact": facts}
+    text = " and ".join(count(size, name) for name, size in sizes.items() if size) or "0 cases"
+    text += f" on {len(tried & set(timeline.sampled))} of the "
     text += f"{count(len(timeline.releases), noun)} from {span}"
     if more := len(tried - set(timeline.sampled)):
         text += f", and {more} more to narrow the changes"
@@ -171,14 +263,28 @@ def scope(timeline: Timeline) -> str:
 
 
 def unjudged(timeline: Timeline) -> list[tuple[str, list[str], str]]:
-    """Each case that has gaps, with their releases and the first one's cause."""
-    gaps = [(row, [p for p in row.points if p.verdict is None]) for row in timeline.rows]
-    return [(row.case, [p.version for p in ps], str(ps[0].error)) for row, ps in gaps if ps]
+    """The cases that have the same gaps, with those releases and the first one's cause."""
+    cases: dict[tuple[tuple[str, ...], str], list[str]] = {}
+    for row in timeline.rows:
+        if gaps := [point for point in row.points if point.verdict is None]:
+            versions = tuple(point.version for point in gaps)
+            cases.setdefault((versions, str(gaps[0].error)), []).append(row.case)
+    return [(_some(names), list(versions), cause) for (versions, cause), names in cases.items()]
+
+
+def _some(names: list[str]) -> str:
+    more = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + f" and {more} more" * (more > 0)
+
+
+_HELPERS = {
+    each.__name__: each
+    for each in (chart, key, letters, news, place, report_of, scope, steady_facts, tally, unjudged)
+}
 
 
 def render_markdown(timelines: Sequence[Timeline], templates: Templates) -> str:
-    helpers = {"chart": chart, "scope": scope, "place": place, "unjudged": unjudged}
-    return templates.render("releases/timeline.md.j2", timelines=timelines, **helpers)
+    return templates.render("releases/timeline.md.j2", timelines=timelines, **_HELPERS)
 
 
 def print_timeline(timeline: Timeline) -> None:
@@ -190,9 +296,12 @@ def print_timeline(timeline: Timeline) -> None:
     for line in chart(timeline).split("\n"):
         show(*(Styled(sign, colours[sign]) if sign in colours else sign for sign in line))
     show()
-    if shifts := timeline.shifts:
-        rows = [[place(s), row.case, f"{s.before} -> {s.after}"] for row, s in shifts]
-        show_table([["Changed in", "Case", "Verdict"], *rows])
+    if timeline.shifts:
+        for each in news(timeline):
+            cases = _some([row.case for row in each.rows])
+            show(Styled(f"{each.release}: {each.happened.lower()}", "bold"), f" {cases}")
+            for line in filter(None, (each.behaviour, each.move, each.report)):
+                show(one_line(line), indent=2)
     elif any(point.verdict for point in timeline.points):
         show("No verdict was seen to change.")
     for case, versions, cause in unjudged(timeline):
@@ -205,8 +314,28 @@ def print_timeline(timeline: Timeline) -> None:
         show(f"The sweep stopped because {timeline.stopped}. Run it again to go on.")
 
 
-def render_timeline(timeline: Timeline, templates: Templates) -> str:
-    position = {version: index for index, version in enumerate(timeline.releases)}
+def render_timeline(
+    timelines: Timeline | Sequence[Timeline], templates: Templates, suite: Suite | None = None
+) -> str:
+    """With a suite, the matrix of its baselines follows."""
+    timelines = [timelines] if isinstance(timelines, Timeline) else timelines
     return render_page(
-        templates, "viewer/timeline.html.j2", ("dom.js",), timeline=timeline, position=position
+        templates,
+        "viewer/timeline.html.j2",
+        ("dom.js",),
+        timelines=timelines,
+        matrices=_matrices(suite) if suite else {},
+        # For a suite's own template that was written for one timeline.
+        timeline=timelines[0],
+        position={version: index for index, version in enumerate(timelines[0].releases)},
+        **_HELPERS,
     )
+
+
+def _matrices(suite: Suite) -> dict[str, dict[str, object]]:
+    """One for each folder of cases, of those that have been measured."""
+    folders: dict[str, list[Row]] = {}
+    for row in select_rows(suite, TableSpec(), ""):
+        if row.link and any(cell.baseline for cell in row.cells.values()):
+            folders.setdefault(posixpath.dirname(unquote(row.link)), []).append(row)
+    return {folder: matrix(suite, rows) for folder, rows in sorted(folders.items())}

@@ -6,11 +6,12 @@ import json
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from flipwatch.agents.install import version_key
 from flipwatch.decide.kind import CaseCell
 from flipwatch.engine.job import CellJob, Observer
 from flipwatch.engine.plan import plan
@@ -165,6 +166,16 @@ class ReleaseRunner:
                 raise NotJudged(ErrorKind.NOT_RUN, OUT_OF_TIME) from None
             raise
 
+    def covering(self, versions: Collection[str]) -> list[str]:
+        """From the oldest of these to the newest, with all that lie between."""
+        listed = self.between(None, None)
+        if self.source.package:  # A stored release may since have been withdrawn.
+            listed = sorted({*listed, *versions}, key=version_key)
+        if strays := [each for each in versions if each not in listed]:
+            raise UsageError(f"the commit {strays[0]} is not on the main line")
+        places = [listed.index(each) for each in versions]
+        return listed[min(places) : max(places) + 1]
+
     def measure(self, version: str, wants: Mapping[str, Want]) -> dict[str, Measurement]:
         """Run what these cases still lack on a version. It is installed only if they lack any."""
         jobs = []
@@ -190,18 +201,24 @@ class ReleaseRunner:
         shown = next((e for e in entries if e.trial.verdict == verdict), entries[0])
         failed = [{g.grader for g in trial.grades if g.outcome == "fail"} for trial in trials]
         folder = self._cache.folder / shown.visit / (shown.trial.evidence or "")
-        root = self.suite.root
+        root, seen = self.suite.root, shown.trial.observation
+        reason = next((trial.reasons[0] for trial in trials if trial.reasons), "")
         return Measurement(
             version=version,
             verdict=verdict,
             passed=tally.passed,
             trials=tally.trials,
             failing=sorted(set.intersection(*failed)),
-            reason=next((trial.reasons[0] for trial in trials if trial.reasons), ""),
+            reason=(seen.finding or seen.evidence) if seen else reason,
             at=entries[-1].at.replace(microsecond=0),
             earlier=sum(entry.at < self._cache.opened for entry in entries),
             evidence=str(folder.relative_to(root) if folder.is_relative_to(root) else folder),
         )
+
+    def about(self, case: str, version: str) -> str:
+        """What a fact is about, which only its trials tell."""
+        entries = self._entries(case, version)
+        return self.jobs[case].kind.about(entries[0].trial) if entries else ""
 
     @contextmanager
     def runner_at(self, version: str, visit: str) -> Iterator[tuple[Runner, AgentSpec]]:
