@@ -8,22 +8,25 @@ const fs = require('fs'), release = RELEASE;
 if (release.crashes) process.exit(9);
 if (process.argv.includes('--version')) return console.log(release.version);
 const notes = release.reads.filter(fs.existsSync).map(file => fs.readFileSync(file)).join('');
-const body = JSON.stringify({
+const body = prompt => JSON.stringify({
   model: release.model,
   system: `Toy ${release.version} in ${process.cwd()}.\\nIt is ${new Date().toISOString()}.`,
   tools: release.tools.map(name => ({name, description: name, input_schema: {type: 'object'}})),
-  messages: [{role: 'user', content: notes + fs.readFileSync(0)}],
+  messages: [{role: 'user', content: notes + prompt}],
 });
 const print = event => console.log(JSON.stringify({session_id: 's', ...event}));
 const url = process.env.ANTHROPIC_BASE_URL + '/v1/messages';
-require('http').request(url, {method: 'POST'}, reply => {
+const answer = prompt => require('http').request(url, {method: 'POST'}, reply => {
   let text = '';
   reply.on('data', chunk => text += chunk).on('end', () => {
     const message = JSON.parse(text), result = message.content[0].text;
     print({type: 'assistant', message});
     print({type: 'result', subtype: 'success', result, usage: message.usage});
   });
-}).end(body);
+}).end(body(prompt));
+// The audit keeps the input open, and sends a line for each message.
+if (!process.argv.includes('--input-format')) answer(fs.readFileSync(0));
+else require('readline').createInterface({input: process.stdin}).on('line', answer);
 """
 
 
