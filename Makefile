@@ -29,13 +29,15 @@ MARK = @mkdir -p $(DONE) && touch $@
 export PATH := $(VENV):$(CURDIR)/.tools/bin:$(PATH)
 export FLIPWATCH_CACHE ?= $(CURDIR)/.tools/cache
 
-.PHONY: run test quick mutants bench lock lint tools releases containment browser
+.PHONY: run page test quick mutants bench lock lint tools releases containment browser
 
 run: containment
 	"$(VENV)/python" scripts/example_setup.py .tools/example
 	"$(VENV)/flipwatch" audit --suite .tools/example --agent claude@$(CLAUDE) --yes
 	"$(VENV)/flipwatch" run --tag smoke --agent claude --probes --reproduce
 
+page: $(DONE)/flipwatch
+	"$(VENV)/flipwatch" sweep $(addprefix --from ,$(sort $(wildcard docs/timeline/*.json))) --matrix --html dist/page/index.html
 # The linters keep the processor busy while the downloads wait on the network.
 test:
 	@$(MAKE) --no-print-directory -j4 tools lint
