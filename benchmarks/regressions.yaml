@@ -128,18 +128,8 @@ rows:
     report: https://github.com/anthropics/claude-code/issues/16853
     good: 2.1.358
     bad: 2.1.83
-    files:
-      .claude/rules/python.md: |
-        ---
-        paths:
-          - "src/**/*.py"
-          - "tests/**/*.py"
-        ---
-        Give every public function a type annotation.
     facts: [instructions/.claude/rules/python.md]
-    probe:
-      script: [{read: src/prices.py}]
-      graders: [{request_contains: Give every public function}]
+    case: rule-with-two-paths-loads
 
   enabled-plugin-not-loaded:
     report: https://github.com/anthropics/claude-code/issues/90937
