@@ -333,8 +333,15 @@ def _narrow(
 def _tidy(timeline: Timeline) -> None:
     """A timeline is for keeping and sharing, so it names nothing on this machine."""
     for point in timeline.points:
-        point.evidence, point.reason = None, normalise(point.reason)
+        point.evidence, point.reason = None, _shareable(point.reason)
         if point.error:
-            point.error = point.error.model_copy(update={"message": normalise(point.error.message)})
+            point.error = point.error.model_copy(
+                update={"message": _shareable(point.error.message)}
+            )
     for _, shift in timeline.shifts:
-        shift.reason = normalise(shift.reason)
+        shift.reason = _shareable(shift.reason)
+
+
+def _shareable(text: str) -> str:
+    """A path that was cut short is no longer known for a sandbox's, so it goes."""
+    return re.sub(r"(?<!\S)/\S*…", "…", normalise(text))
