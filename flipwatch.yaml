@@ -99,6 +99,7 @@ tables:
   codex-modes: {tags: modes, agents: [codex, codex-terminal, codex-acp], file: docs/findings.md}
   gemini-modes: {tags: modes, agents: [gemini, gemini-terminal, gemini-acp], file: docs/findings.md}
   copilot-modes: {tags: modes, agents: [copilot, copilot-acp], file: docs/findings.md}
+  regressions: {tags: regressions, file: docs/findings.md}
   live: {tags: live, file: docs/findings.md}
   teams: {kind: results, tags: team, file: docs/findings.md}
   experiments: {kind: findings, tags: experiment, file: docs/findings.md}
