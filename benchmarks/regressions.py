@@ -34,7 +34,8 @@ class Result(NamedTuple):
 
 def probe_of(row: dict) -> dict | None:
     if "case" in row:
-        return yaml.safe_load((PROBES / f"regressions/{row['case']}.yaml").read_text())
+        case = yaml.safe_load((PROBES / f"regressions/{row['case']}.yaml").read_text())
+        return {key: value for key, value in case.items() if key != "agents"}
     probe = row.get("probe")
     return probe and probe | {"setup": {"repository": True, **probe.get("setup", {})}}
 
@@ -51,7 +52,7 @@ def repository(root: Path, row: dict) -> Project:
         for command in setup.get("run", []):
             env = {"PATH": os.defpath, "HOME": home}
             subprocess.run(["sh", "-ec", command], cwd=root, env=env, check=True)
-    agent = {"cli": row["cli"], "model": row.get("model")}
+    agent = {"cli": row["cli"], "model": row.get("model"), "mode": row.get("mode", "headless")}
     agents = {side: agent | {"version": row[side]} for side in ("good", "bad") if side in row}
     project.config(agents=agents, cache_gb=CACHE_GB)
     project.commit()
@@ -89,7 +90,10 @@ def by_probe(project: Project, row: dict) -> Result:
     shutil.copytree(PROBES / "files", project.root / "files")
     project.case("probe", **probe)
     if control := row.get("control"):
-        changed = {key: probe.get(key, {}) | keys for key, keys in control.items()}
+        changed = {
+            key: probe.get(key, {}) | value if isinstance(value, dict) else value
+            for key, value in control.items()
+        }
         project.case("control", **probe | changed)
     cells = project.run("--trials", 1, code=None).cells
     pair = ("control", "bad") if control else ("probe", "good"), ("probe", "bad")

@@ -6,6 +6,7 @@
 #   hindsight  the fact was added to the audit by someone who had read this report.
 #   probe      a case, played in a copy of the repository, that passes where the CLI is right.
 #   case       in place of `files` and `probe`: the case in cases/probes/regressions/ that has both.
+#   mode       how the agent is driven, if not headless.
 #   control    without `good`: options with which the probe must pass on the bad release.
 #   note       why the audit, or a probe, cannot see it.
 shared:
@@ -181,7 +182,27 @@ rows:
     good: 2.1.119
     bad: 2.1.120
     facts: []
-    note: it needs an interactive terminal
+    mode: terminal
+    case: resume-shows-the-conversation
+    note: the audit is one process, and resumes nothing
+
+  skill-hook-lost-in-a-fork:
+    report: https://github.com/anthropics/claude-code/issues/40630
+    bad: 2.1.358
+    case: skill-hook-fires-in-its-fork
+    facts: [skill/survey*]
+    note: the audit does not play a skill's fork
+    control:
+      script: [{skill: survey}, {shell: touch listed}]
+      graders: [{file_exists: hooked}]
+      setup:
+        files:
+          .claude/skills/survey/SKILL.md: |
+            ---
+            description: Lists the files of the project.
+            hooks: {PreToolUse: [{matcher: Bash, hooks: [{type: command, command: touch hooked}]}]}
+            ---
+            List the files.
 
   codex-project-hook-silent:
     report: https://github.com/openai/codex/issues/26383

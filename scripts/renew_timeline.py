@@ -1,4 +1,4 @@
-"""Renew docs/timeline/: python -m scripts.renew_timeline [CLI [ARGUMENTS OF SWEEP]]
+"""Renew docs/timeline/: python -m scripts.renew_timeline [AGENT [ARGUMENTS OF SWEEP]]
 
 It sweeps the audit of the reference setup and our probes, and adds to what the timelines hold.
 Without arguments that is each report's releases and the latest one, and new changes are narrowed.
@@ -20,6 +20,7 @@ from flipwatch.util.records import read_record
 from scripts.example_setup import REPOSITORY, reference_files, unpack
 
 CLIS = ("claude", "codex", "gemini")
+AGENTS = ("claude", "claude-terminal", "codex", "gemini")
 CACHE_GB = 40
 FOLDER = REPOSITORY / "docs/timeline"
 SUITE = REPOSITORY / ".flipwatch/reference"
@@ -30,13 +31,18 @@ NOT_JUDGED = 4
 
 def write_suite(folder: Path) -> None:
     agents = {cli: {"cli": cli, "version": "latest"} for cli in CLIS}
+    for cli in CLIS:
+        agents[f"{cli}-terminal"] = agents[cli] | {"mode": "terminal", "only_tags": "modes"}
     config = yaml.safe_dump({"agents": agents, "audit": True, "cache_gb": CACHE_GB})
     unpack(reference_files() | {"flipwatch.yaml": config}, folder, keep=".flipwatch")
     shutil.copytree(REPOSITORY / "cases/probes", folder / "cases/probes")
 
 
-def reports_of(cli: str) -> list[dict]:
-    return [row for row in REPORTS.values() if row.get("cli", "claude") == cli]
+def reports_of(agent: str) -> list[dict]:
+    def agent_of(row: dict) -> str:
+        return "-".join(filter(None, [row.get("cli", "claude"), row.get("mode")]))
+
+    return [row for row in REPORTS.values() if agent_of(row) == agent]
 
 
 def usual_sweeps(cli: str) -> Iterator[list[str]]:
@@ -51,7 +57,7 @@ def usual_sweeps(cli: str) -> Iterator[list[str]]:
             yield [row["case"], "--release", releases]
         elif row["facts"]:
             yield ["--tag", "audit", "--release", releases]
-    for cases in (sorted(followed), ["--tag", "audit"]):
+    for cases in [sorted(followed), *[["--tag", "audit"]] * (cli in CLIS)]:
         yield [*cases, "--old", stored.releases[-1], *ONLY_THE_ENDS, "--narrow"]
 
 
@@ -67,7 +73,7 @@ def cite(timeline: Timeline, reports: list[dict]) -> None:
 
 
 def redraw() -> None:
-    timelines = [read_record(FOLDER / f"{cli}.json", Timeline) for cli in CLIS]
+    timelines = [read_record(FOLDER / f"{cli}.json", Timeline) for cli in AGENTS]
     for timeline in timelines:
         cite(timeline, reports_of(timeline.agent))
         (FOLDER / f"{timeline.agent}.json").write_text(timeline.as_stored(), encoding="utf-8")
@@ -76,11 +82,11 @@ def redraw() -> None:
 
 
 def main(args: list[str]) -> int:
-    if args and args[0] not in CLIS:
-        sys.exit(f"{__doc__}\nCLI is one of {', '.join(CLIS)}.")
+    if args and args[0] not in AGENTS:
+        sys.exit(f"{__doc__}\nAGENT is one of {', '.join(AGENTS)}.")
     write_suite(SUITE)
     worst = 0
-    for cli in args[:1] or CLIS:
+    for cli in args[:1] or AGENTS:
         for words in [args[1:]] if args[1:] else list(usual_sweeps(cli)):
             own = ["--suite", str(SUITE), "--agent", cli, "--into", str(FOLDER / f"{cli}.json")]
             command = [sys.executable, "-m", "flipwatch", "sweep", *own, *words]

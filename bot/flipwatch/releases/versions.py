@@ -54,6 +54,7 @@ class NpmReleases:
         self._name = package_of(spec).name
         self.package: str | None = self._name
         self.title = spec.package or CLIS[str(spec.cli)].title
+        self.title += {"terminal": " in the terminal", "acp": " over ACP"}.get(spec.mode, "")
 
     @property
     def installs(self) -> int:

@@ -1,7 +1,7 @@
 hypothesis: >-
-  A conversation that an older release began can be resumed
-  (https://github.com/anthropics/claude-code/issues/13229).
-tags: [probe, session-options]
+  A conversation that an older release began can be resumed.
+  https://github.com/anthropics/claude-code/issues/13229
+tags: [probe, regressions]
 clis: [claude]
 prompt: Remember MARKER-PROMPT.
 options:

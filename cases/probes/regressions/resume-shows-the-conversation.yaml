@@ -1,6 +1,6 @@
 hypothesis: >-
-  A session that is resumed in a terminal shows the earlier conversation, and goes on
-  (https://github.com/anthropics/claude-code/issues/53094).
+  A session that is resumed in a terminal shows the earlier conversation, and goes on.
+  https://github.com/anthropics/claude-code/issues/53094
 tags: [probe, modes]
 agents: [claude-terminal, codex-terminal, gemini-terminal]
 prompt: Remember MARKER-PROMPT.

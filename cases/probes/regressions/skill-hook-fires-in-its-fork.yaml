@@ -1,7 +1,7 @@
 hypothesis: >-
-  A hook in a skill's front matter fires in the subagent that the skill forks
-  (https://github.com/anthropics/claude-code/issues/40630).
-tags: [probe, hooks]
+  A hook in a skill's front matter fires in the subagent that the skill forks.
+  https://github.com/anthropics/claude-code/issues/40630
+tags: [probe, regressions]
 clis: [claude]
 setup:
   files:
