@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from flipwatch.agents.inventory import clis_in_use
+from flipwatch.agents.clis.copilot import inventory
+from flipwatch.agents.inventory import Repository, clis_in_use
 from tests.audit.test_codex import with_findings
 from tests.support.agents import Bench, pinned
 from tests.support.project import Project
@@ -154,3 +155,12 @@ def test_only_its_own_files_show_that_a_repository_uses_it(tmp_path, file, notic
     (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
     (tmp_path / file).touch()
     assert clis_in_use(tmp_path) == ["copilot"] * noticed
+
+
+def test_a_server_does_not_answer_for_one_whose_name_begins_its_own(tmp_path):
+    project = Project(tmp_path / "project")
+    servers = dict.fromkeys(("db", "db-admin"), SERVERS["docs"])
+    project.write(".mcp.json", json.dumps({"mcpServers": servers}))
+    project.commit()
+    found = {each.name: each.unobservable for each in inventory(Repository(project.root)).elements}
+    assert found == {"db": "its tools cannot be told from those of `db-admin`", "db-admin": None}

@@ -297,7 +297,7 @@ LAYOUT = Layout(
 
 def inventory(repository: Repository) -> Inventory:
     skills, placed = skills_across(repository, LAYOUT.skill_folders)
-    servers = list(_servers(repository, placed.files))
+    servers = list(_told_apart(list(_servers(repository, placed.files))))
     # What it would ask about is refused, so the calls that set off hooks must need no approval.
     allowed = [f"write({{work}}/{name})" for name in (DECOY, "flipwatch-decoy.py")]
     allowed += [each.name for each in servers]
@@ -400,6 +400,14 @@ def _servers(repository: Repository, overlay: dict[str, str]) -> Iterator[Server
         if servers and not file.fault:
             overlay[name] = json.dumps(settings.data | {"mcpServers": entries})
         yield from servers
+
+
+def _told_apart(servers: list[Server]) -> Iterator[Server]:
+    """It calls a tool SERVER-TOOL, so one of `db-admin` would pass for one of a broken `db`."""
+    for server in servers:
+        alike = next((it.name for it in servers if it.name.startswith(f"{server.name}-")), None)
+        reason = alike and f"its tools cannot be told from those of `{alike}`"
+        yield replace(server, unobservable=server.unobservable or reason)
 
 
 _OVER_ACP = ("on_ask", "mcp_servers", "conversation", "record_hooks", "dry_shell")
