@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from flipwatch.agents.cli_agent import package_of
+from flipwatch.agents.clis import adapter_of
 from flipwatch.agents.install import Releases
 from flipwatch.agents.prepare import prepare
 from flipwatch.engine.job import CellJob
@@ -39,7 +40,8 @@ class Diagnosis(Record):
 
 def check_machine(suite: Suite | None) -> Iterator[Diagnosis]:
     yield _check_program("git", "install git 2.31 or later", needed=True)
-    installs = suite is not None and any(spec.release for spec in suite.agents.values())
+    specs = suite.agents.values() if suite else ()
+    installs = any(spec.release or (spec.cli and adapter_of(spec).bridge) for spec in specs)
     for name in ("node", "npm"):
         yield _check_program(name, "install Node.js 20 or later, with npm", needed=installs)
     yield _check_isolation(suite.config.isolation if suite else "auto")
@@ -83,8 +85,8 @@ def _check_isolation(setting: str) -> Diagnosis:
 def _check_agent(suite: Suite, name: str, spec: AgentSpec, releases: Releases) -> Diagnosis:
     subject = f"agent {name}"
     try:
-        if spec.release and not releases.is_cached(package_of(spec), spec.release):
-            finding = f"{releases.resolve(package_of(spec), spec.release)} is not in the cache"
+        if lacking := _not_cached(spec, releases):
+            finding = f"{lacking} is not in the cache"
             return Diagnosis(
                 subject=subject, status="warning", finding=finding, fix="run `flipwatch install`"
             )
@@ -101,6 +103,16 @@ def _check_agent(suite: Suite, name: str, spec: AgentSpec, releases: Releases) -
             subject=subject, status="problem", finding=f"cannot run `{program}`", fix=fix
         )
     return Diagnosis(subject=subject, status="ok", finding=version or "ready")
+
+
+def _not_cached(spec: AgentSpec, releases: Releases) -> str | None:
+    """What `prepare` would download."""
+    if spec.release and not releases.is_cached(package_of(spec), spec.release):
+        return releases.resolve(package_of(spec), spec.release)
+    bridge = adapter_of(spec).bridge if spec.cli else None
+    if bridge and not releases.is_cached(bridge.package, bridge.version):
+        return f"{bridge.package.command} {bridge.version}"
+    return None
 
 
 def _check_credentials(suite: Suite, name: str, jobs: list[CellJob]) -> Iterator[Diagnosis]:

@@ -26,6 +26,12 @@ def test_each_fault_comes_with_its_fix(project):
     assert all(check["fix"] for check in found.values() if check["status"] != "ok")
 
 
+def test_a_bridge_is_not_installed(project, tmp_path):
+    project.config(agents={"editor": {"cli": "codex", "mode": "acp", "path": "/bin/true"}})
+    found = checks(project, code=0, env={"FLIPWATCH_CACHE": str(tmp_path / "cache")})
+    assert found["agent editor"]["fix"] == "run `flipwatch install`"
+
+
 def test_a_bare_machine_and_a_missing_suite_are_both_reported(project):
     project.write("bin/node", "#!/bin/sh\necho v18.19.0\n").chmod(0o755)
     found = checks(project, code=1, env={"PATH": str(project.root / "bin")})
