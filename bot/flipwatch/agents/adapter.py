@@ -106,8 +106,6 @@ class Job:
     """More for the user to send, each once the last is answered. Only with `conversation`."""
     before_message: Callable[[], None] = lambda: None
     """Call it just before each of them is sent."""
-    before_refusal: Callable[[], None] = lambda: None
-    """Call it before a message that is no step: the one that follows a refusal in a terminal."""
     servers: Mapping[str, list[str]] = field(default_factory=dict)
     """The command of each of `options.mcp_servers`."""
     shell_wrapper: Path | None = None
@@ -119,6 +117,8 @@ class Job:
     """The CLI's own."""
     bridge: Path | None = None
     """The program of the mode's `bridge`."""
+    before_refusal: Callable[[], None] = lambda: None
+    """Call it before a message that is no step: the one that follows a refusal in a terminal."""
 
     def has_flag(self, *flags: str) -> bool:
         return any(argument.partition("=")[0] in flags for argument in self.args)
