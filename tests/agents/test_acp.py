@@ -12,7 +12,7 @@ from flipwatch.agents.clis import CLIS
 from flipwatch.agents.install import Releases
 from flipwatch.agents.npm import Package
 from flipwatch.agents.prepare import unsupported
-from flipwatch.model.agent import AgentSpec
+from flipwatch.model.agent import AgentSettings, AgentSpec
 from flipwatch.model.case import Options
 from flipwatch.model.errors import Cancelled
 from flipwatch.model.transcript import Usage
@@ -204,6 +204,7 @@ def test_install_fetches_a_bridge_without_its_own_copy_of_the_cli(project, tmp_p
         ({"cli": "grok"}, {"options": Options(max_turns=1)}, "takes no limit"),
         ({"cli": "claude"}, {"options": Options(resume="fork")}, "`resume: fork`"),
         ({"command": ["x"]}, {"options": Options(record_hooks=True)}, "`record_hooks`"),
+        ({"command": ["x"]}, {"options": Options(first_release="1.0.0")}, "`first_release`"),
         ({"command": ["x"]}, {"options": Options(), "rules": "Be brief."}, "`{rules}`"),
     ],
 )
@@ -398,3 +399,26 @@ def test_a_cases_home_outranks_the_agents_key_by_key(tmp_path):
         it.ask()
         settings, *texts = map(it.box.read_home, home)
     assert (json.loads(settings), texts) == ({"kept": "m", "changed": 2}, [b"the case's", b"m"])
+
+
+def test_a_probe_gets_no_key_that_was_written_into_env(tmp_path):
+    spec = fake({"session/prompt": [say("$ACME_KEY"), END]}, env={"ACME_KEY": "sk-test-01234567"})
+    assert ask(tmp_path, spec, script=[]).final_text == "flipwatch-dummy-key"
+
+
+def test_each_role_of_a_team_gets_its_own_text_in_the_home(tmp_path):
+    with Bench(tmp_path, fake({"session/prompt": [END]}, home={"a": "{model}"}, model="m")) as it:
+        it.ask()
+        it.agent.with_settings(AgentSettings(model="other")).ask(it.box, it.question())
+        assert it.box.read_home("a") == b"other"
+
+
+def test_rules_are_not_lost_under_a_cases_own_file(tmp_path):
+    spec = fake({"session/prompt": [END]}, home={"a": "{rules}"})
+    with Bench(tmp_path, spec, setup={"home": {"a": "the case's"}}) as bench:
+        assert "gets its rules" in bench.ask(rules="Be brief.").ending.error.message
+
+
+def test_a_folder_is_no_file_of_the_home():
+    with pytest.raises(ValueError, match="names no file"):
+        AgentSpec(**fake({}, home={".qwen/": ""}))

@@ -11,7 +11,7 @@ from flipwatch.agents import acp
 from flipwatch.agents.adapter import LONGEST_ARGUMENT, Adapter, Job, Launch
 from flipwatch.agents.agent import Agent, Ask, fill_in
 from flipwatch.agents.cli_agent import CliAgent
-from flipwatch.agents.credentials import guard_refreshed, log_in
+from flipwatch.agents.credentials import DUMMY_KEY, guard_refreshed, log_in
 from flipwatch.agents.events import Event, one_line
 from flipwatch.agents.home import OWN_FOLDER, write_settings
 from flipwatch.agents.install import Releases
@@ -24,6 +24,7 @@ from flipwatch.sandbox import Command, Finished, Sandbox
 
 EVENTS_FORMAT = 1
 MOST_ROLES = 200
+_KEYS = ("_KEY", "_TOKEN")
 _ERRORS = (ErrorKind.AUTH, ErrorKind.RATE_LIMIT, ErrorKind.MODEL_MISSING, ErrorKind.PROVIDER_DOWN)
 _FIELDS: dict[str, dict[str, type]] = {
     "turn": {"text": str},
@@ -203,6 +204,7 @@ def acp_adapter(spec: AgentSpec) -> Adapter:
 
     untold = ("max_turns", "allow_tools", "deny_tools", "untrusted")
     refuses = acp.REFUSES | dict.fromkeys(untold, "the protocol has no such thing")
+    refuses["first_release"] = "that needs a `cli`"
     if not _mentions(spec, "rules"):
         refuses["rules"] = "its entry has no place for `{rules}`"
     return Adapter(
@@ -210,7 +212,7 @@ def acp_adapter(spec: AgentSpec) -> Adapter:
         package=Package("", ""),
         launch=launch,
         reader=_WholeReader if spec.reports_all_calls else acp.AcpReader,
-        key_variables=tuple(name for name in spec.pass_env if name.endswith(("_KEY", "_TOKEN"))),
+        key_variables=tuple(name for name in spec.pass_env if name.endswith(_KEYS)),
         refuses=refuses,
         offers=acp.OFFERS,
     )
@@ -229,6 +231,12 @@ class AcpAgent(CliAgent):
     def _mounts(self) -> list[Path]:
         return super()._mounts() + [self._root] * _mentions(self.spec, "root")
 
+    def _access(self, sandbox: Sandbox, ask: Ask) -> tuple[str | None, dict[str, str]]:
+        url, env = super()._access(sandbox, ask)
+        # A key that was written into `env` is a real one, though `pass_env` does not name it.
+        written = [name for name in env if ask.port and name.endswith(_KEYS)]
+        return url, env | dict.fromkeys(written, DUMMY_KEY)
+
     def _job(self, sandbox: Sandbox, ask: Ask) -> Job:
         job = super()._job(sandbox, ask)
         values = {
@@ -244,12 +252,27 @@ class AcpAgent(CliAgent):
         for relative, content in _filled(self.spec.home, values).items():
             if isinstance(content, dict):
                 write_settings(sandbox, relative, content)
-            elif sandbox.read_home(relative) is None:
-                sandbox.write_home(relative, content.encode())
+                continue
+            has_rules = job.rules and "{rules}" in self.spec.home[relative]
+            if not _write_text(sandbox, relative, content.encode()) and has_rules:
+                cause = f"`setup.home` replaces `{relative}`, where the agent gets its rules"
+                raise NotJudged(ErrorKind.SETUP, cause)
         # Without an address the variable is left out, so that the agent uses its own provider.
         env = {name: value for name, value in job.env.items() if job.url or "{url}" not in value}
         env |= {"FLIPWATCH_URL": job.url} if job.url else {}
         return replace(job, args=_filled(argv, values), env=_filled(env, values))
+
+
+def _write_text(sandbox: Sandbox, relative: str, data: bytes) -> bool:
+    """False if the case has its own. Each role of a team has another address, and maybe model."""
+    copy = f"{OWN_FOLDER}/written/{relative}"
+    there, written = sandbox.read_home(relative), sandbox.read_home(copy)
+    if there is not None and written is None:
+        return False
+    if data != written:
+        sandbox.write_home(relative, data)
+        sandbox.write_home(copy, data)
+    return True
 
 
 def _filled(data: Any, values: dict[str, str]) -> Any:

@@ -197,6 +197,8 @@ class AgentSpec(AgentSettings):
             for target in getattr(self, key):
                 if target.startswith(("/", "~")) or ".." in target.split("/"):
                     raise ValueError(f"`{target}` in `{key}` must be relative to the fresh home")
+                if target.rpartition("/")[2] in ("", "."):
+                    raise ValueError(f"`{target}` in `{key}` names no file")
         return self
 
 
