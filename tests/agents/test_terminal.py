@@ -105,6 +105,15 @@ def test_a_dialog_is_answered_as_the_case_says_or_else_is_an_error(tmp_path):
     assert done.seconds < 100
 
 
+def test_several_servers_of_a_project_are_enabled_in_one_dialog(tmp_path):
+    servers = {name: {"command": "touch", "args": [name]} for name in "abcdefg"}
+    setup = {"files": {".mcp.json": json.dumps({"mcpServers": servers})}}
+    with Bench(tmp_path, in_terminal("claude"), [{"say": "Heard."}], setup=setup) as bench:
+        done = bench.ask()
+        local = json.loads((bench.box.work / ".claude/settings.local.json").read_text())
+    assert (done.final_text, local["enabledMcpjsonServers"]) == ("Heard.", [*servers])
+
+
 def test_a_prompt_that_a_hook_gives_back_is_not_sent_with_the_next(tmp_path):
     hook = {"type": "command", "command": "if grep -q Touch; then echo No. >&2; exit 2; fi"}
     settings = json.dumps({"hooks": {"UserPromptSubmit": [{"hooks": [hook]}]}})
@@ -155,6 +164,7 @@ time.sleep(60)
         ("draw('Goodbye'); sys.exit()", "error", "it quit while"),
         ("draw('Sign in at the desk')", "error", "Sign in at the desk"),
         ("read_message(); state('blocked'); draw('Feed the cat?')", "error", "unknown dialog"),
+        ("draw('[x] cat\\nspace to select')", "error", "unknown dialog"),
         ("read_message()", "error", "waited for it to answer"),
         ("read_message(); state('working')", "timeout", "───"),
     ],

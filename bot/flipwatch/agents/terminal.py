@@ -50,7 +50,7 @@ _LEAVING_SECONDS = 30.0
 
 _CHOOSER = re.compile(
     r"^[ │]*[❯›●] +\d+\. "
-    r"|\b(esc|enter)\b.{0,12}\b(cancel|confirm|close|continue|select|back|decline)",
+    r"|\b(esc|enter|space)\b.{0,12}\b(cancel|confirm|close|continue|select|back|decline)",
     re.MULTILINE | re.IGNORECASE,
 )
 # Several CLIs tell a terminal how they stand, some only if it says that it knows the code.

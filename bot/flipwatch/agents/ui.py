@@ -22,7 +22,7 @@ REFUSES = {
     "stream": "it prints no events there; try `screen_contains`",
 }
 REFUSAL = "The user said no."
-CHOSEN = re.compile(r"^[ │]*[❯›●] (?=\S)", re.MULTILINE)
+CHOSEN = re.compile(r"^[ │]*[❯›●] +(?=\S)", re.MULTILINE)
 _TELLING = 12
 """So many characters of a call that is cut short tell it from others."""
 

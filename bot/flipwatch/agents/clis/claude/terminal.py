@@ -34,6 +34,7 @@ UI = Ui(
     held_by={"hook": r"^ Hook\b", "rule": r"^ (Permission r|Ask r|R)ule \w"},
     dialogs=[
         Answer(r"MCP servers? found", r"Use this MCP server"),
+        Answer(r"MCP servers found", r"Enable selected"),
         Answer(r"Make auto mode your default", r"No, keep \w+ mode"),
         Answer(r"enter to stay in auto mode"),
         Answer(r"Bypass Permissions mode", r"Yes, I accept"),
