@@ -18,6 +18,7 @@ CUT = [{"part": "screen", "state": "cut", "detail": "it scrolled away"}]
         ({"screens": SCREENS}, "screen_contains: {text: ALL 12, ignore_case: true}", "pass"),
         ({"screens": SCREENS}, "screen_contains: All12", "fail"),
         ({"screens": SCREENS}, r"screen_matches: '\d+ tables have'", "pass"),
+        ({"screens": SCREENS}, "screen_matches: 'Do it.*moved'", "fail"),
         ({"screens": SCREENS}, "not: {screen_matches: migration}", "fail"),
         ({"screens": SCREENS}, "not: {screen_contains: Error}", "pass"),
         ({"screens": SCREENS, "gaps": CUT}, "screen_contains: tables", "pass"),

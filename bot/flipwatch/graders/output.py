@@ -31,6 +31,7 @@ from flipwatch.model.transcript import Gap, is_garbled
 from flipwatch.util.text import count
 
 _BREAK = re.compile(r"[ │]*\n[ │]*")
+_BLANK_LINE = re.compile(r"\n[ │]*\n[\s│]*")
 
 PromptIndex = Annotated[
     int | None, Field(ge=0, description="Only this one of the trial's prompts, counted from 0.")
@@ -120,8 +121,9 @@ class ScreenGrader(Grader):
 
     def apply(self, test: TextTest, scene: Scene) -> Finding:
         screens = self.screens(scene)
-        # The program has wrapped its lines, between words or within one.
-        texts = ["\n\n".join(_BREAK.sub(joint, each) for each in screens) for joint in (" ", "")]
+        # The program has wrapped its lines, between words or within one, but never to a blank line.
+        blocks = [block for each in screens for block in _BLANK_LINE.split(each)]
+        texts = ["\n\n".join(_BREAK.sub(joint, each) for each in blocks) for joint in (" ", "")]
         texts.insert(0, "\n\n".join(screens))
         holding = [text for text in texts if test.holds(text)] if test.is_local else []
         return test.check_evidence(scene, "the screen", (holding or texts)[0])
