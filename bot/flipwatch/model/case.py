@@ -22,6 +22,8 @@ MESSAGES = ("user", "command", "compact")
 ACTIONS = ("say", *CALLS, "calls", "spawn", "fault", *MESSAGES)
 
 SYSTEMS = ("linux", "macos", "darwin", "windows")
+_KEY_NAMES = {key.lower(): key for key in ("Enter", "Esc", "Tab", "Space", "Up", "Down")}
+_KEY_NAMES |= {"escape": "Esc", "return": "Enter"}
 
 
 def inner_path(path: str) -> str:
@@ -258,6 +260,16 @@ class Dialog(Spec):
     """Text that the screen shows."""
     press: TextList = Field(min_length=1)
     """Keys, in order: Enter, Esc, Tab, Space, Up, Down, or text to type."""
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        if not self.when.strip():
+            raise ValueError("a blank `when` would fit every dialog")
+        # A misspelt key would be typed as text, again and again until the timeout.
+        for key in self.press:
+            if (meant := _KEY_NAMES.get(key.strip().lower(), key)) != key:
+                raise ValueError(f"unknown key `{key}` in `press`; did you mean `{meant}`?")
+        return self
 
 
 class Options(Spec):
