@@ -8,6 +8,7 @@ import yaml
 
 from flipwatch.agents.clis import CLIS, DEFAULT_CLI
 from flipwatch.agents.inventory import clis_in_use
+from flipwatch.audit.kind import KIND
 from flipwatch.audit.plan import PREFIX, AgentAudit, audits_of, cases_of
 from flipwatch.model.agent import AgentSpec, at_version, parse_agent
 from flipwatch.model.case import Case
@@ -28,6 +29,9 @@ def open_audit(
     if agents or not own:
         own = {text: _agent(text, own) for text in agents or clis_in_use(root) or [DEFAULT_CLI]}
         settings = settings.model_copy(update={"agents": None})
+    # Whoever asks for an audit of these agents, and has no others, wants it whatever their tags.
+    if agents or all(spec.only_tags and KIND.name not in spec.only_tags for spec in own.values()):
+        own = {name: spec.model_copy(update={"only_tags": []}) for name, spec in own.items()}
     isolation = "none" if uncontained else suite.config.isolation
     config = suite.config.model_copy(update={"audit": settings, "isolation": isolation})
     suite = replace(suite, config=config, agents=own)
