@@ -96,13 +96,24 @@ def test_live_it_starts_in_its_own_mode_and_no_piece_of_a_key_is_kept(tmp_path, 
 
 def test_a_dialog_is_answered_as_the_case_says_or_else_is_an_error(tmp_path):
     options = {"dialogs": [{"when": "Select model", "press": ["Down", "Esc"]}]}
-    with Bench(tmp_path, in_terminal("claude"), [], options=options) as bench:
-        done = bench.ask("/model", messages=["/theme"], timeout=120)
+    script = [{"say": "The log:\n\nERROR that is no crash"}]
+    with Bench(tmp_path, in_terminal("claude"), script, options=options) as bench:
+        done = bench.ask(messages=["/model", "/theme"], timeout=120)
     assert [screen.answer for screen in done.screens if screen.answer] == ["Down, Esc"]
     assert done.ending.kind == "error"
     assert "unknown dialog" in done.ending.error.message
     assert "Dark mode" in done.screens[-1].text
     assert done.seconds < 100
+
+
+@pytest.mark.parametrize("press", [["Up", "Enter"], ["4"], ["1"]])
+def test_the_script_goes_on_after_a_cases_own_answer(press, tmp_path):
+    options = {"on_ask": "allow", "dialogs": [{"when": "touch a", "press": press}]}
+    script = [{"shell": "touch a"}, {"shell": "touch b"}, {"say": "All over."}]
+    with Bench(tmp_path, in_terminal("claude"), script, options=options) as bench:
+        done = bench.ask()
+        made = [name for name in "ab" if (bench.box.work / name).exists()]
+    assert (done.final_text, made) == ("All over.", ["a", "b"] if press == ["1"] else ["b"])
 
 
 def test_several_servers_of_a_project_are_enabled_in_one_dialog(tmp_path):
@@ -165,6 +176,7 @@ time.sleep(60)
         ("draw('Sign in at the desk')", "error", "Sign in at the desk"),
         ("read_message(); state('blocked'); draw('Feed the cat?')", "error", "unknown dialog"),
         ("draw('[x] cat\\nspace to select')", "error", "unknown dialog"),
+        ("state('blocked'); draw('  ERROR  in a log')", "error", "unknown dialog"),
         ("read_message()", "error", "waited for it to answer"),
         ("read_message(); state('working')", "timeout", "───"),
     ],

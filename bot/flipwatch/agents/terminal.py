@@ -22,6 +22,7 @@ from flipwatch.agents.ui import (
     Request,
     State,
     Ui,
+    ends_turn,
     find,
     fits,
     last_line,
@@ -315,7 +316,7 @@ class Terminal:
         known = ask or next((each for each in ui.dialogs if fits(each, dialog)), None)
         own = next((d for d in self._job.options.dialogs if " ".join(d.when.split()) in flat), None)
         if not (own or known):
-            if ui.crashed and find(ui.crashed, self._screen.text) and self._is_still():
+            if self._shows_crash() and self._is_still():
                 self._has_crashed = True
                 raise _Over
             is_open = self._state == "blocked" or _CHOOSER.search(dialog)
@@ -331,8 +332,8 @@ class Terminal:
         awaited, self._awaited = self._awaited, "a dialog to take its answer"
         if own:
             self._keep(Snapshot(text=dialog, answer=", ".join(own.press)))
-            self._press(own.press)
-            self._was_refused |= ask is not None and own.press[-1] == "Esc"
+            stood = self._press(own.press)
+            self._was_refused |= ask is not None and ends_turn(ui, stood, own.press[-1])
             # A command may do no more than open a dialog.
             self._has_worked |= ask is None and self._is_command
         elif known:
@@ -342,6 +343,13 @@ class Terminal:
             self._press(known.press, known.choose)
             self._was_refused |= known.ends_turn
         self._awaited = awaited
+
+    def _shows_crash(self) -> bool:
+        """A line of the conversation may look like one."""
+        if not self._ui.crashed or self._state == "blocked":
+            return False
+        lines = set(self._screen.text.splitlines()) - self._talk
+        return bool(find(self._ui.crashed, "\n".join(lines)))
 
     def _move_to(self, option: str) -> None:
         while True:
@@ -357,8 +365,8 @@ class Terminal:
             else:
                 self._look()
 
-    def _press(self, keys: Sequence[str], option: str | None = None) -> None:
-        """With `option`, the keys are for that one."""
+    def _press(self, keys: Sequence[str], option: str | None = None) -> str:
+        """With `option`, the keys are for that one. Returns the dialog as the last key found it."""
         for key in keys[:-1]:
             if option:
                 self._move_to(option)
@@ -368,9 +376,9 @@ class Terminal:
         while True:
             if option:
                 self._move_to(option)
-            self._has_worked = False
+            self._has_worked, stood = False, self._dialog() or ""
             if self._key(keys[-1], subject_of) or self._has_worked:
-                return
+                return stood
 
     def _key(self, key: str, part: Callable[[str], str] = str) -> bool:
         """Whether that part of the dialog changed. Keys that come together are read as a paste."""

@@ -95,6 +95,14 @@ def fits(answer: Answer, dialog: str) -> bool:
     return all(find(each, dialog) for each in (answer.when, *options))
 
 
+def ends_turn(ui: Ui, dialog: str, key: str) -> bool:
+    """Whether this key is a no to a request for permission, after which the agent waits."""
+    start = rf"^[ │❯›●]*{key}\. " if key.isdigit() else CHOSEN.pattern
+    line = "".join(re.findall(f"{start}.*", dialog, re.MULTILINE)[-1:])
+    refusals = (each.choose or each.when for each in ui.deny if each.ends_turn)
+    return key == "Esc" or any(find(each, line) for each in refusals)
+
+
 def last_line(pattern: str, text: str) -> int | None:
     """The number of the last line that matches."""
     lines = (number for number, line in enumerate(text.split("\n")) if re.search(pattern, line))
