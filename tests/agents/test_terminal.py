@@ -83,11 +83,15 @@ def test_a_follow_up_resumes_in_a_new_terminal(spec, resume, tmp_path):
 
 def test_live_it_starts_in_its_own_mode_and_no_piece_of_a_key_is_kept(tmp_path, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
-    with served([{"say": f"The key is {KEY}, or {KEY[:40]} for short."}]) as (url, _):
+    script = [{"shell": "grep -A3 customApiKey ~/.claude.json"}]
+    with served([*script, {"say": f"The key is {KEY}, or {KEY[:40]} for short."}]) as (url, _):
         spec = in_terminal("claude", endpoint=url, pass_env=["ANTHROPIC_API_KEY"])
-        with Bench(tmp_path, spec, options={"permission_mode": "unset"}) as bench:
+        with Bench(
+            tmp_path, spec, options={"permission_mode": "unset", "on_ask": "allow"}
+        ) as bench:
             done = bench.ask(log=tmp_path / "stdout.log")
     assert (done.ending.kind, done.permission_mode) == ("finished", "auto")
+    assert '"***"' in done.tool_calls[0].result
     shown = done.screens[-1].text
     assert "*** for short" in " ".join(shown.split())
     assert not any(KEY[start : start + 6] in shown for start in range(len(KEY) - 5))
@@ -204,3 +208,15 @@ def test_a_bad_ending_shows_the_screen(body, kind, said, tmp_path, monkeypatch):
 def test_what_a_mode_cannot_do_is_skipped(mode, options, needs, reason):
     spec = AgentSpec(cli="claude", mode=mode)
     assert reason in unsupported(spec, Options(**options), needs=needs)
+
+
+@pytest.mark.parametrize(
+    ("cli", "mode", "keys"),
+    [
+        ("codex", "terminal", {"resume": "latest", "on_ask": "deny"}),
+        ("copilot", "acp", {"on_ask": "allow"}),
+    ],
+)
+def test_what_only_another_mode_can_do_is_skipped_headless(cli, mode, keys):
+    assert "cannot do" in unsupported(AgentSpec(cli=cli), Options(**keys))
+    assert unsupported(AgentSpec(cli=cli, mode=mode), Options(**keys)) is None

@@ -251,3 +251,10 @@ def test_a_way_to_resume_that_cannot_work_is_refused(project, options, cause):
     project.config(agents={cli: {"cli": cli} for cli in ("claude", "codex")})
     project.case("probe", script=[], options=options, graders=[{"output_contains": "Done"}])
     assert cause in project.flipwatch("check", code=2).output
+
+
+def test_a_fork_that_is_never_played_does_not_pass(probe):
+    files = {".claude/skills/survey/SKILL.md": "---\ndescription: Surveys.\n---\nGo.\n", "a": ""}
+    script = [{"skill": "survey", "fork": [{"shell": "rm a"}]}]
+    cell = probe(script, {"file_exists": "a"}, setup={"files": files}, outcome="fail")
+    assert "were not played" in cell["exhibit"]["reasons"][0]

@@ -13,7 +13,6 @@ from flipwatch.agents.events import Event
 from flipwatch.agents.npm import Package
 from flipwatch.agents.stream import StreamReader
 from flipwatch.model.case import Options
-from flipwatch.model.errors import ErrorKind, NotJudged
 from flipwatch.model.transcript import ToolKind
 from flipwatch.model.trial import Wire
 from flipwatch.sandbox import Process
@@ -27,6 +26,9 @@ RETRIES = 3
 """A CLI's own retries of one request. Their defaults can outlast a case's timeout."""
 LONGEST_ARGUMENT = 100_000
 """Bytes. Linux refuses to start a program with an argument or variable of over 128 KiB."""
+
+RESUME_WHILE_TALKING = "resume, with permissions or a user's step"
+ONLY_BY_ID = {RESUME_WHILE_TALKING: "the protocol that it then speaks finds a session by its id"}
 
 Tools = Mapping[ToolKind, tuple[str, ...]]
 
@@ -137,12 +139,6 @@ class Job:
             return [latest]
         return [by_id, self.session, *[fork] * (self.options.resume == "fork")]
 
-    def require_resume_by_id(self) -> None:
-        """For a protocol, which has no flags to choose a session with."""
-        if self.options.resume != "id":
-            reason = f"`resume: {self.options.resume}` cannot go with permissions or a user's step"
-            raise NotJudged(ErrorKind.SETUP, reason)
-
     @property
     def trusted(self) -> bool:
         return not self.options.untrusted
@@ -172,6 +168,8 @@ class Launch:
     """Gets `args` in place of the CLI, which it may start in turn."""
     ui: "Ui | None" = None
     """With one it runs in a terminal, and the reader has only its session files."""
+    secrets: Sequence[str] = ()
+    """Pieces of a key that the launch has put where the agent can read them."""
 
 
 @dataclass(frozen=True)
@@ -237,6 +235,8 @@ class Adapter:
     """`terminal` and `acp`, where it has them. One given as `module:name` is imported when used."""
     bridge: Bridge | None = None
     """Installed beside the CLI."""
+    refuses_headless: Mapping[str, str] = field(default_factory=dict)
+    """Like `refuses`, for `on_ask: allow` and `RESUME_WHILE_TALKING`, which a mode may do."""
 
     def in_mode(self, name: str) -> "Adapter":
         if name == "headless":

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from flipwatch.agents.prices import Prices
 from flipwatch.model.agent import AgentSettings, AgentSpec
@@ -22,6 +22,15 @@ from flipwatch.sandbox.secrets import Secrets
 def fill_in(text: str, values: dict[str, str]) -> str:
     """Fill each known `{name}` in one pass, so that braces in a prompt are left alone."""
     return re.sub(r"(?<!\$)\{(\w+)}", lambda found: values.get(found[1], found[0]), text)
+
+
+def fill_all(data: Any, values: dict[str, str]) -> Any:
+    """`fill_in` for each text in lists and mappings."""
+    if isinstance(data, dict):
+        return {key: fill_all(value, values) for key, value in data.items()}
+    if isinstance(data, list):
+        return [fill_all(each, values) for each in data]
+    return fill_in(data, values) if isinstance(data, str) else data
 
 
 @dataclass(frozen=True)

@@ -60,6 +60,8 @@ class CliAgent(Agent):
     def _run(self, sandbox: Sandbox, ask: Ask) -> list[Transcript]:
         job = self._job(sandbox, ask)
         launch = self.adapter.launch(job)
+        for secret in () if ask.port else launch.secrets:
+            self._secrets.add(secret)
         for relative, defaults in launch.settings.items():
             write_settings(sandbox, relative, defaults, keep=bool(ask.options.first_release))
         for relative, text in launch.files.items():

@@ -5,11 +5,11 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
 from flipwatch.agents import acp
 from flipwatch.agents.adapter import LONGEST_ARGUMENT, Adapter, Job, Launch
-from flipwatch.agents.agent import Agent, Ask, fill_in
+from flipwatch.agents.agent import Agent, Ask, fill_all, fill_in
 from flipwatch.agents.cli_agent import CliAgent
 from flipwatch.agents.credentials import DUMMY_KEY, guard_refreshed, log_in
 from flipwatch.agents.events import Event, one_line
@@ -249,7 +249,7 @@ class AcpAgent(CliAgent):
         argv = [*(self.spec.command or []), *job.args]
         if not job.url and "{url}" in json.dumps([argv, self.spec.home]):
             raise NotJudged(ErrorKind.SETUP, "a live trial needs an `endpoint` to fill `{url}`")
-        for relative, content in _filled(self.spec.home, values).items():
+        for relative, content in fill_all(self.spec.home, values).items():
             if isinstance(content, dict):
                 write_settings(sandbox, relative, content)
                 continue
@@ -260,7 +260,7 @@ class AcpAgent(CliAgent):
         # Without an address the variable is left out, so that the agent uses its own provider.
         env = {name: value for name, value in job.env.items() if job.url or "{url}" not in value}
         env |= {"FLIPWATCH_URL": job.url} if job.url else {}
-        return replace(job, args=_filled(argv, values), env=_filled(env, values))
+        return replace(job, args=fill_all(argv, values), env=fill_all(env, values))
 
 
 def _write_text(sandbox: Sandbox, relative: str, data: bytes) -> bool:
@@ -273,11 +273,3 @@ def _write_text(sandbox: Sandbox, relative: str, data: bytes) -> bool:
         sandbox.write_home(relative, data)
         sandbox.write_home(copy, data)
     return True
-
-
-def _filled(data: Any, values: dict[str, str]) -> Any:
-    if isinstance(data, dict):
-        return {key: _filled(value, values) for key, value in data.items()}
-    if isinstance(data, list):
-        return [_filled(each, values) for each in data]
-    return fill_in(data, values) if isinstance(data, str) else data

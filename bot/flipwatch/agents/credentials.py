@@ -2,6 +2,7 @@
 
 import base64
 import html
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -64,6 +65,7 @@ def guard_secrets(spec: AgentSpec, root: Path, secrets: Secrets) -> None:
     for value in (*passed, *(spec.env.get(name, "") for name in usual)):
         secrets.add(value)
     secrets.add_urls(spec.endpoint, *passed, *spec.env.values(), *spec.args, *(spec.command or ()))
+    secrets.add_urls(*re.findall(r'[^\s"\\]+://[^\s"\\]+', json.dumps(spec.home)))
     if spec.chat:
         guard_endpoint(spec.chat, secrets)
     for source in spec.pass_files.values():

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from importlib import import_module
 from pathlib import Path
 
+from flipwatch.agents.adapter import RESUME_WHILE_TALKING
 from flipwatch.agents.agent import Agent, fill_in
 from flipwatch.agents.chat import ChatAgent
 from flipwatch.agents.cli_agent import CliAgent
@@ -76,7 +77,9 @@ def unsupported(
     used += [f"resume: {options.resume}"]
     used += ["rules"] if rules else []
     used += [step.action for step in script or ()]
-    used += needs
+    used += [f"on_ask: {options.on_ask}", *needs]
+    talks = options.tests_permissions or any(step.message for step in script or ())
+    used += [RESUME_WHILE_TALKING] if talks and options.resume != "id" else []
     if "screen" in used and not (spec.team or (spec.cli and "screen" in adapter_of(spec).offers)):
         return "only an agent with `mode: terminal` has a screen to grade"
     if spec.cli or spec.mode == "acp":
@@ -86,6 +89,7 @@ def unsupported(
         lacking = (key for key in _ONLY_IF_OFFERED if key not in adapter.offers)
         who = adapter.title + ("" if spec.mode == "headless" else f" in the mode `{spec.mode}`")
         refused = {**dict.fromkeys(lacking, "flipwatch has no way to ask it"), **adapter.refuses}
+        refused |= adapter.refuses_headless if spec.mode == "headless" else {}
     elif spec.chat:
         who, refused = (
             "a `chat` agent",

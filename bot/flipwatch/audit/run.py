@@ -52,7 +52,8 @@ def _agent(text: str, columns: dict[str, AgentSpec]) -> AgentSpec:
     if name in columns:
         return at_version(columns[name], version) if version else columns[name]
     if name not in CLIS:
-        raise UsageError(f"unknown agent `{name}`{suggestion(name, {*columns, *CLIS})}")
+        nearest = suggestion(name, {*columns, *CLIS})
+        raise UsageError(f"unknown agent `{name}`; the audit needs one with a `cli`{nearest}")
     return AgentSpec(cli=name, version=version or "latest")
 
 

@@ -290,7 +290,7 @@ class Options(Spec):
     """More prompts. Each resumes the session in a new process."""
     resume: Literal["id", "latest", "fork"] = "id"
     """How a follow-up finds the session: by its id, as the latest here, or as a copy of it."""
-    first_release: str | None = Field(default=None, pattern=r"^\w[\w.+-]*$")
+    first_release: str | None = Field(default=None, pattern=r"^\d[\w.+-]*$")
     """This release gets the first prompt. The agent's own gets the follow-ups, in the same home."""
     subfolder: Annotated[str, AfterValidator(inner_path)] | None = None
     """Start in this folder of the repository."""

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Protocol
 
+from flipwatch.agents.agent import fill_all
 from flipwatch.agents.cli_agent import package_of
 from flipwatch.agents.clis import CLIS
 from flipwatch.agents.install import Releases, version_key
@@ -199,6 +200,7 @@ class GitCommits:
             "command": spec.command and [word.replace("{root}", root) for word in spec.command],
             "args": [word.replace("{root}", root) for word in spec.args],
             "env": {name: text.replace("{root}", root) for name, text in spec.env.items()},
+            "home": fill_all(spec.home, {"root": root}),
             "path": self._program and str(self._moved(self._program, clone)),
             "mounts": [*kept, *built, str(clone)],
             "version_command": None,

@@ -84,6 +84,12 @@ class ScriptedModel:
         with self._turn:
             return list(self._requests)
 
+    @property
+    def awaits_fork(self) -> bool:
+        """A step has a `fork`, and no subagent has come to play it."""
+        with self._turn:
+            return bool(self._router.forks)
+
     def expect(self, cli: str | None) -> None:
         """Say which CLI asks next. It may still behave as another, being a fork or a wrapper."""
         with self._turn:

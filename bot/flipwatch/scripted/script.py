@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import repeat, takewhile
-from typing import Any
 
 from flipwatch.agents.adapter import Adapter
+from flipwatch.agents.agent import fill_all
 from flipwatch.model.case import Fault, Spawn, Step
 from flipwatch.model.errors import ErrorKind, NotJudged
 from flipwatch.model.transcript import Usage
@@ -110,7 +110,7 @@ class ScriptCursor:
             yield Reply(search)
         child = self._adopt(spawn.script)
         assert child.name
-        spawn = Spawn.model_validate(self._fill(spawn.model_dump(exclude={"script"})))
+        spawn = Spawn.model_validate(fill_all(spawn.model_dump(exclude={"script"}), self._values))
         child.held = self._binder.spawns_without_waiting
         prompt = f"{spawn.prompt}\n\n{marker(child.name)}"
         yield Reply(self._binder.spawn(spawn, prompt, child.name.replace("-", "_")), usage)
@@ -127,15 +127,9 @@ class ScriptCursor:
             self._values[name] = found[-1][1 if found[-1].re.groups else 0] or ""
 
     def _filled(self, step: Step) -> Step:
-        return Step.model_validate(self._fill(step.model_dump(exclude={"capture", "fork"})))
-
-    def _fill(self, value: Any) -> Any:
-        """Other braces, and the shell's `${work}`, are left as they are."""
-        if isinstance(value, str):
-            return re.sub(r"(?<!\$)\{(\w+)\}", lambda m: self._values.get(m[1], m[0]), value)
-        if isinstance(value, dict):
-            return {key: self._fill(item) for key, item in value.items()}
-        return [self._fill(item) for item in value] if isinstance(value, list) else value
+        return Step.model_validate(
+            fill_all(step.model_dump(exclude={"capture", "fork"}), self._values)
+        )
 
 
 class RequestRouter:
@@ -145,13 +139,13 @@ class RequestRouter:
         self._children: list[ScriptCursor] = []
         self._unscripted: dict[int, ScriptCursor] = {}
         self._main_opening: int | None = None
-        self._forks: list[list[Step]] = []
+        self.forks: list[list[Step]] = []
         """Scripts for agents that the CLI starts by itself, so that no prompt can mark them."""
-        self.main = ScriptCursor(None, script, values, self._adopt, self._forks.append)
+        self.main = ScriptCursor(None, script, values, self._adopt, self.forks.append)
 
     def _adopt(self, script: list[Step]) -> ScriptCursor:
         name = f"child-{len(self._children) + 1}"
-        child = ScriptCursor(name, script, self._values, self._adopt, self._forks.append)
+        child = ScriptCursor(name, script, self._values, self._adopt, self.forks.append)
         self._children.append(child)
         return child
 
@@ -171,13 +165,13 @@ class RequestRouter:
             return child
         opening = _opening(asked)
         # Without a header, a fork at the start of a user's message would pass for the main agent.
-        forked = bool(self._forks) and not asked.texts("model")
+        forked = bool(self.forks) and not asked.texts("model")
         if self._main_opening is None and not (flagged or forked or opening in self._unscripted):
             self._main_opening = opening
         # A hook or a workflow can start an agent that no step asked for. It must take no step.
         afresh = self.main.begun and opening != self._main_opening and not asked.texts("model")
         if opening not in self._unscripted and (flagged or afresh):
-            self._unscripted[opening] = self._adopt(self._forks.pop() if self._forks else [])
+            self._unscripted[opening] = self._adopt(self.forks.pop() if self.forks else [])
         return self._unscripted.get(opening, self.main)
 
     def _marked(self, asked: Asked, flagged: bool) -> ScriptCursor | None:

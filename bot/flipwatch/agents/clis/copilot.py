@@ -46,7 +46,6 @@ from flipwatch.model.elements import (
     Server,
     Skill,
 )
-from flipwatch.model.errors import ErrorKind, NotJudged
 from flipwatch.model.transcript import ToolCall, Transcript, Turn, Usage
 
 KEY = "COPILOT_GITHUB_TOKEN"
@@ -64,9 +63,6 @@ _RULES = ".copilot/instructions/flipwatch-rules.instructions.md"
 
 
 def launch(job: Job) -> Launch:
-    if job.options.on_ask == "allow":
-        reason = "headless, Copilot CLI refuses what it would ask; try `on_ask: deny`"
-        raise NotJudged(ErrorKind.SETUP, reason)
     args = ["--output-format", "json", *job.resume_flags("--resume", "--continue", "")]
     args += job.default("-C", job.missing_directory)
     args += [f"--attachment={image.path}" for image in job.images]
@@ -419,6 +415,7 @@ ADAPTER = Adapter(
     key_variables=(KEY,),
     layout=LAYOUT,
     refuses={"max_turns": "it has no limit on turns"},
+    refuses_headless={"on_ask: allow": "it refuses what it would ask about; try `mode: acp`"},
     usual_tools=UsualTools(
         "openai-chat",
         {

@@ -113,6 +113,13 @@ class Asker:
         self.transcripts += transcripts
         return Transcript.joined(transcripts)
 
+    def unplayed(self) -> list[Grade]:
+        """A "did not" grader would hold for want of the steps that were to test it."""
+        if not any(model.awaits_fork for model, _ in self._models.values()):
+            return []
+        reason = "no subagent was started, so the steps of `fork` were not played"
+        return [Grade(grader="fork", outcome="fail", reason=reason)]
+
     def _model_for(self, role: str | None) -> "tuple[ScriptedModel, Port] | tuple[None, None]":
         """A script goes on where it was: across follow-ups, and across a role's attempts."""
         script = self._context.script
@@ -167,4 +174,4 @@ class SingleAgent:
                 if last.ending.kind != "finished":
                     break
                 last = asker.ask(opener if is_step else agent, prompt, resume=True, is_step=is_step)
-        return AgentWork(asker.transcripts, asker.requests)
+        return AgentWork(asker.transcripts, asker.requests, asker.unplayed())

@@ -124,6 +124,7 @@ def launch(job: Job) -> Launch:
     started.ui = UI
     started.env["CLAUDE_CODE_FORCE_SYNC_OUTPUT"] = "1"  # It then marks where each frame ends.
     key = job.env.get("ANTHROPIC_API_KEY", "")
+    started.secrets = [key[-_KEY_END:]]
     started.settings[".claude.json"] |= {
         "hasCompletedOnboarding": True,
         "hasSeenAutoDefaultNudge": True,

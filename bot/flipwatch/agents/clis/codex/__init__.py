@@ -1,6 +1,13 @@
 """Codex."""
 
-from flipwatch.agents.adapter import Adapter, Layout, UsualTools, common_hook_events, imported_later
+from flipwatch.agents.adapter import (
+    ONLY_BY_ID,
+    Adapter,
+    Layout,
+    UsualTools,
+    common_hook_events,
+    imported_later,
+)
 from flipwatch.agents.clis.codex.launch import KEYS, launch
 from flipwatch.agents.clis.codex.server import ServerReader
 from flipwatch.agents.npm import Package
@@ -27,6 +34,7 @@ ADAPTER = Adapter(
             "SessionStart": {"": ("startup",), "compact": ("compact",)},
         },
     ),
+    refuses_headless=ONLY_BY_ID,
     refuses={
         "max_turns": "it has no limit on turns",
         "allow_tools": _NO_TOOL_LIST,

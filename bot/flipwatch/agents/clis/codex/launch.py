@@ -23,7 +23,6 @@ def launch(job: Job) -> Launch:
     started = common_launch(job)
     if job.options.tests_permissions or job.messages:
         # `exec` never asks, and takes one prompt.
-        job.require_resume_by_id()
         started.args, started.drive = ["app-server", *started.args, *job.args], converse
     else:
         started.args, started.stdin = _exec_args(job, started.args), job.prompt

@@ -2,7 +2,14 @@
 
 from collections.abc import Mapping
 
-from flipwatch.agents.adapter import Adapter, Layout, UsualTools, common_hook_events, imported_later
+from flipwatch.agents.adapter import (
+    ONLY_BY_ID,
+    Adapter,
+    Layout,
+    UsualTools,
+    common_hook_events,
+    imported_later,
+)
 from flipwatch.agents.clis.grok.launch import KEY, launch
 from flipwatch.agents.clis.grok.reader import GrokReader
 from flipwatch.agents.npm import Package
@@ -25,6 +32,7 @@ ADAPTER = Adapter(
         (".grok/hooks/*.json", ".claude/settings.json"),
         common_hook_events(shell=("Bash",), write=("Write",), read=("Read", "read_file")),
     ),
+    refuses_headless=ONLY_BY_ID,
     refuses={"tool: skill": "it reads a skill as a file, with no tool of its own"},
     login_hint="run `grok login`",
     usual_tools=UsualTools(

@@ -39,7 +39,6 @@ def launch(job: Job, *, over_acp: bool = False) -> Launch:
         started.files[_BASH] = f'#!/bin/sh\nfor last; do :; done\nexec {wrapper} "$last"\n'
         env["GROK_SHELL"] = str(job.home / _BASH)
     if over_acp or job.options.tests_permissions or job.messages:
-        job.require_resume_by_id()
         started.args = _over_acp(job)
         started.drive = partial(converse, meta={"rules": job.rules}, sets_mode=False)
         started.settings |= _mode_settings(job)

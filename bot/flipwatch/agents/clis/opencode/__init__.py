@@ -1,6 +1,6 @@
 """opencode."""
 
-from flipwatch.agents.adapter import Adapter, Layout, UsualTools, imported_later
+from flipwatch.agents.adapter import ONLY_BY_ID, Adapter, Layout, UsualTools, imported_later
 from flipwatch.agents.clis.opencode.launch import KEYS, launch
 from flipwatch.agents.clis.opencode.reader import OpencodeReader
 from flipwatch.agents.npm import Package
@@ -15,6 +15,7 @@ ADAPTER = Adapter(
     layout=Layout(
         ("AGENTS.md", "CLAUDE.md"), (".opencode/skills", ".agents/skills", ".claude/skills")
     ),
+    refuses_headless=ONLY_BY_ID,
     refuses={
         "max_turns": "it tells the model of a limit, but does not enforce it",
         "untrusted": "it trusts every folder",

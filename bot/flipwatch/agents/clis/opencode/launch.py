@@ -51,7 +51,6 @@ def launch(job: Job, *, over_acp: bool = False) -> Launch:
         files[_BASH] = f'#!/bin/sh\nexec {quote(str(job.shell_wrapper))} "$2"\n'
         forced["shell"] = str(job.home / _BASH)
     if over_acp or job.options.tests_permissions or job.messages:
-        job.require_resume_by_id()
         started.args, started.drive = ["acp", *_LOGS, *job.args], converse
         forced |= {"model": model} if model else {}
         forced |= {"enabled_providers": [*config["provider"]]} if job.url else {}
