@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from enum import IntEnum, StrEnum
 
+from pydantic import Field
+
 from flipwatch.model.base import Record
 
 PROBLEMS_FILE = "FLIPWATCH_PROBLEMS_FILE"
@@ -56,6 +58,8 @@ class ErrorKind(StrEnum):
     RATE_LIMIT = "rate_limit"
     MODEL_MISSING = "model_missing"
     PROVIDER_DOWN = "provider_down"
+    QUOTA = "quota"
+    REQUEST = "request"
     NOT_INSTALLED = "not_installed"
     CRASHED = "crashed"
     UNREADABLE = "unreadable"
@@ -69,6 +73,7 @@ class ErrorKind(StrEnum):
 
     @property
     def transient(self) -> bool:
+        """Waiting may mend it."""
         return self in (ErrorKind.RATE_LIMIT, ErrorKind.PROVIDER_DOWN)
 
 
@@ -77,6 +82,8 @@ class TrialError(Record):
 
     kind: ErrorKind
     message: str
+    retry_after: float | None = Field(default=None, exclude=True)
+    """The seconds that the provider asked to be left alone for."""
 
     def __str__(self) -> str:
         return f"{self.kind.replace('_', ' ')}: {self.message}"
@@ -89,6 +96,12 @@ class NotJudged(Exception):
         self.cause, self.fix = cause, fix
         self.error = TrialError(kind=kind, message=f"{cause}; {fix}" if fix else cause)
         super().__init__(str(self.error))
+
+    @classmethod
+    def of(cls, error: TrialError) -> "NotJudged":
+        fault = cls(error.kind, error.message)
+        fault.error = error.model_copy()
+        return fault
 
 
 class Cancelled(Exception):
