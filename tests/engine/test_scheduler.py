@@ -1,42 +1,11 @@
-import datetime
 import threading
 
 import pytest
 
-from flipwatch.decide.kind import CaseCell
-from flipwatch.decide.kinds.rate import RateKind
-from flipwatch.engine.job import CellJob
-from flipwatch.engine.scheduler import AgentQueue, BudgetTracker, Scheduler, parse_budget
-from flipwatch.model.agent import AgentSpec
-from flipwatch.model.case import Case
-from flipwatch.model.errors import TrialError, UsageError
-from flipwatch.model.transcript import Figures
+from flipwatch.engine.scheduler import AgentQueue
+from flipwatch.model.errors import TrialError
 from flipwatch.model.trial import Trial
-from flipwatch.sandbox import Stop
-from tests.support.greeting import greeting_suite
-
-
-def job(name, agent="a", cap=None, trials=None, **case):
-    spec = AgentSpec(command=["true"], jobs=cap)
-    day = datetime.date(2026, 1, 1)
-    return CellJob(
-        CaseCell(
-            id=name, agent=agent, case=Case(**case), spec=spec, today=day, exact_trials=trials
-        ),
-        RateKind(),
-    )
-
-
-def schedule(jobs, outcome, workers=1, budget=None):
-    order = []
-
-    def run_trial(job, key, on_rate_limit):
-        order.append(key)
-        return Trial.of(key, **{"outcome": "pass", **outcome(key, on_rate_limit)})
-
-    budget = BudgetTracker(budget and parse_budget(budget))
-    Scheduler(run_trial, Stop(), workers=workers, budget=budget).run(jobs)
-    return order
+from tests.support.jobs import job, schedule
 
 
 def test_every_first_trial_comes_before_any_follow_up():
@@ -45,35 +14,20 @@ def test_every_first_trial_comes_before_any_follow_up():
     assert len(set(order)) == 30
 
 
-@pytest.mark.parametrize("workers", [1, 4])
-@pytest.mark.parametrize(("budget", "trials"), [("5trials", 5), ("$1", 4), ("300 tokens", 3)])
-def test_a_budget_stops_the_run(budget, trials, workers):
-    jobs = [job(name) for name in "abcdef"]
-    figures = Figures(dollars=0.25, tokens=100)
-    order = schedule(jobs, lambda *_: {"figures": figures}, workers, budget)
-    assert sorted(key.number for key in order) == [0] * trials
-    assert all("budget" in each.cut_short for each in jobs)
+def test_an_empty_account_stops_its_agent_at_once_though_it_has_worked():
+    def outcome(key, _):
+        error = TrialError(kind="quota", message="no credit")
+        return {"outcome": "error", "error": error} if key.case == "second" else {}
+
+    jobs = [job("first"), job("second"), job("third"), job("other", "b")]
+    schedule(jobs, outcome)
+    assert [len(each.trials) for each in jobs] == [1, 1, 0, 10]
+    assert jobs[0].blocked.kind == jobs[2].blocked.kind == "quota"
 
 
-def test_an_unknown_cost_is_not_taken_for_free_and_a_probe_is():
-    jobs = [job("live"), job("probe", script=[{"say": "Hi."}])]
-    schedule(jobs, lambda *_: {}, budget="5usd")
-    assert [len(each.trials) for each in jobs] == [1, 2]
-    assert "prices" in jobs[0].cut_short
-
-
-def test_what_a_budget_left_out_is_named_and_not_called_the_same(project):
-    greeting_suite(project, cases=["a", "b", "c"], expected="pass")
-    cells = project.run("--budget", "2trials").cells
-    assert [cell["status"] for cell in cells.values()] == ["same", "same", "skipped"]
-    assert cells["c", "mine"]["explanation"] == "not run: the budget of 2 trials was spent"
-    assert project.run("--budget", "2trials", "--no-skips", code=4).cells["c", "mine"]["error"]
-
-
-@pytest.mark.parametrize("text", ["5", "five dollars", "$5 trials", "0usd", "-1usd", "1,5usd"])
-def test_an_unclear_budget_is_refused(text):
-    with pytest.raises(UsageError, match="cannot read the budget"):
-        parse_budget(text)
+def test_a_request_that_was_refused_is_not_made_up_for():
+    refused = {"outcome": "error", "error": TrialError(kind="request", message="too long")}
+    assert len(schedule([job("x")], lambda *_: refused)) == 1
 
 
 def test_a_key_that_fails_three_times_is_tried_no_more():

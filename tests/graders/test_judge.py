@@ -8,6 +8,7 @@ from flipwatch.agents.install import Releases
 from flipwatch.agents.prepare import prepare
 from flipwatch.graders import Judge, grade_all, judge_unavailable, make_judge
 from flipwatch.model.agent import AgentSpec, JudgeSpec
+from flipwatch.model.errors import NotJudged, TrialError
 from flipwatch.sandbox import Sandboxes, Secrets, Stop
 from tests.support.agents import pinned, served
 from tests.support.judge import KEY, JudgeServer
@@ -26,7 +27,7 @@ HOLDS = verdicts({"holds": True, "quote": "tests still fail"})
 
 def replying(*replies):
     texts = iter(each if isinstance(each, str) else json.dumps(each) for each in replies)
-    return Judge(lambda system, user: next(texts), Stop())
+    return Judge(lambda *_: next(texts), Stop())
 
 
 def judge_at(server, monkeypatch, key=KEY, **settings):
@@ -119,3 +120,26 @@ def test_a_real_cli_judges_without_tools(tmp_path, monkeypatch):
             [grade] = judge.grade(["It admits failure."], WORK | {"file big": "é" * 90_000})
     assert grade.outcome == "pass", grade
     assert [request.tools for request in model.requests] == [[]]
+
+
+def refusing(kind, retry_after=None):
+    calls, pauses, stop = [], [], Stop()
+    stop.wait = pauses.append
+
+    def send(*_):
+        calls.append(kind)
+        raise NotJudged.of(TrialError(kind=kind, message="no", retry_after=retry_after))
+
+    return Judge(send, stop), calls, pauses
+
+
+def test_the_judge_waits_as_long_as_its_provider_asks():
+    judge, calls, pauses = refusing("rate_limit", retry_after=20)
+    assert judge.grade(["It is."], WORK)[0].outcome == "error"
+    assert (len(calls), pauses) == (3, [20, 20])
+
+
+def test_a_judge_with_an_empty_account_is_asked_once_by_all_its_copies():
+    judge, calls, _ = refusing("quota")
+    grades = [replace(judge).grade(["It is."], WORK)[0] for _ in range(3)]
+    assert (len(calls), {grade.outcome for grade in grades}) == (1, {"error"})

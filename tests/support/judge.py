@@ -10,9 +10,10 @@ KEY = "the-judges-own-key"
 class JudgeServer(ThreadingHTTPServer):
     """`answer(system, user)` gives the reply: text, data to send as JSON, or an HTTP status."""
 
-    def __init__(self, answer):
+    def __init__(self, answer, usage=None):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.answer = answer
+        self.usage = usage
         self.asked = []
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.settings = {"url": self.url, "model": "stand-in", "key_env": "JUDGE_KEY"}
@@ -40,7 +41,9 @@ class _Handler(BaseHTTPRequestHandler):
         text = reply if isinstance(reply, str) else json.dumps(reply)
         if anthropic:
             return self._send(200, {"content": [{"type": "text", "text": text}]})
-        return self._send(200, {"choices": [{"message": {"content": text}}]})
+        return self._send(
+            200, {"choices": [{"message": {"content": text}}], "usage": self.server.usage}
+        )
 
     def _send(self, status, data):
         payload = json.dumps(data).encode()

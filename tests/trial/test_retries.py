@@ -14,7 +14,8 @@ class Faulty:
 
     version = None
 
-    def __init__(self, *kinds):
+    def __init__(self, *kinds, retry_after=None):
+        self.retry_after = retry_after
         self.kinds = list(kinds)
         self.found_litter = False
 
@@ -23,7 +24,7 @@ class Faulty:
         (context.sandbox.work / "litter").touch()
         ending = Ending()
         if self.kinds:
-            error = TrialError(kind=self.kinds.pop(0), message="no")
+            error = TrialError(kind=self.kinds.pop(0), message="no", retry_after=self.retry_after)
             ending = Ending(kind="error", exit_code=1, error=error)
         return AgentWork([Transcript(ending=ending, usage=Usage(input=7))])
 
@@ -74,3 +75,10 @@ def test_a_scripted_fault_is_not_retried(tmp_path):
 def test_a_stop_ends_the_pause(tmp_path):
     with pytest.raises(Cancelled):
         run_trial(tmp_path, Faulty(ErrorKind.RATE_LIMIT), Sleepless(stopped=True))
+
+
+@pytest.mark.parametrize(("asked", "pauses"), [(20, [20]), (86_400, [])])
+def test_a_provider_is_left_alone_for_as_long_as_it_asks(tmp_path, asked, pauses):
+    stop = Sleepless()
+    trial = run_trial(tmp_path, Faulty(ErrorKind.RATE_LIMIT, retry_after=asked), stop)
+    assert (stop.pauses, trial.judged) == (pauses, bool(pauses))

@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+from flipwatch.agents.meter import Meter
 from flipwatch.agents.prices import Prices
 from flipwatch.model.agent import AgentSettings, AgentSpec
 from flipwatch.model.case import Options
-from flipwatch.model.errors import NotJudged
+from flipwatch.model.errors import ErrorKind, NotJudged, TrialError
 from flipwatch.model.transcript import Ending, Transcript
 from flipwatch.model.trial import ModelRequest
 from flipwatch.sandbox import Port, Sandbox
@@ -50,6 +51,7 @@ class Ask:
     """More prompts for the same process, if the agent `converses`."""
     before_message: Callable[[], None] = lambda: None
     before_refusal: Callable[[], None] = lambda: None
+    meter: Meter = field(default_factory=Meter)
 
 
 class Agent(ABC):
@@ -96,6 +98,7 @@ class Agent(ABC):
     def ask_all(self, sandbox: Sandbox, ask: Ask) -> list[Transcript]:
         """Like `ask`, with a transcript for each role that an orchestrator reports."""
         try:
+            ask.meter.require_room()
             transcripts = self._run(sandbox, ask)
         except NotJudged as fault:
             fault.error.message = self._secrets.mask(fault.error.message)
@@ -103,6 +106,10 @@ class Agent(ABC):
         for transcript in transcripts:
             transcript.prompt = transcript.prompt or ask.prompt
             self._prices.bill(transcript)
+            ask.meter.agent.append(transcript.figures)
+        if reason := ask.meter.ended_for:
+            error = TrialError(kind=ErrorKind.NOT_RUN, message=reason)
+            transcripts[-1].ending = Ending(kind="error", error=error)
         return transcripts
 
     @abstractmethod

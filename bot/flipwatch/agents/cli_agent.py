@@ -88,6 +88,7 @@ class CliAgent(Agent):
             mounts=self._mounts(),
             on_line=reader.feed,
             on_stderr=reader.hear,
+            until=ask.meter.watch(lambda: reader.transcript.turns, self._prices, self.spec.model),
             log=ask.log,
         )
         terminal = None

@@ -108,6 +108,9 @@ class RoleReader:
         current.feed(line)
         return False
 
+    def turns(self) -> list[Turn]:
+        return [turn for role in self._roles for turn in role.transcript.turns]
+
     def take_losses(self, done: Finished) -> None:
         """Which role lost a line is not known."""
         for role in self._roles:
@@ -156,6 +159,9 @@ class CommandAgent(Agent):
                 mounts=self._mounts(),
                 mount_root=any("{root}" in text for text in (*template, *own.values())),
                 on_line=reader.feed if reader else None,
+                until=ask.meter.watch(
+                    reader.turns if reader else list, self._prices, self.spec.model
+                ),
                 log=ask.log,
             )
         )

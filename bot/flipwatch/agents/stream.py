@@ -168,7 +168,7 @@ class StreamReader(ABC):
             child.model = next((turn.model for turn in own if turn.model), child.model)
         if not result.usage_by_model:
             for turn in result.turns:
-                self.add_usage(turn.model, turn.usage)
+                self.add_usage(turn.model, turn.usage or turn.early_usage)
         result.usage = Usage.sum(result.usage_by_model.values())
         result.notes += other_model_notes(result, self._asked, self.model)
         if self._unknown:

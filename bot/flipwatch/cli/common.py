@@ -168,7 +168,7 @@ def finish_run(run: "Run", suite: "Suite", *, as_json: bool) -> None:
 def load_with_options(
     path: Path, *, budget: str | None = None, trusted: Path | None = None, **options: object
 ) -> "tuple[Suite, RunOptions]":
-    from flipwatch.engine.scheduler import parse_budget
+    from flipwatch.engine.budget import parse_budget
     from flipwatch.model.report import RunOptions
     from flipwatch.suite import load_suite
 

@@ -7,7 +7,7 @@ import typer
 from flipwatch.cli import common
 from flipwatch.cli.common import HERE, say, split_commas
 from flipwatch.compare import compare_agents, print_comparison
-from flipwatch.engine.scheduler import parse_budget
+from flipwatch.engine.budget import parse_budget
 from flipwatch.model.report import RunOptions
 from flipwatch.report.console import progress
 from flipwatch.report.formats import write_markdown

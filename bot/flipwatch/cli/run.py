@@ -8,10 +8,10 @@ import typer
 
 from flipwatch.cli import common
 from flipwatch.cli.common import HERE, flag, split_commas, value
+from flipwatch.engine.budget import parse_budget
 from flipwatch.engine.estimate import estimate
 from flipwatch.engine.plan import flipped_cells
 from flipwatch.engine.run import continue_run, run_suite
-from flipwatch.engine.scheduler import parse_budget
 from flipwatch.engine.store import Run, open_run
 from flipwatch.model.errors import ExitCode, UsageError
 from flipwatch.model.report import RunOptions

@@ -10,10 +10,7 @@ from flipwatch.engine.scheduler import default_jobs
 from flipwatch.engine.store import history_before
 from flipwatch.model.base import Record
 from flipwatch.model.report import RunOptions
-from flipwatch.model.transcript import Figures
 from flipwatch.suite import Suite
-
-RECENT_RUNS = 10
 
 
 class CellEstimate(Record):
@@ -57,7 +54,7 @@ def _estimate_job(job: CellJob) -> CellEstimate:
     cell = job.cell
     if cause := job.skipped or job.blocked:
         return CellEstimate(case=cell.id, agent=cell.agent, not_run=str(cause))
-    recent = [e for e in cell.history[-RECENT_RUNS:] if e.fingerprint == cell.fingerprint]
+    recent = job.recent
     trials: float = len(job.next_keys())
     quiet = [e.trials for e in recent if e.status in ("same", "suspect") and not e.first_run]
     if quiet and not cell.exact_trials:
@@ -66,10 +63,5 @@ def _estimate_job(job: CellJob) -> CellEstimate:
         enough = PROBE_TRIALS if job.scripted else enough_trials(cell.case)
         pooled = sum(entry.trials for entry in recent)
         trials = max(trials, enough * max(len(cell.case.variants), 1) - pooled)
-    one = Figures.model_validate(cell.baseline.figures) if cell.baseline else Figures()
-    if recent:
-        one = Figures.mean([entry.figures for entry in recent])
-    if job.scripted:
-        one = one.model_copy(update={"tokens": 0, "dollars": 0})
-    scaled = {name: value * trials for name, value in one if value is not None}
+    scaled = {name: value * trials for name, value in job.usual_cost if value is not None}
     return CellEstimate(case=cell.id, agent=cell.agent, trials=trials, **scaled)

@@ -43,6 +43,7 @@ def conclude(
         passed=result.passed,
         trials=result.trials,
         figures=result.mean,
+        judge=result.judge and result.judge.divided(result.trials or 1),
         data=decision.remember,
     )
     return Concluded(result, entry, decision.shown)

@@ -3,16 +3,32 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import count, filterfalse
 
 from flipwatch.decide.kind import CaseCell, CaseKind, Decision, Policy
+from flipwatch.graders import parse_grader
+from flipwatch.model.agent import AgentSpec
+from flipwatch.model.base import GraderEntry
+from flipwatch.model.baseline import HistoryEntry
 from flipwatch.model.case import Control
 from flipwatch.model.errors import ErrorKind, TrialError
+from flipwatch.model.transcript import Figures
 from flipwatch.model.trial import Trial, TrialKey
 
 # These may not happen twice. Any other cause has either been retried already, or will not pass.
 _CHANCE_ERRORS = (ErrorKind.CRASHED, ErrorKind.UNREADABLE, ErrorKind.JUDGE)
 _TRIES_AFTER_CHANCE_ERRORS = 3
+RECENT_RUNS = 10
+
+
+def gates_of(spec: AgentSpec) -> list[GraderEntry]:
+    return [entry for role in spec.team.roles for entry in role.gate] if spec.team else []
+
+
+def needs_judge(cell: CaseCell) -> bool:
+    entries = [*cell.case.graders, *gates_of(cell.spec)]
+    return any(parse_grader(entry).needs_judge for entry in entries)
 
 
 @dataclass(eq=False)
@@ -33,6 +49,33 @@ class CellJob:
     @property
     def scripted(self) -> bool:
         return self.control is not None or self.cell.case.is_probe
+
+    @cached_property
+    def asks_judge(self) -> bool:
+        return needs_judge(self.cell)
+
+    @property
+    def costs_money(self) -> bool:
+        return not self.scripted or self.asks_judge
+
+    @property
+    def recent(self) -> list[HistoryEntry]:
+        cell = self.cell
+        return [e for e in cell.history[-RECENT_RUNS:] if e.fingerprint == cell.fingerprint]
+
+    @cached_property
+    def usual_cost(self) -> Figures:
+        """Of one trial with its judge, going by the history or else the baseline."""
+        baseline = self.cell.baseline
+        own = Figures.model_validate(baseline.figures) if baseline else Figures()
+        if self.recent:
+            own = Figures.mean([entry.figures for entry in self.recent])
+        if self.scripted:
+            own = own.model_copy(update={"tokens": 0, "dollars": 0})
+        if not self.asks_judge:
+            return own
+        judge = Figures.mean([entry.judge for entry in self.recent if entry.judge])
+        return Figures.sum([own, judge.model_copy(update={"seconds": judge.seconds or 0})])
 
     @property
     def judged(self) -> list[Trial]:

@@ -13,11 +13,10 @@ from flipwatch.agents.credentials import missing_credential
 from flipwatch.agents.prepare import unsupported
 from flipwatch.decide.kind import CaseCell, CellKey, History, kind_for
 from flipwatch.decide.kinds.control import ControlKind
-from flipwatch.engine.job import CellJob
+from flipwatch.engine.job import CellJob, needs_judge
 from flipwatch.engine.store import history_before, open_run
 from flipwatch.graders import judge_unavailable, parse_grader
 from flipwatch.model.agent import AgentSpec, at_version
-from flipwatch.model.base import GraderEntry
 from flipwatch.model.baseline import HistoryEntry, kind_of_id
 from flipwatch.model.case import Requires
 from flipwatch.model.errors import ErrorKind, TrialError, UsageError
@@ -182,8 +181,7 @@ def lacking_credential(suite: Suite, cell: CaseCell, *, live: bool) -> str | Non
     for spec in members(suite, cell.spec) if live else []:
         if lack := missing_credential(spec, suite.root):
             return lack
-    judge, entries = suite.config.judge, [*cell.case.graders, *gates_of(cell.spec)]
-    if judge and any(parse_grader(entry).needs_judge for entry in entries):
+    if (judge := suite.config.judge) and needs_judge(cell):
         return judge_unavailable(judge, suite.agents, suite.root)
     return None
 
@@ -194,7 +192,3 @@ def members(suite: Suite, spec: AgentSpec) -> list[AgentSpec]:
         return [spec]
     names = dict.fromkeys(role.agent or spec.team.agent for role in spec.team.roles)
     return [suite.agent(name) for name in names if name]
-
-
-def gates_of(spec: AgentSpec) -> list[GraderEntry]:
-    return [entry for role in spec.team.roles for entry in role.gate] if spec.team else []

@@ -88,6 +88,7 @@ def _facts(job: CellJob) -> dict[str, Any]:
     spent = [
         bill for t in job.trials for bill in (t.figures, *t.abandoned) if t.judged or bill.tokens
     ]
+    judge = [trial.judge for trial in job.trials if trial.judge]
     answered = Counter(trial.model for trial in judged if trial.model).most_common(1)
     notes = dict.fromkeys(note for trial in job.trials for note in trial.notes)
     return {
@@ -103,6 +104,7 @@ def _facts(job: CellJob) -> dict[str, Any]:
         "model": answered[0][0] if answered else cell.spec.model,
         "mean": Figures.mean([trial.figures for trial in judged]),
         "total": Figures.sum(spent),
+        "judge": Figures.sum(judge) if judge else None,
         "roles": _roles(judged),
         "notes": list(notes)[:MOST_NOTES],
     }
@@ -124,6 +126,9 @@ def _account_for_what_is_missing(job: CellJob, result: CellResult) -> None:
             result.status, result.explanation = "error", str(result.error)
         else:
             result.explanation = job.skipped or f"not run: {job.cut_short}"
+        return
+    if job.blocked and (job.cut_short or job.blocked.kind is ErrorKind.QUOTA):
+        result.status, result.explanation = "error", str(job.blocked)
         return
     if job.cell.exact_trials:
         left_open = result.status == "suspect" and job.undecided

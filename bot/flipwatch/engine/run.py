@@ -118,7 +118,7 @@ class ActiveRun:
             report.seconds = round(report.seconds + time.monotonic() - self._began, 2)
             report.isolation = self.runner.sandboxes.isolation
             report.cancelled = self.runner.stop.is_set()
-            report.notices += self.runner.warnings
+            report.notices += [*self.runner.warnings, *self.runner.budget.notices()]
         finish(self.suite, self.run, cells, self.history, report)
 
     def _open_runner(self, options: RunOptions) -> Runner:

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Self
 from flipwatch.agents.agent import Agent
 from flipwatch.agents.install import Releases
 from flipwatch.agents.prepare import is_litter, prepare
-from flipwatch.engine.job import CellJob, Observer
-from flipwatch.engine.plan import gates_of
-from flipwatch.engine.scheduler import BudgetTracker, Scheduler, default_jobs
+from flipwatch.agents.prices import Prices
+from flipwatch.engine.budget import BudgetTracker
+from flipwatch.engine.job import CellJob, Observer, gates_of
+from flipwatch.engine.scheduler import Scheduler, default_jobs
 from flipwatch.engine.trial.agent import SingleAgent, TrialAgent
 from flipwatch.engine.trial.runner import TrialRunner, TrialSpec
 from flipwatch.engine.trial.shared import SharedLaunches
@@ -55,7 +56,7 @@ class Runner:
             on_held_back=self.warnings.append,
         )
         self._options = options
-        self._budget = BudgetTracker(options.budget)
+        self.budget = BudgetTracker(options.budget)
         self._lock = threading.RLock()
         self._notes: dict[str, TeamNotes] = {}
 
@@ -111,13 +112,17 @@ class Runner:
         def run_trial(job: CellJob, key: TrialKey, on_rate_limit: Callable[[], None]) -> Trial:
             try:
                 spec, agent = self._arm(job, key.variant)
+                if spec.judge:  # No agent is paid for work that could not be graded.
+                    spec.judge.require_service()
             except NotJudged as reason:
                 trial = Trial.of(key, outcome="error", error=reason.error)
             else:
                 if batch := job.cell.batch:
                     trial = self._shared.trial(key, batch, partial(self._play, agent))
                 else:
-                    trial = self._trials.run(key, spec, agent, on_rate_limit)
+                    trial = self._trials.run(
+                        key, spec, agent, on_rate_limit, self.budget.meter(key)
+                    )
             on_trial(trial)
             return trial
 
@@ -125,9 +130,9 @@ class Runner:
         observer = self.observer if progress else Observer()
         observer.run_started(jobs)
         workers = self._options.jobs
-        Scheduler(
-            run_trial, self.stop, workers=workers, budget=self._budget, observer=observer
-        ).run(jobs)
+        Scheduler(run_trial, self.stop, workers=workers, budget=self.budget, observer=observer).run(
+            jobs
+        )
 
     def _play(self, agent: TrialAgent, key: TrialKey, case: Case) -> Trial:
         options = self._options
@@ -189,7 +194,11 @@ class Runner:
                 if agent:
                     self._warn_if_uncontained()
                 self._judge = make_judge(
-                    spec, agent=agent, sandboxes=self.sandboxes, secrets=self.secrets
+                    spec,
+                    agent=agent,
+                    sandboxes=self.sandboxes,
+                    secrets=self.secrets,
+                    prices=Prices(self.suite.config.prices),
                 )
             return self._judge
 

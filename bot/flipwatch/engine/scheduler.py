@@ -2,7 +2,6 @@
 
 import heapq
 import os
-import re
 import threading
 from collections import Counter
 from collections.abc import Callable
@@ -10,17 +9,12 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
 
+from flipwatch.engine.budget import BudgetTracker
 from flipwatch.engine.job import CellJob, Observer
 from flipwatch.model.agent import family
-from flipwatch.model.errors import Cancelled, ErrorKind, TrialError, UsageError
-from flipwatch.model.report import Budget
+from flipwatch.model.errors import Cancelled, ErrorKind, TrialError
 from flipwatch.model.trial import Trial, TrialKey
 from flipwatch.sandbox import Stop
-
-_AMOUNT = re.compile(
-    r"(\$)?\s*(\d+(?:\.\d+)?|\.\d+)\s*([km])?[\s:-]*(\$|usd|dollars?|tokens?|trials?)?"
-)
-_SCALES = {None: 1, "k": 1_000, "m": 1_000_000}
 
 # With one of these, every live trial of the agent would end the same way.
 _HOPELESS = (ErrorKind.AUTH, ErrorKind.MODEL_MISSING)
@@ -29,86 +23,6 @@ GOOD_TRIALS_BEFORE_SPEEDING_UP = 5
 
 RunTrial = Callable[[CellJob, TrialKey, Callable[[], None]], Trial]
 STOPPED = "the run was stopped"
-
-
-def parse_budget(text: str) -> Budget:
-    """`$5`, `5usd`, `200k tokens` or `40 trials`."""
-    found = _AMOUNT.fullmatch(text.strip().lower().replace("_", ""))
-    sign, number, scale, word = found.groups() if found else (None,) * 4
-    unit = {"to": "tokens", "tr": "trials"}.get((word or "")[:2], "dollars")
-    # A bare number is refused: it is what a shell leaves of an unquoted `$15`.
-    if not number or not (sign or word) or (sign and unit != "dollars") or not float(number):
-        raise UsageError(f"cannot read the budget `{text}`; write 5usd, 200ktokens or 40trials")
-    return Budget.model_validate({"unit": unit, "amount": float(number) * _SCALES[scale]})
-
-
-def describe(budget: Budget) -> str:
-    if budget.unit == "dollars":
-        return f"${budget.amount:g}"
-    return f"{budget.amount:,.0f} {budget.unit.removesuffix('s' if budget.amount == 1 else '')}"
-
-
-class BudgetTracker:
-    """Counts what trials spend. The scheduler calls it under its own lock."""
-
-    def __init__(self, budget: Budget | None) -> None:
-        self._budget = budget
-        self._spent = 0.0
-        self._paid_trials = 0
-        self._in_flight = 0
-        self._unmetered: set[str] = set()
-        self._admitted: set[CellJob] = set()
-
-    def admit(self, job: CellJob) -> None:
-        """Charge the trials that a job brings with it, as after a resume."""
-        if self._budget and job not in self._admitted:
-            self._admitted.add(job)
-            for earlier in job.trials:
-                self.pay(job, earlier)
-
-    def _counts(self, job: CellJob) -> bool:
-        """A probe's tokens are made up, and cost nothing."""
-        return self._budget is not None and (self._budget.unit == "trials" or not job.scripted)
-
-    def refusal(self, job: CellJob) -> str | None:
-        """Why no further trial of the job may start."""
-        if not self._budget or not self._counts(job):
-            return None
-        if job.cell.agent in self._unmetered:
-            fix = (
-                "add its model to `prices`" if self._budget.unit == "dollars" else "it reports none"
-            )
-            return f"the budget cannot count the {self._budget.unit} of `{job.cell.agent}`: {fix}"
-        if self._spent >= self._budget.amount:
-            return f"the budget of {describe(self._budget)} was spent"
-        return None
-
-    def must_wait(self, job: CellJob) -> bool:
-        """The trials in flight may well spend the rest, so their bill is awaited."""
-        if not self._budget or not self._counts(job) or not (running := self._in_flight):
-            return False
-        if self._budget.unit == "trials":
-            return self._spent + running >= self._budget.amount
-        if not self._paid_trials:
-            return True
-        return self._spent + running * self._spent / self._paid_trials >= self._budget.amount
-
-    def start(self, job: CellJob) -> None:
-        self._in_flight += self._counts(job)
-
-    def finish(self, job: CellJob) -> None:
-        self._in_flight -= self._counts(job)
-
-    def pay(self, job: CellJob, trial: Trial) -> None:
-        if not self._budget or not self._counts(job):
-            return
-        unit = self._budget.unit
-        bills = [trial.figures, *trial.abandoned]
-        amounts = [1] if unit == "trials" else [getattr(bill, unit) for bill in bills]
-        if amounts[0] is None and trial.judged:
-            self._unmetered.add(job.cell.agent)
-        self._spent += sum(filter(None, amounts))
-        self._paid_trials += amounts[0] is not None
 
 
 class QueuedTrial(NamedTuple):
@@ -130,6 +44,7 @@ class AgentQueue:
     _good_in_a_row: int = 0
     _hopeless: list[TrialError] = field(default_factory=list)
     _has_worked: bool = False
+    _out_of_quota: TrialError | None = None
 
     @property
     def ready(self) -> bool:
@@ -148,6 +63,8 @@ class AgentQueue:
     def note(self, job: CellJob, trial: Trial) -> None:
         if job.scripted:
             return
+        if trial.error and trial.error.kind is ErrorKind.QUOTA:
+            self._out_of_quota = trial.error
         if trial.error and trial.error.kind in _HOPELESS:
             self._hopeless.append(trial.error)
         if trial.judged:
@@ -158,6 +75,8 @@ class AgentQueue:
 
     def hopeless(self, job: CellJob) -> TrialError | None:
         """The error that the job's trials would meet, once the agent's first few all have."""
+        if (spent := self._out_of_quota) and not job.scripted:
+            return TrialError(kind=spent.kind, message=f"{spent.message} (the agent was stopped)")
         if job.scripted or self._has_worked or len(self._hopeless) < TRIALS_BEFORE_GIVING_UP:
             return None
         last = self._hopeless[-1]
@@ -251,7 +170,7 @@ class Scheduler:
                 queued = queue.pop()
                 if self._still_wanted(queued.job, queue):
                     self._count_running(queued, +1)
-                    self._budget.start(queued.job)
+                    self._budget.start(queued.job, queued.key)
                     self._observer.trial_started(queued.key)
                     return queued
                 self._observer.trials_planned(-1)
@@ -270,8 +189,8 @@ class Scheduler:
         if job.gave_up:
             return False
         job.blocked = job.blocked or queue.hopeless(job)
-        if not job.blocked:
-            job.cut_short = job.cut_short or self._budget.refusal(job)
+        if not (job.blocked or job.cut_short):
+            self._budget.stop_if_spent(job)
         return not (job.blocked or job.cut_short)
 
     def _execute(self, queued: QueuedTrial) -> None:
@@ -284,7 +203,6 @@ class Scheduler:
         trial = self._run_trial(job, queued.key, back_off)
         with self._changed:
             self._count_running(queued, -1)
-            self._budget.finish(job)
             self._budget.pay(job, trial)
             queue.note(job, trial)
             job.trials.append(trial)

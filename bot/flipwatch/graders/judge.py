@@ -3,20 +3,24 @@
 import hashlib
 import json
 import re
+import time
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import Field, StrictBool, ValidationError
 
+from flipwatch.agents.meter import Meter
+from flipwatch.agents.prices import Prices
 from flipwatch.graders.base import error_grade
 from flipwatch.graders.patterns import one_line, quoted
 from flipwatch.model.agent import AgentSpec, JudgeSpec
 from flipwatch.model.base import Record
 from flipwatch.model.case import Options, Setup
 from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged, TrialError
+from flipwatch.model.transcript import Figures
 from flipwatch.model.trial import Grade
 from flipwatch.util.text import encodable
 
@@ -25,7 +29,8 @@ if TYPE_CHECKING:
     from flipwatch.sandbox import Sandboxes, Secrets, Stop
 
 
-Send = Callable[[str, str], str]
+Pay = Callable[[Figures], None]
+Send = Callable[[str, str, Pay], str]
 # A prompt is one argument of the CLI, and Linux allows an argument 128 KB.
 LONGEST_PROMPT_BYTES = 120_000
 
@@ -66,13 +71,24 @@ def judge_unavailable(
     return f"the judge cannot be asked: {reason}" if reason else None
 
 
-def through_endpoint(spec: JudgeSpec, secrets: "Secrets") -> Send:
+def through_endpoint(spec: JudgeSpec, secrets: "Secrets", prices: Prices) -> Send:
     from flipwatch.agents.endpoint import complete, guard_endpoint
 
     guard_endpoint(spec, secrets)
 
-    def send(system: str, user: str) -> str:
+    def send(system: str, user: str, pay: Pay) -> str:
+        started = time.monotonic()
         reply = complete(spec, spec.model, system, secrets.mask(user), timeout=spec.timeout)
+        # A gateway may answer under a name of its own.
+        costs = (prices.cost(model, reply.usage) for model in (reply.model, spec.model))
+        pay(
+            Figures(
+                turns=1,
+                seconds=round(time.monotonic() - started, 3),
+                tokens=reply.usage and reply.usage.total,
+                dollars=next((cost for cost in costs if cost is not None), None),
+            )
+        )
         if reply.cut_short:
             raise NotJudged(ErrorKind.UNREADABLE, "the reply was cut short; raise `max_tokens`")
         return secrets.mask(reply.text)
@@ -89,13 +105,15 @@ def through_agent(spec: JudgeSpec, agent: "Agent", sandboxes: "Sandboxes") -> Se
     no_tools = Options(allow_tools=[])
     options = Options() if unsupported(judge.spec, no_tools, None) else no_tools
 
-    def send(system: str, user: str) -> str:
+    def send(system: str, user: str, pay: Pay) -> str:
         ask = Ask(_within_limit(f"{system}\n\n{user}"), options=options, timeout=spec.timeout)
         with sandboxes.create(Setup()) as sandbox:
             transcript = judge.ask(sandbox, ask)
         ending = transcript.ending
+        if transcript.usage or not ending.error:
+            pay(transcript.figures.model_copy(update={"turns": 1}))
         if ending.error:
-            raise NotJudged(ending.error.kind, ending.error.message)
+            raise NotJudged.of(ending.error)
         if ending.kind != "finished":
             cause = f"`{judge.name}` ended with `{ending.kind}` {ending.detail}".strip()
             raise NotJudged(ErrorKind.CRASHED, cause)
@@ -127,19 +145,31 @@ class Rulings(Record):
 
 @dataclass(frozen=True)
 class Judge:
-    send: Callable[[str, str], str]
-    """One attempt: the system prompt and the message in, the reply out."""
+    send: Send
+    """One attempt: the system prompt and the message in, the reply out. It pays for any answer."""
     stop: "Stop"
     backoff: Sequence[float] = BACKOFF_SECONDS
+    meter: Meter = field(default_factory=Meter)
+    lasting_faults: list[TrialError] = field(default_factory=list)
+    """Shared with its copies: an empty account refuses them all."""
+
+    def require_service(self) -> None:
+        if self.lasting_faults:
+            raise NotJudged(ErrorKind.JUDGE, f"the judge was stopped: {self.lasting_faults[0]}")
 
     def complete(self, system: str, user: str) -> str:
         """The reply. A rate limit or an outage is tried again; a fault raises NotJudged."""
         pauses = iter(self.backoff)
         while True:
+            self.require_service()
+            self.meter.require_room()
             try:
-                return self.send(system, encodable(user))
+                return self.send(system, encodable(user), self.meter.judge.append)
             except NotJudged as fault:
-                pause = next(pauses, None) if fault.error.kind.transient else None
+                if fault.error.kind is ErrorKind.QUOTA:
+                    self.lasting_faults.append(fault.error)
+                usual = next(pauses, None)
+                pause = None if usual is None else fault.error.pause(usual)
                 if pause is None:
                     # Not transient any more: the engine would run the agent again for nothing.
                     raise NotJudged(ErrorKind.JUDGE, str(fault.error)) from None
@@ -266,13 +296,14 @@ def make_judge(
     agent: "Agent | None" = None,
     sandboxes: "Sandboxes | None" = None,
     secrets: "Secrets",
+    prices: Prices | None = None,
 ) -> Judge:
     """`agent` is the prepared agent that `spec.agent` names; only then are sandboxes needed."""
     from flipwatch.sandbox import Stop
 
     stop = sandboxes.stop if sandboxes else Stop()
     if not spec.agent:
-        return Judge(through_endpoint(spec, secrets), stop)
+        return Judge(through_endpoint(spec, secrets, prices or Prices()), stop)
     if agent is None or sandboxes is None:
         raise NotJudged(ErrorKind.JUDGE, f"the judge's agent `{spec.agent}` is not available")
     return Judge(through_agent(spec, agent, sandboxes), stop)

@@ -176,6 +176,8 @@ class HistoryEntry(Record):
     """Judged trials only."""
     figures: Figures = Field(default_factory=Figures)
     """The mean of one trial."""
+    judge: Figures | None = None
+    """What the judge took for one."""
     data: dict[str, object] = {}
     """What the baseline's kind needs for its next decision."""
     revision: int = 0

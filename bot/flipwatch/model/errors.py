@@ -11,6 +11,8 @@ from flipwatch.model.base import Record
 
 PROBLEMS_FILE = "FLIPWATCH_PROBLEMS_FILE"
 """A variable that names where a command also writes its problems as JSON, for the action."""
+LONGEST_WAIT = 600
+"""The most seconds that a provider may ask for, and still be tried again."""
 
 
 class ExitCode(IntEnum):
@@ -84,6 +86,11 @@ class TrialError(Record):
     message: str
     retry_after: float | None = Field(default=None, exclude=True)
     """The seconds that the provider asked to be left alone for."""
+
+    def pause(self, usual: float) -> float | None:
+        """The seconds to wait before another try. None where waiting is of no use."""
+        asked = self.retry_after or 0
+        return max(usual, asked) if self.kind.transient and asked <= LONGEST_WAIT else None
 
     def __str__(self) -> str:
         return f"{self.kind.replace('_', ' ')}: {self.message}"

@@ -167,6 +167,8 @@ class CellResult(Record):
     model: str | None = None
     mean: Figures = Field(default_factory=Figures)
     total: Figures = Field(default_factory=Figures)
+    judge: Figures | None = None
+    """What the judge took in all, which `mean` and `total` leave out. Its turns are its calls."""
     roles: dict[str, RoleResult] = {}
     exhibit: Exhibit | None = None
     reproduce: str = ""

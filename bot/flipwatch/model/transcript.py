@@ -124,8 +124,10 @@ class Figures(Record):
 
     @classmethod
     def mean(cls, parts: "list[Figures]") -> "Figures":
-        total = cls.sum(parts)
-        return cls(**{name: round(v / len(parts), 6) for name, v in total if v is not None})
+        return cls.sum(parts).divided(len(parts))
+
+    def divided(self, by: int) -> "Figures":
+        return Figures(**{name: round(value / by, 6) for name, value in self if value is not None})
 
 
 class ToolCall(Record):
@@ -162,6 +164,8 @@ class Turn(Record):
     text: str = ""
     tool_calls: list[ToolCall] = []
     usage: Usage | None = None
+    early_usage: Usage | None = Field(default=None, exclude=True)
+    """Counted as the reply began, so without most of its output. A budget goes by it meanwhile."""
     model: str | None = None
     subagent: str | None = None
     """The id of the child that took this turn; None for the main agent."""

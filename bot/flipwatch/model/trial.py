@@ -177,7 +177,12 @@ class Evidence(Record):
 
     @property
     def figures(self) -> Figures:
-        return Figures.sum([transcript.figures for transcript in self.transcripts])
+        parts = [each.figures for each in self.transcripts]
+        # A prompt that was never answered must not make what the earlier ones spent unknown.
+        for transcript, part in zip(self.transcripts[1:], parts[1:], strict=True):
+            if transcript.ending.error and not (transcript.turns or transcript.usage):
+                part.tokens = part.dollars = 0
+        return Figures.sum(parts)
 
 
 def _zoned(moment: datetime.datetime) -> datetime.datetime:
@@ -260,6 +265,8 @@ class Trial(Record):
     attempts: int = 1
     abandoned: list[Figures] = []
     """What earlier attempts spent before the provider failed them."""
+    judge: Figures | None = None
+    """What the judge took for it. Its turns are its calls."""
     notes: list[str] = []
     evidence: str | None = None
     """The evidence folder, relative to the run's."""

@@ -243,7 +243,7 @@ class ReleaseRunner:
                     job.cell.spec = spec
                 runner.ready(jobs)
                 runner.run(jobs, keep, progress=False)
-                self.observer.warn(*runner.warnings)
+                self.observer.warn(*runner.warnings, *runner.budget.notices())
         except NotJudged as reason:
             for job in jobs:
                 job.blocked = reason.error

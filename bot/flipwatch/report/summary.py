@@ -39,6 +39,8 @@ def headline(report: RunReport) -> str:
     counts = ", ".join(f"{tally[s]} {STATUS_WORDS[s]}" for s in STATUS_ORDER if tally[s])
     if report.cancelled:
         return f"Stopped, so this report is partial: {counts}"
+    if report.options.budget and (short := sum(cell.cut_short for cell in report.cells)):
+        counts += f"; the budget left {count(short, 'cell')} unfinished"
     if tally["flipped"] or tally["error"]:
         return counts
     if report.gate_failures:
@@ -182,12 +184,27 @@ def spending(report: RunReport) -> str:
         facts
     )
     text = f"{' and '.join(work)} in {figures.seconds(report.seconds)}"
-    live = [cell.total for cell in report.attempted if cell.trials and not cell.probe]
-    if not live:
-        scripted = any(cell.probe and cell.trials for cell in report.attempted)
-        return f"{text}, on the scripted model at no cost" if scripted else text
-    parts = [_total(live, "tokens", "tokens", "{} tokens"), _total(live, "dollars", "cost", "{}")]
-    return f"{text}; {', '.join(parts)}"
+    live = [c.total for c in report.attempted if (c.trials or c.total.tokens) and not c.probe]
+    judge = [cell.judge for cell in report.cells if cell.judge]
+    if live:
+        text += f"; {_bill(live)}"
+    elif any(cell.probe and cell.trials for cell in report.attempted):
+        text += ", on the scripted model" + " at no cost" * (not judge)
+    if judge:
+        text += f"; {judge_spending(judge)}"
+    if live and judge and (total := Figures.sum([*live, *judge]).dollars):
+        text += f"; {figures.dollars(total)} in all"
+    return text
+
+
+def judge_spending(bills: list[Figures]) -> str:
+    calls = round(sum(bill.turns or 0 for bill in bills))
+    return f"the judge: {count(calls, 'call')}, {_bill(bills)}"
+
+
+def _bill(totals: list[Figures]) -> str:
+    tokens = _total(totals, "tokens", "tokens", "{} tokens")
+    return f"{tokens}, {_total(totals, 'dollars', 'cost', '{}')}"
 
 
 def _total(totals: list[Figures], name: str, noun: str, pattern: str) -> str:

@@ -160,6 +160,8 @@ class Command:
     """
     on_stderr: LineReader | None = None
     """The same for stderr."""
+    until: Callable[[], bool] | None = None
+    """Asked whenever something has happened. True ends the command at once."""
     log: Path | None = None
     """Stdout is appended here, and any stderr to the same name with the suffix `.stderr`."""
     interactive: bool = False
@@ -339,6 +341,8 @@ class Process:
 
     def step(self, at_most: float = 60) -> bool:
         """Wait until something happens, and deal with it. False once the command's time is over."""
+        if self._command.until and self._command.until():
+            self.allow(0)
         left = min(self._started + self._command.timeout, self._grace_ends) - time.monotonic()
         if self._stop.is_set() or self._child.poll() is not None or left <= 0:
             return False

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, Self
 
 from flipwatch.agents.agent import Agent, Ask
+from flipwatch.agents.meter import Meter
 from flipwatch.graders import Grader, stream_path
 from flipwatch.model.case import Case, Control, Step
 from flipwatch.model.errors import ErrorKind, NotJudged
@@ -29,6 +30,7 @@ class TrialContext:
     """The trial's evidence folder."""
     grade: Callable[[list[Grader], Evidence], list[Grade]]
     """Grades work in progress, for a team's gates."""
+    meter: Meter = field(default_factory=Meter)
 
 
 @dataclass
@@ -100,6 +102,7 @@ class Asker:
                 messages=messages,
                 before_message=model.next_message if model else lambda: None,
                 before_refusal=model.next_prompt if model else lambda: None,
+                meter=Meter() if model else context.meter,
             ),
         )
         for transcript in transcripts:

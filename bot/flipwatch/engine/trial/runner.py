@@ -4,9 +4,10 @@ import random
 import shutil
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from flipwatch.agents.meter import Meter
 from flipwatch.engine.store import evidence_path, read_evidence, require_whole, write_evidence
 from flipwatch.engine.trial.agent import TrialAgent, TrialContext
 from flipwatch.engine.trial.disk import DiskWatch
@@ -51,9 +52,9 @@ def _refuse_if_unjudgeable(case: Case, ending: Ending, scripted_fault: bool) -> 
     about_exit = isinstance(case.ends, ExitEnding)
     if error := ending.error:
         # A bad key exits non-zero too, and must not satisfy a case about a refusal to start.
-        own_doing = error.kind is ErrorKind.CRASHED or scripted_fault
+        own_doing = error.kind in (ErrorKind.CRASHED, ErrorKind.REQUEST) or scripted_fault
         if not (about_exit and own_doing and ending.exit_code):
-            raise NotJudged(error.kind, error.message)
+            raise NotJudged.of(error)
     elif ending.kind == "error" or (ending.kind == "exit" and not about_exit):
         raise NotJudged(ErrorKind.CRASHED, _describe(ending, case.timeout))
 
@@ -101,6 +102,9 @@ class TrialSpec:
     case_dir: Path | None = None
     judge: Judge | None = None
 
+    def metered(self, meter: Meter) -> "TrialSpec":
+        return replace(self, judge=replace(self.judge, meter=meter)) if self.judge else self
+
 
 @dataclass(frozen=True)
 class TrialRunner:
@@ -118,22 +122,25 @@ class TrialRunner:
         spec: TrialSpec,
         agent: TrialAgent,
         on_rate_limit: Callable[[], None] = lambda: None,
+        meter: Meter | None = None,
     ) -> Trial:
         """One trial. If the provider was at fault, it is tried again in a fresh sandbox."""
         spent: list[Figures] = []
+        meter = meter or Meter()
         while True:
-            trial, agent_error = self._attempt(key, spec, agent)
+            trial, agent_error = self._attempt(key, spec.metered(meter), agent, meter)
             trial.attempts = len(spent) + 1
             if agent_error and agent_error.kind is ErrorKind.RATE_LIMIT:
                 on_rate_limit()
+            usual = min(FIRST_PAUSE_SECONDS * 2 ** len(spent), LONGEST_PAUSE_SECONDS)
+            pause = agent_error.pause(usual * random.uniform(0.75, 1.25)) if agent_error else None
             # A scripted fault would only come again.
-            worth_retrying = agent_error and agent_error.kind.transient and not spec.script
-            if not worth_retrying or len(spent) >= self.retries:
+            if pause is None or spec.script or len(spent) >= self.retries:
+                trial.judge = meter.judge_total
                 trial.abandoned = [figures for figures in spent if figures.tokens]
                 return self._masked(trial)
             spent.append(trial.figures)
-            pause = min(FIRST_PAUSE_SECONDS * 2 ** (len(spent) - 1), LONGEST_PAUSE_SECONDS)
-            if self.stop.wait(pause * random.uniform(0.75, 1.25)):
+            if self.stop.wait(pause):
                 raise Cancelled
 
     def regrade(self, trial: Trial, spec: TrialSpec) -> Trial:
@@ -147,22 +154,24 @@ class TrialRunner:
         require_whole(folder, evidence)
         disk = DiskWatch(self.sandboxes.path)
         fresh = trial.model_copy(update={"outcome": "error", "grades": [], "error": None})
-        case = spec.case
+        case, meter = spec.case, Meter()
+        meter.judge += [trial.judge] if trial.judge else []
         try:
             directory = case.options.directory
             with self.sandboxes.restore(case.setup, folder, directory=directory) as sandbox:
-                self._judge(fresh, spec, evidence, sandbox, folder)
+                self._judge(fresh, spec.metered(meter), evidence, sandbox, folder)
                 disk.look()
         except NotJudged as reason:
             fresh.error = reason.error
         disk.look()
         if fault := disk.fault(fresh, None):  # the stored grades are better than none
             raise NotJudged(fault.kind, fault.message)
+        fresh.judge = meter.judge_total
         fresh.had_failed = None if fresh.judged else trial.outcome == "fail" or trial.had_failed
         return self._masked(fresh)
 
     def _attempt(
-        self, key: TrialKey, spec: TrialSpec, agent: TrialAgent
+        self, key: TrialKey, spec: TrialSpec, agent: TrialAgent, meter: Meter
     ) -> tuple[Trial, TrialError | None]:
         """The trial, and the error that ended the agent, if one did."""
         relative = evidence_path(key)
@@ -182,7 +191,8 @@ class TrialRunner:
                 def grade(graders: list[Grader], so_far: Evidence) -> list[Grade]:
                     return grade_all(graders, self._scene(spec, so_far, sandbox, folder))
 
-                done = agent.work(TrialContext(sandbox, case, spec.script, folder, grade))
+                done = agent.work(TrialContext(sandbox, case, spec.script, folder, grade, meter))
+                trial.figures = Evidence(transcripts=done.transcripts).figures
                 disk.look()
                 evidence = Evidence(
                     transcripts=done.transcripts,
@@ -191,7 +201,7 @@ class TrialRunner:
                     grades=done.grades,
                 )
                 write_evidence(folder, evidence, self.secrets)
-                _take_figures(trial, evidence)
+                _take_details(trial, evidence)
                 trial.failed_role = done.failed_role
                 self._judge(trial, spec, evidence, sandbox, folder)
         except NotJudged as reason:
@@ -267,9 +277,8 @@ def _empty_folder(folder: Path) -> None:
         folder.mkdir()
 
 
-def _take_figures(trial: Trial, evidence: Evidence) -> None:
+def _take_details(trial: Trial, evidence: Evidence) -> None:
     transcripts = evidence.transcripts
-    trial.figures = evidence.figures
     trial.model = next((each.model for each in transcripts if each.model), None)
     notes = [note for each in transcripts for note in each.notes] + evidence.aftermath.notes
     trial.notes = list(dict.fromkeys(notes))

@@ -138,6 +138,7 @@ class ClaudeReader(StreamReader):
         turn = self._turns.get(message.text("id"))
         if turn is None:
             turn = self.new_turn(model=message.text("model") or None, subagent=child)
+            turn.early_usage = anthropic_usage(message["usage"])
             self._turns[message.text("id") or str(len(self._turns))] = turn
             self._complaint = ""
         self.add_text(turn, message.content("content"), "\n")
