@@ -36,8 +36,11 @@ run: containment
 	"$(VENV)/flipwatch" audit --suite .tools/example --agent claude@$(CLAUDE) --yes
 	"$(VENV)/flipwatch" run --tag smoke --agent claude --probes --reproduce
 
+# Sorted without the suffix, so that `claude` comes before `claude-terminal`.
+TIMELINES = $(sort $(basename $(wildcard docs/timeline/*.json)))
 page: $(DONE)/flipwatch
-	"$(VENV)/flipwatch" sweep $(addprefix --from ,$(sort $(wildcard docs/timeline/*.json))) --matrix --html dist/page/index.html
+	"$(VENV)/flipwatch" sweep $(TIMELINES:%=--from %.json) --matrix --html dist/page/index.html
+
 # The linters keep the processor busy while the downloads wait on the network.
 test:
 	@$(MAKE) --no-print-directory -j4 tools lint
