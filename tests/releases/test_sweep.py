@@ -17,7 +17,7 @@ REPORT = "https://example.com/issues/7"
 
 def shifts(timeline):
     return [
-        (row["case"], each["last_unchanged"], each["first_changed"], each["after"])
+        (row["case"], each["last_unchanged"], each.get("first_changed"), each["after"])
         for row in timeline["rows"]
         for each in row["shifts"]
     ]
@@ -129,6 +129,30 @@ def test_a_stored_timeline_brings_no_markup_and_no_script_link():
     page = render_timeline([timeline, timeline], Templates())
     assert "<code>&lt;img src=x&gt;</code> &lt;b&gt;`&lt;i&gt;" in page
     assert "javascript:" not in page + render_markdown([timeline], Templates())
+
+
+def test_a_change_is_traced_again_once_a_registry_lists_releases_inside_it(toy):
+    def add(*words):
+        toy.flipwatch("sweep", *words, "--into", "t.json")
+        return json.loads(toy.read("t.json"))
+
+    stored = add("agents", "--release", "1.8.0,1.11.0")
+    stored["releases"] = stored["sampled"]
+    stored["rows"][0]["shifts"][0]["first_changed"] = "1.11.0"
+    toy.write("t.json", json.dumps(stored))
+    assert shifts(add("claude", "--release", "1.11.0")) == [("agents", "1.8.0", None, "pass")]
+    toy.write("t.json", json.dumps(stored))
+    narrowed = add("agents", "--release", "1.8.0,1.11.0", "--narrow")
+    assert shifts(narrowed) == [("agents", "1.9.0", "1.10.0", "pass")]
+
+
+def test_an_edited_case_is_narrowed_afresh(toy):
+    toy.flipwatch("sweep", "agents", "--release", "1.9.0,1.10.0", "--into", "t.json")
+    stored = json.loads(toy.read("t.json"))
+    stored["rows"][0]["fingerprint"] = "another"
+    toy.write("t.json", json.dumps(stored))
+    toy.flipwatch("sweep", "agents", "--release", "1.8.0,1.10.0", "--narrow", "--into", "t.json")
+    assert shifts(json.loads(toy.read("t.json"))) == [("agents", "1.9.0", "1.10.0", "pass")]
 
 
 def test_a_timeline_without_the_later_keys_still_opens():

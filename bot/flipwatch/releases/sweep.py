@@ -164,6 +164,10 @@ def sweep(
         sampled=[each for each in whole if each in chosen or each in stored.sampled],
         rows=sorted((old_rows | rows).values(), key=lambda row: (row.fact, row.case)),
     )
+    for _, shift in timeline.shifts:
+        # A registry may list releases today that it did not when the change was traced.
+        if (shift.last_unchanged, shift.changed_by) not in pairwise(whole):
+            shift.first_changed = None
     running = [row for row in rows.values() if not runner.jobs[row.case].skipped]
     try:
         for version in chosen:
@@ -309,7 +313,7 @@ def _narrow(
         (row, shift)
         for row, shift in timeline.shifts
         if row in rows and shift.last_unchanged in span and shift.changed_by in span
-        if (row.case, shift.changed_by) not in traced
+        if not shift.first_changed or (row.case, shift.changed_by) not in traced
     ]
     searches = [
         Search(row.case, span[span.index(shift.last_unchanged) : span.index(shift.changed_by) + 1])
