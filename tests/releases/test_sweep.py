@@ -155,6 +155,11 @@ def test_an_edited_case_is_narrowed_afresh(toy):
     assert shifts(json.loads(toy.read("t.json"))) == [("agents", "1.9.0", "1.10.0", "pass")]
 
 
+def test_a_path_that_names_a_fact_keeps_its_case():
+    for about, shown in (("db/AGENTS.md", "db/AGENTS.md"), ("the reply", "The reply")):
+        assert news(permission(hypothesis=about))[0].behaviour == shown
+
+
 def test_a_timeline_without_the_later_keys_still_opens():
     points = [{"version": "1.0.0", "verdict": "pass"}, {"version": "1.1.0", "verdict": "fail"}]
     shift = {"before": "pass", "after": "fail", "last_unchanged": "1.0.0", "changed_by": "1.1.0"}

@@ -173,7 +173,8 @@ class News:
     @property
     def behaviour(self) -> str:
         text = "; ".join(dict.fromkeys(row.hypothesis or f"`{row.case}`" for row in self.rows))
-        return text[0].upper() + text[1:]
+        is_word = text.partition(" ")[0].isalpha()  # A path keeps its case.
+        return text[0].upper() + text[1:] if is_word else text
 
     @property
     def move(self) -> str:
