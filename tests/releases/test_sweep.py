@@ -129,6 +129,8 @@ def test_a_stored_timeline_brings_no_markup_and_no_script_link():
     page = render_timeline([timeline, timeline], Templates())
     assert "<code>&lt;img src=x&gt;</code> &lt;b&gt;`&lt;i&gt;" in page
     assert "javascript:" not in page + render_markdown([timeline], Templates())
+    for tail in ("\\", "`", "\x1b[31m"):
+        assert REPORT not in render_markdown([permission(report=REPORT + tail)], Templates())
 
 
 def test_a_change_is_traced_again_once_a_registry_lists_releases_inside_it(toy):

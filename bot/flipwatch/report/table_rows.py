@@ -17,7 +17,7 @@ from flipwatch.suite import Suite, SuiteCase
 
 COMMIT = r"\b(?=[0-9a-f]*\d)[0-9a-f]{7,40}\b"
 LINK = r"\[(?P<text>[^\[\]]+)\]\((?P<url>(?:https?://|\.{0,2}/)[^\s()<>|]+)\)"
-CITED = r"(?P<claim>.*) (?P<url>https://[^\s()<>|]+)"
+CITED = r"(?P<claim>.*) (?P<url>https://[\w.~:/?#@!$&*+,;=%-]+)"
 
 
 def cited(hypothesis: str) -> tuple[str, str | None]:
