@@ -162,6 +162,13 @@ def test_a_path_that_names_a_fact_keeps_its_case():
         assert news(permission(hypothesis=about))[0].behaviour == shown
 
 
+def test_a_timeline_that_cannot_be_drawn_is_refused_by_name(project):
+    for damage in ('""', '"\\ud800"'):
+        project.write("t.json", permission().as_stored().replace('"asked"', damage))
+        said = project.flipwatch("sweep", "--from", "t.json", "--html", "t.html", code=2).stderr
+        assert "t.json: damaged" in said
+
+
 def test_a_timeline_without_the_later_keys_still_opens():
     points = [{"version": "1.0.0", "verdict": "pass"}, {"version": "1.1.0", "verdict": "fail"}]
     shift = {"before": "pass", "after": "fail", "last_unchanged": "1.0.0", "changed_by": "1.1.0"}

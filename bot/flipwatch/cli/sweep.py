@@ -10,14 +10,13 @@ from flipwatch.cli.common import HERE, split_commas, value
 from flipwatch.model.errors import ExitCode, UsageError
 from flipwatch.releases.output import print_timeline, render_markdown, render_timeline
 from flipwatch.releases.runner import ReleaseRunner
-from flipwatch.releases.sweep import Timeline, sweep
+from flipwatch.releases.sweep import Timeline, read_timeline, sweep
 from flipwatch.releases.versions import one_agent
 from flipwatch.report.console import PlainProgress
 from flipwatch.report.templates import Templates
 from flipwatch.suite import Suite, load_suite
 from flipwatch.suite.select import unmatched_selectors
 from flipwatch.util.files import write_atomically
-from flipwatch.util.records import read_record
 
 
 def command(
@@ -75,7 +74,7 @@ def command(
             raise UsageError("`--from` draws what is stored, so it takes no cases or releases")
         if len(stored) > 1 and (out or as_json):
             raise UsageError("only `--markdown` and `--html` take several timelines")
-        timelines = [read_record(path, Timeline) for path in stored]
+        timelines = [read_timeline(path) for path in stored]
         shown = load_suite(suite_path) if with_matrix else None
         templates = Templates.of(shown) if shown else Templates()
         _deliver(timelines, templates, shown, out, markdown, html, as_json)
@@ -84,7 +83,7 @@ def command(
         raise UsageError("`--release` names each release, so it takes no range")
     if not (old or last or chosen):
         raise UsageError("say how far back to go, with `--old VERSION` or `--last N`")
-    earlier = read_record(into, Timeline) if into and into.exists() else None
+    earlier = read_timeline(into) if into and into.exists() else None
     suite, options = common.load_with_options(
         suite_path, budget=budget, cases=named, tags=tags, probes_only=not named, jobs=jobs
     )

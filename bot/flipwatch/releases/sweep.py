@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
+from pathlib import Path
 from typing import Literal, Self
 
 from flipwatch.decide.kind import enough_trials
@@ -12,7 +13,7 @@ from flipwatch.engine.job import CellJob
 from flipwatch.model.base import Record
 from flipwatch.model.baseline import Tone
 from flipwatch.model.case import Case
-from flipwatch.model.errors import ErrorKind, ExitCode, UsageError
+from flipwatch.model.errors import ErrorKind, ExitCode, Problem, UsageError
 from flipwatch.model.trial import Trial
 from flipwatch.releases.bisect import Search, bisect
 from flipwatch.releases.diff import normalise
@@ -20,6 +21,7 @@ from flipwatch.releases.measurement import Ends, Measurement
 from flipwatch.releases.runner import Halted, ReleaseRunner, Want
 from flipwatch.report import figures
 from flipwatch.report.table_rows import cited
+from flipwatch.util.records import read_record
 from flipwatch.version import VERSION
 
 TIMELINE_FORMAT = 1
@@ -129,6 +131,19 @@ class Timeline(Record):
         """A line for each point, so that a renewed file's diff shows what was measured."""
         text = self.model_dump_json(indent=1, exclude_none=True)
         return re.sub(r"\n {5,}|\n {4}(?=})", " ", text) + "\n"
+
+
+def read_timeline(path: Path) -> Timeline:
+    """People edit these files, so what could not be drawn is refused by name."""
+    timeline = read_record(path, Timeline)
+    try:
+        timeline.model_dump_json()
+    except ValueError:
+        raise UsageError(Problem("damaged: it holds half of a character", str(path))) from None
+    for row in timeline.rows:
+        if any(point.verdict == "" for point in row.points):
+            raise UsageError(Problem(f"damaged at `{row.case}`: a verdict is empty", str(path)))
+    return timeline
 
 
 def sample(releases: list[str], every: int) -> list[str]:
