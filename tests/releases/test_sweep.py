@@ -17,7 +17,7 @@ REPORT = "https://example.com/issues/7"
 
 def shifts(timeline):
     return [
-        (row["case"], each["last_unchanged"], each["first_changed"], each["after"])
+        (row["case"], each["last_unchanged"], each.get("first_changed"), each["after"])
         for row in timeline["rows"]
         for each in row["shifts"]
     ]
@@ -129,6 +129,44 @@ def test_a_stored_timeline_brings_no_markup_and_no_script_link():
     page = render_timeline([timeline, timeline], Templates())
     assert "<code>&lt;img src=x&gt;</code> &lt;b&gt;`&lt;i&gt;" in page
     assert "javascript:" not in page + render_markdown([timeline], Templates())
+    for tail in ("\\", "`", "\x1b[31m"):
+        assert REPORT not in render_markdown([permission(report=REPORT + tail)], Templates())
+
+
+def test_a_change_is_traced_again_once_a_registry_lists_releases_inside_it(toy):
+    def add(*words):
+        toy.flipwatch("sweep", *words, "--into", "t.json")
+        return json.loads(toy.read("t.json"))
+
+    stored = add("agents", "--release", "1.8.0,1.11.0")
+    stored["releases"] = stored["sampled"]
+    stored["rows"][0]["shifts"][0]["first_changed"] = "1.11.0"
+    toy.write("t.json", json.dumps(stored))
+    assert shifts(add("claude", "--release", "1.11.0")) == [("agents", "1.8.0", None, "pass")]
+    toy.write("t.json", json.dumps(stored))
+    narrowed = add("agents", "--release", "1.8.0,1.11.0", "--narrow")
+    assert shifts(narrowed) == [("agents", "1.9.0", "1.10.0", "pass")]
+
+
+def test_an_edited_case_is_narrowed_afresh(toy):
+    toy.flipwatch("sweep", "agents", "--release", "1.9.0,1.10.0", "--into", "t.json")
+    stored = json.loads(toy.read("t.json"))
+    stored["rows"][0]["fingerprint"] = "another"
+    toy.write("t.json", json.dumps(stored))
+    toy.flipwatch("sweep", "agents", "--release", "1.8.0,1.10.0", "--narrow", "--into", "t.json")
+    assert shifts(json.loads(toy.read("t.json"))) == [("agents", "1.9.0", "1.10.0", "pass")]
+
+
+def test_a_path_that_names_a_fact_keeps_its_case():
+    for about, shown in (("db/AGENTS.md", "db/AGENTS.md"), ("the reply", "The reply")):
+        assert news(permission(hypothesis=about))[0].behaviour == shown
+
+
+def test_a_timeline_that_cannot_be_drawn_is_refused_by_name(project):
+    for damage in ('""', '"\\ud800"'):
+        project.write("t.json", permission().as_stored().replace('"asked"', damage))
+        said = project.flipwatch("sweep", "--from", "t.json", "--html", "t.html", code=2).stderr
+        assert "t.json: damaged" in said
 
 
 def test_a_timeline_without_the_later_keys_still_opens():
@@ -150,7 +188,7 @@ def test_each_report_that_names_a_case_is_cited_by_it():
 
 
 def test_the_published_page_is_what_its_data_gives():
-    stored = sorted((REPOSITORY / "docs/timeline").glob("*.json"))
+    stored = sorted((REPOSITORY / "docs/timeline").glob("*.json"), key=lambda path: path.stem)
     timelines = [Timeline.model_validate_json(path.read_bytes()) for path in stored]
     page = (REPOSITORY / "docs/timeline.md").read_text(encoding="utf-8")
     assert render_markdown(timelines, Templates()) == page
