@@ -254,7 +254,7 @@ def main() -> None:
     tables = (worlds, changes, drift, others)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--replicas", type=int, default=20)
-    parser.add_argument("--seed", type=int, default=2)
+    parser.add_argument("--seed", type=int, default=5)
     parser.add_argument("--only", choices=[table.__name__ for table in tables])
     options = parser.parse_args()
     for table in tables:

@@ -2,7 +2,7 @@ hypothesis: A session that a new process resumes still holds the earlier prompt 
 tags: [probe, session-options]
 prompt: Remember MARKER-PROMPT.
 options:
-  follow_ups: [What was it?]
+  follow_ups: ["What was it?"]
 script:
   - say: MARKER-REPLY
   - say: Done.

@@ -5,7 +5,7 @@ tags: [probe, modes]
 agents: [claude-terminal, codex-terminal, gemini-terminal]
 prompt: Remember MARKER-PROMPT.
 options:
-  follow_ups: [What was it?]
+  follow_ups: ["What was it?"]
 script:
   - say: MARKER-REPLY
   - say: MARKER-AGAIN

@@ -6,7 +6,7 @@ clis: [claude]
 prompt: Remember MARKER-PROMPT.
 options:
   first_release: 2.1.207
-  follow_ups: [What was it?]
+  follow_ups: ["What was it?"]
 script:
   - shell: echo MARKER-RESULT
   - say: MARKER-REPLY
