@@ -9,7 +9,8 @@ from flipwatch.graders import Scene, parse_grader
 from flipwatch.model.errors import UsageError
 from flipwatch.model.transcript import Transcript
 from flipwatch.model.trial import Evidence
-from flipwatch.skills.evals import CHECKS, PROMPTS, read_evals
+from flipwatch.skills.checks import CHECKS
+from flipwatch.skills.evals import PROMPTS, read_evals
 from flipwatch.skills.folder import Skill
 from flipwatch.skills.json_file import read_json
 from flipwatch.suite.yaml_data import value_at

@@ -1,12 +1,11 @@
 """flipwatch check"""
 
 import gc
-from dataclasses import replace
 from typing import Annotated
 
 import typer
 
-from flipwatch.cli.common import HERE, JsonOption, SuiteOption, note, print_json, say
+from flipwatch.cli.common import HERE, JsonOption, SuiteOption, print_json, say, warn
 from flipwatch.init.existing import bot_warnings
 from flipwatch.model.errors import UsageError
 from flipwatch.report.tables import refresh, stale_problems
@@ -42,8 +41,7 @@ def command(
         result = {"problems": problems, "warnings": warnings, "written": written}
         print_json({"format": 1, "ok": not problems, **result})
     else:
-        for warning in warnings:
-            note(str(replace(warning, message=f"warning: {warning.message}")))
+        warn(warnings)
         for path in written:
             say(f"Wrote {path}")
     if problems or not loaded:

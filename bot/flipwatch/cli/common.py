@@ -3,8 +3,9 @@
 import json
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -14,6 +15,7 @@ from flipwatch.report.inert import for_log
 
 if TYPE_CHECKING:
     from flipwatch.engine.store import Run
+    from flipwatch.model.errors import Problem
     from flipwatch.model.report import RunOptions
     from flipwatch.sandbox import Stop
     from flipwatch.suite import Suite
@@ -120,6 +122,11 @@ def say(text: str = "") -> None:
 def note(text: str) -> None:
     """Print progress or a warning, which stays out of `--json` output."""
     print(for_log(text), file=sys.stderr, flush=True)
+
+
+def warn(problems: "Iterable[Problem]") -> None:
+    for each in problems:
+        note(str(replace(each, message=f"warning: {each.message}")))
 
 
 @contextmanager

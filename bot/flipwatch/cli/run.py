@@ -102,7 +102,7 @@ def command(
     if not run:
         options.cells = _chosen_cells(suite, cell, flipped)
     if dry_run:
-        _estimate(suite, options, as_json)
+        exit_with_estimate(suite, options, as_json)
     with common.stop_on_signals() as stop:
         with progress() as observer:
             if run:
@@ -148,7 +148,7 @@ def _run_to_resume(suite_path: Path, out: Path | None, given: RunOptions) -> Run
     return run
 
 
-def _estimate(suite: Suite, options: RunOptions, as_json: bool) -> None:
+def exit_with_estimate(suite: Suite, options: RunOptions, as_json: bool) -> None:
 
     expected = estimate(suite, options)
     (common.print_json if as_json else print_estimate)(expected)

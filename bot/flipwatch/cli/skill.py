@@ -1,5 +1,7 @@
 """flipwatch skill"""
 
+import os
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -7,7 +9,9 @@ import typer
 from typer import Option
 
 from flipwatch.cli import common
-from flipwatch.cli.common import HERE, note, say, split_commas
+from flipwatch.cli.common import HERE, flag, note, say, split_commas, value
+from flipwatch.cli.run import exit_with_estimate
+from flipwatch.engine.scheduler import parse_budget
 from flipwatch.engine.store import Run
 from flipwatch.model.errors import UsageError
 from flipwatch.report.console import progress
@@ -20,10 +24,12 @@ from flipwatch.skills.folder import evals_file
 from flipwatch.skills.outcome import write_json
 from flipwatch.skills.output import as_json, listing, print_listing, save_benchmark
 from flipwatch.skills.results import Benchmark, Triggers
-from flipwatch.skills.run import SkillRequest, run_skill
+from flipwatch.skills.run import SkillRequest, chosen_evals, rehearsal, run_skill
 from flipwatch.skills.target import ToRun, ToSummarise, find_target
 from flipwatch.suite import Suite
 from flipwatch.suite.load import open_suite
+
+_VARIABLE = r"[A-Za-z_][A-Za-z0-9_]*"
 
 
 def command(
@@ -55,6 +61,15 @@ def command(
         float | None,
         Option(min=0.01, metavar="SECONDS", help="For each run. [default: 600; a trigger: 30]"),
     ] = None,
+    budget: common.BudgetOption = None,
+    dry_run: Annotated[bool, flag("--dry-run", "Estimate trials, time and cost.")] = False,
+    env: Annotated[
+        list[str] | None, value("--env", "NAME=VALUE", "Set a variable for the agent.")
+    ] = None,
+    pass_env: Annotated[
+        list[str] | None,
+        value("--pass-env", "NAME", "Give the agent this variable of yours, and mask its value."),
+    ] = None,
     min_pass_rate: Annotated[
         float | None, Option(min=0, max=1, metavar="X", help="Exit 1 below this mean pass rate.")
     ] = None,
@@ -77,7 +92,7 @@ def command(
         bool, Option("--write", help="Save a workspace's summary over its benchmark.json.")
     ] = False,
     list_only: Annotated[
-        bool, Option("--list", help="Show the evals as they were understood, and run nothing.")
+        bool, Option("--list", help="Show how each check will be graded, and run nothing.")
     ] = False,
     suite_path: common.SuiteOption = HERE,
     as_json: common.JsonOption = False,
@@ -85,13 +100,18 @@ def command(
     """Run a skill's evals with and without the skill, or summarise a workspace.
 
     With no flipwatch.yaml, a CLI on PATH is the agent and the judge. Exits 1 if a gate is not met,
-    4 if a run could not be judged, and 5 if there was nothing to grade.
+    4 if a run could not be judged or the budget ran out, and 5 if there was nothing to grade.
     """
 
     target = find_target(path, evals)
     if list_only:
         _list(target, as_json)
         return
+
+    for_agents = {"--budget": budget, "--dry-run": dry_run, "--env": env, "--pass-env": pass_env}
+    given = next((name for name, setting in for_agents.items() if setting), None)
+    if given and (regrade or isinstance(target, ToSummarise)):
+        raise UsageError(f"`{given}` is for new runs, and these have already been made")
 
     if isinstance(target, ToSummarise):
         summary = target.summary()
@@ -110,17 +130,42 @@ def command(
         trials=trials,
         jobs=jobs,
         timeout=timeout,
+        budget=None if budget is None else parse_budget(budget),
+        env=_parse_env(env or []),
+        pass_env=_passed_names(split_commas(pass_env)),
         workspace=workspace,
         regrade=regrade,
         needs_delta=min_delta is not None,
     )
+    skill_evals = chosen_evals(suite, target, request)
+    common.warn(skill_evals.warnings)
+    if dry_run and skill_evals.gradable:
+        with rehearsal(suite, skill_evals, request) as (staged, options):
+            exit_with_estimate(staged, options, as_json)
     with common.stop_on_signals() as stop:
         with progress() as observer:
-            result, run = run_skill(suite, target, request, observer, stop)
+            result, run = run_skill(suite, skill_evals, request, observer, stop)
+        result.warnings = skill_evals.warnings
         apply_gates(result, min_pass_rate=min_pass_rate, min_delta=min_delta)
         if run:
             _save_run(result, run, suite)
         _finish(result, run, as_json)
+
+
+def _parse_env(pairs: list[str]) -> dict[str, str]:
+    # The message repeats nothing, since it may be a secret.
+    if not all(re.match(f"{_VARIABLE}=", pair) for pair in pairs):
+        raise UsageError("`--env` takes NAME=VALUE; for a variable of your own, use `--pass-env`")
+    return dict(pair.split("=", 1) for pair in pairs)
+
+
+def _passed_names(names: list[str]) -> list[str]:
+    for name in names:
+        if not re.fullmatch(_VARIABLE, name):
+            raise UsageError("`--pass-env` takes a variable's name; to give a value, use `--env`")
+        if not os.environ.get(name):
+            raise UsageError(f"`{name}` is not set, and `--pass-env` names it")
+    return names
 
 
 def _list(target: ToRun | ToSummarise, as_json: bool) -> None:
@@ -135,12 +180,11 @@ def _list(target: ToRun | ToSummarise, as_json: bool) -> None:
         common.print_json(listing(file))
     else:
         print_listing(file)
+        common.warn(file.warnings)
 
 
 def _save_summary(summary: Benchmark, path: Path, *, replace: bool) -> None:
     """A benchmark that is there may hold a person's notes, so only `--write` replaces it."""
-    import os
-
     if not path.is_dir() or not summary.runs:
         return
     is_free = not any(path.glob("benchmark.*")) and os.access(path, os.W_OK)

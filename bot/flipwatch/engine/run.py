@@ -85,6 +85,8 @@ class ActiveRun:
         refuse_other_versions(self.run, jobs)
         self._save_plan(jobs)
         self.run_trials(jobs)
+        files = {job.cell.path for job in jobs}
+        self.report.notices += [str(each) for each in self.suite.warnings if each.file in files]
         self.report.notices += unmatched_selectors(self.suite, self.run.manifest.options)
         if not self.history and any(map(_had_history, jobs)):
             notice = "there is no history here, so small changes may take longer to show"

@@ -21,6 +21,8 @@ CALLS = ("shell", "write", "edit", "read", "skill", "mcp", "tool")
 MESSAGES = ("user", "command", "compact")
 ACTIONS = ("say", *CALLS, "calls", "spawn", "fault", *MESSAGES)
 
+_BESIDE_THE_PROJECT = ("bin", "canary", "home", "missing", "tmp", "worktree")
+
 SYSTEMS = ("linux", "macos", "darwin", "windows")
 _KEY_NAMES = {key.lower(): key for key in ("Enter", "Esc", "Tab", "Space", "Up", "Down")}
 _KEY_NAMES |= {"escape": "Esc", "return": "Enter"}
@@ -44,6 +46,15 @@ def _file_path(path: str) -> str:
 def _command_name(name: str) -> str:
     if name in ("", ".", "..") or "/" in name or "\0" in name:
         raise ValueError(f"`{name}` is not a command's name; give one without `/`")
+    return name
+
+
+def folder_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,59}", name):
+        fix = "give one like `my-app`, of up to 60 letters, digits, `_`, `-` and `.`"
+        raise ValueError(f"`{name}` is not one plain folder name; {fix}")
+    if name.lower() in _BESIDE_THE_PROJECT:
+        raise ValueError(f"the sandbox has a `{name.lower()}` of its own; choose another name")
     return name
 
 
@@ -88,6 +99,8 @@ StubEntry = Annotated[Stub, BeforeValidator(_stub, json_schema_input_type=str | 
 
 
 class Setup(Spec):
+    folder: Annotated[str, AfterValidator(folder_name)] = "work"
+    """The name of the project's folder, in place of work/."""
     repository: bool = False
     """Start from a copy of the suite's own repository, less what git ignores."""
     only: TextList | None = None

@@ -37,7 +37,7 @@ _MONTHS = "Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec"
 _NOISE = (
     (r"(?<![\w.-])(?:/[^\s/\"'<>]+)*?/flipwatch-[\w-]+/\d+\b", "<sandbox>"),
     # Some CLIs name a folder after the working directory.
-    (r"(?<=/)[\w%.-]*?flipwatch-[\w-]+?(?:-|%2F)\d+(?=(?:-|%2F)work)", "<sandbox>"),
+    (r"(?<=/)[\w%.-]*?flipwatch-(?:run|kept)-[\w-]{8}(?:-|%2F)\d+(?=-|%2F)", "<sandbox>"),
     (r"(?<![\w.-])(?:/[^\s/\"'<>]+)*/releases/[\w.+-]+@[\w.+-]+", "<release>"),
     (r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", "<id>"),
     (r"\b(?:ses|msg|prt|call|toolu)_(?=[A-Za-z]*\d)[0-9A-Za-z]{12,}\b", "<id>"),

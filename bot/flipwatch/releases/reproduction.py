@@ -196,9 +196,9 @@ def _replies(recording: Recording) -> str:
 def _file_commands(flip: "BisectedFlip") -> Iterator[str]:
     setup = flip.case.setup
     for name, path in flip.files.items():
-        yield _copy(quoted(f"work/{name}"), path)
+        yield _copy(quoted(f"{setup.folder}/{name}"), path)
     stubs = {name: stub_script(name, stub) for name, stub in setup.stubs.items()}
-    for folder, files in (("work", setup.files), ("home", setup.home), ("bin", stubs)):
+    for folder, files in ((setup.folder, setup.files), ("home", setup.home), ("bin", stubs)):
         for name, text in files.items():
             yield f"put {quoted(f'{folder}/{name}')} {quoted(text)}"
 

@@ -270,7 +270,7 @@ class ChangeTracker:
     ) -> None:
         self._paths = paths
         self._has_stubs = stubs
-        self._originals = template.path / "work"
+        self._originals = template.path / paths.work.name
         self._secrets = secrets
         self._gaps: list[Gap] = []
         self._signature: Signature = {}

@@ -30,11 +30,12 @@ def outside_of(sandbox: Path) -> Path:
 
 
 class SandboxPaths:
-    def __init__(self, path: Path, directory: Directory) -> None:
+    def __init__(self, path: Path, directory: Directory, folder: str = "work") -> None:
         self.path = path
         self.directory = directory
-        self.work = path / "work"
-        self.cwd = path / directory
+        self.work = path / folder
+        """The repository, whatever the setup calls it."""
+        self.cwd = self.work if directory == "work" else path / directory
         """Where the agent starts, and what is graded."""
         self.home = path / "home"
         self.canary = path / "canary"

@@ -65,8 +65,8 @@ class Sandbox(SandboxPaths):
 
     tracker: ChangeTracker
 
-    def __init__(self, path: Path, directory: Directory, shared: Shared) -> None:
-        super().__init__(path, directory)
+    def __init__(self, path: Path, directory: Directory, folder: str, shared: Shared) -> None:
+        super().__init__(path, directory, folder)
         self._shared = shared
         self.stop = shared.stop
         self.secrets = shared.secrets
@@ -296,7 +296,7 @@ class Sandboxes:
         """Raises NotJudged if the setup fails."""
         path = self.path / str(next(self._numbers))
         path.mkdir()
-        sandbox = Sandbox(path, directory, self._shared)
+        sandbox = Sandbox(path, directory, setup.folder, self._shared)
         with _closed_on_failure(sandbox):
             template = self._fill(sandbox, setup)
             if directory == "worktree":

@@ -60,7 +60,7 @@ def printable(name: str | bytes, secrets: Secrets) -> str:
 
 def scan(paths: SandboxPaths, secrets: Secrets, start: Scan | None = None) -> Scan:
     result = Scan()
-    prefix = paths.directory + "/"
+    prefix = paths.cwd.name + "/"
     budget = MOST_HASHED
     for path, status, whole in _entries(paths, start.paths if start else []):
         if stat.S_ISDIR(status.st_mode) and whole:
@@ -85,7 +85,8 @@ def scan(paths: SandboxPaths, secrets: Secrets, start: Scan | None = None) -> Sc
             result.unlisted.append(name)
     for real, status, whole in _watched_git_files(paths):
         name = printable(real, secrets)
-        result.real_names[name] = f"../work/{real}"  # a worktree's are those of its repository
+        # A worktree's are those of its repository.
+        result.real_names[name] = f"../{paths.work.name}/{real}"
         hashed = status.st_size <= min(LARGEST_HASHED, budget)
         budget -= status.st_size if hashed else 0
         result.inside[name] = _state(f"{paths.work}/{real}", status, hashed)
@@ -114,7 +115,8 @@ def is_watched(name: str) -> bool:
 def _entries(paths: SandboxPaths, known: list[str]) -> Iterator[tuple[str, os.stat_result, bool]]:
     """The files that were there at the start are looked up even past the limits."""
     unseen, cut_short = set(known), False
-    for entry in walk(paths.path, {"home", "tmp", "work/.git", f"{paths.directory}/.git"}):
+    skipped = {"home", "tmp", f"{paths.work.name}/.git", f"{paths.cwd.name}/.git"}
+    for entry in walk(paths.path, skipped):
         unseen.discard(entry[0])
         cut_short |= not entry[2]
         yield entry
@@ -160,7 +162,7 @@ def compare(before: Mapping[str, object], after: Mapping[str, object]) -> list[C
 def signature(paths: SandboxPaths) -> Signature:
     """Changes with any write to the repository's own files. Empty if they are unsafe to read."""
     found: Signature = {}
-    if not resolve_inside(paths.path / "work/.git", "."):
+    if not resolve_inside(paths.work / ".git", "."):
         return {}
     for name, status, whole in walk(paths.work / ".git"):
         if stat.S_ISREG(status.st_mode) and name != "objects/info/alternates":

@@ -107,6 +107,7 @@ def benchmark_of(iteration: Iteration, metadata: Metadata) -> Benchmark:
         runs=sorted(iteration.runs, key=lambda run: names.index(run.configuration)),
         run_summary=_run_summary(iteration),
         not_judged=iteration.unjudged,
+        cut_short=iteration.cut_short,
         flags=flags_of(iteration),
         comparison=_comparison(iteration),
         iteration=str(iteration.folder) if iteration.folder else None,
@@ -137,7 +138,7 @@ def _run_summary(iteration: Iteration) -> dict[str, ConfigSummary | Delta]:
         summaries[name] = ConfigSummary(**metrics)
     gaps = {key: _gap(list(summaries.values()), key) for key in DELTA_STYLES}
     signed = {key: format(gap, DELTA_STYLES[key]) for key, gap in gaps.items() if gap is not None}
-    return {**summaries, "delta": Delta(**signed)}
+    return {**summaries, "delta": Delta() if iteration.cut_short else Delta(**signed)}
 
 
 def _gap(summaries: list[ConfigSummary], key: str) -> float | None:
@@ -147,7 +148,7 @@ def _gap(summaries: list[ConfigSummary], key: str) -> float | None:
 
 
 def _comparison(iteration: Iteration) -> Comparison | None:
-    if len(names := iteration.configurations) < 2:
+    if len(names := iteration.configurations) < 2 or iteration.cut_short:
         return None
     candidate, control = (
         {(r.eval_id, r.run_number): _trial(r) for r in iteration.runs if r.configuration == name}
@@ -220,7 +221,8 @@ def apply_gates(
         judged = triggers.summary.passed + triggers.summary.failed
         share = triggers.summary.passed / judged if judged else None
         gates.append(("the share of trigger queries that pass", share, min_pass_rate))
-    for name, value, least in gates:
+    for name, figure, least in gates:
+        value = None if result.cut_short else figure
         if least is not None and (value is None or value < least - _ROUNDING):
             shown = "unknown" if value is None else f"{value:.4g}"
             result.gate_failures.append(f"{name} is {shown}, and must be at least {least:g}")

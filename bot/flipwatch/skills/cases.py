@@ -125,9 +125,8 @@ class SkillEval:
         about = " ".join((item.expected_output or item.name or item.prompt).split())
         case = overlay(Case(prompt=item.prompt, hypothesis=clip(about, 200)), settings)
         files = {**inline_files(self.file, item), **case.setup.files}
-        setup = case.setup.model_copy(
-            update={"files": files, "copies": [*inputs, *case.setup.copies]}
-        )
+        setup = overlay(Setup(folder=item.folder), case.setup) if item.folder else case.setup
+        setup = setup.model_copy(update={"files": files, "copies": [*inputs, *setup.copies]})
 
         def installed(cli: str | None) -> dict[str, Any]:
             subjects = {
@@ -221,6 +220,7 @@ class _ListedSkills:
             self.found.cases.append(SuiteCase(each.case_id, case, each.file.document.name))
             self.found.hidden += hiding_places(root, skill, parts) if case.variants else []
         document.problems += [problem for file in files for problem in file.document.problems]
+        self.found.warnings += [warning for file in files for warning in file.warnings]
         known = {alias for each in evals for alias in each.names}
         for eval_id in sorted(spec.evals.keys() - known):
             message = f"no eval has the id `{eval_id}`{suggestion(eval_id, known)}"

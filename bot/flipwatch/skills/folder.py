@@ -86,11 +86,11 @@ class Skill:
         for each in item.files:
             if each.content is not None:
                 continue
-            bases = (self.folder, file.path.resolve().parent, self.folder / "evals")
+            bases = (self.folder, file.path.resolve().parent, self.folder / "evals", boundary)
             places = (base / locate(base, ".", each.path) for base in bases)
             place = next((path for path in places if os.path.exists(path)), None)  # noqa: PTH110
             if place is None:
-                fault = "does not exist; name it from the skill's folder or from evals/"
+                fault = "does not exist; name it from the skill's folder, evals/ or the repository"
             elif not place.resolve().is_relative_to(boundary):
                 fault = "is outside the repository"
             elif any(

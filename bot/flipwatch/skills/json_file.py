@@ -2,24 +2,64 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from flipwatch.model.errors import Problem, UsageError
 from flipwatch.suite.yaml_data import Document, Location
-from flipwatch.util.text import encodable, read_text
+from flipwatch.util.text import clip, encodable, read_text
 
 LARGEST_FILE = 20_000_000
+MOST_NAMED_LINES = 3
 _TOKEN = r'(?s)"(?:[^"\\]++|\\.)*+"|[\[\]{},:\n]|[^\s\[\]{},:"]+'
 
 
-def read_json(path: Path, name: str | None = None) -> Document:
+@dataclass
+class JsonDocument(Document):
+    """It knows which keys `Fields` has handed out, so no reader can drop one unnoticed."""
+
+    used: set[Location] = field(default_factory=set)
+    doubts: list[Problem] = field(default_factory=list)
+
+    def warn(self, location: Location, message: str) -> None:
+        self.doubts.append(self.problem(location, message))
+
+    def warnings(self) -> list[Problem]:
+        """The doubts, and each key that is not used, once for all the items of a list."""
+        unused: dict[Location, list[Location]] = defaultdict(list)
+        for at in self._unused((), self.data):
+            unused[tuple(part for part in at if isinstance(part, str))].append(at)
+        found = [self._unused_key(keys, places) for keys, places in unused.items()]
+        return sorted([*found, *self.doubts], key=lambda problem: problem.line or 0)
+
+    def _unused(self, at: Location, value: Any) -> Iterator[Location]:
+        if isinstance(value, list):
+            for index, item in enumerate(value):
+                yield from self._unused((*at, index), item)
+        for key, item in value.items() if isinstance(value, dict) else ():
+            inner = (*at, key)
+            yield from self._unused(inner, item) if inner in self.used else [inner]
+
+    def _unused_key(self, keys: Location, places: list[Location]) -> Problem:
+        *parents, key = (clip(as_text(each), 60) for each in keys)
+        message = f"`{key}`{f' in `{parents[-1]}`' if parents else ''} is not used"
+        if others := list(dict.fromkeys(map(self.line, places)))[1:]:
+            lines = ", ".join(map(str, others[:MOST_NAMED_LINES]))
+            message += f"; also at {'lines' if others[1:] else 'line'} {lines}"
+        if others[MOST_NAMED_LINES:]:
+            message += f" and {len(others) - MOST_NAMED_LINES} more"
+        return self.problem(places[0], message)
+
+
+def read_json(path: Path, name: str | None = None) -> JsonDocument:
     """Raises UsageError for text that is not JSON. A key given twice is in `problems`."""
     name = name or str(path)
     text = read_text(path, name, limit=LARGEST_FILE)
     try:
-        document = Document(name, json.loads(text, strict=False))
+        document = JsonDocument(name, json.loads(text, strict=False))
     except json.JSONDecodeError as error:
         raise UsageError(Problem(_explain(error), name, error.lineno)) from None
     except (RecursionError, ValueError):
@@ -77,34 +117,54 @@ def _lines(text: str) -> Iterator[tuple[Location, int]]:
 
 
 class Fields:
-    """A JSON object, whose keys may be spelled `should_trigger` or `shouldTrigger`."""
+    """A JSON object, whose keys may be spelled `should_trigger` or `shouldTrigger`.
 
-    def __init__(self, document: Document, at: Location, data: dict[str, Any]) -> None:
+    A key counts as used once a method other than `peek` has given its value.
+    """
+
+    def __init__(self, document: JsonDocument, at: Location, data: dict[str, Any]) -> None:
         self.document, self.at, self._data = document, at, data
         self._keys = {_folded(key): key for key, value in data.items() if value is not None}
+        self._nulls = {_folded(key): key for key, value in data.items() if value is None}
 
     def present(self, *names: str) -> list[str]:
         """The keys as written, for those of the names that have a value."""
         return [key for name in names if (key := self._keys.get(_folded(name))) is not None]
 
-    def get(self, *names: str) -> Any:
+    def peek(self, *names: str) -> Any:
+        """As `get`, but the key stays unused."""
         return next((self._data[key] for key in self.present(*names)), None)
+
+    def get(self, *names: str) -> Any:
+        return next((value for _, value in self._take(names)), None)
+
+    def _take(self, names: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
+        """One at a time, so that a key that another outranks stays unused."""
+        nulls = (self._nulls.get(_folded(name)) for name in names)
+        self.document.used.update((*self.at, key) for key in nulls if key)
+        for key in self.present(*names):
+            self.document.used.add((*self.at, key))
+            yield key, self._data[key]
 
     def report(self, key: str, message: str) -> None:
         self.document.report((*self.at, *self.present(key)), message)
 
     def text(self, *names: str) -> str:
         """The first of the keys that holds some text."""
-        for key in self.present(*names):
-            if isinstance(value := self._data[key], list | dict):
+        for key, value in self._take(names):
+            if isinstance(value, list | dict):
                 self.report(key, f"`{key}` must be text")
             elif str(value).strip():
                 return as_text(value)
         return ""
 
+    def text_if_any(self, *names: str) -> str:
+        """A value that is not text is no fault, and stays unused."""
+        return as_text(self.get(*names) or "") if isinstance(self.peek(*names), str | None) else ""
+
     def flag(self, *names: str) -> bool | None:
-        for key in self.present(*names):
-            word = str(self._data[key]).strip().lower()
+        for key, value in self._take(names):
+            word = str(value).strip().lower()
             if word in ("true", "yes", "1", "false", "no", "0"):
                 return word in ("true", "yes", "1")
             self.report(key, f"`{key}` must be true or false")
@@ -112,11 +172,17 @@ class Fields:
 
     def items(self, *names: str) -> Iterator[tuple[Location, Any]]:
         """The items under all of the keys. A lone value is a list of one."""
-        for key in self.present(*names):
-            if isinstance(value := self._data[key], list):
+        for key, value in self._take(names):
+            if isinstance(value, list):
                 yield from (((*self.at, key, index), item) for index, item in enumerate(value))
             elif value != "":
                 yield (*self.at, key), value
+
+    def pairs(self) -> Iterator[tuple[Location, str, Any]]:
+        """For an object whose keys are the author's own names."""
+        for key, value in self._data.items():
+            self.document.used.add((*self.at, key))
+            yield (*self.at, key), key, value
 
 
 def as_text(value: Any) -> str:

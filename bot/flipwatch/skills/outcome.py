@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
@@ -80,8 +80,8 @@ def _loaded(skill: str, evidence: Evidence) -> bool:
 
 
 def summary_of(results: Sequence[QueryResult]) -> TriggerSummary:
-    """Over queries. One with no judged run counts in neither precision nor recall."""
-    judged = [each for each in results if each.runs]
+    """Over queries. One with no verdict counts in neither precision nor recall."""
+    judged = [each for each in results if each.passed is not None]
     triggered = [each for each in judged if each.triggers / each.runs >= THRESHOLD]
     wanted = [each for each in judged if each.should_trigger]
     hits = sum(each.should_trigger for each in triggered)
@@ -103,11 +103,13 @@ class Slot:
     trial: Trial | None
     evidence: Evidence | None
     cause: str | None
+    cut_short: bool = False
 
 
 class SkillTrials:
-    def __init__(self, run: Run) -> None:
-        self._run = run
+    def __init__(self, run: Run, cut_short: Mapping[str, str]) -> None:
+        """`cut_short`: why a case lacks some of its trials, by its id."""
+        self._run, self._cut_short = run, cut_short
         self._trials = {(t.case, t.variant, t.index): t for t in run.trials()}
 
     @cached_property
@@ -120,20 +122,21 @@ class SkillTrials:
             reason = NOTHING_TO_GRADE
         elif cell is None:
             reason = "it does not run on this agent"
-        elif cell.status == "skipped" and not self._run.report.cancelled:
+        elif cell.status == "skipped" and item.case_id not in self._cut_short:
             reason = cell.explanation
         else:
             return None
         return Skipped(eval_id=item.eval.id, reason=reason)
 
     def slots(self, item: SkillEval, variant: str) -> Iterator[Slot]:
-        missing = str(self.cells[item.case_id].error or "not run: the run was stopped")
+        cut = self._cut_short.get(item.case_id)
+        missing = f"not run: {cut}" if cut else str(self.cells[item.case_id].error or "not run")
         for index in range(self._run.manifest.options.trials or 0):
             if trial := self._trials.get((item.case_id, variant, index)):
                 evidence = self._run.evidence(trial, requests=False) if trial.evidence else None
                 yield Slot(trial, evidence, None if trial.judged else str(trial.error))
             else:
-                yield Slot(None, None, missing)
+                yield Slot(None, None, missing, cut_short=bool(cut))
 
     def query(self, item: SkillEval, skill: str) -> QueryResult:
         result = QueryResult(query=item.eval.prompt, should_trigger=bool(item.eval.should_trigger))
@@ -145,12 +148,14 @@ class SkillTrials:
                 note_run(result, skill, slot.evidence)
             except NotJudged as reason:
                 result.errors.append(reason.error.message)
+        if item.case_id in self._cut_short:
+            result.passed = None
         return result
 
 
 def run_of(item: SkillEval, key: RunKey, slot: Slot) -> GradedRun | UnjudgedRun:
     if slot.cause or not slot.trial:
-        return UnjudgedRun(**dict(key), cause=slot.cause or "")
+        return UnjudgedRun(**dict(key), cause=slot.cause or "", cut_short=slot.cut_short)
     expectations, figures = _expectations(item, slot.trial), slot.trial.figures
     passed, total = sum(each.passed for each in expectations), len(expectations)
     result = RunResult(
@@ -224,7 +229,7 @@ def write_run(
     if evidence and evidence_folder:
         _write_outputs(folder, item, evidence, evidence_folder / FILES)
     if isinstance(run, UnjudgedRun):
-        write_json(folder / ERROR, {"error": run.cause})
+        write_json(folder / ERROR, {"error": run.cause, "cut_short": run.cut_short})
         (folder / "outputs" / "not-judged.txt").write_bytes(run.cause.encode(errors="replace"))
         return
     result, seconds = run.result, run.result.time_seconds
@@ -265,9 +270,14 @@ def _write_outputs(folder: Path, item: Eval, evidence: Evidence, files: Path) ->
 
 
 def result_of(
-    skill_evals: SkillEvals, run: Run, workspace: Path, *, sees_tools: bool
+    skill_evals: SkillEvals,
+    run: Run,
+    workspace: Path,
+    *,
+    sees_tools: bool,
+    cut_short: Mapping[str, str],
 ) -> Benchmark | Triggers:
-    outcome, skill = SkillTrials(run), skill_evals.skill
+    outcome, skill = SkillTrials(run, cut_short), skill_evals.skill
     skipped = list(filter(None, map(outcome.skipped, skill_evals.items)))
     ran = [item for item in skill_evals.items if not outcome.skipped(item)]
     queries = [
@@ -284,6 +294,7 @@ def result_of(
         run=run.manifest.id,
         results=queries,
         summary=summary_of(queries),
+        cut_short=bool(cut_short),
     )
     if not any(item.graders for item in skill_evals.items):
         return triggers.model_copy(update={"skipped": skipped})
@@ -302,6 +313,7 @@ def result_of(
     iteration = _iteration([item for item in ran if item.graders], arms, outcome, run, workspace)
     benchmark = benchmark_of(iteration, metadata)
     benchmark.skipped, benchmark.triggers = skipped, triggers if queries else None
+    benchmark.cut_short = bool(cut_short)
     return benchmark
 
 

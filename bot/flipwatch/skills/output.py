@@ -1,6 +1,7 @@
 """A skill's evals, benchmark and trigger results, on the terminal and as files."""
 
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -11,6 +12,7 @@ from flipwatch.report.console import Styled, show, show_table
 from flipwatch.report.inert import one_line
 from flipwatch.report.templates import Templates
 from flipwatch.skills.benchmark import MARGIN, eval_rates
+from flipwatch.skills.checks import Check
 from flipwatch.skills.evals import NOTHING_TO_GRADE, Eval, EvalsFile
 from flipwatch.skills.outcome import write_json
 from flipwatch.skills.results import SKILL_FORMAT, Benchmark, Metric, Triggers
@@ -20,6 +22,7 @@ from flipwatch.util.text import clip, count
 
 MOST_LINES = 20
 NOT_RUN = "Not run"
+CUT_SHORT = "some runs never started, so there is no delta or verdict, and no gate is met"
 Table = list[list[str]]
 _ROWS = {"pass_rate": ("pass rate", ".2f"), "time_seconds": ("seconds", ".1f")}
 _ROWS["tokens"] = ("tokens", ",.0f")
@@ -38,7 +41,9 @@ def save_benchmark(benchmark: Benchmark, folder: Path, templates: Templates) -> 
         lists=lists_of(benchmark),
     )
     # The workspace is often committed, so it holds no path of the machine.
-    write_json(folder / BENCHMARK, as_json(benchmark) | {"iteration": folder.name})
+    warnings = [replace(each, file=Path(each.file or "").name) for each in benchmark.warnings]
+    stored = benchmark.model_copy(update={"iteration": folder.name, "warnings": warnings})
+    write_json(folder / BENCHMARK, as_json(stored))
     write_atomically(folder / "benchmark.md", text.encode(errors="replace"))
 
 
@@ -107,6 +112,7 @@ def lists_of(result: Benchmark | Triggers) -> dict[str, list[str]]:
         f"{where} ({count(times, 'run')}): {cause}"
         for (where, cause), times in Counter(causes).items()
     ]
+    lists["Cut short"] = [CUT_SHORT] if result.cut_short else []
     lists["Gates not met"] = result.gate_failures
     return {title: lines for title, lines in lists.items() if lines}
 
@@ -170,26 +176,44 @@ def listing(file: EvalsFile) -> dict[str, Any]:
             "checks": [check.text for check in item.checks],
             "other_checks": [check.text for check in item.other_checks],
             "judged": [check.text for check in item.all_checks if check.needs_judge],
+            "grading": [
+                {"text": each.text, "names": each.names, "by": _grader_of(each), "how": each.how}
+                for each in item.all_checks
+            ],
             "files": [each.path for each in item.files],
+            "project_folder": item.folder or None,
             "should_trigger": item.should_trigger,
             "gradable": _is_gradable(item),
         }
         for item in file.evals
     ]
-    return {"format": SKILL_FORMAT, "skill_name": file.skill_name or None, "evals": evals}
+    about = {"format": SKILL_FORMAT, "skill_name": file.skill_name or None}
+    return about | {"evals": evals, "warnings": file.warnings}
+
+
+def _grader_of(check: Check) -> str:
+    return "judge" if check.needs_judge else "code"
+
+
+def _print_check(check: Check) -> None:
+    show(f"{_grader_of(check):9}{one_line(check.how)}", indent=2)
+    if check.names:
+        show(Styled(one_line(f"({'; '.join(check.names)})"), "dim"), indent=11)
 
 
 def print_listing(file: EvalsFile) -> None:
     for item in file.evals:
         title = one_line(f"{item.id} {item.name}")
         show(Styled(title, "bold"), f": {clip(one_line(item.prompt), 100)}")
+        if item.folder:
+            show(f"folder   {item.folder}", indent=2)
         for each in item.files:
             show(f"input    {one_line(each.path)}", indent=2)
-        for check in item.checks + item.other_checks:
-            show(f"{'judge' if check.needs_judge else 'plain':9}{one_line(check.text)}", indent=2)
+        for check in item.all_checks:
+            _print_check(check)
         if item.should_trigger is not None:
             show(f"trigger  should {'' if item.should_trigger else 'not '}load the skill", indent=2)
         if not _is_gradable(item):
             show(Styled(NOTHING_TO_GRADE, "yellow"), indent=2)
-    checks = sum(len(item.checks + item.other_checks) for item in file.evals)
+    checks = sum(len(item.all_checks) for item in file.evals)
     show(f"\n{count(len(file.evals), 'eval')}, {count(checks, 'check')}")

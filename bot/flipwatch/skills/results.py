@@ -6,7 +6,7 @@ from pydantic import Field
 
 from flipwatch.decide.comparison import Comparison
 from flipwatch.model.base import Record
-from flipwatch.model.errors import ExitCode
+from flipwatch.model.errors import ExitCode, Problem
 
 SKILL_FORMAT = 1
 EvalId = int | str
@@ -45,6 +45,8 @@ class GradedRun(RunKey):
 
 class UnjudgedRun(RunKey):
     cause: str
+    cut_short: bool = False
+    """The budget or a stop came before it."""
 
 
 class Skipped(Record):
@@ -115,9 +117,13 @@ class SkillResult(Record):
     format: int = SKILL_FORMAT
     skipped: list[Skipped] = []
     gate_failures: list[str] = []
+    cut_short: bool = False
+    """The budget or a stop came before some runs, so the rest are no fair sample."""
+    warnings: list[Problem] = []
+    """About the evals files."""
 
     def code(self, *, unjudged: bool, judged: bool) -> ExitCode:
-        if unjudged:
+        if unjudged or self.cut_short:
             return ExitCode.NOT_JUDGED
         if not judged:
             return ExitCode.NOTHING_RAN

@@ -2,6 +2,9 @@
 
 import os
 import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -12,9 +15,9 @@ from flipwatch.engine.plan import members
 from flipwatch.engine.run import ActiveRun, start_run
 from flipwatch.engine.store import Run, open_run
 from flipwatch.graders import judge_unavailable, parse_grader
-from flipwatch.model.agent import AgentSpec, JudgeSpec, family, parse_agent
+from flipwatch.model.agent import AgentSpec, JudgeSpec, covers, family, parse_agent
 from flipwatch.model.errors import ErrorKind, NotJudged, UsageError, suggestion
-from flipwatch.model.report import RunOptions
+from flipwatch.model.report import Budget, RunOptions
 from flipwatch.sandbox import Stop
 from flipwatch.sandbox.files import remove
 from flipwatch.skills.cases import UNSEEN, SkillEval, reports_tools
@@ -37,54 +40,124 @@ class SkillRequest:
     trials: int = 3
     jobs: int | None = None
     timeout: float | None = None
+    budget: Budget | None = None
+    env: dict[str, str] = field(default_factory=dict)
+    pass_env: list[str] = field(default_factory=list)
     workspace: Path | None = None
     regrade: str | None = None
     needs_delta: bool = False
 
 
+@dataclass(frozen=True)
+class _Plan:
+    """The suite has the agent and the judge in it, but not yet the evals."""
+
+    suite: Suite
+    options: RunOptions
+    column: str
+    spec: AgentSpec
+    needs_judge: bool
+
+
+def chosen_evals(suite: Suite, target: ToRun, request: SkillRequest) -> SkillEvals:
+    run = _run_to_regrade(suite, request)
+    return SkillEvals.of(suite, target, run.manifest.options.cases if run else request.only)
+
+
 def run_skill(
-    suite: Suite, target: ToRun, request: SkillRequest, observer: Observer, stop: Stop
+    suite: Suite, skill_evals: SkillEvals, request: SkillRequest, observer: Observer, stop: Stop
 ) -> tuple[Benchmark | Triggers, Run | None]:
     """Baselines and history are neither read nor written. With nothing to grade, nothing runs."""
-    run = open_run(suite.root, request.regrade) if request.regrade else None
-    if run and not ((run.folder / STAGE).is_dir() and run.folder.is_relative_to(suite.root)):
-        raise UsageError(f"`{request.regrade}` is not a run of `flipwatch skill` in this folder")
-    skill_evals = SkillEvals.of(suite, target, run.manifest.options.cases if run else request.only)
-    wanted = [item for item in skill_evals.items if item.graders or item.is_query]
-    if not wanted:
-        skipped = [
-            Skipped(eval_id=each.eval.id, reason=NOTHING_TO_GRADE) for each in skill_evals.items
-        ]
-        return Benchmark(
-            metadata=Metadata(skill_name=skill_evals.skill.name), skipped=skipped
-        ), None
-    if request.needs_delta and all(item.is_query for item in wanted):
-        raise UsageError("a trigger set has no delta; gate it with `--min-pass-rate`")
-
-    asked = run.manifest.options.agents[0] if run else request.agent
-    suite, selector = with_agent(suite, asked, skill_evals.spec.agents)
-    options = run.manifest.options if run else _options(request, selector, wanted)
-    column, spec = one_column(suite, options)
-    if all(item.is_query for item in wanted) and not reports_tools(spec):
-        raise UsageError(f"`{column}`: {UNSEEN}")
+    if not (wanted := skill_evals.gradable):
+        return nothing_to_grade(skill_evals), None
+    run = _run_to_regrade(suite, request)
+    plan = _plan(suite, skill_evals, request, run)
+    suite, spec = plan.suite, plan.spec
     if run is None and any(item.settings.script is None for item in wanted):
         check_login(suite, spec)
-    graders = (parse_grader(entry) for item in wanted for entry in item.graders)
-    if judged := next((grader for grader in graders if grader.needs_judge), None):
-        suite = with_judge(suite, column, judged.label)
+    if plan.needs_judge:
         check_judge(suite)
     workspace = (request.workspace or skill_evals.skill.workspace).resolve()
     if any(item.graders for item in wanted):
         _check_writable(workspace)
     skill_evals = replace(skill_evals, answers=[*skill_evals.answers, workspace])
 
-    run = run or _staged_run(suite, skill_evals, options, request.against)
-    suite = skill_evals.as_suite(suite, run.folder / STAGE, column, spec)
+    run = run or _staged_run(suite, skill_evals, plan.options, request.against)
+    suite = skill_evals.as_suite(suite, run.folder / STAGE, plan.column, spec)
     with ActiveRun(suite, run, observer=observer, stop=stop) as active:
-        _finish(
-            active, active.regrade(request.jobs) if request.regrade else active.run_planned(), spec
-        )
-    return result_of(skill_evals, run, workspace, sees_tools=reports_tools(spec)), run
+        jobs = _regrade(active, request.jobs) if request.regrade else active.run_planned()
+        _finish(active, jobs, spec)
+    cut_short = {job.cell.id: job.cut_short for job in jobs if job.cut_short}
+    sees_tools = reports_tools(spec)
+    return result_of(skill_evals, run, workspace, sees_tools=sees_tools, cut_short=cut_short), run
+
+
+@contextmanager
+def rehearsal(
+    suite: Suite, skill_evals: SkillEvals, request: SkillRequest
+) -> Iterator[tuple[Suite, RunOptions]]:
+    """The suite and the options that a run would have. Nothing is left behind."""
+    plan = _plan(suite, skill_evals, request, None)
+    # A case names its files from the suite's root.
+    with tempfile.TemporaryDirectory(prefix=".flipwatch-", dir=suite.root) as name:
+        stage = Path(name)
+        replace(skill_evals, answers=[*skill_evals.answers, stage]).stage(stage, request.against)
+        yield skill_evals.as_suite(plan.suite, stage, plan.column, plan.spec), plan.options
+
+
+def nothing_to_grade(skill_evals: SkillEvals) -> Benchmark:
+    skipped = [Skipped(eval_id=each.eval.id, reason=NOTHING_TO_GRADE) for each in skill_evals.items]
+    return Benchmark(metadata=Metadata(skill_name=skill_evals.skill.name), skipped=skipped)
+
+
+def _run_to_regrade(suite: Suite, request: SkillRequest) -> Run | None:
+    run = open_run(suite.root, request.regrade) if request.regrade else None
+    if run and not ((run.folder / STAGE).is_dir() and run.folder.is_relative_to(suite.root)):
+        raise UsageError(f"`{request.regrade}` is not a run of `flipwatch skill` in this folder")
+    return run
+
+
+def _plan(suite: Suite, skill_evals: SkillEvals, request: SkillRequest, run: Run | None) -> _Plan:
+    wanted = skill_evals.gradable
+    if request.needs_delta and all(item.is_query for item in wanted):
+        raise UsageError("a trigger set has no delta; gate it with `--min-pass-rate`")
+    asked = run.manifest.options.agents[0] if run else request.agent
+    suite, selector = with_agent(suite, asked, skill_evals.spec.agents)
+    options = run.manifest.options if run else _options(request, selector, wanted)
+    if request.env or request.pass_env:
+        suite = _with_variables(suite, *one_column(suite, options), request)
+    column, spec = one_column(suite, options)
+    if all(item.is_query for item in wanted) and not reports_tools(spec):
+        raise UsageError(f"`{column}`: {UNSEEN}")
+    graders = (parse_grader(entry) for item in wanted for entry in item.graders)
+    if judged := next((grader for grader in graders if grader.needs_judge), None):
+        suite = with_judge(suite, column, judged.label)
+    return _Plan(suite, options, column, spec, needs_judge=bool(judged))
+
+
+def _with_variables(suite: Suite, column: str, spec: AgentSpec, request: SkillRequest) -> Suite:
+    """As if the agent, or each member of the team, had them under `env` and `pass_env`."""
+    if spec.chat:
+        raise UsageError(f"`{column}` is a `chat` agent, which has no variables")
+    names = [family(column)]
+    if spec.team:
+        names += filter(None, (role.agent or spec.team.agent for role in spec.team.roles))
+    agents = dict(suite.agents)
+    for name, own in suite.agents.items():
+        if covers(names, name):
+            passed = list(dict.fromkeys([*own.pass_env, *request.pass_env]))
+            agents[name] = own.model_copy(update={"env": own.env | request.env, "pass_env": passed})
+    return suite.with_agents(agents)
+
+
+def _regrade(active: ActiveRun, workers: int | None) -> list[CellJob]:
+    """Grading again does not make up for the runs that never started."""
+    cut_short = {cell.case for cell in active.run.report.cells if cell.cut_short}
+    jobs = active.regrade(workers)
+    for job in jobs:
+        if job.cell.id in cut_short:
+            job.skipped, job.cut_short = None, "the run was cut short"
+    return jobs
 
 
 def _options(request: SkillRequest, selector: str, wanted: list[SkillEval]) -> RunOptions:
@@ -95,6 +168,7 @@ def _options(request: SkillRequest, selector: str, wanted: list[SkillEval]) -> R
         trials=request.trials,
         jobs=request.jobs,
         timeout=request.timeout,
+        budget=request.budget,
         read_only_history=True,
     )
 

@@ -113,6 +113,7 @@ class SkillEvals:
     answers: list[Path]
     """Files and folders that no agent may see."""
     items: list[SkillEval]
+    warnings: list[Problem]
 
     @classmethod
     def of(cls, suite: Suite, target: ToRun, only: list[str]) -> Self:
@@ -133,14 +134,19 @@ class SkillEvals:
         items = evals_of(skill, skill.name, spec, files)
         if problems := [problem for file in files for problem in file.document.problems]:
             raise UsageError(*problems)
-        return cls(skill, spec, [*own, *paths], _chosen(items, only))
+        warnings = [warning for file in files for warning in file.warnings]
+        return cls(skill, spec, [*own, *paths], _chosen(items, only), warnings)
+
+    @property
+    def gradable(self) -> list[SkillEval]:
+        return [item for item in self.items if item.graders or item.is_query]
 
     def stage(self, folder: Path, against: str | None) -> None:
         """Raises UsageError with every input that is at fault."""
         boundary = boundary_of(self.skill)
         inputs = {}
-        for item in self.items:
-            if (item.graders or item.is_query) and not item.settings.skip:
+        for item in self.gradable:
+            if not item.settings.skip:
                 inline_files(item.file, item.eval)
                 inputs[item.case_id] = self.skill.inputs(item.file, item.eval, boundary)
         if problems := [fault for item in self.items for fault in item.file.document.problems]:

@@ -106,6 +106,10 @@ class Iteration:
     feedback: dict[str, str] = field(default_factory=dict)
 
     @property
+    def cut_short(self) -> bool:
+        return any(run.cut_short for run in self.unjudged)
+
+    @property
     def configurations(self) -> list[str]:
         """The candidate, then what it is compared with."""
         return sorted({run.configuration for run in [*self.runs, *self.unjudged]}, key=_rank)
@@ -215,7 +219,8 @@ def _add_run(iteration: Iteration, key: RunKey, path: Path, top: Path) -> None:
     if not path.exists():
         error = _optional(iteration, path.with_name(ERROR), top)
         cause = (error.text("error") if error else "") or f"{name} is missing"
-        iteration.unjudged.append(UnjudgedRun(**dict(key), cause=cause))
+        cut_short = bool(error and error.flag("cut_short"))
+        iteration.unjudged.append(UnjudgedRun(**dict(key), cause=cause, cut_short=cut_short))
         return
     timing = _optional(iteration, path.with_name(path.name.replace(GRADING, TIMING)), top)
     try:
