@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -9,8 +10,8 @@ from flipwatch.graders import Scene, parse_grader
 from flipwatch.model.errors import UsageError
 from flipwatch.model.transcript import Transcript
 from flipwatch.model.trial import Evidence
-from flipwatch.skills.checks import CHECKS
-from flipwatch.skills.evals import PROMPTS, read_evals
+from flipwatch.skills.checks import CHECKS, FORBIDDEN, MORE_CHECKS, MORE_FORBIDDEN
+from flipwatch.skills.evals import LISTS, PROMPTS, read_evals
 from flipwatch.skills.folder import Skill
 from flipwatch.skills.json_file import read_json
 from flipwatch.suite.yaml_data import value_at
@@ -35,6 +36,10 @@ def read(folder, data):
         [ONE | {"expectations": None, "assertions": [{"text": "Greets", "type": "semantic"}]}],
         [ONE | {"expectations": [{"name": "greets", "description": "Greets"}]}],
         [ONE | {"expectations": [{"name": "Greets", "pattern": None}]}],
+        [ONE | {"expectations": [{"name": "greets", "assertion": "Greets"}]}],
+        [{"input": "Hi", "expected_behaviors": ["Greets"]}],
+        [{"prompt": "Hi", "evaluation_criteria": {"is_polite": "Greets"}}],
+        {"behavior_evals": [{"prompt": "Hi", "checks": ["Greets"]}]},
         json.dumps([ONE], indent=1).replace("\n", "\r\n").encode("utf-8-sig"),
         json.dumps([ONE]).encode("utf-16"),
     ],
@@ -75,6 +80,13 @@ def test_list_needs_no_agent_or_inputs_and_names_what_cannot_be_graded(shop):
         ({"type": "contains_pattern", "pattern": "^a+$"}, "aa", "ab"),
         ({"type": "not_contains_pattern", "pattern": "TODO", "text": "Is done"}, "ok", "TODO"),
         ({"type": "contains_phrase", "phrase": "a+"}, "a+", "aa"),
+        ({"type": "content", "pattern": "h."}, "hi", "ah"),
+        ({"type": "content", "pattern": "h.", "description": "Greets"}, "hi", "ah"),
+        ({"type": "content", "value": "h."}, "oh.", "hi"),
+        ({"type": "must_not", "pattern": "h."}, "ah", "hi"),
+        ({"pattern": "h.", "ignore_case": True}, "HI", "AH"),
+        ({"type": "contains_any", "values": ["a", "b"]}, "b", "c"),
+        ({"type": "contains_all", "values": ["a", "b"]}, "b a", "b"),
         ({"type": "code_pattern", "description": "Uses f", "check": "contains 'f('"}, "f(", "g("),
     ],
 )
@@ -113,12 +125,124 @@ def test_anything_more_than_a_pattern_goes_to_the_judge(tmp_path, check):
         ('[{"prompt": "a",\n"prompt": "b"}]', "2: `prompt` is given twice"),
         ('[{"prompt": "a", "assertions": ["x",\n7]}]', "2: a check must be a sentence"),
         ('[{"prompt": "a", "assertions": [\n"matches regex /(/"]}]', "2: .*bad regular expr"),
+        ('[{"prompt": "a",\n"project_folder": "a/b"}]', "2: `a/b` is not one plain folder name"),
         ('[{"query": "a",\n"should_trigger": "maybe"}]', "2: `should_trigger` must be true or"),
     ],
 )
 def test_a_fault_names_its_line(tmp_path, text, message):
     with pytest.raises(UsageError, match=f"^evals.json:{message}"):
         read(tmp_path, text.encode())
+
+
+DID_NOT = "The agent did not do this, and its work does not show it:"
+
+
+@pytest.mark.parametrize(
+    ("keys", "graded"),
+    [
+        ({"forbidden_behaviors": ["Swears"]}, [f"{DID_NOT} Swears"]),
+        ({"forbidden_behaviors": ["Never swears"]}, ["Never swears"]),
+        ({"anti_expectations": ["Does not swear", "Lies"]}, ["Does not swear", f"{DID_NOT} Lies"]),
+        (
+            {"must_not": [{"text": "Never swears", "pattern": "damn"}]},
+            ["not (the final text matches /damn/)"],
+        ),
+        (
+            {"must_contain": ["a"], "must_not_contain": "b"},
+            ["the final text contains 'a'", "not (the final text contains 'b')"],
+        ),
+        ({"assertions": [{"text": "tone", "description": "Is kind"}]}, ["tone: Is kind"]),
+        (
+            {"assertions": [{"text": "Is kind", "type": "tone", "value": "warm"}]},
+            ["Is kind (tone: warm)"],
+        ),
+        (
+            {"assertions": [{"type": "tool_use", "tool": "Bash", "pattern": "git"}]},
+            ["the tool shell is called on /git/"],
+        ),
+        (
+            {"assertions": [{"text": "Greets", "pattern": each} for each in "aba"]},
+            ["the final text matches /a/", "the final text matches /b/"],
+        ),
+    ],
+)
+def test_no_part_of_a_check_is_lost(tmp_path, keys, graded):
+    file = read(tmp_path, [{"prompt": "Hi"} | keys])
+    assert [check.how for check in file.evals[0].all_checks] == graded
+    assert not file.warnings
+
+
+@pytest.mark.parametrize(
+    ("keys", "warning"),
+    [
+        ({"query": "Bye"}, "`query` is not used"),
+        ({"expected_output": {"a": 1}}, "`expected_output` is not used"),
+        ({"should_trigger": True, "shouldTrigger": False}, "`should_trigger` is not used"),
+        ({"assertions": [{"text": "a", "type": "script"}]}, "`type` in `assertions` is not used"),
+        ({"assertions": [{"text": "a", "path": "x"}]}, "`path` in `assertions` is not used"),
+        ({"checks": [7]}, "this is not graded"),
+        ({"must_not": ["Does not ask"]}, "a double negative"),
+    ],
+)
+def test_what_is_passed_over_or_in_doubt_is_named(tmp_path, keys, warning):
+    [found] = read(tmp_path, [ONE | keys]).warnings
+    assert found.message.startswith(warning)
+
+
+def test_two_lists_may_each_number_their_evals(tmp_path):
+    query = {"id": 1, "query": "Hi", "should_trigger": True}
+    file = read(tmp_path, {"trigger_evals": [query], "evals": [ONE]})
+    assert [each.id for each in file.evals] == [1, "trigger-1"]
+
+
+def test_a_warning_reaches_every_command_and_an_unread_check_is_no_pass(shop):
+    greets = {"name": "greets", "description": "Says it", "type": "content", "pattern": "AH.Y"}
+    shop.skill(
+        {
+            "prompt": "Hi",
+            "repo": "app",
+            "assertions": [greets],
+            "forbidden_behaviors": ["contains 'Hi'"],
+        },
+        {"prompt": "Hi", "repo": "app", "rubric": ["Greets"]},
+    )
+    shop.parrot(skills=["skills/greet"])
+    listed, scored = shop.flipwatch("skill", "skills/greet", "--list"), shop.evaluate()
+    assert "code     the final text matches /AH.Y/\n           (Says it; greets)" in listed.stdout
+    assert [run["result"]["pass_rate"] for run in scored.json["runs"]] == [0.5, 0]
+    assert [each["line"] for each in scored.json["warnings"]] == [6, 22]
+    ran = shop.flipwatch("run", "--trials", 1)
+    for result in (listed, scored, ran, shop.flipwatch("check")):
+        named = r"evals/evals.json:6: (warning: )?`repo` in `evals` is not used; also at line 21"
+        assert re.search(named, result.output)
+    shop.evaluate("--eval", 2, "--min-pass-rate", 0, code=5)
+    shop.flipwatch("run", "--case", "skill/greet/2", code=5)
+
+
+CHECK_OBJECTS = [
+    {"id": "a", "name": "b", "description": "Greets"},
+    {"type": "content", "pattern": "h.", "path": "out.txt", "ignore_case": True},
+    {"type": "file_exists", "path": "out.txt"},
+    {"type": "tool_use", "tool": "Bash"},
+    {"check": "contains 'a'"},
+]
+
+
+@given(data=st.data())
+def test_an_added_key_is_always_named_with_its_line(tmp_path_factory, data):
+    checks = data.draw(st.lists(st.sampled_from(CHECK_OBJECTS).map(dict), min_size=1, max_size=3))
+    inline = {"path": "a.txt", "content": "a"}
+    key = data.draw(st.sampled_from([*CHECKS, *FORBIDDEN, *MORE_CHECKS, *MORE_FORBIDDEN]))
+    item = {data.draw(st.sampled_from(PROMPTS)): "Hi", key: checks, "files": [inline]}
+    top = data.draw(st.sampled_from([item, [item], *({name: [item]} for name in LISTS)]))
+    folder = tmp_path_factory.getbasetemp()
+    assert not read(folder, top).warnings
+    owner = data.draw(st.sampled_from([item, inline, *checks, *[top] * isinstance(top, dict)]))
+    added = "x" + data.draw(st.text("abc_", max_size=4))
+    owner[added] = data.draw(st.sampled_from([None, "", "a", 0, False, [], {"text": "a"}]))
+    [warning] = read(folder, top).warnings
+    assert warning.message.startswith(f"`{added}` ")
+    assert f'"{added}":' in (folder / warning.file).read_text().split("\n")[warning.line - 1]
 
 
 KEYS = st.sampled_from([*PROMPTS, *CHECKS, "evals", "id", "files", "path", "type", "pattern", ""])

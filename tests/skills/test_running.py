@@ -146,3 +146,43 @@ def test_triggers_are_counted_from_tool_events_and_errors_from_neither_side(shop
     assert "recall 0.50" in shop.flipwatch("skill", path, *gated, code=1).stdout
     shop.parrot()
     assert "reports no tool calls" in shop.flipwatch("skill", path, code=2).stderr
+
+
+def test_a_budget_that_cuts_the_comparison_short_earns_no_verdict(shop):
+    shop.skill(HELLO, HELLO | {"id": 2})
+    shop.parrot()
+    cut = shop.evaluate("--budget", "2trials", "--min-pass-rate", "0.5", code=4).json
+    assert [run["eval_id"] for run in cut["runs"]] == [1, 1] and not cut["skipped"]
+    assert "the budget of 2 trials" in cut["not_judged"][0]["cause"]
+    assert "is unknown" in cut["gate_failures"][0]
+    regraded = shop.evaluate("--regrade", cut["metadata"]["run"], code=4).json
+    for result in (cut, regraded, shop.flipwatch("skill", shop.workspace, "--json", code=4).json):
+        assert result["cut_short"] and result["comparison"] is None
+        assert result["run_summary"]["delta"]["pass_rate"] is None
+    assert shop.evaluate("--budget", "4trials").json["comparison"]["pairs"] == 2
+    assert "is for new runs" in shop.evaluate("--budget", "1usd", "--regrade", "x", code=2).stderr
+
+
+def test_a_dry_run_counts_both_arms_and_leaves_nothing(shop):
+    shop.skill(HELLO, HELLO | {"id": 2})
+    shop.parrot()
+    before = sorted(shop.root.rglob("*"))
+    assert shop.evaluate("--dry-run", trials=3).json["trials"] == 12
+    assert sorted(shop.root.rglob("*")) == before
+
+
+def test_an_eval_gets_its_variables_its_folder_and_inputs_named_from_the_root(shop):
+    checks = ["contains 'my-app a=b'", "contains 'token: yes'", "contains 'the input'"]
+    inputs = ["skills/greet/evals/in.txt"]
+    shop.skill(HELLO | {"expectations": checks, "project_folder": "my-app", "files": inputs})
+    shop.write(inputs[0], "the input")
+    shop.shell_agent('echo "${PWD##*/} $MODE token: ${TOKEN:+yes} $TOKEN"; cat in.txt')
+    shop.commit()
+    flags, secret = ("--env", "MODE=a=b", "--pass-env", "TOKEN"), "horse-battery-staple"
+    result = shop.evaluate(*flags, env={"TOKEN": secret})
+    assert means(result) == {"with_skill": 1, "without_skill": 1}
+    assert not [
+        f for f in shop.root.rglob("*") if f.is_file() and secret.encode() in f.read_bytes()
+    ]
+    assert "`TOKEN` is not set" in shop.evaluate(*flags, code=2).stderr
+    assert secret not in shop.evaluate("--env", secret, code=2).stderr
