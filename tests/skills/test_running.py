@@ -144,6 +144,9 @@ def test_triggers_are_counted_from_tool_events_and_errors_from_neither_side(shop
     assert result["summary"] == counts | {"precision": 0.6667, "recall": 0.5}
     gated = ("--trials", "1", "--eval", "1,3", "--min-pass-rate", "0.6")
     assert "recall 0.50" in shop.flipwatch("skill", path, *gated, code=1).stdout
+    halved = ("--trials", "2", "--eval", "1", "--budget", "1trial", "--json")
+    [query] = shop.flipwatch("skill", path, *halved, code=4).json["results"]
+    assert (query["triggers"], query["pass"]) == (1, None)
     shop.parrot()
     assert "reports no tool calls" in shop.flipwatch("skill", path, code=2).stderr
 
