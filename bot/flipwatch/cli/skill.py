@@ -11,7 +11,7 @@ from typer import Option
 from flipwatch.cli import common
 from flipwatch.cli.common import HERE, flag, note, say, split_commas, value
 from flipwatch.cli.run import exit_with_estimate
-from flipwatch.engine.scheduler import parse_budget
+from flipwatch.engine.budget import parse_budget
 from flipwatch.engine.store import Run
 from flipwatch.model.errors import UsageError
 from flipwatch.report.console import progress
