@@ -54,6 +54,7 @@ function cellView(cell, position, index) {
     cell.reproduce && el("pre", {}, cell.reproduce),
     cell.history.some((point) => point.trials) && [el("h3", {}, cell.experiment ? "History, of all arms together" : "History"), historyChart(cell.history)],
     cell.experiment ? experimentView(cell.experiment) : cell.figures && [el("h3", {}, cell.probe ? "Mean of a trial (scripted tokens, not billed)" : "Mean of a trial"), table(FIGURES, [cell.figures])],
+    cell.tokens.map(([arm, lines]) => [el("h3", {}, `Mean tokens by turn${arm && `: ${arm}`}`), tokensView(lines)]),
     cell.roles.length > 0 && [el("h3", {}, "Roles"), table(["role", ...FIGURES, "failures begun"], cell.roles)],
     armsView(cell, position, index),
   );

@@ -59,6 +59,7 @@ function trialView(number) {
     el("table", { class: "grades" }, trial.grades.map(([outcome, grader, reason]) =>
       el("tr", {}, el("td", { class: outcome }, outcome), el("td", {}, grader), el("td", { class: "quiet" }, reason)))),
     trial.transcripts?.map(transcriptView),
+    trial.tokens.length > 0 && el("details", {}, el("summary", {}, "This trial's tokens by turn"), tokensView(trial.tokens)),
     trial.changes && [
       el("h3", {}, "Changes"),
       el("p", {}, trial.changes.join(", ") || "No file changed."),

@@ -23,6 +23,7 @@ from flipwatch.model.agent import family
 from flipwatch.model.errors import ExitCode, UsageError, suggestion
 from flipwatch.model.report import CellResult
 from flipwatch.report.accept import Accepted, accept
+from flipwatch.report.summary import cell_names
 from flipwatch.suite import load_suite
 from flipwatch.suite.select import matches
 from flipwatch.util.text import count
@@ -87,6 +88,7 @@ def _as_data(accepted: Accepted, root: Path) -> dict[str, Any]:
             for cell in accepted.cells
         ],
         "short": [entry(cell, needs=cell.needs) for cell in accepted.short],
+        "interim": [entry(cell) for cell in accepted.interim],
         "refused": [entry(cell, reason=reason) for cell, reason in accepted.refused],
         "moved": [
             {"case": case, "agent": agent, "from": {"case": old[0], "agent": old[1]}}
@@ -118,9 +120,11 @@ def _print(accepted: Accepted, cells: list[CellResult], root: Path) -> None:
         say(f"Not accepted: {cell.case} on {cell.agent}: {reason}")
     if errors := sum(cell.status == "error" for cell in cells):
         say(f"Not accepted: {count(errors, 'cell')} that could not be judged")
+    if accepted.interim:
+        say(f"The tables show the trials so far of {cell_names(accepted.interim)}")
     for new, old in accepted.moved.items():
         say(f"Moved the baseline of {' on '.join(old)} to {' on '.join(new)}")
     for path in accepted.files:
         say(f"{'Wrote' if path.exists() else 'Removed'} {path.relative_to(root)}")
-    if not (accepted.cells or accepted.moved):
+    if not (accepted.cells or accepted.moved or accepted.interim):
         say("Nothing to accept.")

@@ -17,7 +17,7 @@ from flipwatch.util.text import count
 def command(
     suite: SuiteOption = HERE,
     fix: Annotated[
-        bool, typer.Option("--fix", help="Rewrite stale README tables and the badge.")
+        bool, typer.Option("--fix", help="Bring the README tables and the badge up to date.")
     ] = False,
     as_json: JsonOption = False,
 ) -> None:

@@ -45,7 +45,7 @@ def command(
     evidence = None
     if chosen := _find_trial(cell, trials, trial, variant):
         evidence, damage = run.evidence_or_damage(chosen)
-        chosen = chosen.noting(damage)
+        chosen = chosen.noting(damage).with_usage_of(evidence)
     if as_json:
         common.print_json({"cell": cell, "trials": trials, "trial": chosen, "evidence": evidence})
         return

@@ -6,10 +6,10 @@ from typing import Annotated
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from flipwatch.decide.paired import ALPHA, Pairs, difference_interval
-from flipwatch.decide.rates import Sample
+from flipwatch.decide.rates import Sample, Tally, pass_k
 from flipwatch.model.base import Record
 from flipwatch.model.transcript import Figures
-from flipwatch.model.trial import Trial
+from flipwatch.model.trial import TokenUse, Trial
 
 NOT_YET_KNOWN = "not-yet-known"
 COMPARED_FIGURES = ("tokens", "dollars", "seconds")
@@ -30,7 +30,9 @@ class Arm(Record):
     name: str
     passed: int = 0
     trials: int = 0
+    pass_k: dict[int, float] = {}
     mean: Figures = Field(default_factory=Figures)
+    usage: TokenUse | None = None
 
 
 class Comparison(Record):
@@ -42,6 +44,8 @@ class Comparison(Record):
     pairs: int
     control_passed: int
     treatment_passed: int
+    control_pass_k: dict[int, float] = {}
+    treatment_pass_k: dict[int, float] = {}
     pass_rate: Estimate
     tokens: Estimate | None = None
     """None where the agent does not report the figure."""
@@ -112,8 +116,14 @@ class Paired(Record):
 
 def arm_of(name: str, trials: Sequence[Trial]) -> Arm:
     passed = sum(trial.outcome == "pass" for trial in trials)
-    mean = Figures.mean([trial.figures for trial in trials])
-    return Arm(name=name, passed=passed, trials=len(trials), mean=mean)
+    return Arm(
+        name=name,
+        passed=passed,
+        trials=len(trials),
+        pass_k=pass_k(Tally(passed, len(trials))),
+        mean=Figures.mean([trial.figures for trial in trials]),
+        usage=TokenUse.of(trials),
+    )
 
 
 def comparison_of(
@@ -133,6 +143,8 @@ def comparison_of(
         pairs=pairs.size,
         control_passed=pairs.control.passed,
         treatment_passed=pairs.treatment.passed,
+        control_pass_k=pass_k(pairs.control),
+        treatment_pass_k=pass_k(pairs.treatment),
         pass_rate=Estimate(difference=pairs.difference, interval=(round(low, 4), round(high, 4))),
     )
     for name in COMPARED_FIGURES:

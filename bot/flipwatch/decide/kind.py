@@ -18,6 +18,7 @@ from flipwatch.model.baseline import (
     REMEMBERED_RUNS,
     Baseline,
     HistoryEntry,
+    Interim,
     Kind,
 )
 from flipwatch.model.case import Case
@@ -145,6 +146,8 @@ class Decision:
     proposed: Baseline | None = None
     """The kind's own keys. The engine adds the date, run, version, fingerprint and mean figures."""
     needs: int = 0
+    interim: Interim | None = None
+    """The evidence so far, where the kind has more to tell than this run's counts."""
     remember: dict[str, Any] = field(default_factory=dict)
     """Becomes `data` in this run's history entry."""
     detail: dict[str, Any] = field(default_factory=dict)

@@ -58,12 +58,13 @@ def interval(tally: Tally, z: float = Z_95) -> tuple[float, float]:
     return (centre - reach if passed else 0.0, centre + reach if tally.failed else 1.0)
 
 
-def pass_k(tally: Tally, k: int) -> float:
-    """The chance that k trials all pass, estimated without bias. It needs k trials or more."""
-    chance = 1.0
-    for drawn in range(k):
+def pass_k(tally: Tally) -> dict[int, float]:
+    """The chance that k trials all pass, estimated without bias, for each k up to the trials."""
+    chances, chance = {}, 1.0
+    for drawn in range(tally.trials):
         chance *= max(tally.passed - drawn, 0) / (tally.trials - drawn)
-    return chance
+        chances[drawn + 1] = chance
+    return chances
 
 
 def log_chance(tally: Tally, rate: float) -> float:

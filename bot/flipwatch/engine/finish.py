@@ -28,6 +28,10 @@ def conclude(
     """For a cell of any kind, in the run with that id and start."""
     if result.proposed:
         result.proposed = _stamped(result.proposed, cell, result, run)
+    if interim := result.interim:
+        interim.kind, interim.run, interim.version = result.kind, run, cell.version
+        interim.fingerprint = cell.fingerprint or None
+        interim.figures = _mean_figures(result) | interim.figures
     # In the history, the few trials of a cell in error could end a flip that stands.
     if decision is None or (result.status == "error" and decision.status != "error"):
         return Concluded(result, None)
@@ -141,9 +145,6 @@ def _stamped(proposed: Baseline, cell: Cell, result: CellResult, run_id: str) ->
     }
     if result.is_fact:
         return proposed.model_copy(update=circumstances)
-    # A probe's tokens are its script's, and would only pass for a measurement.
-    means = result.mean.model_dump(include={"turns", "seconds"} if result.probe else None)
-    figures = {name: _short(value) for name, value in means.items() if value is not None}
     return proposed.model_copy(
         update={
             **circumstances,
@@ -152,9 +153,15 @@ def _stamped(proposed: Baseline, cell: Cell, result: CellResult, run_id: str) ->
             "run": run_id,
             "model": result.model,
             "settings": cell.settings,
-            "figures": {**figures, **proposed.figures},
+            "figures": _mean_figures(result) | proposed.figures,
         }
     )
+
+
+def _mean_figures(result: CellResult) -> dict[str, float]:
+    # A probe's tokens are its script's, and would only pass for a measurement.
+    means = result.mean.model_dump(include={"turns", "seconds"} if result.probe else None)
+    return {name: _short(value) for name, value in means.items() if value is not None}
 
 
 def _short(value: float) -> float:

@@ -7,14 +7,15 @@ from typing import Any
 
 from flipwatch.agents.clis import CLIS
 from flipwatch.decide.kind import CaseCell, Cell, Decision
+from flipwatch.decide.rates import Tally, pass_k
 from flipwatch.engine.job import CellJob
 from flipwatch.engine.store import Run
 from flipwatch.model.agent import family
-from flipwatch.model.baseline import HistoryEntry, Kind
+from flipwatch.model.baseline import HistoryEntry, Interim, Kind
 from flipwatch.model.errors import ErrorKind, TrialError
 from flipwatch.model.report import CellResult, Exhibit, HistoryPoint, RoleResult, RunOptions
 from flipwatch.model.transcript import Figures
-from flipwatch.model.trial import Trial
+from flipwatch.model.trial import TokenUse, Trial
 from flipwatch.suite import Suite
 from flipwatch.util.text import clip, cut
 
@@ -50,6 +51,12 @@ def result_of(cell: Cell, kind: Kind, decision: Decision | None, **facts: Any) -
             {each: getattr(decision, each) for each in shared} | decision.facts
         ).items():
             setattr(result, name, value)
+        if kind.counts_passes and not result.pass_k:
+            result.pass_k = pass_k(Tally(result.passed, result.trials))
+        if result.proposed or (cell.baseline and cell.baseline.is_measured):
+            result.interim = None
+        elif not result.interim:
+            result.interim = Interim(passed=result.passed, trials=result.trials)
     return result
 
 
@@ -61,9 +68,10 @@ def result_of_job(job: CellJob, decision: Decision | None, suite: Suite, run: Ru
         result.status = "error"
         result.error = TrialError(kind=ErrorKind.NOT_RUN, message=job.cut_short or "")
     if result.status == "error":
-        result.proposed = None
-    if result.proposed and options.timeout and any(_timed_out(each, run) for each in job.judged):
-        result.proposed = None
+        result.proposed = result.interim = None
+    to_record = result.proposed or result.interim
+    if to_record and options.timeout and any(_timed_out(each, run) for each in job.judged):
+        result.proposed = result.interim = None
         result.notes.append("it timed out under `--timeout`, so it cannot be accepted")
     result.reproduce = suite.command("run", *_arguments_to_reproduce(job, options))
     if result.status in ("flipped", "suspect"):
@@ -103,6 +111,7 @@ def _facts(job: CellJob) -> dict[str, Any]:
         "model": answered[0][0] if answered else cell.spec.model,
         "mean": Figures.mean([trial.figures for trial in judged]),
         "total": Figures.sum(spent),
+        "usage": TokenUse.of(judged),
         "roles": _roles(judged),
         "notes": list(notes)[:MOST_NOTES],
     }

@@ -2,7 +2,7 @@
 
 import datetime
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import (
     AfterValidator,
@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from flipwatch.model.base import JsonData, Record, as_data
-from flipwatch.model.case import any_case
+from flipwatch.model.case import Case, any_case
 from flipwatch.model.errors import suggestion
 from flipwatch.model.registry import Registry
 from flipwatch.model.transcript import Figures
@@ -28,6 +28,17 @@ REMEMBERED_RUNS = 50
 
 
 Tone = Literal["good", "bad", "mixed", "neutral"]
+
+
+class ArmResult(NamedTuple):
+    """One arm of an experiment. The control has no verdict and no cost of its own to add."""
+
+    name: str
+    passed: int
+    trials: int
+    verdict: str | None = None
+    extra_dollars: float | None = None
+    """What a trial costs more than one of the control. None is unknown."""
 
 
 class Kind:
@@ -56,6 +67,10 @@ class Kind:
     def prefix(self) -> str | None:
         """How the ids of its cells start, where no case gives them one."""
         return None if self.scope == "case" else f"{self.name}/"
+
+    def arms(self, figures: Mapping[str, Any], case: Case) -> list[ArmResult]:
+        """What a baseline's `figures` tell of an experiment's arms. The control is the last."""
+        return []
 
 
 KINDS: Registry[Kind] = Registry(
@@ -136,6 +151,11 @@ class Baseline(_Open):
     action: str | None = None
     """A person's note, shown in README tables."""
 
+    @property
+    def is_measured(self) -> bool:
+        """False where someone typed the verdict."""
+        return bool(self.trials or self.summary or self.figures or KINDS[self.kind].has_facts)
+
     @field_validator("expected")
     @classmethod
     def _is_a_verdict(cls, verdict: str, info: ValidationInfo) -> str:
@@ -158,6 +178,24 @@ class BaselineFile(_Open):
 
     format: int = BASELINE_FORMAT
     agents: dict[str, Baseline] = {}
+
+
+class Interim(Record):
+    """What was judged of a cell that has no verdict yet. Only tables read it, never a decision."""
+
+    kind: KindName = DEFAULT_KIND
+    passed: int = Field(default=0, ge=0)
+    trials: int = Field(default=0, ge=0)
+    version: str | None = None
+    fingerprint: str | None = None
+    run: str = ""
+    figures: dict[str, JsonData] = {}
+
+
+class InterimFile(Record):
+    format: int = BASELINE_FORMAT
+    cases: dict[str, dict[str, Interim]]
+    """By case, and then by agent."""
 
 
 class HistoryEntry(Record):

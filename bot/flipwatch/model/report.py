@@ -7,9 +7,10 @@ from pydantic import Field
 
 from flipwatch.model.agent import parse_agent
 from flipwatch.model.base import Record
-from flipwatch.model.baseline import DEFAULT_KIND, KINDS, Baseline, KindName, Tone
+from flipwatch.model.baseline import DEFAULT_KIND, KINDS, Baseline, Interim, KindName, Tone
 from flipwatch.model.errors import ExitCode, TrialError
 from flipwatch.model.transcript import Figures
+from flipwatch.model.trial import TokenUse
 
 REPORT_FORMAT = 1
 INFRA_FAILURE_SHARE = 0.8
@@ -143,7 +144,7 @@ class CellResult(Record):
     rate: float | None = None
     """The pass rate on all the evidence; `interval` is its 95% interval."""
     pass_k: dict[int, float] = {}
-    """The chance that k trials all pass."""
+    """The chance that k trials all pass, for each k up to the trials behind `rate`."""
     history: list[HistoryPoint] = []
 
     baseline: Baseline | None = None
@@ -151,6 +152,8 @@ class CellResult(Record):
     """What `accept` would write. Beside the status `same`, it is a quiet correction."""
     needs: int = 0
     """Trials still lacking before there can be a proposal."""
+    interim: Interim | None = None
+    """What tables can show meanwhile, of a cell with neither a proposal nor a measured baseline."""
 
     finding: str | None = None
     """How it contradicts what the setup plainly means, flipped or not, with the likely mend."""
@@ -167,6 +170,7 @@ class CellResult(Record):
     model: str | None = None
     mean: Figures = Field(default_factory=Figures)
     total: Figures = Field(default_factory=Figures)
+    usage: TokenUse | None = None
     roles: dict[str, RoleResult] = {}
     exhibit: Exhibit | None = None
     reproduce: str = ""

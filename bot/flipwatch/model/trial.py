@@ -1,6 +1,7 @@
 """A trial: its grades, the evidence that it left, and its line in trials.jsonl."""
 
 import datetime
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -179,6 +180,19 @@ class Evidence(Record):
     def figures(self) -> Figures:
         return Figures.sum([transcript.figures for transcript in self.transcripts])
 
+    @property
+    def usage(self) -> Usage | None:
+        """Unknown if that of any prompt is."""
+        parts = [transcript.usage for transcript in self.transcripts]
+        return None if None in parts else Usage.sum(parts)
+
+    @property
+    def usage_by_turn(self) -> list[Usage | None]:
+        """The main agent's turns, through all its prompts. Empty if none of them tells."""
+        turns = (turn for transcript in self.transcripts for turn in transcript.turns)
+        parts = [turn.usage for turn in turns if turn.subagent is None]
+        return parts if any(parts) else []
+
 
 def _zoned(moment: datetime.datetime) -> datetime.datetime:
     return moment if moment.tzinfo else moment.replace(tzinfo=datetime.UTC)
@@ -251,6 +265,8 @@ class Trial(Record):
     observation: Observation | None = None
     error: TrialError | None = None
     figures: Figures = Field(default_factory=Figures)
+    usage: Usage | None = None
+    usage_by_turn: list[Usage | None] = []
     roles: dict[str, Figures] = {}
     failed_role: str | None = None
     """The role at which a team's failure began."""
@@ -269,6 +285,13 @@ class Trial(Record):
     @classmethod
     def of(cls, key: TrialKey, **fields: Any) -> Self:
         return cls(case=key.case, agent=key.agent, variant=key.variant, index=key.number, **fields)
+
+    def with_usage_of(self, evidence: Evidence | None) -> Self:
+        """A trial that an earlier release stored has its tokens by class only in its evidence."""
+        if evidence is None:
+            return self
+        update = {"usage": evidence.usage, "usage_by_turn": evidence.usage_by_turn}
+        return self.model_copy(update=update)
 
     def noting(self, note: str | None) -> Self:
         return self.model_copy(update={"notes": [note, *self.notes]}) if note else self
@@ -291,3 +314,33 @@ class Trial(Record):
         if self.error:
             return [str(self.error)]
         return [f"{each.grader}: {each.reason}" for each in self.grades if each.outcome == "fail"]
+
+
+class TurnUse(Record):
+    trials: int
+    """How many trials took this turn. The mean is over them."""
+    by_class: Usage | None = None
+
+
+class TokenUse(Record):
+    """A trial's mean tokens by class, to the nearest token. None is unknown."""
+
+    by_class: Usage
+    by_turn: list[TurnUse] = []
+    """Without subagents, and empty for an agent that reports only totals."""
+
+    @classmethod
+    def of(cls, trials: Sequence[Trial]) -> Self | None:
+        whole = _mean_usage([trial.usage for trial in trials])
+        if whole is None:
+            return None
+        by_turn = []
+        for number in range(max(len(trial.usage_by_turn) for trial in trials)):
+            parts = [t.usage_by_turn[number] for t in trials if number < len(t.usage_by_turn)]
+            by_turn.append(TurnUse(trials=len(parts), by_class=_mean_usage(parts)))
+        return cls(by_class=whole, by_turn=by_turn)
+
+
+def _mean_usage(parts: Sequence[Usage | None]) -> Usage | None:
+    total = None if None in parts else Usage.sum(parts)
+    return total and Usage(**{name: round(count / len(parts)) for name, count in total})

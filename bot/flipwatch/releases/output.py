@@ -17,6 +17,7 @@ from flipwatch.report.table_rows import Row, cited, matrix, select_rows
 from flipwatch.report.templates import Templates
 from flipwatch.report.viewer import render_page
 from flipwatch.suite import Suite
+from flipwatch.suite.baselines import read_interims
 from flipwatch.util.text import clip, count
 
 EXCERPT_LIMIT = 3500
@@ -335,7 +336,7 @@ def render_timeline(
 def _matrices(suite: Suite) -> dict[str, dict[str, object]]:
     """One for each folder of cases, of those that have been measured."""
     folders: dict[str, list[Row]] = {}
-    for row in select_rows(suite, TableSpec(), ""):
+    for row in select_rows(suite, TableSpec(), "", read_interims(suite.root)):
         if row.link and any(cell.baseline for cell in row.cells.values()):
             folders.setdefault(posixpath.dirname(unquote(row.link)), []).append(row)
     return {folder: matrix(suite, rows) for folder, rows in sorted(folders.items())}

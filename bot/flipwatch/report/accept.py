@@ -7,13 +7,20 @@ from pathlib import Path
 from flipwatch.decide.change import BASELINE_TRIALS
 from flipwatch.decide.kind import CellKey
 from flipwatch.engine.store import history_before
-from flipwatch.model.baseline import KINDS, Baseline, HistoryEntry, kind_of_id
+from flipwatch.model.baseline import KINDS, Baseline, HistoryEntry, Interim, kind_of_id
 from flipwatch.model.errors import UsageError
 from flipwatch.model.report import CellResult
-from flipwatch.report.tables import stale_files
+from flipwatch.report.tables import survey
 from flipwatch.suite import Suite
 from flipwatch.suite.baseline_edit import measurement, replacing
-from flipwatch.suite.baselines import by_case, prepare_baselines, read_baselines
+from flipwatch.suite.baselines import (
+    INTERIMS,
+    by_case,
+    interims_file,
+    prepare_baselines,
+    read_baselines,
+    read_interims,
+)
 from flipwatch.suite.fingerprints import is_fingerprint_of
 from flipwatch.suite.orphans import adopt_baselines
 from flipwatch.util.files import editing, replace_files
@@ -27,6 +34,8 @@ class Accepted:
     """Those whose proposal was the baseline already."""
     short: list[CellResult] = field(default_factory=list)
     """Those with too few trials for a verdict. Each `needs` so many more."""
+    interim: list[CellResult] = field(default_factory=list)
+    """Those with no verdict yet, whose trials so far the tables now show."""
     refused: list[tuple[CellResult, str]] = field(default_factory=list)
     moved: dict[CellKey, CellKey] = field(default_factory=dict)
     """For a renamed cell, the names that its baseline had."""
@@ -79,9 +88,33 @@ def prepare(
     moving = {cell.case for cell in cells if (cell.case, cell.agent) in suite.renamed}
     accepted.moved = {new: old for new, old in suite.renamed.items() if new[0] in moving}
     contents = prepare_baselines(suite.root, changes, accepted.moved)
-    contents |= stale_files(suite.with_baselines(changes))
+    stored = read_interims(suite.root)
+    fresh = _fresh_interims(suite, cells, stored)
+    tables = survey(suite.with_baselines(changes), stored | fresh)
+    # Only what a table shows is kept, so an interim goes when its cell gets a baseline.
+    if tables.shown != stored:
+        contents[suite.root / INTERIMS] = interims_file(tables.shown)
+    noted = fresh.keys() & tables.shown.keys()
+    accepted.interim = [cell for cell in cells if (cell.case, cell.agent) in noted]
+    contents |= tables.files
     accepted.files = list(contents)
     return accepted, contents
+
+
+def _fresh_interims(
+    suite: Suite, cells: list[CellResult], stored: dict[CellKey, Interim]
+) -> dict[CellKey, Interim]:
+    """Those that tell more than the stored ones. Another run with the same counts does not."""
+    fresh = {}
+    for cell in cells:
+        new, old = cell.interim, stored.get((cell.case, cell.agent))
+        if new is None or cell.status in ("error", "skipped") or _refusal(suite, cell, new):
+            continue
+        told = {"passed", "trials", "version", "fingerprint"}
+        same = old and old.model_dump(include=told) == new.model_dump(include=told)
+        if not (same or (old and old.run > new.run)):
+            fresh[cell.case, cell.agent] = new
+    return fresh
 
 
 def _is_later(old: Baseline, proposed: Baseline) -> bool:
@@ -122,7 +155,7 @@ def _with_current_baselines(suite: Suite) -> Suite:
     return adopt_baselines(replace(suite, baselines=by_case(files)))
 
 
-def _refusal(suite: Suite, cell: CellResult, proposed: Baseline) -> str | None:
+def _refusal(suite: Suite, cell: CellResult, proposed: Baseline | Interim) -> str | None:
     owner = kind_of_id(cell.case)
     scope = owner.scope if owner and owner.name == proposed.kind else "case"
     if scope == "recorded":  # it has neither a case nor a column

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from flipwatch.engine.store import Run
 from flipwatch.model.errors import UsageError
 from flipwatch.model.report import CellResult, RunReport
-from flipwatch.report import summary
+from flipwatch.report import summary, tokens
 from flipwatch.report.inert import for_log, one_line
 from flipwatch.report.templates import Templates
 from flipwatch.suite import load_suite
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 # A step summary may hold 1 MiB, and one cell's evidence takes up to 15 kB.
 MOST_DETAILED_CELLS = 30
 MOST_ROWS = 500
+MOST_TOKEN_ROWS = 50
 
 _TAGS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
@@ -34,6 +35,8 @@ def render_report(report: RunReport, templates: Templates) -> str:
         matrix=summary.Matrix.of(report.cells),
         most_details=MOST_DETAILED_CELLS,
         most_rows=MOST_ROWS,
+        tokens=tokens,
+        most_token_rows=MOST_TOKEN_ROWS,
     )
 
 

@@ -8,12 +8,14 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 
-from flipwatch.model.baseline import all_verdicts
+from flipwatch.decide.kind import CellKey
+from flipwatch.model.baseline import Interim, all_verdicts
 from flipwatch.model.config import KINDS, TableSpec
 from flipwatch.model.errors import Problem, UsageError, suggestion
-from flipwatch.report.table_rows import findings, linked, matrix, results, select_rows
+from flipwatch.report.table_rows import Interims, findings, linked, matrix, results, select_rows
 from flipwatch.report.templates import Templates
 from flipwatch.suite import Suite
+from flipwatch.suite.baselines import read_interims
 from flipwatch.util.files import editing, escapes, replace_files
 from flipwatch.util.text import TextFile, read_file, with_newlines
 
@@ -24,6 +26,7 @@ CODE_SPAN = r"(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)"
 GREEN, AMBER, RED, GREY = "#2e7d32", "#9a6700", "#c62828", "#6e7781"
 
 FIX = "run `flipwatch check --fix`"
+NO_VERDICTS, FORMER_NO_VERDICTS = "no verdicts yet", "not measured"
 MAX_MARKDOWN_BYTES = 20_000_000
 
 
@@ -79,6 +82,10 @@ def _lines(text: str) -> list[str]:
     return [line.rstrip() for line in with_newlines(text).strip().split("\n")]
 
 
+def _holds(file: TextFile, block: Block, table: str) -> bool:
+    return _lines(file.text[block.start : block.end]) == _lines(table)
+
+
 def fill_blocks(
     file: TextFile, blocks: list[Block], render: Callable[[Block], str]
 ) -> tuple[str, list[Block]]:
@@ -86,7 +93,7 @@ def fill_blocks(
     parts, stale, position = [], [], 0
     for block in blocks:
         table = with_newlines(render(block)).strip()
-        if _lines(file.text[block.start : block.end]) != _lines(table):
+        if not _holds(file, block, table):
             parts += [file.text[position : block.start]]
             parts += [with_newlines(f"\n\n{table}\n\n", file.newline)]
             stale.append(block)
@@ -94,15 +101,15 @@ def fill_blocks(
     return "".join([*parts, file.text[position:]]), stale
 
 
-def render_badge(suite: Suite, templates: Templates) -> str:
-    rows = select_rows(suite, TableSpec(), "")
+def render_badge(suite: Suite, templates: Templates, if_empty: str = NO_VERDICTS) -> str:
+    rows = select_rows(suite, TableSpec(), "", {})
     counts = Counter(
         cell.baseline.expected for row in rows for cell in row.cells.values() if cell.baseline
     )
     tones = {verdict: tone for verdict, tone in all_verdicts().items() if counts[verdict]}
     message = ", ".join(f"{counts[verdict]} {verdict}" for verdict in tones)
     if not counts:
-        message, colour = "not measured", GREY
+        message, colour = if_empty, GREY
     elif set(tones.values()) == {"good"}:
         colour = GREEN
     else:
@@ -112,44 +119,40 @@ def render_badge(suite: Suite, templates: Templates) -> str:
     )
 
 
-def stale_files(suite: Suite) -> dict[Path, bytes]:
-    """The new content of each file that is out of date. Nothing is written."""
-    return _Survey(suite).run().files
+def survey(suite: Suite, interims: Interims | None = None) -> "Survey":
+    """Nothing is written. `interims` take the place of those on the disk."""
+    return Survey(suite, read_interims(suite.root) if interims is None else interims).run()
 
 
 def stale_problems(suite: Suite) -> list[Problem]:
     """Each table that is stale or has no place to go, and a stale badge."""
-    return _Survey(suite).run().problems
+    return survey(suite).problems
 
 
 def refresh(suite: Suite) -> list[Path]:
     """Bring the tables and the badge up to date, and return the files that changed."""
     with editing(suite.root):
-        return replace_files(stale_files(suite))
-
-
-def render_table(suite: Suite, spec: TableSpec, file: str, templates: Templates) -> str:
-    """One table's Markdown, for a file at this path from the root."""
-    rows = select_rows(suite, spec, file)
-    if spec.kind == "findings":
-        values = findings(suite, rows, spec, file)
-    elif spec.kind == "results":
-        values = results(rows)
-    else:
-        values = matrix(suite, rows)
-    links = partial(linked, spec=spec)
-    return templates.render(f"tables/{spec.kind}.md.j2", linked=links, **values)
+        return replace_files(survey(suite).files)
 
 
 @dataclass
-class _Survey:
+class Survey:
     suite: Suite
+    interims: Interims
     files: dict[Path, bytes] = field(default_factory=dict)
+    """The new content of each file that is stale, or has the layout of the last release."""
     problems: list[Problem] = field(default_factory=list)
+    """A table that is true in the layout of the last release is none."""
+    shown: dict[CellKey, Interim] = field(default_factory=dict)
+    """Those of the interims that a table shows."""
 
     @cached_property
     def templates(self) -> Templates:
         return Templates.of(self.suite)
+
+    @cached_property
+    def former_templates(self) -> Templates:
+        return Templates.of(self.suite, former=True)
 
     @cached_property
     def specs(self) -> dict[str, TableSpec]:
@@ -159,7 +162,7 @@ class _Survey:
             name: spec.named(name) for name, spec in self.suite.config.tables.items()
         }
 
-    def run(self) -> "_Survey":
+    def run(self) -> "Survey":
         config = self.suite.config
         wanted: dict[str, list[str]] = {self._readme(): []}
         for name, spec in config.tables.items():
@@ -194,17 +197,29 @@ class _Survey:
             self._unknown(block, name) for block in blocks if block.name not in self.specs
         ]:
             raise UsageError(*unknown)
-        text, stale = fill_blocks(
-            file,
-            blocks,
-            lambda block: render_table(self.suite, self.specs[block.name], name, self.templates),
-        )
+        text, stale = fill_blocks(file, blocks, lambda it: self._table(it, name, self.templates))
         for block in stale:
             self.files[path] = file.encode(text)
-            self.problems.append(
-                Problem(f"the table `{block.name}` is stale; {FIX}", name, block.line)
-            )
+            if not _holds(file, block, self._table(block, name, self.former_templates)):
+                message = f"the table `{block.name}` is stale; {FIX}"
+                self.problems.append(Problem(message, name, block.line))
         return {block.name for block in blocks}
+
+    def _table(self, block: Block, file: str, templates: Templates) -> str:
+        """Its Markdown, for a file at this path from the root."""
+        spec = self.specs[block.name]
+        rows = select_rows(self.suite, spec, file, self.interims)
+        if spec.kind == "findings":
+            values = findings(self.suite, rows, spec, file, self.interims)
+            rows = [row for finding in values["findings"] for row in finding["cases"]]
+        elif spec.kind == "results":
+            values = results(rows)
+        else:
+            values = matrix(self.suite, rows)
+        for row in rows:
+            self.shown |= {(row.id, c.agent): c.interim for c in row.cells.values() if c.interim}
+        links = partial(linked, spec=spec)
+        return templates.render(f"tables/{spec.kind}.md.j2", linked=links, **values)
 
     def _unknown(self, block: Block, file: str) -> Problem:
         fix = suggestion(block.name, self.specs)
@@ -213,6 +228,8 @@ class _Survey:
 
     def _badge(self, name: str) -> None:
         path, badge = self.suite.root / name, render_badge(self.suite, self.templates)
-        if not path.exists() or with_newlines(read_file(path, name, lenient=True).text) != badge:
+        found = with_newlines(read_file(path, name, lenient=True).text) if path.exists() else None
+        if found != badge:
             self.files[path] = badge.encode()
-            self.problems.append(Problem(f"the badge is stale; {FIX}", name))
+            if found != render_badge(self.suite, self.templates, FORMER_NO_VERDICTS):
+                self.problems.append(Problem(f"the badge is stale; {FIX}", name))

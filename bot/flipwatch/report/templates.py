@@ -34,12 +34,14 @@ def built_in_folder() -> Path:
 
 
 class Templates:
-    def __init__(self, overrides: Path | None = None) -> None:
+    def __init__(self, overrides: Path | None = None, *, former: bool = False) -> None:
+        """With `former`, the built-in tables have the layout of the last release."""
         from jinja2 import FileSystemLoader, StrictUndefined, select_autoescape
         from jinja2.sandbox import ImmutableSandboxedEnvironment
 
         self._overrides = overrides
-        folders = [overrides, built_in_folder()] if overrides else [built_in_folder()]
+        built_in = [built_in_folder() / "former"] * former + [built_in_folder()]
+        folders = [overrides, *built_in] if overrides else built_in
         self._loader = FileSystemLoader(folders, encoding="utf-8-sig")
         self._environment = ImmutableSandboxedEnvironment(
             loader=self._loader,
@@ -52,9 +54,9 @@ class Templates:
         self._environment.filters.update(FILTERS)
 
     @classmethod
-    def of(cls, suite: "Suite") -> "Templates":
+    def of(cls, suite: "Suite", *, former: bool = False) -> "Templates":
         folder = suite.config.templates
-        return cls(suite.root / folder if folder else None)
+        return cls(suite.root / folder if folder else None, former=former)
 
     def source(self, name: str) -> str:
         """A file that is not a template, such as a style sheet."""

@@ -9,8 +9,8 @@ from flipwatch.engine.store import Run
 from flipwatch.model.errors import ErrorKind
 from flipwatch.model.report import CellResult, RunReport
 from flipwatch.model.transcript import Transcript
-from flipwatch.model.trial import Evidence, ModelRequest, Trial
-from flipwatch.report import figures, summary
+from flipwatch.model.trial import Evidence, ModelRequest, TokenUse, Trial
+from flipwatch.report import figures, summary, tokens
 from flipwatch.report.console import STYLES, Styled, show, show_table
 from flipwatch.report.inert import one_line
 from flipwatch.util.text import clip, count
@@ -21,6 +21,7 @@ MOST_NEW = 5
 MOST_FINDINGS = 10
 
 MOST_LINES = 12
+MOST_TURNS = 20
 MOST_SCREENS, MOST_SCREEN_LINES = 4, 40
 MOST_DIFF_LINES = 120
 LONGEST_LINE = 300
@@ -218,6 +219,11 @@ def print_trial(trial: Trial, evidence: Evidence | None, folder: Path | None, fu
         show(Styled("note  ", "yellow"), note, indent=2)
     if evidence:
         _print_evidence(evidence, full)
+    if use := TokenUse.of([trial]):
+        lines = tokens.lines(use, None if full else MOST_TURNS)
+        show()
+        show_table([["Tokens", *tokens.HEADINGS], *([it.label, *it.columns] for it in lines)])
+        show(Styled(tokens.LEGEND, "dim"))
     if folder:
         show(Styled(f"\nEvidence: {folder}", "dim"))
     if trial.sandbox:

@@ -17,17 +17,18 @@ from flipwatch.decide.comparison import COMPARED_FIGURES, Estimate, Experiment
 from flipwatch.engine.store import Run
 from flipwatch.model.report import CellResult
 from flipwatch.model.transcript import Figures, Transcript
-from flipwatch.model.trial import Evidence, Trial
-from flipwatch.report import figures, summary
+from flipwatch.model.trial import Evidence, TokenUse, Trial
+from flipwatch.report import figures, summary, tokens
 from flipwatch.report.templates import Templates
 from flipwatch.util.text import cut
 
-SCRIPTS = ("dom.js", "charts.js", "trial.js", "cell.js", "app.js")
+SCRIPTS = ("dom.js", "charts.js", "tokens.js", "trial.js", "cell.js", "app.js")
 
 LONGEST_TEXT = 8_000
 TEXT_OF_A_TRIAL = 60_000
 LONGEST_DIFF = 30_000
 MOST_ITEMS = 300
+MOST_TURNS = 100
 
 
 def render_html(run: Run, templates: Templates) -> str:
@@ -42,6 +43,7 @@ def render_html(run: Run, templates: Templates) -> str:
     data = {
         "id": report.id,
         "agents": list(summary.Matrix.of(report.cells).agents.items()),
+        "tokens": {"headings": tokens.HEADINGS, "legend": tokens.LEGEND},
         "cells": [cell_data(cell, by_cell[cell.case, cell.agent]) for cell in report.cells],
     }
     # Each trial is a block of its own, which the page parses only when it is opened.
@@ -72,7 +74,7 @@ def _trial_block(run: Run, trial: Trial) -> dict[str, Any]:
     if trial.figures.seconds is None:
         return trial_data(trial, None)
     evidence, damage = run.evidence_or_damage(trial, requests=False)
-    return trial_data(trial.noting(damage), evidence)
+    return trial_data(trial.noting(damage).with_usage_of(evidence), evidence)
 
 
 def _embedded(value: Any) -> Markup:
@@ -98,6 +100,7 @@ def cell_data(cell: CellResult, trials: list[tuple[int, Trial]]) -> dict[str, An
         "figures": summary.figure_columns(cell) if cell.trials and not cell.is_fact else None,
         "roles": summary.role_rows(cell),
         "experiment": _experiment(cell),
+        "tokens": [[arm, _token_lines(use)] for arm, use in tokens.uses_of(cell).items()],
         "trials": [
             {
                 "number": number,
@@ -141,6 +144,13 @@ def _difference(name: str, estimate: Estimate | None) -> str:
     return signed(estimate.difference) + interval
 
 
+def _token_lines(use: TokenUse | None) -> list[dict[str, Any]]:
+    return [
+        {"label": it.label, "columns": it.columns, "counts": it.usage and it.usage.model_dump()}
+        for it in (tokens.lines(use, MOST_TURNS) if use else [])
+    ]
+
+
 def _words(values: Figures) -> list[str]:
     return [show(getattr(values, name)) for name, show in figures.FORMATS.items()]
 
@@ -153,6 +163,7 @@ def trial_data(trial: Trial, evidence: Evidence | None) -> dict[str, Any]:
         "folder": trial.evidence,
         "error": str(trial.error) if trial.error else None,
         "figures": _words(trial.figures),
+        "tokens": _token_lines(TokenUse.of([trial])),
         "notes": trial.notes,
         "grades": [[each.outcome, each.grader, clip(each.reason)] for each in trial.grades],
     }

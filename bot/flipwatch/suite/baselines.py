@@ -1,5 +1,7 @@
 """Read and write the files under baselines/."""
 
+import json
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -13,6 +15,8 @@ from flipwatch.model.baseline import (
     KINDS,
     Baseline,
     BaselineFile,
+    Interim,
+    InterimFile,
     Kind,
     kind_of_id,
 )
@@ -27,6 +31,8 @@ from flipwatch.util.git import git
 from flipwatch.util.text import TextFile, read_file, read_text, with_newlines
 
 FOLDER = "baselines"
+# Not YAML, so that nothing takes it for the baselines of a case.
+INTERIMS = f"{FOLDER}/interim.json"
 Cells = Mapping[tuple[str, str], Baseline]
 
 
@@ -64,6 +70,26 @@ def read_baselines(root: Path) -> list[StoredBaselines]:
         if (other := first.setdefault(_id(path), path)) != path:
             document.report((), f"{other} holds the same case's baselines; keep one of them")
     return files
+
+
+def read_interims(root: Path) -> dict[CellKey, Interim]:
+    if not os.path.lexists(root / INTERIMS):
+        return {}
+    document = read_inside(root, INTERIMS, BASELINE_FORMAT)
+    stored = validate(document, InterimFile)
+    if stored is None or document.problems:
+        raise UsageError(*document.problems)
+    cases = stored.cases.items()
+    return {(case, agent): each for case, agents in cases for agent, each in agents.items()}
+
+
+def interims_file(interims: Mapping[CellKey, Interim]) -> bytes | None:
+    """None where there is nothing to keep."""
+    cases: dict[str, dict[str, object]] = {}
+    for (case, agent), interim in sorted(interims.items()):
+        cases.setdefault(case, {})[agent] = interim.model_dump(mode="json", exclude_none=True)
+    data = {"format": BASELINE_FORMAT, "cases": cases}
+    return f"{json.dumps(data, indent=2, ensure_ascii=False)}\n".encode() if cases else None
 
 
 def _stored(path: str, document: Document) -> StoredBaselines:

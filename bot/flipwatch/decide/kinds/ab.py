@@ -1,10 +1,11 @@
 """The kind of baseline for a case with `variants`: does each treatment beat the control?"""
 
 import datetime
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -35,7 +36,7 @@ from flipwatch.decide.paired import (
     steady_verdict,
 )
 from flipwatch.model.base import Record
-from flipwatch.model.baseline import Baseline, HistoryEntry
+from flipwatch.model.baseline import ArmResult, Baseline, HistoryEntry, Interim
 from flipwatch.model.case import Case
 from flipwatch.model.report import Status
 from flipwatch.model.trial import Trial
@@ -178,13 +179,18 @@ def _recorded(cell: CaseCell, name: str) -> Paired | None:
     """None where a person typed the verdict, or typed another over the recorded one."""
     if not cell.baseline or cell.edited:
         return None
-    with suppress(ValidationError, KeyError, TypeError, AttributeError):
-        stored = cell.baseline.figures["treatments"]
-        every = {each: Paired.model_validate(paired) for each, paired in stored.items()}
-        verdict = overall([paired.verdict for paired in every.values()])
-        if verdict == cell.baseline.expected and every[name].pairs.size:
-            return every[name]
+    every = _stored(cell.baseline.figures)
+    verdict = overall([paired.verdict for paired in every.values()])
+    if verdict == cell.baseline.expected and name in every and every[name].pairs.size:
+        return every[name]
     return None
+
+
+def _stored(figures: Mapping[str, Any]) -> dict[str, Paired]:
+    """Each treatment's pairs, or none where a person has left them unreadable."""
+    with suppress(ValidationError, KeyError, TypeError, AttributeError):
+        return {name: Paired.model_validate(each) for name, each in figures["treatments"].items()}
+    return {}
 
 
 def overall(verdicts: Sequence[str | None]) -> str | None:
@@ -200,6 +206,21 @@ class AbKind(CaseKind):
 
     def claims(self, case: Case) -> bool:
         return bool(case.variants)
+
+    def arms(self, figures: Mapping[str, Any], case: Case) -> list[ArmResult]:
+        stored = {name: each for name, each in _stored(figures).items() if each.pairs.size}
+        if not stored:
+            return []
+        arms = []
+        for name, each in stored.items():
+            cost = each.gaps["dollars"].mean if "dollars" in each.gaps else None
+            arms.append(ArmResult(name, *each.pairs.treatment, each.verdict or NOT_YET_KNOWN, cost))
+        # An older baseline does not name its control. The case does, unless its arms have changed.
+        fits = case.variants and set(treatments_of(case)) == set(stored)
+        control = figures.get("control") or (control_of(case) if fits else "control")
+        # Each treatment stops by itself, and the last to stop has seen most of the control.
+        longest = max(stored.values(), key=lambda each: each.pairs.size)
+        return [*arms, ArmResult(str(control), *longest.pairs.control)]
 
     def next_trials(self, cell: CaseCell, judged: Sequence[Trial]) -> list[str]:
         arms, control = _arms(cell, judged), control_of(cell.case)
@@ -242,6 +263,7 @@ class AbKind(CaseKind):
             verdict=verdict or NOT_YET_KNOWN,
             remember=_to_remember(cell, treatments, status),
             detail=experiment.model_dump(mode="json"),
+            interim=Interim(**_evidence(cell, treatments)),
         )
         if status == "flipped":
             flipped = [each for each in treatments if each.finding.status == "flipped"]
@@ -254,7 +276,7 @@ class AbKind(CaseKind):
         if status in ("new", "edited", "flipped"):
             decision.needs = needs
         if verdict and not needs and status != "suspect" and any(map(_is_news, treatments)):
-            decision.proposed = _baseline(verdict, treatments, comparisons)
+            decision.proposed = _baseline(cell, verdict, treatments, comparisons)
         return decision
 
 
@@ -340,15 +362,23 @@ def _is_news(treatment: Treatment) -> bool:
     return treatment.finding.verdict != treatment.expected
 
 
-def _baseline(verdict: str, treatments: list[Treatment], comparisons: list[Comparison]) -> Baseline:
-    summaries = [f"{each.treatment} {each.verdict}: {each.summary}" for each in comparisons]
+def _evidence(cell: CaseCell, treatments: list[Treatment]) -> dict[str, Any]:
     stored = {each.name: each.now.model_dump(exclude_defaults=True) for each in treatments}
+    return {
+        "passed": sum(each.now.pairs.treatment.passed for each in treatments),
+        "trials": sum(each.now.pairs.size for each in treatments),
+        "figures": {"control": control_of(cell.case), "treatments": stored},
+    }
+
+
+def _baseline(
+    cell: CaseCell, verdict: str, treatments: list[Treatment], comparisons: list[Comparison]
+) -> Baseline:
+    summaries = [f"{each.treatment} {each.verdict}: {each.summary}" for each in comparisons]
     return Baseline(
         kind=AbKind.name,
         expected=verdict,
-        passed=sum(each.treatment_passed for each in comparisons),
-        trials=sum(each.pairs for each in comparisons),
-        figures={"treatments": stored},
+        **_evidence(cell, treatments),
         summary="; ".join(summaries) if len(summaries) > 1 else comparisons[0].summary,
     )
 

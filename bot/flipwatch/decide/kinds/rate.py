@@ -33,11 +33,9 @@ from flipwatch.decide.kind import (
 )
 from flipwatch.decide.rates import Tally, interval, pass_k, verdict_of
 from flipwatch.model.base import Record
-from flipwatch.model.baseline import Baseline, HistoryEntry
+from flipwatch.model.baseline import Baseline, HistoryEntry, Interim
 from flipwatch.model.trial import Trial
 from flipwatch.util.text import count
-
-REPORTED_K = (1, 3, 5, 10)
 
 NAMED_GRADERS = 3
 
@@ -234,10 +232,11 @@ class RateKind(CaseKind):
             standing=result.standing,
             rate=now.tally.rate,
             interval=interval(now.tally),
-            pass_k={k: pass_k(now.tally, k) for k in REPORTED_K if k <= now.tally.trials},
+            pass_k=pass_k(now.tally),
             remember=history.to_remember(result, judged[0].outcome == "pass"),
             detail=_detail(history, result, judged),
             exhibit=_exhibit(result, judged),
+            interim=Interim(passed=now.tally.passed, trials=now.tally.trials),
         )
         if result.flip:
             decision.verdict, decision.since = result.flip.verdict, history.flipped_since(result)

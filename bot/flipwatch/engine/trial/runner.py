@@ -147,7 +147,7 @@ class TrialRunner:
         require_whole(folder, evidence)
         disk = DiskWatch(self.sandboxes.path)
         fresh = trial.model_copy(update={"outcome": "error", "grades": [], "error": None})
-        case = spec.case
+        fresh, case = fresh.with_usage_of(evidence), spec.case
         try:
             directory = case.options.directory
             with self.sandboxes.restore(case.setup, folder, directory=directory) as sandbox:
@@ -270,6 +270,7 @@ def _empty_folder(folder: Path) -> None:
 def _take_figures(trial: Trial, evidence: Evidence) -> None:
     transcripts = evidence.transcripts
     trial.figures = evidence.figures
+    trial.usage, trial.usage_by_turn = evidence.usage, evidence.usage_by_turn
     trial.model = next((each.model for each in transcripts if each.model), None)
     notes = [note for each in transcripts for note in each.notes] + evidence.aftermath.notes
     trial.notes = list(dict.fromkeys(notes))

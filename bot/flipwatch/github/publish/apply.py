@@ -185,7 +185,7 @@ def record_of(
     cell: CellResult, report: RunReport, run_url: str | None, evidence_url: str | None = None
 ) -> CellRecord:
     day = report.started.date() if report.started else None
-    kept = cell.model_copy(update={"history": []})
+    kept = cell.model_copy(update={"history": [], "usage": None})
     return CellRecord(cell=kept, day=day, run_url=run_url, evidence_url=evidence_url)
 
 

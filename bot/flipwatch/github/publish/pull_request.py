@@ -19,6 +19,7 @@ from flipwatch.report import inert
 from flipwatch.report.accept import prepare
 from flipwatch.report.inert import one_line
 from flipwatch.suite import Suite, load_suite
+from flipwatch.suite.yaml_models import SUFFIXES
 from flipwatch.util.text import clip, count
 
 MESSAGE_LINES = 200
@@ -327,10 +328,14 @@ class BaselinePullRequest:
 
 
 def _same(remote: Remote, pushed: str, proposal: Proposal) -> bool:
-    """The same files on the same base. The commits' ids differ, as they hold the time."""
-    commits = (pushed, str(proposal.commit))
-    old, new = (remote.git("cat-file", "commit", each).splitlines() for each in commits)
-    return old[0] == new[0] and proposal.stamp in old
+    """The same proposal on the same base. The commits' ids differ, as they hold the time.
+
+    Tables and the badge follow from the rest, so a difference in them alone is one of layout.
+    """
+    if proposal.stamp not in remote.git("cat-file", "commit", pushed).splitlines():
+        return False
+    changed = remote.git("diff-tree", "-r", "-z", "--name-only", pushed, str(proposal.commit))
+    return not any(name.lower().endswith(SUFFIXES) for name in changed.split("\0"))
 
 
 def accept_on_branch(
