@@ -276,6 +276,7 @@ def test_a_proposal_records_each_treatments_pairs_and_sums_them_up():
         "skill": {"verdict": "helps", "both": 1, "wins": 11},
         "rules": {"verdict": "helps", "both": 1, "wins": 10, "neither": 1},
     }
+    assert proposed.figures["control"] == "control"
     skill, rules = proposed.summary.split("; ")
     assert skill.startswith("skill helps: pass rate +0.92")
     assert rules.startswith("rules helps: pass rate +0.83")
@@ -288,6 +289,9 @@ def test_the_report_gives_each_arms_trials_of_this_run_alone():
     experiment = Experiment.model_validate(decision.detail)
     arms = {arm.name: (arm.passed, arm.trials) for arm in experiment.arms}
     assert (experiment.margin, arms) == (0.3, {"control": (1, 3), "skill": (2, 2)})
+    assert [arm.pass_k for arm in experiment.arms] == [{1: 1, 2: 1}, {1: 1 / 3, 2: 0, 3: 0}]
+    assert experiment.comparisons[0].treatment_pass_k == dict.fromkeys(range(1, 13), 1)
+    assert experiment.comparisons[0].control_pass_k == dict.fromkeys(range(1, 13), 0)
     assert (experiment.comparisons[0].pairs, experiment.comparisons[0].verdict) == (12, "helps")
     assert decision.detail["comparisons"][0]["pass_rate"]["interval"][1:] == [1]
 

@@ -25,7 +25,20 @@ def test_wilson_interval(tally, ends):
 @given(st.integers(0, 8), st.integers(1, 8))
 def test_pass_k_is_the_share_of_draws_that_all_pass(passed, k):
     draws = combinations([True] * passed + [False] * (8 - passed), k)
-    assert pass_k(Tally(passed, 8), k) == pytest.approx(sum(map(all, draws)) / comb(8, k))
+    assert pass_k(Tally(passed, 8))[k] == pytest.approx(sum(map(all, draws)) / comb(8, k))
+
+
+@given(st.integers(1, 30), st.floats(0, 1))
+def test_pass_k_has_every_k_and_on_average_is_the_rate_to_the_power_of_k(trials, rate):
+    means = dict.fromkeys(range(1, trials + 1), 0.0)
+    for passed in range(trials + 1):
+        chances = pass_k(Tally(passed, trials))
+        assert list(chances) == list(means)
+        for k, chance in chances.items():
+            means[k] += (
+                chance * comb(trials, passed) * rate**passed * (1 - rate) ** (trials - passed)
+            )
+    assert means == pytest.approx({k: rate**k for k in means}, abs=1e-9)
 
 
 @pytest.mark.parametrize(("freedom", "t"), [(1, 12.706), (5, 2.571), (9, 2.262), (120, 1.980)])

@@ -34,11 +34,11 @@ def test_the_rate_its_interval_and_pass_k_use_every_trial_that_describes_the_cel
     decision = cell.play("P", trials=5)
     assert (decision.rate, decision.interval) == (0.9, pytest.approx((0.5958, 0.9821), abs=1e-4))
     # k of the ten all pass unless they include the one failure.
-    assert decision.pass_k == pytest.approx({1: 0.9, 3: 0.7, 5: 0.5, 10: 0})
+    assert decision.pass_k == pytest.approx({k: 1 - k / 10 for k in range(1, 11)})
 
 
 def test_pass_k_needs_k_trials():
-    assert Dictated().play("P", trials=4).pass_k == {1: 1, 3: 1}
+    assert Dictated().play("P", trials=4).pass_k == {1: 1, 2: 1, 3: 1, 4: 1}
 
 
 def test_a_cell_that_is_the_same_keeps_its_verdict_though_its_rate_dips_below_it():

@@ -5,6 +5,8 @@ import yaml
 
 from flipwatch.github.api.context import Context
 from flipwatch.github.publish.run import publish
+from flipwatch.report.tables import Survey, refresh
+from flipwatch.report.templates import Templates
 from tests.support.fake_github_nights import Nights
 
 BRANCH = "flipwatch/baselines"
@@ -25,6 +27,26 @@ def push_as_a_person(project, *, amend=False):
     tip = project.git("rev-parse", "HEAD")
     project.git("switch", "-q", "main")
     return tip
+
+
+def test_a_new_layout_of_the_tables_is_no_reason_to_write(nights, hub, monkeypatch):
+    nights.write("README.md", "<!-- flipwatch:results -->\n<!-- /flipwatch:results -->\n")
+    with monkeypatch.context() as last_release:
+        last_release.setattr(Survey, "templates", Templates(former=True))
+        refresh(nights.suite)
+        nights.push()
+        nights.night("a flipped")
+    tip = hub.git("rev-parse", BRANCH)
+    hub.requests.clear()
+    nights.night("a flipped")
+    assert (hub.git("rev-parse", BRANCH), hub.writes) == (tip, [])
+
+    nights.night("a flipped", "b flipped")
+    assert "**4 of 6 passed**" in hub.git("show", f"{BRANCH}:README.md")
+    nights.night("a same", "b same")
+    hub.requests.clear()
+    nights.night("a same", "b same")
+    assert (hub.git("branch", "--list", BRANCH), hub.writes) == ("", [])
 
 
 def test_a_commit_for_each_agent_updates_baselines_and_tables(nights, hub, project):

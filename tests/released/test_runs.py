@@ -41,7 +41,8 @@ def test_show_gives_the_whole_trial_and_its_evidence(finished, case):
 
 
 def test_show_prints_the_diff_and_the_requests(finished):
-    assert "+bye" in finished.flipwatch("show", "greets").stdout
+    said = finished.flipwatch("show", "greets").stdout
+    assert "+bye" in said and "\nturn 2 " in said
     shown = finished.flipwatch("show", "reads-agents-md", "--json").json
     assert "Say bye." in json.dumps(shown["evidence"]["requests"])
 

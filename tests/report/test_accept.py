@@ -1,8 +1,9 @@
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from flipwatch.model.baseline import Baseline
+from flipwatch.model.baseline import Baseline, Interim
 from flipwatch.model.errors import UsageError
 from flipwatch.model.report import CellResult
 from flipwatch.report.accept import accept
@@ -70,6 +71,64 @@ def test_accepting_new_cells_does_not_accept_a_flip(folder):
     assert list(folder.load().baselines["a"]) == ["mine"]
 
 
+def unsettled(folder, trials, run, case="a", **keys):
+    interim = Interim(passed=trials, trials=trials, run=run, fingerprint=folder.fingerprint())
+    return CellResult(case=case, agent="mine", interim=interim, **{"status": "new"} | keys)
+
+
+def test_the_trials_so_far_are_kept_until_there_is_a_baseline(folder):
+    def files(*cells):
+        return [path.name for path in accept(folder.load(), cells).files]
+
+    assert files(unsettled(folder, 3, "2")) == ["interim.json", "README.md"]
+    assert "not yet known<br><sub>3/3 so far</sub>" in folder.read("README.md")
+    assert (stale_problems(folder.load()), folder.load().baselines) == ([], {})
+    # The same counts, an older run, a cell in error, and a case that has gone.
+    assert files(unsettled(folder, 3, "3")) == files(unsettled(folder, 1, "1")) == []
+    assert files(unsettled(folder, 4, "4", status="error"), unsettled(folder, 4, "4", "b")) == []
+    assert files(cell(folder)) == ["a.yaml", "interim.json", "README.md"]
+    assert not (folder.root / "baselines/interim.json").exists()
+
+
+def test_trials_that_no_table_would_show_are_not_kept(folder):
+    assert accept(folder.load({"README.md": "Prose."}), [unsettled(folder, 3, "1")]).files == []
+
+
+@pytest.mark.parametrize(
+    "text", ["<<<<<<< ours", "{}", '{"cases": {"a": {"mine": {"kind": "x"}}}}']
+)
+def test_damaged_trials_so_far_are_named_and_stop_no_run(folder, text):
+    suite = folder.load({"baselines/interim.json": text})
+    with pytest.raises(UsageError, match=r"baselines/interim.json.*you may delete it"):
+        stale_problems(suite)
+
+
+def test_no_judged_cell_is_left_without_a_result_in_any_table(project):
+    project.shell_agent('[ "$1" = bad ] || touch out.txt')
+    cases = {
+        "matches": {"expected": "pass"},
+        "suspect": {"expected": "pass", "prompt": "bad"},
+        "typed": {},
+        "short": {},
+        "open": {"variants": {"terse": {"prompt": "bad"}, "long": {}}},
+    }
+    for name, keys in cases.items():
+        project.case(name, graders=[{"file_exists": "out.txt"}], **keys)
+    project.write("baselines/typed.yaml", "agents: {mine: {expected: pass}}")
+    tables = (README.replace("matrix", name) for name in ("matrix", "findings", "results"))
+    project.write("README.md", "".join(tables))
+    assert project.run("--trials", 1).cells["suspect", "mine"]["status"] == "suspect"
+    assert len(project.flipwatch("accept", "--json").json["interim"]) == len(cases)
+
+    readme = project.read("README.md")
+    assert not re.search("not (recorded|measured)", readme) and "\n5 not yet known.\n" in readme
+    said = ("1/1 so far", "0/1 so far", "long 100%, terse 0%, cost unknown; 1 pair so far")
+    assert [readme.count(each) for each in said] == [9, 3, 3]
+    assert project.run("--trials", 1, "--case", "short").cell["status"] == "new"
+    project.flipwatch("accept")
+    assert project.read("README.md").count("2/2 so far") == 3
+
+
 def test_a_broken_readme_stops_everything(folder):
     suite = folder.load({"README.md": "<!-- flipwatch:matrix -->\nProse.\n"})
     with pytest.raises(UsageError, match="not closed"):
@@ -99,7 +158,7 @@ def test_the_commands_from_a_new_case_to_a_checked_table(project):
     project.run()
     assert "the run has no case `c`" in project.flipwatch("accept", "--case", "c", code=2).stderr
     accepted = project.flipwatch("accept", "--case", "a", "--agent", "mine", "--json").json
-    assert accepted["files"] == ["baselines/a.yaml", "README.md"]
+    assert accepted["files"] == ["baselines/a.yaml", "baselines/interim.json", "README.md"]
     assert project.baseline("a")["mine"]["trials"] >= 10
 
     project.case("b", graders=[{"file_exists": "third.txt"}])

@@ -8,7 +8,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from flipwatch.model.report import CellResult, Exhibit, HistoryPoint, RunReport
-from flipwatch.model.transcript import Figures
+from flipwatch.model.transcript import Figures, Usage
+from flipwatch.model.trial import TokenUse, TurnUse
 from flipwatch.report import figures, summary
 from flipwatch.report.formats import render_junit, render_report
 from flipwatch.report.templates import Templates
@@ -45,7 +46,9 @@ def test_the_banner_comes_from_four_errors_in_five(errors, banner):
 def test_markdown_stays_inert_and_within_a_step_summary():
     text = (HOSTILE * 20)[:1000]
     exhibit = Exhibit(reasons=[text] * 9, diff=text * 4, final_text=text, tool_calls=[HOSTILE] * 20)
-    flips = [cell(f"c{n}", "flipped", trials=1, exhibit=exhibit) for n in range(3000)]
+    tokens = Usage(input=10**6, cache_read=10**6)
+    usage = TokenUse(by_class=tokens, by_turn=[TurnUse(trials=1, by_class=tokens)] * 300)
+    flips = [cell(f"c{n}", "flipped", trials=1, exhibit=exhibit, usage=usage) for n in range(3000)]
     markdown = render_report(RunReport(cells=flips), Templates())
     assert len(markdown.encode()) < 1024 * 1024
     html = MarkdownIt("commonmark").render(markdown)

@@ -1,3 +1,4 @@
+import json
 import re
 from xml.etree import ElementTree
 
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 
 from flipwatch.model.errors import UsageError
 from flipwatch.report.tables import fill_blocks, find_blocks, refresh, stale_problems
+from flipwatch.report.templates import Templates
 from flipwatch.util.text import decode
 from tests.support.suites import CASE, CONFIG, Folder
 
@@ -59,7 +61,7 @@ def test_the_matrix(folder):
             "n/a",
             "n/a",
         ],
-        ["[d](cases/d.yaml)", "not measured (expects pass)", "skipped", "n/a"],
+        ["[d](cases/d.yaml)", "not recorded (expects pass)", "skipped", "n/a"],
     ]
 
 
@@ -71,7 +73,7 @@ def test_findings(folder):
         observations: [{text: It felt slow., date: 2026-01-02}]
     """
     assert table(folder, "findings", definition)[1:] == [
-        ["Rules hold.", "not measured", "", "", "[d](cases/d.yaml)", ""],
+        ["Rules hold.", "not recorded", "", "", "[d](cases/d.yaml)", ""],
         [
             "Hooks fire.",
             "🟡 mixed<br>pass: a b<br>fail: c",
@@ -89,9 +91,102 @@ def test_results_never_count_the_unknown_as_zero(folder):
         ["claude", "✅ pass 9/10", "2", "3.5 s", "1,200", "$0.2500"],
         ["mine", "✅ pass 10/10", "1", "1.0 s", "unknown", "unknown"],
         ["claude", "❌ fail 0/2", "1", "2.0 s", "300", "$1.00"],
-        ["claude", "not measured (expects pass)", "", "", "", ""],
-        ["", "3 of 4 measured", "4", "6.5 s", "≥ 1,500", "≥ $1.25"],
+        ["claude", "not recorded (expects pass)", "", "", "", ""],
+        ["", "3 of 4 recorded", "4", "6.5 s", "≥ 1,500", "≥ $1.25"],
     ]
+
+
+def experiment(folder, treatments, *, case="", agents=("mine",), **figures):
+    variants = ", ".join(f"{name}: {{}}" for name in ("terse", *treatments))
+    figures["treatments"] = treatments
+    baseline = {"kind": "ab", "expected": "helps", "summary": "+0.25", "figures": figures}
+    case += f"\nagents: [{', '.join(agents)}]\nvariants: {{{variants}}}"
+    return folder.write(
+        {
+            "cases/e.yaml": CASE + case,
+            "baselines/e.yaml": json.dumps({"agents": dict.fromkeys(agents, baseline)}),
+        }
+    )
+
+
+def pairs(dollars=None, **counts):
+    gaps = {} if dollars is None else {"dollars": {"pairs": 4, "mean": dollars}}
+    return {"verdict": "helps", "gaps": gaps, **(counts or {"both": 3, "wins": 1})}
+
+
+@pytest.mark.parametrize(
+    ("treatments", "said"),
+    [
+        ({"long": pairs(0.002)}, "long 100%, terse 75%, $0.002 apart (long costs more)"),
+        ({"long": pairs(-1.5)}, "long 100%, terse 75%, $1.50 apart (terse costs more)"),
+        ({"long": pairs(0)}, "long 100%, terse 75%, same cost"),
+        ({"long": pairs(wins=299, losses=1)}, "long 99%, terse 1%, cost unknown"),
+        (
+            {"a": pairs(-0.01), "b": pairs(wins=5, neither=1, both=4), "c": pairs(0)},
+            "a 100% (helps, $0.01 less), b 90% (helps, cost unknown), "
+            "c 100% (helps, same cost), terse 40%",
+        ),
+        ({"a": pairs(), "b": pairs()}, "a 100% (helps), b 100% (helps), terse 75%, cost unknown"),
+        ({"long": {"wins": "many"}}, "+0.25"),
+    ],
+)
+def test_each_table_shows_an_experiments_arms(folder, treatments, said):
+    experiment(folder, treatments)
+    for name in ("matrix", "findings", "results"):
+        cells = [cell.replace("\\", "") for row in table(folder, name) for cell in row]
+        assert f"✅ helps<br>{said}" in cells
+
+
+def test_the_control_is_named_as_it_was_measured_and_stays_text(folder):
+    experiment(folder, {"long": pairs()}, control="<b>|")
+    assert (
+        table(folder, "matrix")[-1][-1] == "✅ helps<br>long 100%, &lt;b&gt;\\| 75%, cost unknown"
+    )
+
+
+def test_a_probes_arms_have_no_cost(folder):
+    experiment(folder, {"long": pairs(0.5)}, case="script: []", agents=["claude"])
+    assert table(folder, "matrix")[-1][1] == "✅ helps<br>long 100%, terse 75%"
+
+
+def test_a_finding_shows_the_arms_on_each_agent(folder):
+    experiment(folder, {"long": pairs(0)}, agents=["claude", "mine"])
+    arms = "long 100%, terse 75%, same cost"
+    assert table(folder, "findings")[-1][1] == f"✅ helps<br>claude: {arms}<br>mine: {arms}"
+
+
+def test_a_finding_whose_cases_are_skipped_says_so(folder):
+    assert table(folder.write({"cases/e.yaml": CASE + "skip: x"}), "findings")[-1][1] == "skipped"
+
+
+def test_results_open_with_a_count_in_which_only_a_pass_has_passed(folder):
+    flaky = "agents: {claude: {expected: flaky, passed: 5, trials: 10}}"
+    experiment(folder, {"long": pairs()})
+    folder.write({"cases/f.yaml": CASE + "agents: [claude]", "baselines/f.yaml": flaky})
+    table(folder, "results")
+    assert folder.read("README.md").split("\n\n")[1] == (
+        "**2 of 4 passed** (1 fail, 1 flaky). Other cells: 1 helps, 1 not recorded."
+    )
+
+
+def test_a_badge_and_a_cited_report_as_the_last_release_wrote_them_are_not_stale(tmp_path):
+    hypothesis = "It holds. https://example.com/1"
+    released = (
+        "\n\n| Case | mine |\n|:--|:-:|\n| [a](cases/a.yaml)<br>"
+        "<sub>It holds. https:\u200b//example.com/1</sub> | not measured |\n\n"
+    )
+    badge = Templates().render(
+        "tables/badge.svg.j2", label="flipwatch", message="not measured", colour="#6e7781"
+    )
+    files = {
+        "flipwatch.yaml": CONFIG + "badge: badge.svg",
+        "cases/a.yaml": f"{CASE}agents: [mine]\nhypothesis: {hypothesis}",
+        "README.md": markers("matrix", released),
+        "badge.svg": badge,
+    }
+    suite = Folder(tmp_path).load(files)
+    assert stale_problems(suite) == []
+    assert [path.name for path in refresh(suite)] == ["README.md", "badge.svg"]
 
 
 def test_a_named_table_in_another_file(folder):

@@ -9,8 +9,8 @@ from playwright.sync_api import expect, sync_playwright
 from flipwatch.engine.store import Run
 from flipwatch.model.errors import TrialError
 from flipwatch.model.report import CellResult, RunOptions, RunReport
-from flipwatch.model.transcript import Snapshot, Transcript
-from flipwatch.model.trial import Evidence, Trial
+from flipwatch.model.transcript import Snapshot, Transcript, Usage
+from flipwatch.model.trial import Evidence, TokenUse, Trial
 from flipwatch.releases.measurement import Measurement
 from flipwatch.releases.output import render_timeline
 from flipwatch.releases.sweep import Shift, Timeline, TimelineRow
@@ -77,6 +77,19 @@ def visit(browser):
     yield open_file
     context.close()
     assert faults == []
+
+
+def test_a_bar_for_each_turn_shows_where_the_cache_engaged(visit, tmp_path):
+    turns = [Usage(input=100), None, Usage(input=10, cache_read=90)]
+    whole = Usage(input=150, cache_read=90)
+    trial = Trial(case="a", agent="b", outcome="pass", usage=whole, usage_by_turn=turns)
+    cell = CellResult(case="a", agent="b", status="new", usage=TokenUse.of([trial]))
+    run = Run.create(tmp_path, RunOptions())
+    run.save_report(RunReport(cells=[cell]))
+    (tmp_path / "page.html").write_text(render_html(run, Templates()))
+    rows = visit(tmp_path / "page.html").locator(".tokens tbody tr")
+    expect(rows.locator("td:nth-child(7)")).to_have_text(["0%", "unknown", "90%", "38%"])
+    expect(rows.nth(2).locator("rect.cache_read")).to_have_attribute("width", "90")
 
 
 def test_it_opens_on_the_flip_with_its_history_and_agent_text_stays_text(visit, report):

@@ -16,6 +16,7 @@ from flipwatch.model.case import Case
 from flipwatch.model.config import TableSpec
 from flipwatch.report import figures
 from flipwatch.suite import Suite, SuiteCase
+from flipwatch.util.text import count
 
 COMMIT = r"\b(?=[0-9a-f]*\d)[0-9a-f]{7,40}\b"
 LINK = r"\[(?P<text>[^\[\]]+)\]\((?P<url>(?:https?://|\.{0,2}/)[^\s()<>|]+)\)"
@@ -133,7 +134,9 @@ def _cell(
 def _arms(record: Baseline | Interim | None, case: Case | None) -> str:
     if record and case and (arms := KINDS[record.kind].arms(record.figures, case)):
         # A probe's cost is its script's.
-        return figures.arms(arms, priced=not case.is_probe)
+        words = figures.arms(arms, priced=not case.is_probe)
+        is_settled = isinstance(record, Baseline)
+        return words if is_settled else f"{words}; {count(arms[-1].trials, 'pair')} so far"
     return ""
 
 

@@ -126,7 +126,7 @@ def survey(suite: Suite, interims: Interims | None = None) -> "Survey":
 
 def stale_problems(suite: Suite) -> list[Problem]:
     """Each table that is stale or has no place to go, and a stale badge."""
-    return survey(suite).problems
+    return Survey(suite, read_interims(suite.root), checking=True).run().problems
 
 
 def refresh(suite: Suite) -> list[Path]:
@@ -139,6 +139,8 @@ def refresh(suite: Suite) -> list[Path]:
 class Survey:
     suite: Suite
     interims: Interims
+    checking: bool = False
+    """Only then are there `problems` with stale tables, which take a second look to tell."""
     files: dict[Path, bytes] = field(default_factory=dict)
     """The new content of each file that is stale, or has the layout of the last release."""
     problems: list[Problem] = field(default_factory=list)
@@ -200,6 +202,7 @@ class Survey:
         text, stale = fill_blocks(file, blocks, lambda it: self._table(it, name, self.templates))
         for block in stale:
             self.files[path] = file.encode(text)
+        for block in stale if self.checking else []:
             if not _holds(file, block, self._table(block, name, self.former_templates)):
                 message = f"the table `{block.name}` is stale; {FIX}"
                 self.problems.append(Problem(message, name, block.line))

@@ -1,10 +1,11 @@
 """Tokens by class and by turn, as every form of a report shows them."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from flipwatch.model.report import CellResult
 from flipwatch.model.transcript import Usage
-from flipwatch.model.trial import TokenUse
+from flipwatch.model.trial import TokenUse, TurnUse
 from flipwatch.report import figures
 from flipwatch.util.text import count
 
@@ -61,15 +62,24 @@ def lines(use: TokenUse, most: int | None = None) -> list[Line]:
     # Means add up only if every trial took every turn.
     known = [turn.by_class for turn in turns if turn.by_class and turn.trials == turns[0].trials]
     adds_up = len(known) == len(turns)
-    if len(parts) < len(turns):
-        rest = Usage.sum(known[most:]) if adds_up else None
-        parts.append((count(len(turns) - len(parts), "more turn"), rest))
+    if later := turns[len(parts) :]:
+        parts.append((count(len(later), "more turn"), _mean_of_sum(later)))
     elsewhere = use.by_class - sum(known, Usage())
     # Rounding the means leaves up to a token for each turn.
     if turns and adds_up and max(number for _, number in elsewhere) > len(turns):
         parts.append(("subagents and other", elsewhere))
     parts.append(("all" if turns else "all (no turn is reported)", use.by_class))
     return [Line(label, usage, columns(usage, use.by_class)) for label, usage in parts]
+
+
+def _mean_of_sum(turns: list[TurnUse]) -> Usage | None:
+    """What these turns took together, in the trials that reached the first of them."""
+    totals: Counter[str] = Counter()
+    for turn in turns:
+        if turn.by_class is None:
+            return None
+        totals.update({name: number * turn.trials for name, number in turn.by_class})
+    return Usage(**{name: round(total / turns[0].trials) for name, total in totals.items()})
 
 
 def by_turn(use: TokenUse, most: int = 6) -> str:

@@ -28,7 +28,7 @@ LONGEST_TEXT = 8_000
 TEXT_OF_A_TRIAL = 60_000
 LONGEST_DIFF = 30_000
 MOST_ITEMS = 300
-MOST_TURNS = 100
+MOST_MEAN_TURNS = 12
 
 
 def render_html(run: Run, templates: Templates) -> str:
@@ -100,7 +100,9 @@ def cell_data(cell: CellResult, trials: list[tuple[int, Trial]]) -> dict[str, An
         "figures": summary.figure_columns(cell) if cell.trials and not cell.is_fact else None,
         "roles": summary.role_rows(cell),
         "experiment": _experiment(cell),
-        "tokens": [[arm, _token_lines(use)] for arm, use in tokens.uses_of(cell).items()],
+        "tokens": [
+            [arm, _token_lines(use, MOST_MEAN_TURNS)] for arm, use in tokens.uses_of(cell).items()
+        ],
         "trials": [
             {
                 "number": number,
@@ -144,10 +146,10 @@ def _difference(name: str, estimate: Estimate | None) -> str:
     return signed(estimate.difference) + interval
 
 
-def _token_lines(use: TokenUse | None) -> list[dict[str, Any]]:
+def _token_lines(use: TokenUse | None, most: int) -> list[dict[str, Any]]:
     return [
         {"label": it.label, "columns": it.columns, "counts": it.usage and it.usage.model_dump()}
-        for it in (tokens.lines(use, MOST_TURNS) if use else [])
+        for it in (tokens.lines(use, most) if use else [])
     ]
 
 
@@ -163,7 +165,7 @@ def trial_data(trial: Trial, evidence: Evidence | None) -> dict[str, Any]:
         "folder": trial.evidence,
         "error": str(trial.error) if trial.error else None,
         "figures": _words(trial.figures),
-        "tokens": _token_lines(TokenUse.of([trial])),
+        "tokens": _token_lines(TokenUse.of([trial]), MOST_ITEMS),
         "notes": trial.notes,
         "grades": [[each.outcome, each.grader, clip(each.reason)] for each in trial.grades],
     }

@@ -28,6 +28,7 @@ from flipwatch.suite.yaml_data import Document, parse_yaml
 from flipwatch.suite.yaml_models import validate
 from flipwatch.util.files import editing, escapes, replace_files
 from flipwatch.util.git import git
+from flipwatch.util.records import parse_record
 from flipwatch.util.text import TextFile, read_file, read_text, with_newlines
 
 FOLDER = "baselines"
@@ -75,12 +76,15 @@ def read_baselines(root: Path) -> list[StoredBaselines]:
 def read_interims(root: Path) -> dict[CellKey, Interim]:
     if not os.path.lexists(root / INTERIMS):
         return {}
-    document = read_inside(root, INTERIMS, BASELINE_FORMAT)
-    stored = validate(document, InterimFile)
-    if stored is None or document.problems:
-        raise UsageError(*document.problems)
-    cases = stored.cases.items()
-    return {(case, agent): each for case, agents in cases for agent, each in agents.items()}
+    if escapes(root, INTERIMS):
+        raise UsageError(Problem("is a link that leads out of the suite's folder", INTERIMS))
+    try:
+        cases = parse_record(read_text(root / INTERIMS, INTERIMS), InterimFile, INTERIMS).cases
+    except UsageError as error:
+        fix = "it holds no verdict, so you may delete it"
+        problems = (replace(each, message=f"{each.message}; {fix}") for each in error.problems)
+        raise UsageError(*problems) from None
+    return {(case, agent): it for case, agents in cases.items() for agent, it in agents.items()}
 
 
 def interims_file(interims: Mapping[CellKey, Interim]) -> bytes | None:
