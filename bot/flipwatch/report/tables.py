@@ -200,7 +200,7 @@ class Survey:
         ]:
             raise UsageError(*unknown)
         text, stale = fill_blocks(file, blocks, lambda it: self._table(it, name, self.templates))
-        for block in stale:
+        if stale:
             self.files[path] = file.encode(text)
         for block in stale if self.checking else []:
             if not _holds(file, block, self._table(block, name, self.former_templates)):
