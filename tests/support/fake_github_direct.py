@@ -58,6 +58,9 @@ class MemoryRemote(Remote):
             del self.branches[branch]
 
     def git(self, *args):
+        if args[0] == "diff-tree":
+            old, new = (self._commits[name].splitlines()[0] for name in args[-2:])
+            return "" if old == new else "baselines/a.yaml\0"
         assert args[:2] == ("cat-file", "commit")
         return self._commits[args[2]]
 
