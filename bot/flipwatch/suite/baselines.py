@@ -1,5 +1,7 @@
 """Read and write the files under baselines/."""
 
+import json
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -13,6 +15,8 @@ from flipwatch.model.baseline import (
     KINDS,
     Baseline,
     BaselineFile,
+    Interim,
+    InterimFile,
     Kind,
     kind_of_id,
 )
@@ -24,9 +28,12 @@ from flipwatch.suite.yaml_data import Document, parse_yaml
 from flipwatch.suite.yaml_models import validate
 from flipwatch.util.files import editing, escapes, replace_files
 from flipwatch.util.git import git
+from flipwatch.util.records import parse_record
 from flipwatch.util.text import TextFile, read_file, read_text, with_newlines
 
 FOLDER = "baselines"
+# Not YAML, so that nothing takes it for the baselines of a case.
+INTERIMS = f"{FOLDER}/interim.json"
 Cells = Mapping[tuple[str, str], Baseline]
 
 
@@ -64,6 +71,29 @@ def read_baselines(root: Path) -> list[StoredBaselines]:
         if (other := first.setdefault(_id(path), path)) != path:
             document.report((), f"{other} holds the same case's baselines; keep one of them")
     return files
+
+
+def read_interims(root: Path) -> dict[CellKey, Interim]:
+    if not os.path.lexists(root / INTERIMS):
+        return {}
+    if escapes(root, INTERIMS):
+        raise UsageError(Problem("is a link that leads out of the suite's folder", INTERIMS))
+    try:
+        cases = parse_record(read_text(root / INTERIMS, INTERIMS), InterimFile, INTERIMS).cases
+    except UsageError as error:
+        fix = "it holds no verdict, so you may delete it"
+        problems = (replace(each, message=f"{each.message}; {fix}") for each in error.problems)
+        raise UsageError(*problems) from None
+    return {(case, agent): it for case, agents in cases.items() for agent, it in agents.items()}
+
+
+def interims_file(interims: Mapping[CellKey, Interim]) -> bytes | None:
+    """None where there is nothing to keep."""
+    cases: dict[str, dict[str, object]] = {}
+    for (case, agent), interim in sorted(interims.items()):
+        cases.setdefault(case, {})[agent] = interim.model_dump(mode="json", exclude_none=True)
+    data = {"format": BASELINE_FORMAT, "cases": cases}
+    return f"{json.dumps(data, indent=2, ensure_ascii=False)}\n".encode() if cases else None
 
 
 def _stored(path: str, document: Document) -> StoredBaselines:

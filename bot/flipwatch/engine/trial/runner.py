@@ -156,6 +156,7 @@ class TrialRunner:
         fresh = trial.model_copy(update={"outcome": "error", "grades": [], "error": None})
         case, meter = spec.case, Meter()
         meter.judge += [trial.judge] if trial.judge else []
+        fresh = fresh.with_usage_of(evidence)
         try:
             directory = case.options.directory
             with self.sandboxes.restore(case.setup, folder, directory=directory) as sandbox:
@@ -279,6 +280,7 @@ def _empty_folder(folder: Path) -> None:
 
 def _take_details(trial: Trial, evidence: Evidence) -> None:
     transcripts = evidence.transcripts
+    trial.usage, trial.usage_by_turn = evidence.usage, evidence.usage_by_turn
     trial.model = next((each.model for each in transcripts if each.model), None)
     notes = [note for each in transcripts for note in each.notes] + evidence.aftermath.notes
     trial.notes = list(dict.fromkeys(notes))
