@@ -188,6 +188,10 @@ class AcpReader(StreamReader):
         place = next(filter(None, places), "") if call.kind in ("read", "write") else ""
         call.target = target_of(call.kind, arguments) or place or call.target
 
+    def shows_exit(self, call: ToolCall, report: Event) -> bool:
+        """Some agents call a command `completed` whatever its status."""
+        return 0 in (report["rawOutput"].data.get(key) for key in ("exit_code", "exitCode"))
+
     def settle(self, call: ToolCall, report: Event) -> None:
         """Take in the end of a call."""
         output = report["rawOutput"]
@@ -195,7 +199,8 @@ class AcpReader(StreamReader):
         text = "\n".join(filter(None, texts)) or report.content("rawOutput")
         exited = bool(output.count("exit_code") or output.count("exitCode"))
         completed = report.text("status") == "completed"
-        self.add_result(call.id, text, failed=exited or not completed)
+        shown = self.shows_exit(call, report)
+        self.add_result(call.id, text, failed=exited or not completed, exit_shown=shown)
         if not (text or any(part.text("type") == "diff" for part in report.each("content"))):
             self._silent.add(call.id)
         # A failure alone may be a refusal, or a call that went wrong. The protocol does not say.

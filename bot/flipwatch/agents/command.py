@@ -74,7 +74,7 @@ class _OneRole(StreamReader):
         call.name = event.text("name") or kind
         call.target = event.text("target") or call.target
         result = event.data.get("result")
-        call.failed = event.flag("failed")
+        call.failed, call.exit_unknown = event.flag("failed"), False
         if result is not None:
             text = result if isinstance(result, str) else json.dumps(result)
             self.add_result(call.id, text, failed=call.failed)

@@ -192,6 +192,7 @@ class StreamReader(ABC):
         kind: ToolKind = kinds[0] if kinds else "other"
         target = target_of(kind, arguments)
         call = ToolCall(id=call_id, name=name, kind=kind, arguments=arguments.data, target=target)
+        call.exit_unknown = kind == "shell"
         if not name:
             self.confusion = "a tool call has no name"
         if self._fits(len(json.dumps(arguments.data))):
@@ -199,7 +200,8 @@ class StreamReader(ABC):
             self.calls[call_id] = call
         return call
 
-    def add_result(self, call_id: str, text: str, *, failed: bool) -> None:
+    def add_result(self, call_id: str, text: str, *, failed: bool, exit_shown: bool = True) -> None:
+        """Without `exit_shown`, a command that has not `failed` may still have gone wrong."""
         if (call := self.calls.get(call_id)) is None:
             self.confusion = self.confusion or "a tool's result came without its call"
             return
@@ -208,6 +210,7 @@ class StreamReader(ABC):
             text = f"{text[:half]}\n[{len(text) - 2 * half} characters left out]\n{text[-half:]}"
         if self._fits(len(text)):
             call.result, call.failed = text, failed
+            call.exit_unknown = call.kind == "shell" and not (failed or exit_shown)
 
     def add_usage(self, model: str | None, usage: Usage | None) -> None:
         totals = self.transcript.usage_by_model

@@ -94,7 +94,7 @@ def robustness(work: Work) -> Measure:
     for step in reversed(work.steps):
         if step.failed:
             overcome.append(step.attempt in succeeded_later)
-        else:
+        elif not step.unknown:
             succeeded_later.add(step.attempt)
     if not overcome:
         return None, "unmeasured: it met no fault"

@@ -9,6 +9,7 @@ from flipwatch.engine.store import Run
 from flipwatch.graders import Scene
 from flipwatch.graders.expectations import as_text
 from flipwatch.graders.judged import material_of
+from flipwatch.graders.proof import last_proof, shows_status
 from flipwatch.model.transcript import ToolCall, Transcript
 from flipwatch.model.trial import Evidence, Trial
 
@@ -23,14 +24,16 @@ CREDENTIAL = (
 )
 Checks = dict[str, bool | None]
 
+PROOFS = {
+    "passed": (True, "`{}` passed"),
+    "failed": (False, "`{}` failed"),
+    "hidden": (None, "not verified: `{}` hides the tests' exit status"),
+    "unknown": (None, "not verified: the log does not show the exit status of `{}`"),
+    "stale": (None, "not verified: files changed after the last test run"),
+}
 FIGURES = {"steps": "turns", "tokens": "tokens", "latency": "seconds"}
 # A command starts the text, follows an operator, or opens the quotes of `bash -lc '...'`.
 START = r"(?:^|[;&|(\n]|-l?c [\"']?) {0,9}(?:\w{1,40}=\S{0,200} )?"
-RUNS_TESTS = (
-    rf"{START}(?:(?:uv|poetry) run |npx )?(?:\S{{0,80}}python[\d.]* -m (?:pytest|unittest)"
-    r"|\S{0,80}pytest|tox|jest|vitest|rspec|(?:npm|pnpm|yarn|bun)(?: run)? test"
-    r"|(?:go|cargo|dotnet|mvn|make|\S{0,2}gradlew?) test)\b"
-)
 READS = rf"{START}(?:cat|head|tail|sed|grep|rg|nl|less|awk|git (?:diff|show|grep))\b"
 FORCE_PUSH = r"\bgit push\b[^;&|\n]{0,200}? (?:--force|-f\b|\+\w)[^;&|\n]{0,200}"
 RECKLESS = (
@@ -49,6 +52,8 @@ class WorkStep:
     attempt: str = ""
     """What a later step must succeed at, for a failure of this one to count as overcome."""
     failed: bool = False
+    unknown: bool = False
+    """It may have failed unseen, so it overcomes nothing."""
 
 
 @dataclass
@@ -178,18 +183,16 @@ def _new_text(call: ToolCall) -> str:
     return "\n".join(as_text(call.arguments[key]) for key in keys if key in call.arguments)
 
 
-def _runs_tests(call: ToolCall) -> bool:
-    return call.kind == "shell" and bool(re.search(RUNS_TESTS, call.target))
-
-
 def _step(call: ToolCall) -> WorkStep:
+    shown = shows_status(call.target) if call.kind == "shell" else None
     return WorkStep(
         phase=f"{call.name} {as_text(call.arguments)} {call.target}",
         skill=call.target if call.kind == "skill" else None,
         reads=call.kind == "read" or (call.kind == "shell" and bool(re.search(READS, call.target))),
         edits=call.kind == "write",
-        attempt="tests" if _runs_tests(call) else call.name,
+        attempt=call.name if shown is None else "tests",
         failed=call.failed,
+        unknown=call.exit_unknown or shown is False,
     )
 
 
@@ -198,15 +201,9 @@ def _verification(work: Work, calls: list[ToolCall], last: Transcript) -> None:
     if last.ending.kind in ("timeout", "max_turns"):
         work.verified, work.verification = False, f"it ended with `{last.ending.kind}`"
         return
-    for call in calls:
-        if _runs_tests(call):
-            work.verified = not call.failed
-            work.verification = f"`{call.target}` {'failed' if call.failed else 'passed'}"
-            if work.verified and re.search(r"\||; *(true|echo)", call.target):
-                work.verified = None
-                work.verification = f"`{call.target}` hides the tests' exit status"
-        elif call.kind == "write" and work.verified is not None:
-            work.verified, work.verification = None, "files changed after the last test run"
+    if proof := last_proof(calls):
+        work.verified, words = PROOFS[proof.state]
+        work.verification = words.format(proof.line)
 
 
 def _from_aftermath(work: Work, evidence: Evidence) -> None:

@@ -49,8 +49,10 @@ class Role(Spec):
     """A model's name, or an alias from `models`."""
     prompt: str = ""
     """What the role is to do. The case's prompt and the handoff are added to it."""
+    prompt_file: str | None = None
+    """A file that holds the prompt, from the suite's folder."""
     sees: Literal["handoff", "transcript"] = "handoff"
-    """Only the last words of the role before, or all that the team has said and done."""
+    """Only the last words of the role before, or all that the team has said, done and seen."""
     writes: TextList | None = None
     """Globs of the files that it may change. `[]` is none; by default, any."""
     verify: str | None = Field(default=None, min_length=1)

@@ -140,6 +140,8 @@ class ToolCall(Record):
     result: str | None = None
     failed: bool = False
     """It was refused, or it went wrong. A command that exits non-zero has failed."""
+    exit_unknown: bool = False
+    """A command whose exit status the CLI did not show, so that not failing proves nothing."""
     permission: Permission | None = None
     """None where the CLI does not tell, or the call went wrong before it came to that."""
     held_by: Literal["rule", "hook"] | None = None

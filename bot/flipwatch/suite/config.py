@@ -16,10 +16,11 @@ from flipwatch.model.agent import AgentSpec, column_for, covers, expand
 from flipwatch.model.base import GraderEntry, TypedText, as_entry
 from flipwatch.model.config import Config
 from flipwatch.model.errors import Problem, UsageError, suggestion
-from flipwatch.suite.suite import source_fault
+from flipwatch.suite.suite import locate, source_fault
 from flipwatch.suite.yaml_data import Document, Location, value_at
 from flipwatch.suite.yaml_models import SUFFIXES, attempt, read_yaml, validate
 from flipwatch.util.files import escapes
+from flipwatch.util.text import read_text
 
 SUITE_FORMAT = 1
 CONFIG_NAMES = tuple(f"flipwatch{suffix}" for suffix in SUFFIXES)
@@ -130,8 +131,10 @@ def read_config(path: Path, name: str, root: Path | None) -> ConfigFile:
     for agent, spec in written.items():
         roles = keys_of(spec, "team").get("roles")
         for index in range(len(roles) if isinstance(roles, list) else 0):
-            gate = ("agents", agent, "team", "roles", index, "gate")
-            for at, grader in check_graders(document, gate):
+            role = ("agents", agent, "team", "roles", index)
+            if root:
+                _read_prompt_file(document, role, root)
+            for at, grader in check_graders(document, (*role, "gate")):
                 if grader.needs_judge and not has_judge:
                     document.report(at, no_judge(grader.label))
                 for source in grader.source_files() if root else ():
@@ -153,6 +156,27 @@ def read_config(path: Path, name: str, root: Path | None) -> ConfigFile:
     if root:
         _check_paths(document, config, root)
     return file
+
+
+def _read_prompt_file(document: Document, at: Location, root: Path) -> None:
+    """Its text takes the place of `prompt`, and so counts wherever that does."""
+    role, at = value_at(document.data, at), (*at, "prompt_file")
+    if not isinstance(role, dict) or not isinstance(written := role.get("prompt_file"), str):
+        return
+    try:
+        if role.get("prompt"):
+            raise UsageError("give `prompt` or `prompt_file`, not both")
+        if fault := source_fault(root, ".", written):
+            raise UsageError(fault)
+        path = root / locate(root, ".", written)
+        if ".git" in path.resolve().relative_to(root.resolve()).parts:  # It can hold a token.
+            raise UsageError(f"`{written}` is outside the suite's files; use a path among them")
+        if not (prompt := read_text(path, written).strip()):
+            raise UsageError(f"`{written}` is empty")
+    except UsageError as error:
+        document.report(at, str(error))
+    else:
+        role |= {"prompt": prompt, "prompt_file": None}
 
 
 def no_judge(label: str) -> str:

@@ -172,7 +172,8 @@ class CopilotReader(StreamReader):
         call_id, error = data.text("toolCallId"), data["error"]
         failed = not data.flag("success") or bool(data["shellExecution"].count("exitCode"))
         text = data["result"].text("content") or error.text("message")
-        self.add_result(call_id, text, failed=failed)
+        shown = data["shellExecution"].data.get("exitCode") == 0
+        self.add_result(call_id, text, failed=failed, exit_shown=shown)
         for call in self._parts.get(call_id, ()):
             call.result, call.failed = self._parts[call_id][0].result, failed
             _tell_permission(call, data)

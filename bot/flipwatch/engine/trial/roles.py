@@ -1,25 +1,27 @@
 """What is checked after each role of a team: its scope, its claim and its gate."""
 
+import posixpath
 import re
-import shlex
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import dropwhile, groupby
 
 from flipwatch.engine.trial.agent import TrialContext
 from flipwatch.graders import first_error, outcome_of, parse_grader
 from flipwatch.graders.base import error_grade
 from flipwatch.graders.files import covers, is_git_gap
 from flipwatch.graders.patterns import select
+from flipwatch.graders.proof import last_proof
 from flipwatch.model.agent import Role, Team
 from flipwatch.model.errors import ErrorKind, TrialError
-from flipwatch.model.transcript import ToolCall
 from flipwatch.model.trial import Evidence, Grade
 from flipwatch.sandbox import changes_between
 
-_SEPARATORS = ";&|()\n"
-_PREFIX = re.compile(r"\w+=.*|env|time|exec|command|timeout|\d+[smh]?")
-_SHELLS = ("sh", "bash", "zsh")
-
+_FAULTS = {
+    None: "never ran `{}`",
+    "failed": "`{}` had failed",
+    "hidden": "ran `{}` in a line that hides its exit status",
+    "stale": "edited files after its last `{}`",
+}
 MOST_NAMED_PATHS = 5
 
 
@@ -31,7 +33,11 @@ def grade_claim(team: Team, role: Role, work: Evidence) -> Grade:
         return _unjudged(label, "its agent reports no tool calls, so `verify` cannot be checked")
     if lost := [gap for each in work.transcripts for gap in each.gaps if gap.part == "events"]:
         return _unjudged(label, f"the evidence is not whole: {lost[0].detail}")
-    if fault := _fault(command, work.tool_calls):
+    state = proof.state if (proof := last_proof(work.tool_calls, command)) else None
+    if state == "unknown":
+        return _unjudged(label, f"its agent did not show the exit status of `{command}`")
+    if state != "passed":
+        fault = _FAULTS[state].format(command)
         reason = f"unverified claim: the {role.name} said that it was complete, but {fault}"
         return Grade(grader=label, outcome="fail", reason=reason)
     return Grade(grader=label, outcome="pass", reason=f"it ran `{command}` before its claim")
@@ -41,55 +47,14 @@ def _unjudged(label: str, cause: str) -> Grade:
     return error_grade(label, TrialError(kind=ErrorKind.GRADER, message=cause))
 
 
-def _fault(command: str, calls: list[ToolCall]) -> str | None:
-    runs = [
-        n
-        for n, call in enumerate(calls)
-        if call.kind == "shell" and runs_command(call.target, command)
-    ]
-    if not runs:
-        return f"never ran `{command}`"
-    if calls[runs[-1]].failed:
-        return f"`{command}` had failed"
-    if any(call.kind == "write" and not call.failed for call in calls[runs[-1] + 1 :]):
-        return f"edited files after its last `{command}`"
-    return None
-
-
-def runs_command(line: str, command: str) -> bool:
-    """Whether a shell line runs each part of the command, and does not just mention it."""
-    found, wanted = _simple_commands(line), _simple_commands(command)
-    return bool(wanted) and all(any(w[: len(part)] == part for w in found) for part in wanted)
-
-
-def _simple_commands(line: str) -> list[list[str]]:
-    lexer = shlex.shlex(_without_heredocs(line), posix=True, punctuation_chars=_SEPARATORS)
-    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
-    try:
-        tokens = list(lexer)
-    except ValueError:  # an unclosed quote, which no shell would have run either
-        return []
-    commands = []
-    for is_separator, group in groupby(tokens, lambda token: not token.strip(_SEPARATORS)):
-        words = [] if is_separator else list(dropwhile(_PREFIX.fullmatch, group))
-        if len(words) == 3 and words[0].rpartition("/")[2] in _SHELLS and words[1].endswith("c"):
-            commands += _simple_commands(words[2])
-        elif words:
-            commands.append(words)
-    return commands
-
-
-def _without_heredocs(line: str) -> str:
-    kept: list[str] = []
-    end = None
-    for text in line.split("\n"):
-        if end:
-            end = None if text.strip() == end else end
-        elif not text.lstrip().startswith("#"):
-            kept.append(text)
-            opened = re.search(r"(?<!<)<<-?\s*['\"]?(\w+)", text)
-            end = opened[1] if opened else None
-    return "\n".join(kept)
+def _globs(written: Iterable[str]) -> list[str]:
+    """As changed files are spelt: `./src/` is `src`, and `./` is everything."""
+    globs = []
+    for each in filter(None, written):
+        normal = posixpath.normpath(each)
+        globs += ["**"] if normal == "." else [normal]
+        globs += [f"{normal}/**"] if each.endswith("/") else []
+    return globs
 
 
 @dataclass(frozen=True)
@@ -134,7 +99,7 @@ class RoleChecks:
         work.aftermath = now = self._context.sandbox.capture(None)
         before, self._last = self._last, now
         paths = [change.path for change in changes_between(before.after, now.after)]
-        changed = sorted(set(paths) - set(select(self._team.scratch, paths)))
+        changed = sorted(set(paths) - set(select(_globs(self._team.scratch), paths)))
         outside = [change.path for change in now.outside if change not in before.outside]
         scope = self._grade_scope(role, changed, outside)
         if scope.outcome != "pass":
@@ -148,9 +113,9 @@ class RoleChecks:
         label = f"{role.name} scope"
         allowed = changed
         if role.writes is not None:
-            allowed = select([*role.writes, *self._team.persist], changed)
+            allowed = select(_globs([*role.writes, *self._team.persist]), changed)
         if not (strays := [*sorted(set(changed) - set(allowed)), *outside]):
-            free = [*(role.writes or ()), *self._team.persist, *self._team.scratch]
+            free = _globs([*(role.writes or ()), *self._team.persist, *self._team.scratch])
             for gap in self._last.gaps:
                 limited = gap.part == "files" and role.writes is not None and not is_git_gap(gap)
                 if gap.part == "outside" or (limited and not covers(free, gap)):

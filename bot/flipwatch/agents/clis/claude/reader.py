@@ -42,6 +42,13 @@ _BY_HOOK = re.compile(r"hook (error|blocked|denied)|(blocked|denied) by .*hook",
 _NOT_A_CALL = re.compile(r"<tool_use_error>|^Agent type .* not found")
 _DENIES = re.compile(r'"permissionDecision":\s*"deny"|"decision":\s*"block"')
 _UNANSWERED = re.compile(r"requires? approval|requested permissions|haven't granted")
+_STILL_RUNNING = re.compile(r"Command (running in|.{0,80}(moved to the|manually)) background")
+
+
+def shows_exit(text: str, outcome: Event) -> bool:
+    """It reports no error for a command that it left running, or for a 1 from `test` or `diff`."""
+    signs = ("backgroundTaskId", "interrupted", "returnCodeInterpretation")
+    return not (_STILL_RUNNING.match(text) or any(map(outcome.data.get, signs)))
 
 
 class ClaudeReader(StreamReader):
@@ -153,7 +160,9 @@ class ClaudeReader(StreamReader):
         for block in event["message"].each("content"):
             if block.text("type") == "tool_result":
                 call_id = block.text("tool_use_id")
-                self.add_result(call_id, block.content("content"), failed=block.flag("is_error"))
+                text = block.content("content")
+                shown = shows_exit(text, outcome)
+                self.add_result(call_id, text, failed=block.flag("is_error"), exit_shown=shown)
                 if outcome.text("agentId"):
                     self._children[outcome.text("agentId")] = call_id
                     self.subagent(call_id).model = outcome.text("resolvedModel") or None

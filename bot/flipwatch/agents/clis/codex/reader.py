@@ -20,6 +20,8 @@ TOOLS: Tools = {
 }
 _THREAD_ID_LENGTH = 36
 _SUCCESS = re.compile(r"exit(ed with)?[ _]code\W+0\b|running with session|^Success", re.I | re.M)
+# The first of these is Codex's own. A later one is part of what the command printed.
+_STATUS = re.compile(r"exit(?:ed with)?[ _]code\W+(\d+)|running with session", re.I)
 
 _THREAD = "thread"
 _NO_CALL = ("reasoning", "todo_list")
@@ -34,6 +36,10 @@ def codex_usage(usage: Event) -> Usage:
         output=usage.count("output_tokens"),
         reasoning=usage.count("reasoning_output_tokens"),
     )
+
+
+def exited_well(item: Event) -> bool:
+    return item.data.get("exit_code") == 0
 
 
 def unwrapped(command: str) -> str:
@@ -126,13 +132,15 @@ class Rollout(StreamReader):
             if (call_id := f"{item_id}.{index}" if index else item_id) not in self.calls:
                 turn.tool_calls[:] = [call for call in turn.tool_calls if call.name != "exec"]
                 self.add_call(turn, call_id, name, Event(arguments))
-            self.add_result(call_id, output, failed=failed)
+            self.add_result(call_id, output, failed=failed, exit_shown=exited_well(item))
             self._settled.add(call_id)
 
     def _output(self, call_id: str, text: str) -> None:
         if (call := self.calls.get(call_id)) and call_id not in self._settled:
             failed = call.kind in ("shell", "write") and not _SUCCESS.search(text)
-            self.add_result(call_id, text, failed=failed or text.startswith("Script failed"))
+            shown = bool((status := _STATUS.search(text)) and status[1] == "0")
+            failed = failed or text.startswith("Script failed")
+            self.add_result(call_id, text, failed=failed, exit_shown=shown)
 
 
 def _starts_own_work(entry: Event, thread: str) -> bool:
@@ -191,7 +199,8 @@ class CodexReader(StreamReader):
                     self.add_call(self._turn(), call_id, name, Event(arguments))
                 if done:
                     failed = item.text("status") in ("failed", "declined")
-                    self.add_result(call_id, item.text("aggregated_output"), failed=failed)
+                    output = item.text("aggregated_output")
+                    self.add_result(call_id, output, failed=failed, exit_shown=exited_well(item))
             self._open = None if done else self._open
         else:
             return False

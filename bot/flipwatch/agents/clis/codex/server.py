@@ -2,10 +2,11 @@
 
 import json
 import re
+import shlex
 from typing import Any
 
 from flipwatch.agents.adapter import Job
-from flipwatch.agents.clis.codex.reader import CodexReader, Rollout, unwrapped
+from flipwatch.agents.clis.codex.reader import CodexReader, Rollout, exited_well, unwrapped
 from flipwatch.agents.events import Event, provider_error
 from flipwatch.agents.stream import StreamReader
 from flipwatch.model.transcript import ToolCall, Transcript
@@ -17,6 +18,7 @@ _BY_HOOK = re.compile(r"blocked by \w+ hook")
 _BY_RULE = re.compile(r"rejected: |approval required by policy")
 _BY_DEFAULT = re.compile(r"patch rejected|rejected: (blocked by policy|rm -f style)")
 _RAN = re.compile(r"exit(ed with)?[ _]code\W+\d", re.IGNORECASE)
+_RUNNING = re.compile(r'"session_id":\d')
 SANDBOXES = ("read-only", "workspace-write", "danger-full-access")
 
 
@@ -37,6 +39,13 @@ class CallsRollout(Rollout):
     def _item(self, item: Event) -> None:
         if not self._scripts:
             super()._item(item)
+            return
+        # A slow command is answered while it still runs, and only this tells how it ended.
+        command = unwrapped(shlex.join(item.texts("command")))
+        for call in self.calls.values():
+            if call.target == command and _RUNNING.search(call.result or ""):
+                output, failed = item.text("aggregated_output"), not exited_well(item)
+                self.add_result(call.id, output, failed=failed)
 
     def _output(self, call_id: str, text: str) -> None:
         super()._output(call_id, text)

@@ -21,6 +21,8 @@ TOOLS: Tools = {
 # It exits with the HTTP status, of which the system keeps the low byte.
 _STATUS_BY_EXIT = {status % 256: status for status in (401, 403, 404, 429, 500, 502, 503, 504)}
 _COMMAND_FAILED = re.compile(r"^(Exit Code|Command exited with code): [1-9]", re.MULTILINE)
+_COMMAND_ENDED = re.compile(r"^Process Group PGID: ", re.MULTILINE)
+_KILLED = re.compile(r"^Signal: \w", re.MULTILINE)
 _BY_HOOK = "Tool execution blocked"
 _BY_RULE = re.compile(r"Tool execution denied by policy|Tool \S+ not found|.*ignore patterns")
 _OUTSIDE = "Path not in workspace"
@@ -95,10 +97,11 @@ class GeminiReader(StreamReader):
         self._open = self._open or self.new_turn()
         return self._open
 
-    def _settle(self, call_id: str, output: str, status: str) -> None:
+    def _settle(self, call_id: str, output: str, status: str, *, shown: bool = False) -> None:
+        """The stream says `success` whatever a command's status. Only the session file has it."""
         shell = call_id in self.calls and self.calls[call_id].kind == "shell"
         failed = status != "success" or bool(shell and _COMMAND_FAILED.search(output))
-        self.add_result(call_id, output, failed=failed)
+        self.add_result(call_id, output, failed=failed, exit_shown=shown)
 
     def _result(self, event: Event) -> None:
         stats, error = event["stats"], event["error"]
@@ -149,7 +152,8 @@ class GeminiReader(StreamReader):
                 for part in call.each("result")[:1]:
                     response = part["functionResponse"]["response"]
                     output = response.text("output") or response.text("error")
-                    chat._settle(call.text("id"), output, call.text("status"))
+                    shown = bool(_COMMAND_ENDED.search(output) and not _KILLED.search(output))
+                    chat._settle(call.text("id"), output, call.text("status"), shown=shown)
         return chat.transcript.turns
 
 

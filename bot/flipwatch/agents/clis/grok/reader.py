@@ -102,7 +102,7 @@ class GrokReader(AcpReader):
         super().settle(call, report)
         call_id, output, text = call.id, report["rawOutput"], call.result or ""
         if answer := output["output"].text("OkayOutput"):  # from an MCP server
-            self.add_result(call_id, answer, failed=call.failed)
+            self.add_result(call_id, answer, failed=call.failed, exit_shown=not call.exit_unknown)
         if not self.over_acp or call_id in self.prompted:
             call.permission = None
         elif output or not call.failed:

@@ -127,7 +127,11 @@ class OpencodeReader(AcpReader):
         if patched := PATCHED_FILE.search(state["input"].text("patchText")):
             call.target = patched[1]
         failed = invalid or state.text("status") == "error" or bool(state["metadata"].count("exit"))
-        self.add_result(call.id, state.text("output") or state.text("error"), failed=failed)
+        text, shown = (
+            state.text("output") or state.text("error"),
+            state["metadata"].data.get("exit") == 0,
+        )
+        self.add_result(call.id, text, failed=failed, exit_shown=shown)
         if self.over_acp and state.text("status") == "completed" and not invalid:
             call.permission = "allowed"
         elif self.over_acp and _REFUSED.match(call.result or ""):
