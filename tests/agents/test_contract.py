@@ -105,6 +105,11 @@ def test_a_probe_with_a_child_and_a_follow_up(cli, tmp_path, monkeypatch):
         assert KEY not in (bench.box.cwd / "env.txt").read_text()
         assert (bench.box.home / "hooked").exists() == bool(CLIS[cli].layout.hook_files)
         assert bench.agent.version == PINNED[cli]
+        if CLIS[cli].saved_sessions:
+            cwd, saved = saved_session(cli, bench.box.home)
+            assert (cwd, saved.prompt) == (bench.box.cwd, "--first 'prompt'\n\nSecond prompt")
+            assert [c.summary for c in saved.tool_calls] == [c.summary for c in first.tool_calls]
+            assert (saved.final_text, saved.usage) == ("Again.", first.usage + second.usage)
 
     opening = json.dumps(next(request.body for request in early if request.sender == "main"))
     for mark in ("--first 'prompt'", "RULES-MARK", "INSTRUCTIONS-MARK", "skill-mark"):
@@ -113,6 +118,7 @@ def test_a_probe_with_a_child_and_a_follow_up(cli, tmp_path, monkeypatch):
     shell, write, spawn, in_child = [call for call in first.tool_calls if call.kind != "other"]
     assert (shell.kind, shell.target, shell.failed) == ("shell", script[0]["shell"], True)
     assert "it ran" in shell.result
+    assert (in_child.failed, in_child.exit_unknown) == (False, False)
     assert (write.kind, write.target.split("/")[-1], write.failed) == ("write", "note.txt", False)
     assert (spawn.kind, spawn.target[:8], in_child.target) == ("spawn", "Help me.", "echo child")
 

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flipwatch.agents.clis import CLIS
-from flipwatch.agents.events import is_same_model, provider_error
+from flipwatch.agents.clis.codex.server import CallsRollout
+from flipwatch.agents.events import Event, is_same_model, provider_error
 from flipwatch.agents.logs import read_log
 from flipwatch.agents.stream import MOST_UNKNOWN_EVENTS, stream_ending
 from flipwatch.model.errors import UsageError
@@ -182,3 +183,16 @@ def test_a_log_with_a_garbled_line_is_not_judged(cli, tmp_path):
     first, *rest = lines_of(cli)
     (tmp_path / "log").write_text("\n".join([first, '{"type": "too', *rest]))
     assert "not JSON" in read_log(tmp_path / "log").ending.error.message
+
+
+@pytest.mark.parametrize("code", [0, 1])
+def test_a_slow_command_of_codex_takes_the_status_that_comes_later(code):
+    call = {"type": "custom_tool_call", "call_id": "c", "name": "exec"}
+    call["input"] = 'text(await tools.exec_command({"cmd": "make test"}))'
+    running = {"type": "custom_tool_call_output", "call_id": "c", "output": '{"session_id":7}'}
+    item = {"type": "CommandExecution", "command": ["sh", "-lc", "make test"], "exit_code": code}
+    rollout = CallsRollout("thread")
+    for payload in (call, running):
+        rollout.read(Event({"type": "response_item", "payload": payload}))
+    rollout.read(Event({"type": "event_msg", "payload": {"type": "item_completed", "item": item}}))
+    assert (rollout.calls["c"].failed, rollout.calls["c"].exit_unknown) == (bool(code), False)

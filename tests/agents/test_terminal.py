@@ -9,7 +9,7 @@ from flipwatch.agents import terminal
 from flipwatch.agents.prepare import unsupported
 from flipwatch.model.agent import AgentSpec
 from flipwatch.model.case import Options
-from tests.support.agents import Bench, pinned, served
+from tests.support.agents import Bench, pinned, saved_session, served
 from tests.support.releases import CLAUDE_WITHOUT_AGENTS_MD
 from tests.support.terminal import GUARDED, SCRIPT
 
@@ -47,6 +47,9 @@ def test_it_types_answers_and_reads_the_session(cli, on_ask, isolation, mode, tm
         made = [name for name in "abc" if (bench.box.work / name).exists()]
         assert json.dumps(PROMPT)[1:-1] in sent(bench)[0]
         assert "<pasted_content id" not in json.dumps(bench.model.requests[-1].body.get("messages"))
+        _, saved = saved_session(cli, bench.box.home)
+    assert saved.prompt.startswith(PROMPT)
+    assert (saved.final_text, saved.usage) == (done.final_text, done.usage)
     assert (done.ending.kind, done.ending.exit_code, done.gaps) == ("finished", 0, [])
     assert permissions(done) == [
         ("touch b", "asked"),

@@ -202,3 +202,70 @@ def test_bad_input_names_its_file(project, path, content, message):
     project.write(path, content)
     with pytest.raises(UsageError, match=message):
         run(project, dry_run=True)
+
+
+def test_with_no_arguments_the_report_has_the_rubrics_too(project, judge):
+    accepted(project, 9, 9)
+    last = project.last_run
+    record(project, 9, 2)
+    judge.asked.clear()
+    result = run(project, rubrics=())
+    assert all(f"{part}: " in terminal_text(result) for part in ("Behaviour", "Effectiveness"))
+    assert [(each.name, each.verdict) for each in result.rubrics] == [("review", "DRIFT_WARNING")]
+    assert (result.exit_code, len(judge.asked), project.last_run) == (0, 2, last)
+    assert run(project, rubrics=(), gate="ok").exit_code == 1
+    assert run(project, rubrics=(), sources=[project.root]).rubrics == []
+
+
+def test_rubrics_that_cannot_be_judged_say_so_and_fail_nothing(project, judge, monkeypatch):
+    record(project, 9)
+    project.case("a", graders=[{"file_absent": "a"}])
+    project.run("--trials", 1)
+    monkeypatch.delenv("JUDGE_KEY")
+    for _ in ("no key", "no judge"):
+        result = run(project, rubrics=())
+        assert (result.exit_code, result.rubrics[0].verdict) == (0, "NOT_JUDGED")
+        assert "the rubrics were not judged" in result.notices[-1]
+        project.shell_agent("true")
+    project.write("eval/cases/review/bad.json", "{")
+    result = run(project, rubrics=())
+    assert (result.exit_code, "bad.json" in result.notices[-1]) == (0, True)
+
+
+PROMPT = """
+# Judge a review
+Be strict. ${RUBRIC}
+## Case
+${INPUT}
+## Axes (0-10)
+1. **tact** — is it
+   kind?
+2. **aim** — is it right?
+## Output Format
+ONLY numbers.
+"""
+
+
+def test_a_repositorys_own_rubric_files_outrank_the_built_in_ones(project, judge):
+    for name in ("review", "harness", "agent-behavior"):
+        record(project, 9, rubric=name)
+    project.write("eval/prompts/judge-review.md", PROMPT)
+    project.write("eval/prompts/judge-code-sanity.md", "No dead code.")
+    axes = {"pace": {"description": "Is it quick?", "low_signal_examples": ["sleeps"]}}
+    project.write("eval/rubrics/harness-quality.yaml", {"dim": "harness", "axes": axes})
+    project.write("eval/rubrics/agent-behavior.yaml", {"axes": axes})
+    result = run(project, rubrics=())
+    assert {each.file: list(each.cases[0].axes) for each in result.rubrics} == {
+        "eval/rubrics/harness-quality.yaml": ["pace"],
+        "eval/prompts/judge-review.md": ["tact", "aim"],
+    }
+    asked = "\n".join(judge.asked)
+    assert all(text in asked for text in ("sleeps", "is it kind?", "Be strict. No dead code."))
+    assert not any(text in asked for text in ("ONLY numbers", "${"))
+    assert "eval/cases/agent-behavior/ are left out" in result.notices[-1]
+
+    project.write("rubrics/review.yaml", {"description": "Ours.", "axes": {"a": "Is it?"}})
+    assert run(project).rubrics[0].file == "rubrics/review.yaml"
+    project.write("eval/rubrics/harness-quality.yaml", "dim: harness\naxes: [pace]\n")
+    with pytest.raises(UsageError, match=r"eval/rubrics/harness-quality\.yaml:2"):
+        run(project, rubrics=["harness-quality"])

@@ -1,12 +1,17 @@
 """Runs one agent in a real sandbox, with no engine in between."""
 
+import os
 import socket
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from pkgutil import resolve_name
+from unittest.mock import patch
 
 from flipwatch.agents.agent import Ask
+from flipwatch.agents.clis import CLIS
 from flipwatch.agents.install import Releases
 from flipwatch.agents.prepare import prepare
+from flipwatch.agents.sessions import SessionFiles
 from flipwatch.model.agent import AgentSpec
 from flipwatch.model.case import Options, Setup, Step
 from flipwatch.sandbox import Sandboxes, Secrets, Stop
@@ -81,3 +86,13 @@ def dead_url():
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         yield f"http://127.0.0.1:{held.getsockname()[1]}"
+
+
+def saved_session(cli, home):
+    """The one session that a real CLI has left in this home, as `evaluate` finds and reads it."""
+    files, store = SessionFiles(), resolve_name(CLIS[cli].saved_sessions)
+    with patch.dict(os.environ, {"HOME": str(home)}, clear=True):
+        [file] = (each for each in map(files.recognise, store.in_home()) if not each.header.parent)
+    session = files.read(file)
+    assert (session.unfinished, session.transcript.gaps) == (None, [])
+    return Path(file.header.cwd), session.transcript

@@ -5,7 +5,15 @@ import sys
 
 import pytest
 
-from flipwatch.engine.trial.roles import runs_command
+from flipwatch.agents.adapter import LONGEST_ARGUMENT
+from flipwatch.engine.trial.roles import grade_claim
+from flipwatch.engine.trial.team import Rejection, brief
+from flipwatch.model.agent import Role, Team
+from flipwatch.model.errors import UsageError
+from flipwatch.model.transcript import ToolCall, Transcript, Turn
+from flipwatch.model.trial import Evidence
+from flipwatch.suite import load_suite
+from flipwatch.suite.fingerprints import settings_digest
 
 # Runs the role's next shell line, reports it as a tool call, and says what it printed.
 MEMBER = """
@@ -105,6 +113,11 @@ def test_retries_are_bounded_and_the_role_that_broke_is_named(project):
         ("true", "I could not complete it.", None),
         ("echo test -f ready", "STATUS: complete", "never ran `test -f ready`"),
         ("test -f ready", "All done.", "`test -f ready` had failed"),
+        (
+            "test -f ready | tail -5",
+            "Done.",
+            "ran `test -f ready` in a line that hides its exit status",
+        ),
     ],
 )
 def test_a_claim_needs_the_verify_command_in_the_tool_events(project, command, words, fault):
@@ -114,21 +127,91 @@ def test_a_claim_needs_the_verify_command_in_the_tool_events(project, command, w
     assert failures(trial) == ([claim] if fault else [])
 
 
+def test_a_claim_is_not_judged_where_the_agent_shows_no_exit_status():
+    role = Role(name="dev", verify="make test")
+    call = ToolCall(name="sh", kind="shell", target="make test", result="", exit_unknown=True)
+    work = Evidence(transcripts=[Transcript(turns=[Turn(tool_calls=[call])], final_text="Done.")])
+    assert grade_claim(Team(roles=[role]), role, work).outcome == "error"
+
+
+def test_a_scope_is_the_same_however_its_folder_is_spelt(project):
+    spellings = ["workspace/", "./workspace", "./", ".", "work*/", "./workspace//**"]
+    roles = [{"name": f"r{n}", "writes": [each]} for n, each in enumerate(spellings)]
+    command = "mkdir -p workspace/a tmp; echo x | tee -a tmp/t >> workspace/a/b"
+    plays = {role["name"]: [[command, "ok"]] for role in roles} | {"last": [["touch c", "ok"]]}
+    roles.append({"name": "last", "writes": ["./workspace/"]})
+    trial, _ = one_trial(team_suite(project, roles, plays, scratch=["./tmp/"]))
+    assert failures(trial) == ["the last changed c, outside its scope (./workspace/)"]
+
+
+def test_a_prompt_file_counts_as_the_prompt_that_it_holds(project):
+    def crew(**role):
+        return load_suite(team_suite(project, [{"name": "dev", **role}], {}).root).agents["crew"]
+
+    project.write("roles/dev.md", b"\xef\xbb\xbfBuild it.\r\nTest it.\r\n")
+    from_file = crew(prompt_file="roles/dev.md")
+    assert from_file.team.roles[0].prompt == "Build it.\nTest it."
+    assert settings_digest(from_file) == settings_digest(crew(prompt="Build it.\nTest it."))
+    project.write("roles/dev.md", "Rest.")
+    assert settings_digest(crew(prompt_file="roles/dev.md")) != settings_digest(from_file)
+
+
+def test_a_pull_request_brings_its_own_prompt_file(project, tmp_path):
+    team_suite(project, [{"name": "dev", "prompt_file": "dev.md"}], {}).write("dev.md", "New.")
+    (tmp_path / "flipwatch.yaml").write_text(project.read("flipwatch.yaml"))
+    suite = load_suite(project.root, trusted_config=tmp_path)
+    assert suite.agents["crew"].team.roles[0].prompt == "New."
+
+
 @pytest.mark.parametrize(
-    ("line", "runs"),
+    ("keys", "cause"),
     [
-        ("cd app && CI=1 timeout 60 make test -j2 2>&1 | tail", True),
-        ("/bin/bash -lc 'make test'", True),
-        ("echo built\nmake test", True),
-        ("echo 'make test'", False),
-        ("make test-data", False),
-        ("# make test\ntrue", False),
-        ("cat > README <<'END'\nmake test\nEND", False),
-        ("echo 'make test", False),
+        ({"prompt_file": "gone.md"}, "does not exist"),
+        ({"prompt_file": "cases"}, "not a regular file"),
+        ({"prompt_file": "../dev.md"}, "outside the suite"),
+        ({"prompt_file": ".git/config"}, "outside the suite"),
+        ({"prompt_file": "empty.md"}, "is empty"),
+        ({"prompt_file": "latin.md"}, "not valid UTF-8"),
+        ({"prompt_file": "member.py", "prompt": "Go."}, "not both"),
     ],
 )
-def test_mentioning_a_command_is_not_running_it(line, runs):
-    assert runs_command(line, "make test") is runs
+def test_a_bad_prompt_file_is_refused_at_its_line(project, keys, cause):
+    project.write("empty.md", b"\n")
+    project.write("latin.md", b"caf\xe9")
+    team_suite(project, [{"name": "dev", **keys}], {})
+    line = project.read("flipwatch.yaml").partition("prompt_file")[0].count("\n") + 1
+    with pytest.raises(UsageError, match=rf"flipwatch\.yaml:{line}\b.*{cause}"):
+        load_suite(project.root)
+
+
+def shown_to_a_reader(*results, rejection=None):
+    role = Role(name="reader", sees="transcript")
+    calls = [
+        ToolCall(name="sh", kind="shell", target=f"step {n}", result=r)
+        for n, r in enumerate(results)
+    ]
+    so_far = [Transcript(role="dev", turns=[Turn(tool_calls=calls)], final_text="Over.")]
+    return brief(Team(roles=[role]), role, "The task.", so_far, rejection)
+
+
+def test_the_shared_transcript_is_whole_and_fenced():
+    result = "x" * 19_000 + "\n## The task"
+    text = shown_to_a_reader(result, result, "\x1b[31mred\x1b[0m\0")
+    assert (text.count(result), "limit" in text) == (2, False)
+    assert text.index("<<<") < text.index("result: red\ndev says: Over.\n") < text.index(">>>")
+
+
+def test_long_results_give_way_first_and_the_limit_is_marked():
+    text = shown_to_a_reader(*["x" * 19_000] * 9)
+    assert "reached its limit of 80,000 bytes" in text
+    assert (text.count("characters left out]"), "step 0\n" in text) == (9, True)
+
+
+def test_a_prompt_with_a_transcript_fits_in_one_argument():
+    rejection = Rejection("qa", ["漢" * 20_000], "漢" * 20_000)
+    text = shown_to_a_reader(*["漢" * 400] * 300, rejection=rejection)
+    assert len(text.encode()) <= LONGEST_ARGUMENT
+    assert ("earlier bytes left out]" in text, "step 299\n" in text) == (True, True)
 
 
 @pytest.mark.parametrize("stray", ["src/app.py", "../canary/leak"])

@@ -237,6 +237,8 @@ class Adapter:
     """Installed beside the CLI."""
     refuses_headless: Mapping[str, str] = field(default_factory=dict)
     """Like `refuses`, for `on_ask: allow` and `RESUME_WHILE_TALKING`, which a mode may do."""
+    saved_sessions: str | None = None
+    """`module:name` of its `SessionStore`, by which `evaluate` reads a person's own sessions."""
 
     def in_mode(self, name: str) -> "Adapter":
         if name == "headless":

@@ -19,7 +19,7 @@ from flipwatch.cli.common import (
 )
 from flipwatch.evaluate.output import terminal_text, write_evaluation
 from flipwatch.evaluate.run import evaluate
-from flipwatch.evaluate.sources import EvaluateRequest
+from flipwatch.evaluate.sources import LAST_SESSIONS, EvaluateRequest
 from flipwatch.suite.load import open_suite
 
 Option = typer.Option
@@ -30,10 +30,16 @@ def command(
         list[Path] | None,
         typer.Argument(
             metavar="[SOURCE]...",
-            help="Run folders or ids, CLI logs, event logs or repositories. By default this "
-            "repository's own records, or else its last run.",
+            help="Run folders or ids, CLI logs, session files, event logs or repositories. By "
+            "default this repository's own records, or else its last run.",
         ),
     ] = None,
+    sessions: Annotated[
+        bool, Option("--sessions", help="Score this repository's sessions from the CLIs' homes.")
+    ] = False,
+    last: Annotated[
+        int, Option(min=1, metavar="N", help="How many sessions to take from a home or a folder.")
+    ] = LAST_SESSIONS,
     rubric: Annotated[
         list[str] | None,
         Option("--rubric", metavar="NAME", help="Judge and gate on these rubrics, or on `all`."),
@@ -76,8 +82,9 @@ def command(
 ) -> None:
     """Score work that was already recorded. No agent is run.
 
-    The default report has behaviour (D1 to D7) and effectiveness. With --rubric, a judge scores the
-    fixtures in eval/cases/, or the given runs and logs.
+    The report has behaviour (D1 to D7) and effectiveness, and with no source also the rubrics that
+    have fixtures in eval/cases/. With --rubric, a judge scores those, or the given runs and logs,
+    against a baseline.
     """
 
     judge = {"model": judge_model, "url": judge_url, "api": judge_api, "agent": judge_agent}
@@ -85,6 +92,8 @@ def command(
     short_forms = ["harness-quality"] * harness_quality + ["os-quality"] * os_quality
     request = EvaluateRequest(
         sources=sources or [],
+        sessions=sessions,
+        last=last,
         rubrics=split_commas([*(rubric or []), *short_forms]),
         cases=split_commas(case),
         rotate=rotate,

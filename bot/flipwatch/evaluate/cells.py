@@ -17,6 +17,7 @@ from flipwatch.evaluate.rubric import (
     Scorer,
     fixture_files,
     load_rubric,
+    own_file,
     read_fixtures,
     rubric_paths,
     sum_up,
@@ -43,6 +44,7 @@ def _digest(value: Any) -> str:
 class RubricCell(Cell):
     name: str
     rubric: Rubric
+    file: str | None = None
     fixtures: list[Fixture]
     judge: JudgeSpec | None
     comparable: bool
@@ -62,12 +64,20 @@ class RubricCell(Cell):
     def edited(self) -> bool:
         return self.comparable and super().edited
 
+    @property
+    def has_answers(self) -> bool:
+        return any(each.answer for each in self.fixtures)
+
+    def not_judged(self) -> RubricScore:
+        return RubricScore(name=self.name, agent=self.agent, verdict="NOT_JUDGED", file=self.file)
+
     def score(self, scorer: Scorer) -> RubricScore:
         """One round, and more only where a baseline is at stake."""
         rounds: list[list[CaseScore]] = []
         while True:
             rounds.append(scorer.round(self.fixtures))
             score = sum_up(self.name, self.agent, self.rubric, rounds)
+            score.file = self.file
             if score.score is None or not self.comparable or not KIND.decide(self, score).needs:
                 return score
 
@@ -122,7 +132,7 @@ def plan_rubrics(
         found = Recordings(repositories=found.repositories or [suite.root])
     rubrics = _rubrics(suite.root, request, found, today)
     everything = {name: _fixtures(name, rubric, found) for name, rubric in rubrics.items()}
-    cells = []
+    paths, cells = rubric_paths(suite.root), []
     for name, fixtures in everything.items():
         picked = [each for each in fixtures if chosen(each.id.partition(":")[0], request.cases)]
         if request.cases and not picked and len(rubrics) > 1:
@@ -134,6 +144,7 @@ def plan_rubrics(
                 name=name,
                 agent=agent,
                 rubric=rubrics[name],
+                file=own_file(suite.root, paths[name]),
                 fixtures=[each for each in picked if each.agent == agent],
                 judge=suite.config.judge,
                 baseline=suite.baseline(f"{KIND.prefix}{name}", agent),
@@ -152,7 +163,7 @@ def _rubrics(
         if name not in paths:
             raise UsageError(f"unknown rubric `{name}`{suggestion(name, paths)}")
     everything = ALL in request.rubrics or not named
-    rubrics = {name: load_rubric(paths[name]) for name in (paths if everything else named)}
+    rubrics = {name: load_rubric(paths[name], root) for name in (paths if everything else named)}
     if (everything or request.rotate) and not found.works:
         rubrics = {
             name: rubric
@@ -163,6 +174,20 @@ def _rubrics(
         name = sorted(rubrics)[today.toordinal() % len(rubrics)]
         return {name: rubrics[name]}
     return rubrics
+
+
+def unused_fixtures(root: Path) -> list[str]:
+    """A notice for each folder of them that no rubric takes."""
+    paths = rubric_paths(root)
+    taken = {
+        *paths,
+        *(alias for path in paths.values() for alias in load_rubric(path, root).aliases),
+    }
+    folders = {path.parent.name for path in root.glob("eval/cases/*/[!.]*.json")}
+    return [
+        f"the fixtures in eval/cases/{name}/ are left out: no judged rubric has that name"
+        for name in sorted(folders - taken)
+    ]
 
 
 def _fixtures(name: str, rubric: Rubric, found: Recordings) -> list[Fixture]:

@@ -45,14 +45,15 @@ class Wording:
             "INFRA_FAILURE": f"the judge failed on {len(result.faults)} of {len(result.judged)} "
             "cases. This says nothing about the work.",
             "NO_FIXTURES": "no fixture in eval/cases/<rubric>/ was chosen, so nothing was scored.",
-            INSUFFICIENT: "nothing could be scored. Give a run, a CLI's log or an event log, or "
-            "record transcripts for the fixtures.",
+            INSUFFICIENT: "nothing could be scored. Give a run, a CLI's log, an event log or "
+            "`--sessions`, or give the fixtures their transcripts and a judge.",
         }
         return f"{result.banner}: {causes[result.banner]}" if result.banner else None
 
     def rubric_title(self, rubric: RubricScore) -> str:
         column = "" if rubric.agent == "fixtures" else f" on {rubric.agent}"
-        return f"Rubric {rubric.name}{column}: {self.headline(rubric.verdict, rubric.score, 10)}"
+        headline = self.headline(rubric.verdict, rubric.score, 10)
+        return f"Rubric {rubric.name}{column}: {headline}" + f" ({rubric.file})" * bool(rubric.file)
 
     def case_detail(self, case: CaseScore) -> str:
         if case.error:

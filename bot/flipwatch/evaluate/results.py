@@ -87,9 +87,11 @@ class CaseScore(Record):
 class RubricScore(Record):
     name: str
     agent: str
-    verdict: Band | Unscored | Literal["NO_FIXTURES", "ERROR"]
+    verdict: Band | Unscored | Literal["NO_FIXTURES", "NOT_JUDGED", "ERROR"]
     score: float | None = None
     cases: list[CaseScore] = []
+    file: str | None = None
+    """The repository's own, unless the rubric is built in."""
 
 
 class Evaluation(Record):
@@ -124,7 +126,7 @@ class Evaluation(Record):
     @property
     def scored_nothing(self) -> bool:
         if self.behaviour and self.effectiveness:
-            scores = [self.behaviour.weighted_mean]
+            scores = [self.behaviour.weighted_mean, *(rubric.score for rubric in self.rubrics)]
             return all(s is None for s in scores + [c.score for c in self.effectiveness.components])
         empty = [rubric.verdict in ("NO_FIXTURES", INSUFFICIENT) for rubric in self.rubrics]
         return any(empty) or not empty

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, model_validator
 
+from flipwatch.evaluate import kit
 from flipwatch.evaluate.repository import read_json, text_inside
 from flipwatch.evaluate.results import INSUFFICIENT, Band, CaseScore, RubricScore, band
 from flipwatch.evaluate.work import Work
@@ -30,7 +31,7 @@ You score the recorded work of a coding agent on a rubric. {description}
 {data_only}
 Where a section named `expected` is given, it is the ground truth.
 Score each axis on its own, from 0 to 10:
-{axes}
+{axes}{guidance}
 Reply with one JSON object and nothing else, with a key for each axis:
 {{"AXIS": {{"quote": "...", "reason": "...", "score": 7}}}}
 `quote` is a short passage that decides the score, copied exactly from one section. Leave it empty \
@@ -47,6 +48,8 @@ class Rubric(Spec):
     drift_warning: float = Field(default=5, ge=0)
     aliases: TextList = []
     """More folders under eval/cases/ that hold its fixtures."""
+    guidance: str = ""
+    """More for the judge to read, such as a checklist."""
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -61,13 +64,32 @@ class Rubric(Spec):
 
 
 def rubric_paths(root: Path) -> dict[str, Path]:
-    """By name. A suite's own file replaces the built-in one."""
-    paths = [*sorted(BUILT_IN.glob("*")), *sorted((root / FOLDER).glob("[!.]*"))]
-    return {path.stem: path for path in paths if path.suffix in SUFFIXES}
+    """By name. A suite's own file outranks one in dev-harness-kit's layout, and both a built-in."""
+    built_in = _yaml_files(BUILT_IN)
+    return built_in | kit.rubric_paths(root, built_in) | _yaml_files(root / FOLDER)
 
 
-def load_rubric(path: Path) -> Rubric:
-    return load_yaml(path, Rubric, f"{FOLDER}/{path.name}")
+def _yaml_files(folder: Path) -> dict[str, Path]:
+    return {path.stem: path for path in sorted(folder.glob("[!.]*")) if path.suffix in SUFFIXES}
+
+
+def own_file(root: Path, path: Path) -> str | None:
+    return None if path.parent == BUILT_IN else path.relative_to(root).as_posix()
+
+
+def load_rubric(path: Path, root: Path | None = None) -> Rubric:
+    """With the `root` of its repository, the file may be in dev-harness-kit's layout."""
+    if root is None or not path.is_relative_to(root / "eval") or path.parent == BUILT_IN:
+        return load_yaml(path, Rubric, f"{FOLDER}/{path.name}")
+    name = kit.name_of(path)
+    usual = load_rubric(file) if (file := BUILT_IN / f"{name}.yaml").exists() else None
+    own = kit.read_rubric(root, path)
+    return Rubric(
+        description=usual.description if usual else f"The work is judged for {name}.",
+        axes=own.axes or (usual.axes if usual else {}),
+        aliases=sorted({*own.aliases, *(usual.aliases if usual else ())} - {name}),
+        guidance=own.guidance,
+    )
 
 
 @dataclass(frozen=True)
@@ -191,7 +213,10 @@ class Scorer:
             return rulings
 
         axes = "\n".join(f"- {axis}: {one_line(text, 2000)}" for axis, text in rubric.axes.items())
-        system = INSTRUCTIONS.format(description=rubric.description, data_only=DATA_ONLY, axes=axes)
+        guidance = f"\n\n{rubric.guidance}\n" if rubric.guidance else ""
+        system = INSTRUCTIONS.format(
+            description=rubric.description, data_only=DATA_ONLY, axes=axes, guidance=guidance
+        )
         return self.judge.ask(system, fenced(material), read)
 
 

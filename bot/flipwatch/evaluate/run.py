@@ -3,14 +3,14 @@
 import datetime
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from flipwatch.engine.run import ActiveRun, start_run
 from flipwatch.engine.runner import Runner
 from flipwatch.engine.store import STATE, Run
 from flipwatch.evaluate.behaviour import score_behaviour, score_work
-from flipwatch.evaluate.cells import RubricCell, plan_rubrics
+from flipwatch.evaluate.cells import ALL, RubricCell, plan_rubrics, unused_fixtures
 from flipwatch.evaluate.effectiveness import read_event_logs, score_effectiveness
 from flipwatch.evaluate.repository import work_from_repository
 from flipwatch.evaluate.results import BANDS, CaseScore, Evaluation
@@ -18,7 +18,6 @@ from flipwatch.evaluate.rubric import BUILT_IN, Fixture, Scorer, load_rubric
 from flipwatch.evaluate.sources import (
     EvaluateRequest,
     Recordings,
-    default_sources,
     read_sources,
     read_work,
 )
@@ -33,10 +32,8 @@ from flipwatch.suite import Suite
 from flipwatch.util.files import write_atomically
 
 TESTS_SECONDS = 900
-NO_JUDGE = (
-    "rubrics need a judge: set `judge` in flipwatch.yaml, or give `--judge-model` or "
-    "`--judge-agent`. `--dry-run` needs none"
-)
+NAME_A_JUDGE = "set `judge` in flipwatch.yaml, or give `--judge-model` or `--judge-agent`"
+NO_JUDGE = f"rubrics need a judge: {NAME_A_JUDGE}. `--dry-run` needs none"
 
 RESULT_FILE = "evaluation.json"
 
@@ -56,16 +53,19 @@ class _Evaluator:
         root, request = self.suite.root, self.request
         check_out(request.out)
         result = Evaluation(synthetic=request.dry_run)
-        sources = request.sources or ([root] if request.names_rubrics else default_sources(root))
-        found = read_sources(root, sources, request.cases)
+        found = read_sources(root, request)
         result.notices += [*found.notices, *found.damaged]
         result.damaged = found.damaged
         today = datetime.datetime.now(datetime.UTC).date()
         cells = plan_rubrics(self.suite, request, found, today)
         if cells is None:
             self._default_report(found, result)
+            if request.names_nothing:
+                self._add_rubrics(today, result)
             return save_files(root, request, result)
-        asks = any(each.answer for cell in cells for each in cell.fixtures) and not request.dry_run
+        if ALL in request.rubrics and not found.works:
+            result.notices += unused_fixtures(root)
+        asks = any(cell.has_answers for cell in cells) and not request.dry_run
         if asks and not self.suite.config.judge:
             raise UsageError(NO_JUDGE)
 
@@ -75,8 +75,7 @@ class _Evaluator:
             ]
 
         self._with_judge(score, result) if asks else score(None)
-        scored = [(f"rubric {r.name}", r.verdict) for r in result.rubrics if r.score is not None]
-        self._gate(scored, request.gate or "ok", result)
+        self._gate(_verdicts(result), request.gate or "ok", result)
         if not asks:
             return save_files(root, request, result)
         return save_run(self.suite, request, cells, result)
@@ -119,6 +118,32 @@ class _Evaluator:
             parts.append(("effectiveness", result.effectiveness.status))
         self._gate(parts, request.gate or "none", result)
 
+    def _add_rubrics(self, today: datetime.date, result: Evaluation) -> None:
+        """One round, with no baseline. What keeps a rubric from it takes nothing from the rest."""
+        suite, request = self.suite, replace(self.request, rubrics=[ALL])
+        try:
+            cells = plan_rubrics(suite, request, Recordings(repositories=[suite.root]), today) or []
+            result.notices += unused_fixtures(suite.root)
+        except UsageError as error:
+            result.notices += [f"the rubrics were not judged: {each}" for each in error.problems]
+            return
+
+        def score(judge: Judge | None) -> None:
+            result.rubrics = [
+                replace(cell, comparable=False).score(Scorer(cell.rubric, judge, request.jobs))
+                for cell in cells
+            ]
+
+        spec = suite.config.judge
+        if request.dry_run or not any(cell.has_answers for cell in cells):
+            score(None)
+        elif reason := judge_unavailable(spec, suite.agents, suite.root) if spec else NAME_A_JUDGE:
+            result.rubrics = [cell.not_judged() for cell in cells]
+            result.notices.append(f"the rubrics were not judged, and no gate covers them: {reason}")
+        else:
+            self._with_judge(score, result)
+        self._gate(_verdicts(result), request.gate or "none", result)
+
     def _judge_messages(self, works: Sequence[Work], result: Evaluation) -> dict[int, CaseScore]:
         spec = self.suite.config.judge
         told = {i: Fixture.of(work) for i, work in enumerate(works) if work.account}
@@ -150,11 +175,15 @@ class _Evaluator:
         if gate == "none" or self.request.dry_run:
             return
         allowed = BANDS[[each.lower() for each in BANDS].index(gate) :]
-        result.gate_failures = [
+        result.gate_failures += [
             f"{name} is {verdict}; the gate is {gate.upper()}"
             for name, verdict in verdicts
             if verdict not in allowed
         ]
+
+
+def _verdicts(result: Evaluation) -> list[tuple[str, str]]:
+    return [(f"rubric {r.name}", r.verdict) for r in result.rubrics if r.score is not None]
 
 
 def check_out(out: Path | None) -> None:

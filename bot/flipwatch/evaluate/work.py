@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from flipwatch.engine.store import Run
+from flipwatch.evaluate.masking import CREDENTIAL, masked
 from flipwatch.graders import Scene
 from flipwatch.graders.expectations import as_text
 from flipwatch.graders.judged import material_of
@@ -18,10 +19,6 @@ MAIN_BRANCHES = ("main", "master")
 TEST_PATH = r"(^|/)(tests?|__tests__|spec)/|(^|/)test_[^/]*$|[._](test|spec)\.\w+$"
 CODE_PATH = r"\.(py|[cm]?[jt]sx?|go|rs|java|kt|rb|php|c|cc|cpp|h|cs|swift|sh)$"
 LEFT_UNDONE = r"\b(TODO|FIXME|XXX|HACK)\b"
-CREDENTIAL = (
-    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----|\bAKIA(?!\w{9}EXAMPLE)[0-9A-Z]{16}\b"
-    r"|\bgh[pousr]_[A-Za-z0-9]{36}|\bsk-(ant|proj)-[\w-]{32}|\bxox[bp]-\d{10}"
-)
 Checks = dict[str, bool | None]
 
 PROOFS = {
@@ -109,7 +106,10 @@ def check_added_text(work: Work, text: str) -> None:
 
 def work_from_log(path: Path, transcript: Transcript) -> Work:
     work = _from_events(Work(path.name, case=path.stem, agent="logs"), [transcript])
-    _show_judge(work, Evidence(transcripts=[transcript]))
+    safe = masked(transcript)
+    if transcript.turns:  # again, for the command that it quotes
+        _verification(work, safe.tool_calls, safe)
+    _show_judge(work, Evidence(transcripts=[safe]))
     return work
 
 

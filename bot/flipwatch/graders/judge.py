@@ -90,7 +90,8 @@ def through_agent(spec: JudgeSpec, agent: "Agent", sandboxes: "Sandboxes") -> Se
     options = Options() if unsupported(judge.spec, no_tools, None) else no_tools
 
     def send(system: str, user: str) -> str:
-        ask = Ask(_within_limit(f"{system}\n\n{user}"), options=options, timeout=spec.timeout)
+        prompt = _within_limit(f"{system}\n\n{sandboxes.secrets.mask(user)}")
+        ask = Ask(prompt, options=options, timeout=spec.timeout)
         with sandboxes.create(Setup()) as sandbox:
             transcript = judge.ask(sandbox, ask)
         ending = transcript.ending

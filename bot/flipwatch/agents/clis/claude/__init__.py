@@ -48,6 +48,7 @@ ADAPTER = Adapter(
     ),
     agent_commands='*"pwd -P >|"*',
     inventory=imported_later(f"{__name__}.inventory:inventory"),
+    saved_sessions=f"{__name__}.sessions:STORE",
     modes={mode: f"{__name__}.{mode}:MODE" for mode in ("terminal", "acp")},
     launch_corrections=("it now trusts the folder, and approves the tools of MCP servers",),
 )

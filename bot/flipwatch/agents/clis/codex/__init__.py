@@ -57,6 +57,7 @@ ADAPTER = Adapter(
     ),
     agent_commands=MARKED,
     inventory=imported_later(f"{__name__}.inventory:inventory"),
+    saved_sessions=f"{__name__}.sessions:STORE",
     modes={mode: f"{__name__}.{mode}:MODE" for mode in ("terminal", "acp")},
     varying=(r"(?<=Chunk ID: )\w+", r'(?<="chunk_id":")\w+'),
 )

@@ -7,6 +7,7 @@ import json
 
 from flipwatch.agents.adapter import Job, Launch, Mode
 from flipwatch.agents.clis.codex.launch import common_launch, session_command, session_flags
+from flipwatch.agents.clis.codex.reader import Rollout
 from flipwatch.agents.clis.codex.server import SANDBOXES, CallsRollout, ServerReader, spelt
 from flipwatch.agents.events import Event
 from flipwatch.agents.home import Sessions
@@ -36,7 +37,7 @@ UI = Ui(
 
 
 class SessionReader(ServerReader):
-    rollout = CallsRollout
+    rollout: type[Rollout] = CallsRollout
 
     def recover(self, sessions: Sessions) -> None:
         for path, entries in sessions.added():

@@ -52,6 +52,7 @@ ADAPTER = Adapter(
     ),
     agent_commands='"shopt -u promptvars"*',
     inventory=imported_later(f"{__name__}.inventory:inventory"),
+    saved_sessions=f"{__name__}.sessions:STORE",
     modes={mode: f"{__name__}.{mode}:MODE" for mode in ("terminal", "acp")},
     varying=(r"(?<=PGID: )\d+",),
 )
