@@ -12,7 +12,7 @@ from flipwatch.agents.prepare import unsupported
 from flipwatch.model.agent import AgentSpec
 from flipwatch.model.case import Options
 from flipwatch.model.transcript import Usage
-from tests.support.agents import Bench, dead_url, pinned, served
+from tests.support.agents import Bench, dead_url, pinned, saved_session, served
 from tests.support.releases import CLAUDE_WITHOUT_AGENTS_MD, PINNED
 
 every_cli = pytest.mark.parametrize("cli", PINNED)

@@ -57,7 +57,7 @@ def read_rubric(root: Path, path: Path) -> KitRubric:
     prompt = _REPLACED.sub("", text_inside(root, f"eval/prompts/judge-{name_of(path)}.md") or "")
     if path.suffix == ".md":
         axes = {name: " ".join(text.split()) for name, text in _AXIS.findall(prompt)}
-        prompt, aliases = _AXIS.sub("", prompt), []
+        prompt, aliases = re.sub(r"## .*\s*\Z", "", _AXIS.sub("", prompt)), []
     else:
         file = load_yaml(path, AxesFile, path.relative_to(root).as_posix())
         axes = {name: _in_words(axis) for name, axis in file.axes.items()}

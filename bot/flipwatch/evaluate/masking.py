@@ -3,11 +3,11 @@
 import json
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from flipwatch.model.transcript import Transcript
-from flipwatch.sandbox.secrets import SHORTEST_SECRET, Secrets, is_plain_word
+from flipwatch.sandbox.secrets import SHORTEST_SECRET, is_plain_word, secrets_in_urls
 
 CREDENTIAL = (
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----|\bAKIA(?!\w{9}EXAMPLE)[0-9A-Z]{16}\b"
@@ -27,34 +27,46 @@ _LABELLED = re.compile(
 )
 
 
-def masked(transcript: Transcript) -> Transcript:
-    """A copy. A secret that is recognised in one place is masked in all."""
-    secrets = Secrets()
-    for name, value in os.environ.items():
-        if re.search(f"{_NAME}$", name) and not is_plain_word(value):
-            secrets.add(value)
+def secrets_in(transcript: Transcript) -> list[str]:
+    """With the user's own variables. Longest first, since one may hold another."""
+    named = (value for name, value in os.environ.items() if re.search(f"{_NAME}$", name))
+    values = {value for value in named if not is_plain_word(value)}
 
     def learn(text: str) -> str:
-        text = _PRIVATE_KEY.sub("***", text)
-        secrets.add_urls(text)
-        for found in _SHAPES.finditer(text):
-            secrets.add(found[0])
+        values.update(secrets_in_urls(text), (found[0] for found in _SHAPES.finditer(text)))
         for found in _LABELLED.finditer(text):
             value = found[found.lastindex or 0]
             # A common word is masked only beside its label.
-            secrets.add(found[0] if is_plain_word(value) or len(value) < SHORTEST_SECRET else value)
+            values.add(found[0] if is_plain_word(value) or len(value) < SHORTEST_SECRET else value)
         return text
 
-    copy = transcript.model_copy(deep=True)
-    for call in copy.tool_calls:
+    _each_text(transcript, learn)
+    for call in transcript.tool_calls:
         learn(json.dumps(call.arguments))  # An argument's name is a label too.
-    for change in (learn, secrets.mask):
-        copy.prompt, copy.final_text = change(copy.prompt), change(copy.final_text)
-        for turn in copy.turns:
-            turn.text = change(turn.text)
-        for call in copy.tool_calls:
-            call.target, call.result = change(call.target), _changed(call.result, change)
-            call.arguments = _changed(call.arguments, change)
+    kept = (it for it in values if len(it) >= SHORTEST_SECRET and not it.startswith("-----BEGIN"))
+    return sorted(kept, key=len, reverse=True)
+
+
+def masked(transcript: Transcript, values: Sequence[str]) -> Transcript:
+    """A copy without these as they are written, which is quick enough for a long session."""
+
+    def mask(text: str) -> str:
+        text = _PRIVATE_KEY.sub("***", text)
+        for value in values:
+            text = text.replace(value, "***")
+        return text
+
+    return _each_text(transcript, mask)
+
+
+def _each_text(transcript: Transcript, change: Callable[[str], str]) -> Transcript:
+    copy = transcript.model_copy(deep=True)
+    copy.prompt, copy.final_text = change(copy.prompt), change(copy.final_text)
+    for turn in copy.turns:
+        turn.text = change(turn.text)
+    for call in copy.tool_calls:
+        call.target, call.result = change(call.target), _changed(call.result, change)
+        call.arguments = _changed(call.arguments, change)
     return copy
 
 

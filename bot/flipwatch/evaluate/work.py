@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from flipwatch.engine.store import Run
-from flipwatch.evaluate.masking import CREDENTIAL, masked
+from flipwatch.evaluate.masking import CREDENTIAL, masked, secrets_in
 from flipwatch.graders import Scene
 from flipwatch.graders.expectations import as_text
 from flipwatch.graders.judged import material_of
 from flipwatch.graders.proof import last_proof, shows_status
 from flipwatch.model.transcript import ToolCall, Transcript
 from flipwatch.model.trial import Evidence, Trial
+from flipwatch.sandbox import Secrets
 
 CHANGE_TYPES = "feat|fix|refactor|docs|test|chore|perf|hotfix|build|ci|style|revert|prune"
 MAIN_BRANCHES = ("main", "master")
@@ -106,10 +107,14 @@ def check_added_text(work: Work, text: str) -> None:
 
 def work_from_log(path: Path, transcript: Transcript) -> Work:
     work = _from_events(Work(path.name, case=path.stem, agent="logs"), [transcript])
-    safe = masked(transcript)
+    # Before it is shortened, which could leave half of a secret.
+    safe = masked(transcript, values := secrets_in(transcript))
     if transcript.turns:  # again, for the command that it quotes
         _verification(work, safe.tool_calls, safe)
     _show_judge(work, Evidence(transcripts=[safe]))
+    in_any_spelling = Secrets(values).mask
+    work.task = in_any_spelling(work.task)
+    work.account = {title: in_any_spelling(text) for title, text in work.account.items()}
     return work
 
 
