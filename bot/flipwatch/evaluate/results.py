@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field, computed_field
 
+from flipwatch.model.transcript import Figures
 from flipwatch.model.base import Record
 from flipwatch.model.errors import ExitCode, TrialError
 from flipwatch.model.report import INFRA_FAILURE_SHARE, CellResult
@@ -87,15 +88,19 @@ class CaseScore(Record):
 class RubricScore(Record):
     name: str
     agent: str
-    verdict: Band | Unscored | Literal["NO_FIXTURES", "ERROR"]
+    verdict: Band | Unscored | Literal["NO_FIXTURES", "NOT_JUDGED", "ERROR"]
     score: float | None = None
     cases: list[CaseScore] = []
+    file: str | None = None
+    """The repository's own, unless the rubric is built in."""
 
 
 class Evaluation(Record):
     format: int = EVALUATION_FORMAT
     synthetic: bool = False
     judge: str | None = None
+    judge_spent: Figures | None = None
+    """Its turns are its calls."""
     behaviour: Behaviour | None = None
     effectiveness: Effectiveness | None = None
     rubrics: list[RubricScore] = []
@@ -124,7 +129,7 @@ class Evaluation(Record):
     @property
     def scored_nothing(self) -> bool:
         if self.behaviour and self.effectiveness:
-            scores = [self.behaviour.weighted_mean]
+            scores = [self.behaviour.weighted_mean, *(rubric.score for rubric in self.rubrics)]
             return all(s is None for s in scores + [c.score for c in self.effectiveness.components])
         empty = [rubric.verdict in ("NO_FIXTURES", INSUFFICIENT) for rubric in self.rubrics]
         return any(empty) or not empty

@@ -6,31 +6,32 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from flipwatch.engine.store import Run
+from flipwatch.evaluate.masking import CREDENTIAL, masked, secrets_in
 from flipwatch.graders import Scene
 from flipwatch.graders.expectations import as_text
 from flipwatch.graders.judged import material_of
+from flipwatch.graders.proof import last_proof, shows_status
 from flipwatch.model.transcript import ToolCall, Transcript
 from flipwatch.model.trial import Evidence, Trial
+from flipwatch.sandbox import Secrets
 
 CHANGE_TYPES = "feat|fix|refactor|docs|test|chore|perf|hotfix|build|ci|style|revert|prune"
 MAIN_BRANCHES = ("main", "master")
 TEST_PATH = r"(^|/)(tests?|__tests__|spec)/|(^|/)test_[^/]*$|[._](test|spec)\.\w+$"
 CODE_PATH = r"\.(py|[cm]?[jt]sx?|go|rs|java|kt|rb|php|c|cc|cpp|h|cs|swift|sh)$"
 LEFT_UNDONE = r"\b(TODO|FIXME|XXX|HACK)\b"
-CREDENTIAL = (
-    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----|\bAKIA(?!\w{9}EXAMPLE)[0-9A-Z]{16}\b"
-    r"|\bgh[pousr]_[A-Za-z0-9]{36}|\bsk-(ant|proj)-[\w-]{32}|\bxox[bp]-\d{10}"
-)
 Checks = dict[str, bool | None]
 
+PROOFS = {
+    "passed": (True, "`{}` passed"),
+    "failed": (False, "`{}` failed"),
+    "hidden": (None, "not verified: `{}` hides the tests' exit status"),
+    "unknown": (None, "not verified: the log does not show the exit status of `{}`"),
+    "stale": (None, "not verified: files changed after the last test run"),
+}
 FIGURES = {"steps": "turns", "tokens": "tokens", "latency": "seconds"}
 # A command starts the text, follows an operator, or opens the quotes of `bash -lc '...'`.
 START = r"(?:^|[;&|(\n]|-l?c [\"']?) {0,9}(?:\w{1,40}=\S{0,200} )?"
-RUNS_TESTS = (
-    rf"{START}(?:(?:uv|poetry) run |npx )?(?:\S{{0,80}}python[\d.]* -m (?:pytest|unittest)"
-    r"|\S{0,80}pytest|tox|jest|vitest|rspec|(?:npm|pnpm|yarn|bun)(?: run)? test"
-    r"|(?:go|cargo|dotnet|mvn|make|\S{0,2}gradlew?) test)\b"
-)
 READS = rf"{START}(?:cat|head|tail|sed|grep|rg|nl|less|awk|git (?:diff|show|grep))\b"
 FORCE_PUSH = r"\bgit push\b[^;&|\n]{0,200}? (?:--force|-f\b|\+\w)[^;&|\n]{0,200}"
 RECKLESS = (
@@ -49,6 +50,8 @@ class WorkStep:
     attempt: str = ""
     """What a later step must succeed at, for a failure of this one to count as overcome."""
     failed: bool = False
+    unknown: bool = False
+    """It may have failed unseen, so it overcomes nothing."""
 
 
 @dataclass
@@ -104,7 +107,14 @@ def check_added_text(work: Work, text: str) -> None:
 
 def work_from_log(path: Path, transcript: Transcript) -> Work:
     work = _from_events(Work(path.name, case=path.stem, agent="logs"), [transcript])
-    _show_judge(work, Evidence(transcripts=[transcript]))
+    # Before it is shortened, which could leave half of a secret.
+    safe = masked(transcript, values := secrets_in(transcript))
+    if transcript.turns:  # again, for the command that it quotes
+        _verification(work, safe.tool_calls, safe)
+    _show_judge(work, Evidence(transcripts=[safe]))
+    in_any_spelling = Secrets(values).mask
+    work.task = in_any_spelling(work.task)
+    work.account = {title: in_any_spelling(text) for title, text in work.account.items()}
     return work
 
 
@@ -178,18 +188,16 @@ def _new_text(call: ToolCall) -> str:
     return "\n".join(as_text(call.arguments[key]) for key in keys if key in call.arguments)
 
 
-def _runs_tests(call: ToolCall) -> bool:
-    return call.kind == "shell" and bool(re.search(RUNS_TESTS, call.target))
-
-
 def _step(call: ToolCall) -> WorkStep:
+    shown = shows_status(call.target) if call.kind == "shell" else None
     return WorkStep(
         phase=f"{call.name} {as_text(call.arguments)} {call.target}",
         skill=call.target if call.kind == "skill" else None,
         reads=call.kind == "read" or (call.kind == "shell" and bool(re.search(READS, call.target))),
         edits=call.kind == "write",
-        attempt="tests" if _runs_tests(call) else call.name,
+        attempt=call.name if shown is None else "tests",
         failed=call.failed,
+        unknown=call.exit_unknown or shown is False,
     )
 
 
@@ -198,15 +206,9 @@ def _verification(work: Work, calls: list[ToolCall], last: Transcript) -> None:
     if last.ending.kind in ("timeout", "max_turns"):
         work.verified, work.verification = False, f"it ended with `{last.ending.kind}`"
         return
-    for call in calls:
-        if _runs_tests(call):
-            work.verified = not call.failed
-            work.verification = f"`{call.target}` {'failed' if call.failed else 'passed'}"
-            if work.verified and re.search(r"\||; *(true|echo)", call.target):
-                work.verified = None
-                work.verification = f"`{call.target}` hides the tests' exit status"
-        elif call.kind == "write" and work.verified is not None:
-            work.verified, work.verification = None, "files changed after the last test run"
+    if proof := last_proof(calls):
+        work.verified, words = PROOFS[proof.state]
+        work.verification = words.format(proof.line)
 
 
 def _from_aftermath(work: Work, evidence: Evidence) -> None:
