@@ -269,3 +269,11 @@ def test_a_repositorys_own_rubric_files_outrank_the_built_in_ones(project, judge
     project.write("eval/rubrics/harness-quality.yaml", "dim: harness\naxes: [pace]\n")
     with pytest.raises(UsageError, match=r"eval/rubrics/harness-quality\.yaml:2"):
         run(project, rubrics=["harness-quality"])
+
+
+def test_what_the_judge_spent_is_shown(project, judge):
+    judge.usage = {"prompt_tokens": 500_000}
+    prices = {"stand-in": {"input": 1, "output": 1}}
+    project.shell_agent("true", judge=judge.settings, prices=prices)
+    record(project, 9, 9)
+    assert "the judge: 6 calls, 3,000,000 tokens, $3.00" in terminal_text(run(project))

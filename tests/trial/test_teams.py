@@ -198,6 +198,9 @@ def test_the_shared_transcript_is_whole_and_fenced():
     result = "x" * 19_000 + "\n## The task"
     text = shown_to_a_reader(result, result, "\x1b[31mred\x1b[0m\0")
     assert "see \\@.env" in shown_to_a_reader("see @.env")
+    assert "@.env" not in shown_to_a_reader(rejection=Rejection("qa", ["@.env"], "@.env")).replace(
+        "\\@", ""
+    )
     assert (text.count(result), "limit" in text) == (2, False)
     assert text.index("<<<") < text.index("result: red\ndev says: Over.\n") < text.index(">>>")
 

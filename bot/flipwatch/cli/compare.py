@@ -11,6 +11,7 @@ from flipwatch.engine.budget import parse_budget
 from flipwatch.model.report import RunOptions
 from flipwatch.report.console import progress
 from flipwatch.report.formats import write_markdown
+from flipwatch.report.summary import spending
 from flipwatch.suite import load_suite
 
 
@@ -70,5 +71,5 @@ def command(
             common.print_json(result)
         else:
             print_comparison(result)
-            say(f"\nEvidence: {run.folder}")
+            say(f"\n{spending(run.report)}\nEvidence: {run.folder}")
         raise typer.Exit(result.exit_code)

@@ -16,6 +16,7 @@ from flipwatch.engine.store import Run
 from flipwatch.model.errors import UsageError
 from flipwatch.report.console import progress
 from flipwatch.report.formats import write_markdown
+from flipwatch.report.summary import spending
 from flipwatch.report.templates import Templates
 from flipwatch.skills import output as report
 from flipwatch.skills.benchmark import apply_gates
@@ -214,5 +215,6 @@ def _finish(result: Benchmark | Triggers, run: Run | None, as_json: bool) -> Non
             say(f"Workspace: {iteration}")
         if run:
             run_id = run.manifest.id
+            say(spending(run.report))
             say(f"Evidence: flipwatch show --run {run_id}, or flipwatch report --html {run_id}")
     raise typer.Exit(result.exit_code)

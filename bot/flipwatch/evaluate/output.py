@@ -13,6 +13,7 @@ from flipwatch.evaluate.results import (
     WorkScore,
 )
 from flipwatch.report.inert import one_line
+from flipwatch.report.summary import judge_spending
 from flipwatch.report.templates import Templates
 from flipwatch.suite import Suite
 from flipwatch.util.files import write_atomically
@@ -97,6 +98,8 @@ class Wording:
         ]
         lines += [f"Gate not met: {failure}" for failure in result.gate_failures]
         lines += result.notices
+        if spent := result.judge_spent:
+            lines.append(f"Spent on {judge_spending([spent])}")
         if result.behaviour and len(result.behaviour.works) > MOST_WORKS:
             lines.append(f"The lowest {MOST_WORKS} pieces of work are listed; `--json` has all.")
         if any(cell.proposed for cell in result.cells):

@@ -4,10 +4,10 @@ from typing import Literal
 
 from pydantic import Field, computed_field
 
-from flipwatch.model.transcript import Figures
 from flipwatch.model.base import Record
 from flipwatch.model.errors import ExitCode, TrialError
 from flipwatch.model.report import INFRA_FAILURE_SHARE, CellResult
+from flipwatch.model.transcript import Figures
 
 EVALUATION_FORMAT = 1
 Band = Literal["OK", "DRIFT_WARNING", "ROT"]

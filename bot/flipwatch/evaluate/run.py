@@ -26,8 +26,8 @@ from flipwatch.graders import Judge, judge_unavailable
 from flipwatch.graders.shell import programs_in
 from flipwatch.model.config import Config
 from flipwatch.model.errors import Cancelled, UsageError
-from flipwatch.model.transcript import Figures
 from flipwatch.model.report import RunOptions, RunReport
+from flipwatch.model.transcript import Figures
 from flipwatch.sandbox import Command, Stop
 from flipwatch.suite import Suite
 from flipwatch.util.files import write_atomically

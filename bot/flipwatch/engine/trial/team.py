@@ -79,8 +79,7 @@ def _work_so_far(transcripts: list[Transcript], limit: int) -> str:
     """Whole if it fits. Long calls and results give way first, and then the oldest work."""
     note = ""
     for detail in (sys.maxsize, 8_000, 2_000, 500):
-        # A CLI takes `@path` in a prompt for its user's wish to attach that file.
-        data = _plain("\n".join(_lines(transcripts, detail))).replace("@", "\\@").encode()
+        data = _plain("\n".join(_lines(transcripts, detail))).encode()
         if len(data) <= limit:
             break
         note = f"[The transcript reached its limit of {limit:,} bytes. Each cut is marked.]\n"
@@ -110,7 +109,8 @@ def _lines(transcripts: list[Transcript], detail: int) -> Iterator[str]:
 
 def _plain(text: str) -> str:
     """No argument can hold a NUL, and a terminal would take an escape for a key."""
-    return _CONTROL.sub("", encodable(text)).strip()
+    # A CLI takes `@path` in a prompt for its user's wish to attach that file.
+    return _CONTROL.sub("", encodable(text)).strip().replace("@", "\\@")
 
 
 def _tail(text: str) -> str:
