@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from flipwatch.agents.adapter import Job, Launch
-from flipwatch.agents.events import Event, one_line, provider_error
+from flipwatch.agents.events import Event, one_line
+from flipwatch.agents.faults import provider_error
 from flipwatch.agents.home import OWN_FOLDER
 from flipwatch.agents.stream import StreamReader, target_of
 from flipwatch.model.errors import ErrorKind, TrialError
@@ -256,7 +257,9 @@ class AcpReader(StreamReader):
         message = said if self.awaited in (None, _PROMPT) else f"`{self.awaited}` failed: {said}"
         # Some give the provider's status as the code, and 500 for any fault of their own.
         self.fail(message, code if 400 <= code < 600 and code != 500 else None)
-        if code in _ERRORS:
+        # The protocol has no code for a quota or a bad request, and its codes carry no wait.
+        exact = (_ERRORS.get(code), ErrorKind.QUOTA, ErrorKind.REQUEST)
+        if code in _ERRORS and not (self.failure and self.failure.kind in exact):
             self.failure = TrialError(kind=_ERRORS[code], message=one_line(message))
 
     def went_unanswered(self, request: Event) -> None:
@@ -275,7 +278,7 @@ class AcpReader(StreamReader):
         message = f"it did not answer ACP's `{self.awaited}` {when}"
         message += f"; its last words: {words[:200]}" if words else ""
         unknown = TrialError(kind=ErrorKind.UNREADABLE, message=message)
-        self.failure = provider_error(message) or unknown
+        self.failure = provider_error(message, own=self.faults) or unknown
 
     def tell_permission(self, call: ToolCall) -> None:
         """Called for each call once all is read."""

@@ -6,11 +6,11 @@ from threading import Thread
 
 from flipwatch.agents.agent import Agent, Ask
 from flipwatch.agents.clis import CLIS
-from flipwatch.agents.endpoint import Completion, complete, guard_endpoint
+from flipwatch.agents.endpoint import Completion, Refusal, complete, guard_endpoint
 from flipwatch.agents.events import other_model_notes
 from flipwatch.model.agent import Endpoint
 from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged
-from flipwatch.model.transcript import REPLY_CUT, Transcript, Turn
+from flipwatch.model.transcript import REPLY_CUT, Ending, Transcript, Turn
 from flipwatch.sandbox import Sandbox
 from flipwatch.util.text import to_text
 
@@ -23,13 +23,17 @@ class ChatAgent(Agent):
         guard_endpoint(endpoint, self._secrets)
         conversation = [*(ask.resume.conversation if ask.resume else []), ask.prompt]
         started = time.monotonic()
-        reply = self._complete(sandbox, ask, endpoint, conversation)
+        try:
+            reply, ending = self._complete(sandbox, ask, endpoint, conversation), Ending()
+        except Refusal as refusal:
+            reply, ending = refusal.reply, Ending(kind="error", error=refusal.error)
         text, model = self._secrets.mask(reply.text), reply.model or self.spec.model
-        if not text.strip() and not reply.cut_short:
+        if not text.strip() and not (reply.cut_short or ending.error):
             raise NotJudged(ErrorKind.UNREADABLE, "the model's reply is empty")
         transcript = Transcript(
             turns=[Turn(text=text, usage=reply.usage, model=model)],
             final_text=text,
+            ending=ending,
             model=model,
             usage=reply.usage,
             usage_by_model={model: reply.usage} if model and reply.usage else {},

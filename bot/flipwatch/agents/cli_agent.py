@@ -14,7 +14,14 @@ from flipwatch.agents.install import Releases, find_program, version_key, versio
 from flipwatch.agents.npm import Package
 from flipwatch.agents.packed import unpacked
 from flipwatch.agents.shell_tools import record_hook_runs, write_server, write_wrapper
-from flipwatch.agents.stream import StreamReader, process_ending, scripted_fault, stream_ending
+from flipwatch.agents.stream import (
+    StreamReader,
+    process_ending,
+    scripted_fault,
+    scripted_waits,
+    stream_ending,
+    throttling,
+)
 from flipwatch.model.agent import AgentSpec
 from flipwatch.model.case import Options
 from flipwatch.model.errors import ErrorKind, NotJudged, TrialError
@@ -118,10 +125,11 @@ class CliAgent(Agent):
         transcript.final_text = self._secrets.mask(transcript.final_text)
         for turn in transcript.turns:
             turn.text = self._secrets.mask(turn.text)
-        if ask.port:
-            seen = scripted_fault(requests())
-        else:
-            seen = _silence(reader, ask.timeout) if done.timed_out else None
+        seen = scripted_fault(requests()) if ask.port else None
+        if done.timed_out and ask.port:
+            seen = seen or throttling(scripted_waits(requests()), ask.timeout)
+        elif done.timed_out:
+            seen = throttling(reader.waits, ask.timeout) or _silence(reader, ask.timeout)
         transcript.ending = stream_ending(reader, process, seen or _not_started(reader, process))
         transcript.seconds = done.seconds
         return [transcript]

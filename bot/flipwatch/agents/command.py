@@ -13,6 +13,7 @@ from flipwatch.agents.agent import Agent, Ask, fill_all, fill_in
 from flipwatch.agents.cli_agent import CliAgent
 from flipwatch.agents.credentials import DUMMY_KEY, guard_refreshed, log_in
 from flipwatch.agents.events import Event, one_line
+from flipwatch.agents.faults import Cause
 from flipwatch.agents.home import OWN_FOLDER, write_settings
 from flipwatch.agents.install import Releases
 from flipwatch.agents.npm import Package
@@ -25,7 +26,7 @@ from flipwatch.sandbox import Command, Finished, Sandbox
 EVENTS_FORMAT = 1
 MOST_ROLES = 200
 _KEYS = ("_KEY", "_TOKEN")
-_ERRORS = (ErrorKind.AUTH, ErrorKind.RATE_LIMIT, ErrorKind.MODEL_MISSING, ErrorKind.PROVIDER_DOWN)
+_ERRORS = {cause.kind for cause in Cause}
 _FIELDS: dict[str, dict[str, type]] = {
     "turn": {"text": str},
     "tool": {"name": str, "kind": str, "target": str, "arguments": dict, "failed": bool},

@@ -1,18 +1,27 @@
 """One request to an OpenAI-compatible or Anthropic endpoint, for the `chat` agent and the judge."""
 
+import json
 import os
+import re
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from flipwatch.agents.events import Event, anthropic_usage, one_line, provider_error
+from flipwatch.agents.events import Event, anthropic_usage, one_line
+from flipwatch.agents.faults import Cause, provider_error, wait_in_headers
 from flipwatch.model.agent import Endpoint
 from flipwatch.model.errors import ErrorKind, NotJudged
 from flipwatch.model.transcript import Usage
 from flipwatch.sandbox.secrets import Secrets
 
+if TYPE_CHECKING:
+    import ssl
+
+    import httpx
+
 _URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
 _KEYS = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
 _ANTHROPIC_MAX_TOKENS = 4096
+_AZURE = re.compile(r"^https://[^/?]+\.azure(-api)?\.(com|net|us|cn)[:/]|[?&]api-version=", re.I)
 
 
 @dataclass(frozen=True)
@@ -22,6 +31,14 @@ class Completion:
     usage: Usage | None
     cut_short: bool
     """The model stopped at `max_tokens`."""
+
+
+class Refusal(NotJudged):
+    """The provider held the reply back. Its tokens are billed all the same."""
+
+    def __init__(self, reply: Completion, reason: str) -> None:
+        super().__init__(Cause.REFUSED.kind, one_line(f"{Cause.REFUSED.label}: {reason}"))
+        self.reply = reply
 
 
 def key_variable(endpoint: Endpoint) -> str | None:
@@ -68,22 +85,39 @@ def _ask_openai(
     # OpenAI's reasoning models refuse `max_tokens`, and most other servers know nothing else.
     limit = "max_tokens" if endpoint.url else "max_completion_tokens"
     body |= {"messages": opening + messages, limit: endpoint.max_tokens}
-    headers = {"authorization": f"Bearer {key}"} if (key := api_key(endpoint)) else {}
-    answer = _post(endpoint, "/chat/completions", headers, body, timeout)
+    answer = _post(endpoint, "/chat/completions", _openai_key(endpoint), body, timeout)
     choice = next(iter(answer.each("choices")), Event())
-    if not choice["message"]:
-        raise _unreadable(answer)
-    counts = answer["usage"]
-    usage = Usage.from_totals(
+    message, finish = choice["message"], choice.text("finish_reason")
+    usage = _openai_usage(answer["usage"]) if answer["usage"] else None
+    text, model = message.content("content"), answer.text("model") or None
+    reply = Completion(text, model, usage, cut_short=finish == "length")
+    # Google adds its reason to the word.
+    if reason := finish if finish.startswith("content_filter") else message.text("refusal"):
+        raise Refusal(reply, reason)
+    if not message or choice["error"]:
+        raise _unreadable(choice if choice["error"] else answer)
+    return reply
+
+
+def _openai_key(endpoint: Endpoint) -> dict[str, str]:
+    key = api_key(endpoint)
+    # Azure takes only an Entra token, which is a JWT, as a bearer.
+    if key and _AZURE.search(endpoint.url or "") and not key.startswith("eyJ"):
+        return {"api-key": key}
+    return {"authorization": f"Bearer {key}"} if key else {}
+
+
+def _openai_usage(counts: Event) -> Usage:
+    prompt, completion = counts.count("prompt_tokens"), counts.count("completion_tokens")
+    # xAI and Google leave the reasoning out of the completion. The total shows it.
+    apart = max(0, counts.count("total_tokens") - prompt - completion) if prompt else 0
+    return Usage.from_totals(
         cached_in_input=True,
-        input=counts.count("prompt_tokens"),
+        input=prompt,
         cache_read=counts["prompt_tokens_details"].count("cached_tokens"),
-        output=counts.count("completion_tokens"),
-        reasoning=counts["completion_tokens_details"].count("reasoning_tokens"),
+        output=completion + apart,
+        reasoning=apart or counts["completion_tokens_details"].count("reasoning_tokens"),
     )
-    text = choice["message"].content("content") or choice["message"].text("refusal")
-    cut_short = choice.text("finish_reason") == "length"
-    return Completion(text, answer.text("model") or None, usage if counts else None, cut_short)
 
 
 def _ask_anthropic(
@@ -93,13 +127,16 @@ def _ask_anthropic(
     body |= {"system": system or None, "messages": messages, "max_tokens": limit}
     headers = {"anthropic-version": "2023-06-01"}
     headers |= {"x-api-key": key} if (key := api_key(endpoint)) else {}
-    route = "/messages" if (endpoint.url or "").rstrip("/").endswith("/v1") else "/v1/messages"
-    answer = _post(endpoint, route, headers, body, timeout)
+    answer = _post(endpoint, "/v1/messages", headers, body, timeout)
     if not isinstance(answer.data.get("content"), list):
         raise _unreadable(answer)
     usage = anthropic_usage(answer["usage"]) if answer["usage"] else None
-    cut_short = answer.text("stop_reason") == "max_tokens"
-    return Completion(answer.content("content"), answer.text("model") or None, usage, cut_short)
+    stop = answer.text("stop_reason")
+    cut_short = stop in ("max_tokens", "model_context_window_exceeded")
+    reply = Completion(answer.content("content"), answer.text("model") or None, usage, cut_short)
+    if stop == "refusal":
+        raise Refusal(reply, answer["stop_details"].text("explanation") or "stop_reason: refusal")
+    return reply
 
 
 def _post(
@@ -107,14 +144,19 @@ def _post(
 ) -> Event:
     import httpx
 
-    url = (endpoint.url or _URLS[endpoint.api]).rstrip("/").removesuffix(route) + route
+    base, mark, query = (endpoint.url or _URLS[endpoint.api]).partition("?")
+    # The base may end with the route, or with its first part.
+    base = base.rstrip("/")
+    base = base.removesuffix(route if base.endswith(route) else route.rpartition("/")[0])
+    url = base + route + mark + query
     # Messages are masked before they are cut to length, which could leave half of a secret.
     secrets = Secrets()
     guard_endpoint(endpoint, secrets)
-    shown = secrets.mask(url)
+    shown = secrets.mask(base + route)  # A query may hold a key.
     payload = {name: value for name, value in body.items() if value is not None}
     try:
-        response = httpx.post(url, headers=headers, json=payload, timeout=timeout)
+        with _client() as client:
+            response = client.post(url, headers=headers, json=payload, timeout=timeout)
     except (httpx.InvalidURL, httpx.UnsupportedProtocol):
         # It is not repeated, since there is no telling which part of it is a password.
         raise NotJudged(ErrorKind.SETUP, "the endpoint's `url` is not an http(s) URL") from None
@@ -125,25 +167,75 @@ def _post(
         message = f"no reply from {shown} in {timeout:g} s"
         raise NotJudged(ErrorKind.PROVIDER_DOWN, message) from None
     except httpx.HTTPError as error:
-        message = secrets.mask(f"cannot reach {url}: {error}")
-        raise NotJudged(ErrorKind.PROVIDER_DOWN, message) from None
+        raise _unreached(shown, secrets.mask(str(error)), error) from None
     text = secrets.mask(response.text)
-    answer = Event.parse(text)
+    # Google wraps an error in a list.
+    answer = Event.parse(text) or Event.parse(text.strip().removeprefix("[").removesuffix("]"))
     if response.is_success and answer:
         return answer
-    message = one_line(f"{shown} answered {response.status_code}: {_complaint(answer) or text}")
+    message = f"{shown} answered {response.status_code}: {_complaint(answer) or text}"
     if response.is_success:
-        raise NotJudged(ErrorKind.UNREADABLE, message)
-    fault = provider_error(message, response.status_code)
-    raise NotJudged(fault.kind if fault else ErrorKind.SETUP, message)
+        raise NotJudged(ErrorKind.UNREADABLE, one_line(message))
+    wait = wait_in_headers(response.headers)
+    fault = provider_error(
+        message, response.status_code, details=_details(answer), retry_after=wait
+    )
+    raise NotJudged.of(fault) if fault else NotJudged(ErrorKind.SETUP, one_line(message))
+
+
+def _client() -> "httpx.Client":
+    """It goes through the proxy that the environment names."""
+    import httpx
+
+    try:
+        return httpx.Client(verify=_certificates())
+    except OSError as error:
+        raise NotJudged(ErrorKind.SETUP, f"cannot use `SSL_CERT_FILE`: {error}") from None
+    except (httpx.InvalidURL, ValueError, ImportError):
+        # Its message could hold the proxy's password.
+        cause = "`HTTPS_PROXY`, `HTTP_PROXY`, `ALL_PROXY` or `NO_PROXY` cannot be used"
+        raise NotJudged(ErrorKind.SETUP, cause, "a proxy must be an http(s) URL") from None
+
+
+def _certificates() -> "ssl.SSLContext":
+    import ssl
+
+    import certifi
+    import truststore
+
+    file, folder = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
+    if file or folder:
+        return ssl.create_default_context(cafile=file or None, capath=folder or None)
+    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.load_verify_locations(certifi.where())  # A slim image has no store.
+    return context
+
+
+def _unreached(url: str, reason: str, error: Exception) -> NotJudged:
+    """No wait mends a certificate, or a proxy that says no."""
+    import httpx
+
+    if "certificate" in reason.lower():
+        fix = "add its authority to the system's store, or name it in `SSL_CERT_FILE`"
+        return NotJudged(ErrorKind.SETUP, f"cannot trust {url}: {reason}", fix)
+    if isinstance(error, httpx.ProxyError) and reason.startswith(("403", "407")):
+        return NotJudged(ErrorKind.SETUP, f"the proxy refused {url}: {reason}")
+    return NotJudged(ErrorKind.PROVIDER_DOWN, f"cannot reach {url}: {reason}")
 
 
 def _complaint(answer: Event) -> str:
-    return answer["error"].text("message") or answer.text("error") or answer.text("detail")
+    told = (answer.text(key) for key in ("error", "detail", "message"))
+    return answer["error"].text("message") or next(filter(None, told), "")
+
+
+def _details(answer: Event) -> str:
+    """An error's codes often tell more than its message."""
+    return json.dumps(answer["error"].data)
 
 
 def _unreadable(answer: Event) -> NotJudged:
     """Some gateways report a provider's fault with status 200."""
-    if fault := provider_error(_complaint(answer), answer["error"].count("code") or None):
-        return NotJudged(fault.kind, fault.message)
+    status = answer["error"].count("code") or None
+    if fault := provider_error(_complaint(answer), status, details=_details(answer)):
+        return NotJudged.of(fault)
     return NotJudged(ErrorKind.UNREADABLE, one_line(f"the reply holds no message: {answer.data}"))

@@ -1,34 +1,13 @@
-"""Reads what a program or a provider wrote: JSON of any shape, its errors, and its models."""
+"""Reads what a program or a provider wrote: JSON of any shape, its tokens and its models."""
 
 import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from flipwatch.model.errors import ErrorKind, TrialError
 from flipwatch.model.transcript import Transcript, Usage
 
 MESSAGE_LIMIT = 500
-_STATUS = re.compile(
-    r"(?:status(?:code)?|http|code|api error)\W{1,5}([45]\d\d)\b|\(([45]\d\d)\)", re.IGNORECASE
-)
-# Some providers answer a bad key or an empty account with 400 or 429, so these outrank the status.
-_ACCOUNT = (
-    r"api[ _-]?key (is )?(not valid|invalid|missing|expired)|(invalid|incorrect|missing|no)[ _]"
-    r"(x-)?api[ _-]?key|credit balance|insufficient_quota"
-)
-_WORDS = {
-    ErrorKind.AUTH: r"authenticat|unauthori[sz]ed|not (logged|signed) in|/login|billing_error"
-    r"|missing environment variable|auth ?(method|error)|must specify the \w+_API_KEY",
-    ErrorKind.RATE_LIMIT: r"rate[ _-]?limit|too many requests|quota|usage limit|resource.exhausted",
-    ErrorKind.MODEL_MISSING: r"model\w*[ _]?not[ _]?found|(unknown|invalid) model"
-    r"|model\b.{0,80}(does not exist|not found|not supported)",
-    ErrorKind.PROVIDER_DOWN: r"econn(refused|reset)|enotfound|eai_again|etimedout|fetch failed"
-    r"|connection (refused|failed|error|reset|closed)|(unable to|cannot|failed to) connect"
-    r"|error sending request|stream disconnected|reconnecting|request timed out|overloaded"
-    r"|high demand|server_error|service unavailable",
-}
-
 _ANY_MODEL = ("auto", "default", "best", "opusplan")
 
 
@@ -64,6 +43,11 @@ class Event:
     def count(self, key: str) -> int:
         value = self.data.get(key)
         return value if type(value) is int and 0 < value < 10**15 else 0
+
+    def amount(self, key: str) -> float:
+        """Like `count`, for a number that need not be whole."""
+        value = self.data.get(key)
+        return float(value) if type(value) is float and 0 < value < 10**15 else self.count(key)
 
     def flag(self, key: str) -> bool:
         return self.data.get(key) is True
@@ -110,27 +94,6 @@ def usage_by_model(models: Event) -> dict[str, Usage]:
         )
         for model, counts in models.members()
     }
-
-
-def kind_of_status(status: int | None) -> ErrorKind | None:
-    if status in (401, 402, 403):
-        return ErrorKind.AUTH
-    if status == 404:
-        return ErrorKind.MODEL_MISSING
-    if status == 429:
-        return ErrorKind.RATE_LIMIT
-    if status and (status == 408 or 500 <= status < 600):
-        return ErrorKind.PROVIDER_DOWN
-    return None
-
-
-def provider_error(message: str, status: int | None = None) -> TrialError | None:
-    """The provider's fault that a message tells of, if it tells of one."""
-    if status is None and (found := _STATUS.search(message)):
-        status = int(found[1] or found[2])
-    kind = ErrorKind.AUTH if re.search(_ACCOUNT, message, re.IGNORECASE) else kind_of_status(status)
-    kind = kind or next((k for k, w in _WORDS.items() if re.search(w, message, re.I)), None)
-    return TrialError(kind=kind, message=one_line(message)) if kind else None
 
 
 def one_line(message: str) -> str:

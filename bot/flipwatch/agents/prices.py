@@ -23,7 +23,7 @@ class Prices:
         return next((c for name in names if (c := _listed(name, usage)) is not None), None)
 
     def bill(self, transcript: Transcript) -> None:
-        """Set a transcript's dollars, which are unknown if any of its tokens has no price."""
+        """Set a transcript's dollars, which are the CLI's own if any of its tokens has no price."""
         if transcript.usage is None or transcript.dollars is not None:
             return
         costs = []
@@ -36,6 +36,8 @@ class Prices:
         known = [cost for cost in costs if cost is not None]
         if costs and len(known) == len(costs):
             transcript.dollars = round(sum(known), 8)
+        elif transcript.stated_dollars:  # A CLI says zero for a model that it does not know.
+            transcript.dollars = round(transcript.stated_dollars, 8)
 
 
 def _spellings(model: str) -> list[str]:

@@ -7,13 +7,8 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from flipwatch.agents.events import (
-    Event,
-    kind_of_status,
-    one_line,
-    other_model_notes,
-    provider_error,
-)
+from flipwatch.agents.events import Event, one_line, other_model_notes
+from flipwatch.agents.faults import Faults, provider_error
 from flipwatch.model.errors import ErrorKind, TrialError
 from flipwatch.model.transcript import (
     CHILD_MISSING,
@@ -55,6 +50,10 @@ _TARGETS: dict[ToolKind, tuple[str, ...]] = {
 }
 
 DETAIL_LIMIT = 1_000
+_MOST_WAITING = 0.25
+"""The share of its time that an agent may lose to retries, and still answer for a timeout."""
+Waits = list[tuple[TrialError, float]]
+"""Each fault that was retried, and the seconds that this took."""
 
 
 class StreamReader(ABC):
@@ -62,6 +61,8 @@ class StreamReader(ABC):
 
     tools: ClassVar["Tools"] = {}
     """The CLI's own tool names, by portable name."""
+    faults: ClassVar[Faults] = {}
+    """The CLI's own words for its provider's faults."""
     session_files: ClassVar[str | None] = None
     """A glob, in the home, for the JSON Lines files that `recover` needs."""
 
@@ -83,10 +84,12 @@ class StreamReader(ABC):
         """What the CLI gave up on. Its kind is `crashed` unless the provider is the cause."""
         self.waiting_on: TrialError | None = None
         """The provider's fault that the CLI is retrying."""
+        self.waits: Waits = []
         self.confusion: str | None = None
         """Why the transcript cannot be trusted to be whole."""
         self.calls: dict[str, ToolCall] = {}
         self.last_heard = time.monotonic()
+        self._waiting_since: float | None = None
         self._unknown = 0
         self._lost: tuple[GapState, str] | None = None
         self._room = MOST_KEPT
@@ -177,7 +180,8 @@ class StreamReader(ABC):
 
     def new_turn(self, **fields: Any) -> Turn:
         """Start a reply of the model, which also shows that the provider answers."""
-        self.waiting_on, self.concluded = None, False
+        self.stop_waiting()
+        self.concluded = False
         turn = Turn(**fields)
         if self._fits(len(turn.text)):
             self.transcript.turns.append(turn)
@@ -224,9 +228,45 @@ class StreamReader(ABC):
         child.name = child.name or name
         return child
 
-    def fail(self, message: str, status: int | None = None) -> None:
+    def fail(
+        self,
+        message: str,
+        status: int | None = None,
+        *,
+        details: str = "",
+        retry_after: float | None = None,
+    ) -> None:
         unexplained = TrialError(kind=ErrorKind.CRASHED, message=one_line(message) or "no reason")
-        self.failure = provider_error(message, status) or unexplained
+        told = provider_error(
+            message, status, self.faults, details=details, retry_after=retry_after
+        )
+        self.failure = told or unexplained
+        # A CLI's last word often leaves out the wait that it knew of while it retried.
+        if told and self.waiting_on and self.waiting_on.kind == told.kind:
+            told.retry_after = told.retry_after or self.waiting_on.retry_after
+
+    def retry(
+        self, message: str, status: int | None = None, seconds: float | None = None
+    ) -> TrialError | None:
+        """The CLI will ask again: in `seconds`, or else the wait is timed until `stop_waiting`."""
+        if fault := provider_error(message, status, self.faults):
+            self.stop_waiting()
+            self.waiting_on = fault
+            if seconds is None:
+                self._waiting_since = time.monotonic()
+            else:
+                self._add_wait(fault, seconds)
+                fault.retry_after = fault.retry_after or seconds or None
+        return fault
+
+    def stop_waiting(self) -> None:
+        if self.waiting_on and self._waiting_since is not None:
+            self._add_wait(self.waiting_on, time.monotonic() - self._waiting_since)
+        self.waiting_on = self._waiting_since = None
+
+    def _add_wait(self, fault: TrialError, seconds: float) -> None:
+        if self._fits(len(fault.message)):
+            self.waits.append((fault, seconds))
 
     def note(self, text: str) -> None:
         if text not in self.transcript.notes and self._fits(len(text)):
@@ -312,8 +352,8 @@ def stream_ending(reader: StreamReader, process: Ending, seen: TrialError | None
         return error(failure)
     if not (reader.concluded or reader.out_of_turns):
         early = process.kind == "exit" and not transcript.turns
-        cause = seen or reader.waiting_on or (provider_error(process.detail) if early else None)
-        if cause:
+        said = provider_error(process.detail, own=reader.faults) if early else None
+        if cause := seen or reader.waiting_on or said:
             return error(cause)
     if failure and process.kind == "exit":
         return process.model_copy(update={"detail": failure.message})
@@ -333,9 +373,28 @@ def stream_ending(reader: StreamReader, process: Ending, seen: TrialError | None
 
 def scripted_fault(requests: list[ModelRequest]) -> TrialError | None:
     """The fault that the scripted model last gave, if it has not answered since."""
-    status = next((each.status for each in requests[::-1] if each.sender != "side"), None)
-    kind = kind_of_status(status)
-    return TrialError(kind=kind, message=f"the model answered {status}") if kind else None
+    last = next((each for each in requests[::-1] if each.sender != "side"), None)
+    return _fault_of(last) if last else None
+
+
+def scripted_waits(requests: list[ModelRequest]) -> Waits:
+    """The scripted model sees every wait, whether or not the CLI shows it."""
+    return [(fault, each.waited) for each in requests if each.waited and (fault := _fault_of(each))]
+
+
+def _fault_of(request: ModelRequest) -> TrialError | None:
+    said = f"the model answered {request.status}: {request.complaint}".removesuffix(": ")
+    return provider_error(said, request.status)
+
+
+def throttling(waits: Waits, timeout: float) -> TrialError | None:
+    """Why an agent that ran out of time did not have its time, if it did not."""
+    lost = min(sum(seconds for _, seconds in waits), timeout)
+    if not waits or lost < timeout * _MOST_WAITING:
+        return None
+    last = waits[-1][0]
+    message = f"it waited {lost:.0f} of its {timeout:g} s on its provider: {last.message}"
+    return last.model_copy(update={"message": one_line(message)})
 
 
 def _gap(reader: StreamReader) -> str | None:

@@ -12,7 +12,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from flipwatch.agents.adapter import Job
-from flipwatch.agents.events import provider_error
+from flipwatch.agents.faults import Faults, provider_error
 from flipwatch.agents.home import Sessions
 from flipwatch.agents.screen import COLUMNS, ROWS, Screen
 from flipwatch.agents.stream import DETAIL_LIMIT, StreamReader, process_ending
@@ -455,7 +455,7 @@ class Terminal:
         if done.timed_out and not at_work:
             self._stuck = f"time ran out while flipwatch waited for {self._awaited}"
         elif done.timed_out:
-            reader.waiting_on = reader.waiting_on or _retrying(last)
+            reader.waiting_on = reader.waiting_on or _retrying(last, reader.faults)
         elif done.exit_code == 1 and last.startswith("bwrap: "):
             reader.failure = TrialError(kind=ErrorKind.SETUP, message=f"cannot start: {last}")
         elif done.exit_code == 0 and not self._finished:
@@ -478,6 +478,6 @@ def _end_of(screen: str) -> str:
     return "\n".join(filter(None, lines))[-DETAIL_LIMIT:]
 
 
-def _retrying(screen: str) -> TrialError | None:
+def _retrying(screen: str, faults: Faults) -> TrialError | None:
     told = re.findall(r"^.*\b(?:retrying|reconnecting|trying to reach)\b.*", screen, re.I | re.M)
-    return provider_error(told[-1]) if told else None
+    return provider_error(told[-1], own=faults) if told else None

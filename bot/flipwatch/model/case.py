@@ -140,10 +140,32 @@ class RawTool(Spec):
     args: dict[str, JsonData] = {}
 
 
+FaultName = Literal[
+    "rate_limit",
+    "overloaded",
+    "bad_key",
+    "no_model",
+    "no_credit",
+    "usage_limit",
+    "too_long",
+    "refusal",
+]
+
+
 class Fault(Spec):
-    status: int = Field(ge=400, le=599)
+    status: int | None = Field(default=None, ge=400, le=599)
+    name: FaultName | None = None
+    """In place of `status`: a fault in the form and the words that the provider gives it."""
     times: int | None = Field(default=None, ge=1)
     """How many requests get the fault. By default all of them, from this step on."""
+    retry_after: int | None = Field(default=None, ge=1, le=10**7)
+    """The seconds that the CLI is told to wait."""
+
+    @model_validator(mode="after")
+    def _status_or_name(self) -> Self:
+        if (self.status is None) == (self.name is None):
+            raise ValueError("a fault takes either a `status` or a `name`")
+        return self
 
 
 class StepUsage(Spec):

@@ -241,6 +241,10 @@ class Transcript(Record):
     """False for a program that reports only its text, so that its tool calls are unknown."""
     session_usage: dict[str, Usage] = Field(default={}, exclude=True)
     """A CLI's running totals by model, from which the next prompt's share is worked out."""
+    stated_dollars: float | None = Field(default=None, exclude=True)
+    """What the CLI says that this prompt cost, for a model that has no price."""
+    session_dollars: float = Field(default=0, exclude=True)
+    """The CLI's running total of that."""
     conversation: list[str] = Field(default=[], exclude=True)
     """A chat's messages so far, for the next prompt."""
 

@@ -56,6 +56,11 @@ class ModelRequest(Record):
     images: int = 0
     body: Any = None
     status: int = 200
+    """For a fault that came inside a reply, the status that it stands for."""
+    complaint: str = Field(default="", exclude=True)
+    """The words of a named fault."""
+    waited: float = Field(default=0, exclude=True)
+    """After a fault with `retry_after`, the seconds until its sender asked again."""
     usage: Usage | None = None
     """The tokens that the reply reported."""
 

@@ -8,6 +8,8 @@ from typing import Any, Literal
 from flipwatch.model.transcript import Usage
 
 Json = dict[str, Any]
+NO_WAIT_MS = 50
+"""What a fault asks for by default. There is nothing to wait for, so a CLI may fail soon."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,17 @@ class Response:
     body: bytes
     status: int = 200
     content_type: str = "application/json"
+    retry_after: int | None = None
+
+
+@dataclass(frozen=True)
+class Complaint:
+    """A fault as a provider words it."""
+
+    status: int
+    message: str
+    fields: Json = field(default_factory=dict)
+    """More of the error, beside its message."""
 
 
 def as_json(value: Any, status: int = 200) -> Response:

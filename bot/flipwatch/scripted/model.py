@@ -3,6 +3,7 @@
 import json
 import socket
 import threading
+import time
 from collections.abc import Mapping
 from dataclasses import replace
 from http import HTTPStatus
@@ -13,7 +14,7 @@ from flipwatch.agents.clis import CLIS
 from flipwatch.model.case import Fault, Step
 from flipwatch.model.errors import ErrorKind, NotJudged, TrialError
 from flipwatch.model.trial import ModelRequest, OfferedTool, Wire
-from flipwatch.scripted.exchange import Asked, Reply, Response, as_json
+from flipwatch.scripted.exchange import NO_WAIT_MS, Asked, Reply, Response, as_json
 from flipwatch.scripted.script import DEFAULT_USAGE, FINAL_WORD, RequestRouter, side_reply
 from flipwatch.scripted.tools import Binder, kind_of, usual_tools_for
 from flipwatch.scripted.wires import WIRES, wire_for
@@ -51,6 +52,8 @@ class ScriptedModel:
         self._router = RequestRouter(script, values, toolless)
         self._turn = threading.Condition()
         self._requests: list[ModelRequest] = []
+        self._told_to_wait: dict[str | None, tuple[ModelRequest, float]] = {}
+        """By sender, the request that got such a fault, and when."""
         self._recorded_bytes = 0
         self._prompt_index = 0
         self._server: Server | None = None
@@ -146,9 +149,9 @@ class ScriptedModel:
         reply = self._reply(request, asked, headers)
         self._requests.append(request)
         if isinstance(reply, Fault):
-            request.status = reply.status
-            message = _fault_message(reply.status, asked.model)
-            return as_json(protocol.fault(reply.status, message), reply.status)
+            if reply.retry_after:
+                self._told_to_wait[request.subagent] = (request, time.monotonic())
+            return replace(_fail(request, asked, reply), retry_after=reply.retry_after)
         request.usage = protocol.reportable(reply.usage)
         reply = replace(reply, usage=request.usage, id=f"scripted{len(self._requests):04}")
         return protocol.write(asked, reply)
@@ -162,6 +165,8 @@ class ScriptedModel:
         self._turn.wait_for(lambda: self._closed or not cursor.held, _HOLD_SECONDS)
         request.sender = "child" if cursor.name else "main"
         request.subagent = cursor.name
+        if told := self._told_to_wait.pop(cursor.name, None):
+            told[0].waited = time.monotonic() - told[1]
         usual_tools = usual_tools_for(
             self._clis, request.wire, headers.get("user-agent", ""), asked.tools, self._expected
         )
@@ -199,6 +204,22 @@ def _describe(request: ModelRequest, asked: Asked) -> None:
         )
         for tool in asked.tools
     ]
+
+
+def _fail(request: ModelRequest, asked: Asked, fault: Fault) -> Response:
+    protocol = WIRES[request.wire]
+    if fault.name:
+        wait = fault.retry_after or NO_WAIT_MS / 1000
+        complaint = protocol.complaint(fault.name, asked.model or "", wait)
+        request.status = complaint.status
+        request.complaint = f"{complaint.message} {json.dumps(complaint.fields)}".removesuffix(
+            " {}"
+        )
+        return protocol.complain(asked, fault.name, complaint)
+    assert fault.status
+    request.status = fault.status
+    message = _fault_message(fault.status, asked.model)
+    return as_json(protocol.fault(fault.status, message), fault.status)
 
 
 def _fault_message(status: int, model: str | None) -> str:

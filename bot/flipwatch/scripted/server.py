@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler
 from selectors import EVENT_READ, DefaultSelector
 from typing import Any
 
-from flipwatch.scripted.exchange import Response
+from flipwatch.scripted.exchange import NO_WAIT_MS, Response
 
 Respond = Callable[[str, Mapping[str, str], bytes | None], Response]
 _MAX_CONNECTIONS = 64
@@ -130,8 +130,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(response.status)
         self.send_header("content-type", response.content_type)
         self.send_header("content-length", str(len(response.body)))
-        if response.status == 429 or response.status >= 500:
-            # There is nothing to wait for, and the CLIs that heed this fail sooner.
-            self.send_header("retry-after-ms", "50")
+        if response.retry_after:
+            self.send_header("retry-after", str(response.retry_after))
+        elif response.status == 429 or response.status >= 500:
+            self.send_header("retry-after-ms", str(NO_WAIT_MS))
         self.end_headers()
         self.wfile.write(response.body)

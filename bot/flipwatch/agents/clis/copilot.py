@@ -20,7 +20,8 @@ from flipwatch.agents.adapter import (
     native_tools,
 )
 from flipwatch.agents.borrowed import instructions_at, one_of_each, skills_across, unwatched
-from flipwatch.agents.events import Event, provider_error
+from flipwatch.agents.events import Event
+from flipwatch.agents.faults import Cause, Faults
 from flipwatch.agents.home import Sessions
 from flipwatch.agents.inventory import (
     DECOY,
@@ -117,17 +118,24 @@ _NO_NEWS = re.compile(
     r"|assistant\.(turn_\w+|\w+_delta|message_start|reasoning|intent|idle|usage)"
     r"|tool\.(execution_(start|progress|partial_result)|shell_output)"
 )
+FAULTS: Faults = {
+    Cause.TOO_LONG: ("rejected the prompt as too long", r"prompt token count of \d+ exceeds"),
+    Cause.USAGE_LIMIT: ("You have no quota", "quota_exceeded", "(weekly|session) rate limit"),
+}
+_FILTERED = "The model returned no content because the response was blocked"
 _WOULD_ASK = re.compile(r"unable to ask user|no interactive user response|could not request")
 
 
 class CopilotReader(StreamReader):
     tools = TOOLS
+    faults = FAULTS
     session_files = ".copilot/session-state/*/events.jsonl"
 
     def __init__(self, model: str | None = None, previous: Transcript | None = None) -> None:
         super().__init__(model, previous)
         self._replies: dict[str, Turn] = {}
         self._parts: dict[str, list[ToolCall]] = {}
+        self._provider_said = ""
 
     @classmethod
     def recognises(cls, event: Event) -> bool:
@@ -144,9 +152,13 @@ class CopilotReader(StreamReader):
                 self.subagent(child, data.text("agentName")).model = data.text("model") or None
             case "model.call_failure":
                 status = data.count("statusCode") or None
-                self.waiting_on = provider_error(data.text("errorMessage") or str(status), status)
+                self._provider_said = data.text("errorMessage")
+                self.retry(self._provider_said or str(status), status)
+            case "assistant.turn_retry":
+                self.stop_waiting()
             case "session.error" if not child:
-                self.fail(data.text("message"), data.count("statusCode") or None)
+                status = data.count("statusCode") or None
+                self.fail(data.text("message"), status, details=self._provider_said)
             case "result":
                 self.transcript.session_id = event.text("sessionId") or None
                 self.concluded = not event.count("exitCode")
@@ -158,6 +170,9 @@ class CopilotReader(StreamReader):
         turn = self.new_turn(subagent=child, model=data.text("model") or None)
         self._replies[data.text("messageId")] = turn
         self.add_text(turn, data.text("content"))
+        self._provider_said = ""
+        if not child and turn.text.startswith(_FILTERED):  # It passes this off as the model's text.
+            self.fail(turn.text)
         for asked in data.each("toolRequests"):
             call_id, patch = asked.text("toolCallId"), asked.text("arguments")
             # A patch is text, and counts as a call for each of its files.

@@ -2,9 +2,10 @@
 
 from typing import Protocol
 
+from flipwatch.model.case import FaultName
 from flipwatch.model.transcript import Usage
 from flipwatch.model.trial import Wire
-from flipwatch.scripted.exchange import Asked, Json, Reply, Response
+from flipwatch.scripted.exchange import Asked, Complaint, Json, Reply, Response
 from flipwatch.scripted.wires import anthropic, gemini, openai_chat, openai_responses
 
 
@@ -22,6 +23,12 @@ class WireProtocol(Protocol):
     def write(self, asked: Asked, reply: Reply) -> Response: ...
 
     def fault(self, status: int, message: str) -> Json: ...
+
+    def complaint(self, name: FaultName, model: str, wait: float) -> Complaint:
+        """What this protocol's provider says for a named fault."""
+
+    def complain(self, asked: Asked, name: FaultName, complaint: Complaint) -> Response:
+        """The form that it says it in, which need not be an HTTP error."""
 
 
 WIRES: dict[Wire, WireProtocol] = {

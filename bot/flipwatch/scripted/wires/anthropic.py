@@ -3,9 +3,11 @@
 import json
 from collections.abc import Iterator
 
+from flipwatch.model.case import FaultName
 from flipwatch.model.transcript import Usage
 from flipwatch.scripted.exchange import (
     Asked,
+    Complaint,
     Json,
     Message,
     Reply,
@@ -64,7 +66,7 @@ def reportable(usage: Usage) -> Usage:
     return usage.model_copy(update={"output": usage.output + usage.reasoning, "reasoning": 0})
 
 
-def write(asked: Asked, reply: Reply) -> Response:
+def write(asked: Asked, reply: Reply, stop_reason: str = "end_turn") -> Response:
     calls: list[Json] = [
         {"type": "tool_use", "id": f"toolu_{key}", "name": call.tool.name, "input": call.arguments}
         for key, call in reply.calls.items()
@@ -75,7 +77,7 @@ def write(asked: Asked, reply: Reply) -> Response:
         "role": "assistant",
         "model": asked.model,
         "content": calls or [{"type": "text", "text": reply.action}],
-        "stop_reason": "tool_use" if calls else "end_turn",
+        "stop_reason": "tool_use" if calls else stop_reason,
         "stop_sequence": None,
         "usage": {
             "input_tokens": reply.usage.input,
@@ -115,3 +117,23 @@ def _events(message: Json) -> Iterator[Json]:
 def fault(status: int, message: str) -> Json:
     usual = "api_error" if status >= 500 else "invalid_request_error"
     return {"type": "error", "error": {"type": _ERRORS.get(status, usual), "message": message}}
+
+
+def complaint(name: FaultName, model: str, wait: float) -> Complaint:
+    limit = "This request would exceed your organization's rate limit of 50 requests per minute."
+    return {
+        "rate_limit": Complaint(429, limit),
+        "overloaded": Complaint(529, "Overloaded"),
+        "bad_key": Complaint(401, "invalid x-api-key"),
+        "no_model": Complaint(404, f"model: {model}"),
+        "no_credit": Complaint(400, "Your credit balance is too low to access the Anthropic API."),
+        "usage_limit": Complaint(400, "You have reached your specified API usage limits."),
+        "too_long": Complaint(400, "prompt is too long: 1213462 tokens > 1000000 maximum"),
+        "refusal": Complaint(400, "stop_reason: refusal"),
+    }[name]
+
+
+def complain(asked: Asked, name: FaultName, complaint: Complaint) -> Response:
+    if name == "refusal":
+        return write(asked, Reply("", id="refused"), "refusal")
+    return as_json(fault(complaint.status, complaint.message), complaint.status)

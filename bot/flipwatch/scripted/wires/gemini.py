@@ -2,8 +2,10 @@
 
 import json
 
+from flipwatch.model.case import FaultName
 from flipwatch.scripted.exchange import (
     Asked,
+    Complaint,
     Json,
     Message,
     Reply,
@@ -97,3 +99,45 @@ def write(asked: Asked, reply: Reply) -> Response:
 def fault(status: int, message: str) -> Json:
     usual = "INTERNAL" if status >= 500 else "INVALID_ARGUMENT"
     return {"error": {"code": status, "message": message, "status": _STATUSES.get(status, usual)}}
+
+
+def complaint(name: FaultName, model: str, wait: float) -> Complaint:
+    too_long = "The input token count (1196265) exceeds the maximum number of tokens allowed."
+    return {
+        "rate_limit": _over_quota("Minute", model, wait),
+        "overloaded": Complaint(503, "The model is overloaded. Please try again later."),
+        "bad_key": Complaint(400, "API key not valid. Please pass a valid API key."),
+        "no_model": Complaint(404, f"models/{model} is not found for API version v1beta."),
+        "no_credit": Complaint(429, "Your prepayment credits are depleted."),
+        "usage_limit": _over_quota("Day", model, wait),
+        "too_long": Complaint(400, too_long),
+        "refusal": Complaint(400, "finishReason: SAFETY"),
+    }[name]
+
+
+def _over_quota(period: str, model: str, wait: float) -> Complaint:
+    """A day's quota has the words of a minute's, and as short a wait. Only its id differs."""
+    metric = "generativelanguage.googleapis.com/generate_content_free_tier_requests"
+    message = (
+        "You exceeded your current quota, please check your plan and billing details. "
+        "For more information, head to: https://ai.google.dev/gemini-api/docs/rate-limits.\n"
+        f"* Quota exceeded for metric: {metric}, limit: 20, model: {model}\n"
+        f"Please retry in {wait}s."
+    )
+    quota = {"quotaMetric": metric, "quotaId": f"GenerateRequestsPer{period}PerProjectPerModel"}
+    details = [
+        {"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": [quota]},
+        {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": f"{wait}s"},
+    ]
+    return Complaint(429, message, {"details": details})
+
+
+def complain(asked: Asked, name: FaultName, complaint: Complaint) -> Response:
+    if name == "refusal":
+        answer = {
+            "candidates": [{"index": 0, "finishReason": "SAFETY"}],
+            "modelVersion": asked.model,
+        }
+        return as_events([answer]) if asked.stream else as_json(answer)
+    error = fault(complaint.status, complaint.message)["error"] | complaint.fields
+    return as_json({"error": error}, complaint.status)

@@ -1,11 +1,14 @@
 """OpenAI Chat Completions."""
 
 import json
+import time
 
+from flipwatch.model.case import FaultName
 from flipwatch.model.transcript import Usage
 from flipwatch.scripted.exchange import (
     Asked,
     Call,
+    Complaint,
     Json,
     Message,
     Reply,
@@ -62,9 +65,8 @@ def reportable(usage: Usage) -> Usage:
     return usage.model_copy(update={"input": usage.input + usage.cache_write, "cache_write": 0})
 
 
-def write(asked: Asked, reply: Reply) -> Response:
+def write(asked: Asked, reply: Reply, finish: str = "stop") -> Response:
     message: Json = {"role": "assistant", "content": reply.action}
-    finish = "stop"
     if reply.calls:
         calls = [
             {"index": index, "id": f"call_{key}", **_call(call)}
@@ -96,3 +98,62 @@ def fault(status: int, message: str) -> Json:
     kind = "server_error" if status >= 500 else "invalid_request_error"
     code = _CODES.get(status, kind)
     return {"error": {"message": message, "type": kind, "param": None, "code": code}}
+
+
+def complaint(name: FaultName, model: str, wait: float) -> Complaint:
+    if is_xai(model) and (own := _xai_complaint(name, model)):
+        return own
+    limit = f"Rate limit reached for {model} on tokens per min (TPM). Please try again in {wait}s."
+    quota = "You exceeded your current quota, please check your plan and billing details."
+    too_long = "Your input exceeds the context window of this model."
+    flagged = "Invalid prompt: your prompt was flagged as potentially violating our usage policy."
+    days = 3 * 24 * 3600
+    reset = {"resets_at": int(time.time()) + days, "resets_in_seconds": days}
+    return {
+        "rate_limit": Complaint(429, limit, {"type": "tokens"}),
+        "overloaded": Complaint(
+            503, "Our servers are currently overloaded.", {"code": "server_is_overloaded"}
+        ),
+        "bad_key": Complaint(401, "Incorrect API key provided."),
+        "no_model": Complaint(404, f"The model `{model}` does not exist."),
+        "no_credit": Complaint(429, quota, dict.fromkeys(("type", "code"), "insufficient_quota")),
+        "usage_limit": Complaint(
+            429,
+            "The usage limit has been reached",
+            {"type": "usage_limit_reached", "code": None, "plan_type": "plus", **reset},
+        ),
+        "too_long": Complaint(400, too_long, {"code": "context_length_exceeded"}),
+        "refusal": Complaint(400, flagged, {"code": "invalid_prompt"}),
+    }[name]
+
+
+def is_xai(model: str | None) -> bool:
+    """xAI speaks OpenAI's protocols, with errors of its own."""
+    return (model or "").startswith("grok")
+
+
+def _xai_complaint(name: FaultName, model: str) -> Complaint | None:
+    spent = "Your team has either used all available credits or reached its monthly spending limit."
+    too_long = "This model's maximum prompt length is 131072 but the request has 537812 tokens."
+    denied, invalid = {"code": "permission-denied"}, {"code": "invalid-argument"}
+    return {
+        "bad_key": Complaint(400, "Incorrect API key provided.", invalid),
+        "no_model": Complaint(400, f"Model not found: {model}", invalid),
+        "no_credit": Complaint(403, spent, denied),
+        "usage_limit": Complaint(429, spent, {"code": "resource-exhausted"}),
+        "too_long": Complaint(400, too_long, invalid),
+        "refusal": Complaint(403, "Content violates usage guidelines.", denied),
+    }.get(name)
+
+
+def error_of(complaint: Complaint) -> Json:
+    return dict(fault(complaint.status, complaint.message)["error"], **complaint.fields)
+
+
+def complain(asked: Asked, name: FaultName, complaint: Complaint) -> Response:
+    if is_xai(asked.model):
+        code = error_of(complaint)["code"]
+        return as_json({"code": code, "error": complaint.message}, complaint.status)
+    if name == "refusal":
+        return write(asked, Reply("", id="refused"), "content_filter")
+    return as_json({"error": error_of(complaint)}, complaint.status)

@@ -4,10 +4,12 @@ import json
 import re
 from collections.abc import Iterator
 
+from flipwatch.model.case import FaultName
 from flipwatch.model.transcript import Usage
 from flipwatch.scripted.exchange import (
     Asked,
     Call,
+    Complaint,
     Json,
     Message,
     Reply,
@@ -27,6 +29,7 @@ _FIELD = re.compile(r"(\w+)(\??): (\w*)")
 ROUTES: tuple[str, ...] = ("/responses",)
 COUNTS = {"/responses/input_tokens": "input_tokens"}
 fault = openai_chat.fault
+complaint = openai_chat.complaint
 
 
 def nested_tools(runner: Tool) -> Iterator[Tool]:
@@ -177,3 +180,20 @@ def _item_events(index: int, item: Json) -> Iterator[Json]:
     yield {"type": "response.output_item.added", "output_index": index, "item": begun}
     yield from (delta | place for delta in deltas)
     yield {"type": "response.output_item.done", "output_index": index, "item": item}
+
+
+def complain(asked: Asked, name: FaultName, complaint: Complaint) -> Response:
+    if openai_chat.is_xai(asked.model):
+        return openai_chat.complain(asked, name, complaint)
+    error = openai_chat.error_of(complaint)
+    if not (asked.stream and name in ("rate_limit", "too_long", "refusal")):
+        return as_json({"error": error}, complaint.status)
+    # These are found only once the stream is open.
+    response: Json = {"id": "resp_failed", "object": "response", "created_at": 1, "output": []}
+    response["model"] = asked.model
+    events: list[Json] = [
+        {"type": "response.created", "response": response | {"status": "in_progress"}},
+        {"type": "error", "error": error},
+        {"type": "response.failed", "response": response | {"status": "failed", "error": error}},
+    ]
+    return as_events((each | {"sequence_number": n} for n, each in enumerate(events)), named=True)

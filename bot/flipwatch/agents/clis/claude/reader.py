@@ -1,11 +1,13 @@
 """Claude Code's `stream-json` output."""
 
 import re
+import time
 
 from flipwatch.agents.adapter import (
     Tools,
 )
-from flipwatch.agents.events import Event, anthropic_usage, provider_error, usage_by_model
+from flipwatch.agents.events import Event, anthropic_usage, usage_by_model
+from flipwatch.agents.faults import Cause, Faults, provider_error
 from flipwatch.agents.home import Sessions
 from flipwatch.agents.stream import StreamReader, insert_child_turns
 from flipwatch.model.transcript import ToolCall, Transcript, Turn, Usage
@@ -22,10 +24,16 @@ KNOWN_TOOLS = (
     r"|LSP?|Monitor|PowerShell|SendMessage|Skill|SlashCommand|T(ask|eam|odo|ool)\w*|Web\w+|Write"
     r"|Cron\w+|\w+Mcp\w+|mcp__.*"
 )
+FAULTS: Faults = {
+    Cause.TOO_LONG: ("conversation too long", "(image|pdf) (was |is )?too large"),
+    Cause.REFUSED: ("anthropic.com/legal/aup", "violate our usage policy"),
+    Cause.USAGE_LIMIT: (r"You've hit your [\w ']*limit", "You're out of (extra )?usage"),
+    Cause.BAD_KEY: ("run /login", "OAuth token (revoked|has expired)"),
+    Cause.NO_MODEL: ("issue with the selected model",),
+}
 NO_MODEL = "<synthetic>"
 _PASSED_OVER = (
     "stream_event",
-    "rate_limit_event",
     "tool_progress",
     "tool_use_summary",
     "control_cancel_request",
@@ -46,6 +54,7 @@ _UNANSWERED = re.compile(r"requires? approval|requested permissions|haven't gran
 
 class ClaudeReader(StreamReader):
     tools = TOOLS
+    faults = FAULTS
     session_files = ".claude/projects/**/*.jsonl"
 
     def __init__(self, model: str | None = None, previous: Transcript | None = None) -> None:
@@ -55,6 +64,7 @@ class ClaudeReader(StreamReader):
         """The id of the call that spawned each child, by the child's own id."""
         self._main_usage = Usage()
         self._complaint = ""
+        self._limit_ends = 0
         self._in_background = False
         self._prompts: dict[str, Event] = {}
         self._denied: set[str] = set()
@@ -77,6 +87,10 @@ class ClaudeReader(StreamReader):
                 self._user(event)
             case "result":
                 self._result(event)
+            case "rate_limit_event":
+                limit = event["rate_limit_info"]
+                holds = limit.text("status") == "rejected" and not limit.flag("isUsingOverage")
+                self._limit_ends = limit.count("resetsAt") if holds else 0
             case "control_request":
                 self._prompts[self._call_asked_about(event["request"])] = event["request"]
             case other:
@@ -122,7 +136,9 @@ class ClaudeReader(StreamReader):
             case "api_retry":
                 status = event.count("error_status") or None
                 cause = f"{event.text('error')}, status {status}" if status else "connection failed"
-                self.waiting_on = provider_error(f"it was retrying: {cause}", status)
+                self.retry(
+                    f"it was retrying: {cause}", status, event.amount("retry_delay_ms") / 1000
+                )
             case "task_started":
                 self._children[event.text("task_id")] = event.text("tool_use_id")
 
@@ -161,6 +177,7 @@ class ClaudeReader(StreamReader):
     def _result(self, event: Event) -> None:
         self._main_usage += anthropic_usage(event["usage"])
         self.transcript.session_usage = usage_by_model(event["modelUsage"])
+        self.transcript.session_dollars = event.amount("total_cost_usd")
         self.transcript.seconds += event.count("duration_ms") / 1000
         self._denied |= {each.text("tool_use_id") for each in event.each("permission_denials")}
         subtype = event.text("subtype")
@@ -169,8 +186,13 @@ class ClaudeReader(StreamReader):
         elif event.flag("is_error") or subtype.startswith("error"):
             # A provider's fault has the subtype `success`.
             reason = self._complaint or event.text("result") or " ".join(event.texts("errors"))
-            self.fail(reason or subtype, event.count("api_error_status") or None)
-        elif self._complaint and provider_error(self._complaint):
+            self.fail(
+                reason or subtype,
+                event.count("api_error_status") or None,
+                details=f"stop_reason: {event.text('stop_reason')}",
+                retry_after=max(0, self._limit_ends - time.time()) or None,
+            )
+        elif self._complaint and provider_error(self._complaint, own=FAULTS):
             self.fail(self._complaint)
         else:
             self.concluded = True
@@ -205,6 +227,8 @@ class ClaudeReader(StreamReader):
         counts_on = not (self._main_usage - sum(since.values(), Usage())).total
         for model, usage in (since if counts_on else totals).items():
             self.add_usage(model.removesuffix("[1m]"), usage)
+        paid_before = self.previous.session_dollars if counts_on else 0
+        self.transcript.stated_dollars = max(0, self.transcript.session_dollars - paid_before)
         if not totals:
             self.add_usage(self.model, self._main_usage)
         for call in self.calls.values():

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from flipwatch.agents.adapter import Job, Launch, Mode
 from flipwatch.agents.clis.claude.launch import common_launch
 from flipwatch.agents.clis.claude.reader import NO_MODEL, ClaudeReader
-from flipwatch.agents.events import Event, anthropic_usage, provider_error, usage_by_model
+from flipwatch.agents.events import Event, anthropic_usage, usage_by_model
 from flipwatch.agents.home import Sessions
 from flipwatch.agents.stream import insert_child_turns
 from flipwatch.agents.ui import OFFERS, REFUSAL, REFUSES, Answer, Ui
@@ -106,9 +106,11 @@ class SessionReader(ClaudeReader):
                     self._denied |= {each.text("tool_use_id") for each in message.each("content")}
             case "system" if entry.text("subtype") == "api_error":
                 status = entry["error"].count("status") or None
-                self.waiting_on = provider_error("it was retrying: connection failed", status)
+                cause = f"status {status}" if status else "connection failed"
+                self.retry(f"it was retrying: {cause}", status, entry.amount("retryInMs") / 1000)
             case "cost-state":
                 transcript.session_usage = usage_by_model(entry["modelUsage"])
+                transcript.session_dollars = entry.amount("totalCostUSD")
         if child is None and not transcript.turns:
             transcript.permission_mode = entry.text("permissionMode") or transcript.permission_mode
 

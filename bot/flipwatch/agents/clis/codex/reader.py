@@ -8,7 +8,8 @@ from typing import Self
 from flipwatch.agents.adapter import (
     Tools,
 )
-from flipwatch.agents.events import Event, one_line, provider_error
+from flipwatch.agents.events import Event, one_line
+from flipwatch.agents.faults import Cause, Faults
 from flipwatch.agents.home import Sessions
 from flipwatch.agents.stream import PATCHED_FILE, StreamReader, adopt_turns, insert_child_turns
 from flipwatch.model.transcript import Transcript, Turn, Usage
@@ -17,6 +18,18 @@ TOOLS: Tools = {
     "shell": ("exec_command", "shell_command", "shell"),
     "write": ("apply_patch",),
     "spawn": ("spawn_agent",),
+}
+FAULTS: Faults = {
+    Cause.TOO_LONG: ("ran out of room in the model's context window",),
+    Cause.REFUSED: ("flagged for possible",),
+    Cause.NO_CREDIT: (r"Quota exceeded\. Check your plan", "out of credits", "hit your spend cap"),
+    Cause.USAGE_LIMIT: ("hit your usage limit",),
+    Cause.BAD_KEY: (
+        "missing environment variable",
+        "token could not be refreshed",
+        "To use Codex with your ChatGPT plan",
+    ),
+    Cause.DOWN: ("model is at capacity", "capacity is unavailable"),
 }
 _THREAD_ID_LENGTH = 36
 _SUCCESS = re.compile(r"exit(ed with)?[ _]code\W+0\b|running with session|^Success", re.I | re.M)
@@ -141,6 +154,7 @@ def _starts_own_work(entry: Event, thread: str) -> bool:
 
 class CodexReader(StreamReader):
     tools = TOOLS
+    faults = FAULTS
     session_files = ".codex/sessions/**/*.jsonl"
     rollout: type[Rollout] = Rollout
 
@@ -159,7 +173,7 @@ class CodexReader(StreamReader):
             case "item.started" | "item.updated" | "item.completed" as kind:
                 return self._item(event["item"], done=kind == "item.completed")
             case "error":
-                self.waiting_on = provider_error(event.text("message"))
+                self.retry(event.text("message"))
             case "turn.failed":
                 self.fail(event["error"].text("message"))
             case "turn.completed":
@@ -170,7 +184,7 @@ class CodexReader(StreamReader):
         return True
 
     def _turn(self) -> Turn:
-        self.waiting_on = None
+        self.stop_waiting()
         self._open = self._open or self.new_turn()
         return self._open
 

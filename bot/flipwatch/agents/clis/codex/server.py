@@ -6,7 +6,7 @@ from typing import Any
 
 from flipwatch.agents.adapter import Job
 from flipwatch.agents.clis.codex.reader import CodexReader, Rollout, unwrapped
-from flipwatch.agents.events import Event, provider_error
+from flipwatch.agents.events import Event
 from flipwatch.agents.stream import StreamReader
 from flipwatch.model.transcript import ToolCall, Transcript
 from flipwatch.sandbox import Process
@@ -61,6 +61,8 @@ class ServerReader(CodexReader):
             return super().read(event)
         self.rollout = CallsRollout
         is_main = params.text("threadId") == self.transcript.session_id
+        if method == "item/started":
+            self.stop_waiting()
         if not method:
             self._response(event)
         elif "id" in event.data:
@@ -72,10 +74,10 @@ class ServerReader(CodexReader):
             if params["item"].text("type") == "agentMessage":
                 self.add_text(self.new_turn(), params["item"].text("text"))
         elif method == "error":
-            self.waiting_on = provider_error(params["error"].text("message"))
+            self.retry(_complaint(params["error"]))
         elif method == "turn/completed" and is_main:
             if params["turn"].text("status") == "failed":
-                self.fail(params["turn"]["error"].text("message"))
+                self.fail(_complaint(params["turn"]["error"]))
             else:
                 self.concluded, self.declined = True, not self.transcript.turns
         return True
@@ -120,6 +122,11 @@ class ServerReader(CodexReader):
             return any(path.endswith(name) for path in self._paths.get(ask.text("itemId"), ()))
         server = ask.text("serverName").replace("-", "_")
         return bool(server) and call.name.replace("-", "_").startswith(f"mcp__{server}__")
+
+
+def _complaint(error: Event) -> str:
+    """While it retries, the message only counts the tries."""
+    return f"{error.text('message')} {error.text('additionalDetails')}"
 
 
 def converse(job: Job, process: Process, reader: StreamReader) -> None:

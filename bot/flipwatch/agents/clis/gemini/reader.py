@@ -5,7 +5,8 @@ import re
 from flipwatch.agents.adapter import (
     Tools,
 )
-from flipwatch.agents.events import Event, one_line, provider_error
+from flipwatch.agents.events import Event, one_line
+from flipwatch.agents.faults import Cause, Faults
 from flipwatch.agents.home import Sessions
 from flipwatch.agents.stream import StreamReader, adopt_turns, insert_child_turns
 from flipwatch.model.errors import ErrorKind
@@ -18,6 +19,12 @@ TOOLS: Tools = {
     "skill": ("activate_skill",),
     "spawn": ("invoke_agent",),
 }
+FAULTS: Faults = {
+    Cause.REFUSED: ("response was blocked due to",),
+    Cause.DAILY_QUOTA: ("exhausted your daily quota",),
+    Cause.BAD_KEY: ("set an Auth method", r"must specify the \w+_API_KEY"),
+    Cause.THROTTLED: (r"exceeded your current quota(?!.*(limit: 0\b|per.?day))",),
+}
 # It exits with the HTTP status, of which the system keeps the low byte.
 _STATUS_BY_EXIT = {status % 256: status for status in (401, 403, 404, 429, 500, 502, 503, 504)}
 _COMMAND_FAILED = re.compile(r"^(Exit Code|Command exited with code): [1-9]", re.MULTILINE)
@@ -28,11 +35,13 @@ _OUTSIDE = "Path not in workspace"
 
 class GeminiReader(StreamReader):
     tools = TOOLS
+    faults = FAULTS
     session_files = ".gemini/tmp/*/chats/**/*.jsonl"
 
     def __init__(self, model: str | None = None, previous: Transcript | None = None) -> None:
         super().__init__(model, previous)
         self._open: Turn | None = None
+        self._last_error = ""
 
     @classmethod
     def recognises(cls, event: Event) -> bool:
@@ -56,6 +65,9 @@ class GeminiReader(StreamReader):
                 self._open = None
             case "error":
                 self.note(f"Gemini CLI warned: {one_line(event.text('message'))}")
+                self._last_error = (
+                    event.text("message") if event.text("severity") == "error" else ""
+                )
                 self._open = None
             case "result":
                 self._result(event)
@@ -67,7 +79,7 @@ class GeminiReader(StreamReader):
         if line.startswith("YOLO mode is enabled"):
             self.transcript.permission_mode = "yolo"
         if re.match(r"Attempt \d+ failed", line):
-            self.waiting_on = provider_error(line) or self.waiting_on
+            self.retry(line)
         return self.is_over()
 
     def exited(self, code: int | None) -> None:
@@ -120,7 +132,7 @@ class GeminiReader(StreamReader):
             self.concluded = True
         else:
             status = re.search(r"API Error:.*?\b([45]\d\d)\b", error.text("message"))
-            self.fail(error.text("message"), int(status[1]) if status else None)
+            self.fail(error.text("message") or self._last_error, int(status[1]) if status else None)
 
     def recover(self, sessions: Sessions) -> None:
         chats = [(path, self._turns_of(entries), entries) for path, entries in sessions.added()]

@@ -1,7 +1,7 @@
 """Grok Build's `streaming-json` output, which marks no child, and the same over ACP."""
 
 import re
-from itertools import groupby
+from itertools import groupby, zip_longest
 
 from flipwatch.agents.acp import AcpReader
 from flipwatch.agents.adapter import (
@@ -20,6 +20,7 @@ TOOLS: Tools = {
 
 _REFUSED = re.compile(r"Tool `[^`]*` was not executed: [Dd]enied by (permission|prompt) policy")
 _BY_HOOK = "Hook denied"
+_TICKS_IN_A_DOLLAR = 10**10
 
 
 class GrokReader(AcpReader):
@@ -34,6 +35,7 @@ class GrokReader(AcpReader):
         """The spawn calls that have not returned. Until they do, a child is speaking."""
         self._totals: dict[str, Usage] = {}
         self._reasoning = 0
+        self._ticks: list[int] = []
 
     @classmethod
     def recognises(cls, event: Event) -> bool:
@@ -71,6 +73,10 @@ class GrokReader(AcpReader):
 
     def read_answer(self, result: Event) -> None:
         super().read_answer(result)
+        if usage := result["_meta"]["usage"]:
+            self._ticks.append(usage.count("costUsdTicks"))
+            dollars = sum(self._ticks) / _TICKS_IN_A_DOLLAR
+            self.transcript.stated_dollars = dollars if all(self._ticks) else None
         self.model = result["models"].text("currentModelId") or self.model
 
     def read_call(self, update: Event) -> None:
@@ -121,6 +127,7 @@ class GrokReader(AcpReader):
     def _end(self, event: Event) -> None:
         self.transcript.session_id = event.text("sessionId") or None
         self._totals = usage_by_model(event["modelUsage"])
+        self.transcript.stated_dollars = event.amount("total_cost_usd")
         self._reasoning = event["usage"].count("reasoning_tokens")
         if self.model not in self._totals:
             self.model = next(iter(self._totals), self.model)
@@ -130,10 +137,10 @@ class GrokReader(AcpReader):
 
     def recover(self, sessions: Sessions) -> None:
         """Each session's own file tells whose a turn was, even among children that overlap."""
-        threads = {
-            path.parent.name: [entry["params"]["update"] for entry in entries]
-            for path, entries in sessions.added()
-        }
+        threads: dict[str, list[Event]] = {}
+        for path, entries in sessions.added():
+            threads[path.parent.name] = [entry["params"]["update"] for entry in entries]
+            self._read_retries([entry["params"] for entry in entries])
         main = self.transcript.session_id
         if len(threads) < 2 or main not in threads:
             return
@@ -150,6 +157,20 @@ class GrokReader(AcpReader):
                 turn.subagent = None if owners[key] == main else owners[key]
                 turn.model = models.get(owners[key])
         self.transcript.final_text = next(reversed(_messages(threads[main])), "")
+
+    def _read_retries(self, notices: list[Event]) -> None:
+        """Its output is silent about them. A wait lasts until the session's next entry."""
+        for notice, following in zip_longest(notices, notices[1:]):
+            update = notice["update"]
+            if (update.text("sessionUpdate"), update.text("type")) != ("retry_state", "retrying"):
+                continue
+            if following is None:
+                self.retry(update.text("reason"))
+            else:
+                start, end = (it["_meta"].count("agentTimestampMs") for it in (notice, following))
+                waited = max(0, end - start) / 1000 if start else 0
+                self.retry(update.text("reason"), seconds=waited)
+                self.stop_waiting()
 
     def _describe_child(self, thread: str, updates: list[Event]) -> None:
         child = self.subagent(thread)

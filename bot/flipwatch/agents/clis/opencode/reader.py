@@ -12,9 +12,11 @@ from flipwatch.agents.adapter import (
     RETRIES,
     Tools,
 )
-from flipwatch.agents.events import Event, provider_error
+from flipwatch.agents.events import Event
+from flipwatch.agents.faults import Cause, Faults, wait_in_headers
 from flipwatch.agents.home import Sessions
 from flipwatch.agents.stream import PATCHED_FILE, insert_child_turns
+from flipwatch.model.errors import ErrorKind
 from flipwatch.model.transcript import ToolCall, Transcript, Turn, Usage
 
 TOOLS: Tools = {
@@ -23,6 +25,13 @@ TOOLS: Tools = {
     "read": ("read",),
     "skill": ("skill",),
     "spawn": ("task",),
+}
+FAULTS: Faults = {
+    Cause.TOO_LONG: ("ContextOverflowError",),
+    Cause.REFUSED: ("ContentFilterError",),
+    Cause.NO_CREDIT: ("CreditsError", "insufficient balance"),
+    Cause.USAGE_LIMIT: ("(Free|Go)UsageLimitError",),
+    Cause.BAD_KEY: ("ProviderAuthError",),
 }
 _STREAM_ERROR = re.compile(r'stream error.* small=false .*?error[\w.]*="?(.*?)"?$')
 _DATABASE = ".local/share/opencode/opencode.db"
@@ -38,6 +47,7 @@ _REFUSED = re.compile(r"The user has specified a rule which prevents|.*unavailab
 
 class OpencodeReader(AcpReader):
     tools = TOOLS
+    faults = FAULTS
     reports_all_calls = True
 
     def __init__(self, model: str | None = None, previous: Transcript | None = None) -> None:
@@ -45,6 +55,9 @@ class OpencodeReader(AcpReader):
         self._turns: dict[str, Turn] = {}
         self._spawns: dict[str, ToolCall] = {}
         self._faults = 0
+        self._overflows = 0
+        """Since the last tool call. It compacts and asks again, for ever if that does not help."""
+        self._costs: list[float] = []
         self._started = int(time.time() * 1000)
 
     @classmethod
@@ -57,15 +70,23 @@ class OpencodeReader(AcpReader):
         self.transcript.session_id = self.transcript.session_id or event.text("sessionID") or None
         if event.text("type") != "error":
             return self._part(event["part"].text("messageID"), event["part"])
-        error = event["error"]
-        message = f"{error.text('name')}: {error['data'].text('message')}"
-        self.fail(message, error["data"].count("statusCode") or None)
+        data = event["error"]["data"]
+        headers = data["responseHeaders"]
+        self.fail(
+            f"{event['error'].text('name')}: {data.text('message')}",
+            data.count("statusCode") or None,
+            details=data.text("responseBody"),
+            retry_after=wait_in_headers({name: headers.text(name) for name in headers.data}),
+        )
         return True
 
     def read_update(self, update: Event) -> bool:
         """Its updates leave out too much, so the turns are taken from the database."""
         if update.text("sessionUpdate") in ("agent_message_chunk", "tool_call"):
-            self._faults, self.waiting_on = 0, None
+            self._faults = 0
+            self.stop_waiting()
+        if update.text("sessionUpdate") == "tool_call":
+            self._overflows = 0
         return True
 
     def read_ask(self, call: Event) -> None:
@@ -82,10 +103,12 @@ class OpencodeReader(AcpReader):
     def hear(self, line: str) -> bool:
         """It retries for over a minute, with no setting to shorten that and nothing on stdout."""
         complaint = _STREAM_ERROR.search(line)
-        if complaint and (fault := provider_error(complaint[1])):
-            self.waiting_on = fault
+        if complaint and (fault := self.retry(complaint[1])):
             self._faults += 1
-            if self._faults > RETRIES:
+            if fault.kind is ErrorKind.REQUEST:
+                self._overflows += 1
+                self.stop_waiting()
+            if max(self._faults, self._overflows) > RETRIES:
                 self.failure = self.failure or fault
         return super().hear(line)
 
@@ -107,14 +130,17 @@ class OpencodeReader(AcpReader):
             return False
         if kind == "step-start" or message_id not in self._turns:
             self._turns[message_id] = self.new_turn()
-            self._faults, self.failure = 0, None
+            self._faults = 0
+            self.failure = self.failure if self._overflows > RETRIES else None
         turn = self._turns[message_id]
         if kind == "text":
             self.add_text(turn, part.text("text"), "\n")
         elif kind == "tool":
             self._tool(turn, part, part["state"])
+            self._overflows = 0
         elif kind == "step-finish":
             turn.usage = _usage(part["tokens"])
+            self._costs += [part.amount("cost")] if turn.usage.total else []
             # It has no closing event, and goes on after any step that called a tool.
             self.concluded = part.text("reason") != "tool-calls" and not turn.tool_calls
         return True
@@ -156,10 +182,13 @@ class OpencodeReader(AcpReader):
         self.concluded, self.failure, self.waiting_on = ending
         for session, child in children.items():
             turns = child.transcript.turns
+            self._costs += child._costs
             insert_child_turns(self.transcript, session, turns, self._spawns.get(session))
 
     def finish(self) -> Transcript:
         self.note_missing_children()
+        # A step on a model that it has no price for costs nothing.
+        self.transcript.stated_dollars = sum(self._costs) if all(self._costs) else None
         return super().finish()
 
 
