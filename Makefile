@@ -12,7 +12,7 @@ OPENAPI := @octokit/openapi@24.0.0
 # What needs no agent CLI, browser or server program, less the slowest.
 QUICK := tests/audit/test_flips.py tests/decide tests/engine tests/evaluate tests/graders tests/report tests/sandbox \
 	tests/scripted tests/skills tests/suite tests/github/choices tests/test_docs.py \
-	$(addprefix tests/agents/test_,chat.py command.py prices.py setup.py streams.py) \
+	$(addprefix tests/agents/test_,chat.py command.py faults.py prices.py setup.py streams.py) \
 	$(addprefix tests/cli/test_,exit_codes.py frame.py) tests/seams/test_who_knows_what.py \
 	$(addprefix --ignore=tests/engine/test_,probes.py probe_steps.py run.py shipped_controls.py) \
 	$(addprefix --ignore=tests/skills/test_,cells.py real_clis.py) \

@@ -1,18 +1,22 @@
 """One contract, on each of the real programs."""
 
 import json
+import os
 import struct
 import zlib
+from time import time
 
 import pytest
 
+from flipwatch.agents import cli_agent
 from flipwatch.agents.clis import CLIS
 from flipwatch.agents.logs import read_log
 from flipwatch.agents.prepare import unsupported
+from flipwatch.agents.stream import scripted_waits, stream_ending
 from flipwatch.model.agent import AgentSpec
 from flipwatch.model.case import Options
 from flipwatch.model.transcript import Usage
-from tests.support.agents import Bench, dead_url, pinned, served
+from tests.support.agents import FAULT_KINDS, Bench, answering, dead_url, pinned, served
 from tests.support.releases import CLAUDE_WITHOUT_AGENTS_MD, PINNED
 
 every_cli = pytest.mark.parametrize("cli", PINNED)
@@ -178,13 +182,65 @@ def test_a_live_trial_with_every_option_that_the_cli_takes(cli, tmp_path, monkey
         assert {tool.kind for tool in requests[0].tools} - {"other"} == {"shell", "read"}
 
 
+# A fault of each class, and those that a CLI puts in its own words. `ALL_FAULTS=1` tries the rest.
+FAULTS = {
+    "claude": ("rate_limit", "no_credit", "too_long", "refusal"),
+    "codex": ("overloaded", "no_credit", "usage_limit", "too_long"),
+    "copilot": ("bad_key", "refusal"),
+    "gemini": ("rate_limit", "usage_limit"),
+    "grok": ("rate_limit", "too_long"),
+    "opencode": ("no_credit", "too_long"),
+}
+if os.environ.get("ALL_FAULTS"):
+    FAULTS = dict.fromkeys(PINNED, FAULT_KINDS)
+
+
+@pytest.mark.parametrize(("cli", "name"), [(cli, name) for cli in PINNED for name in FAULTS[cli]])
+def test_a_providers_fault_is_a_typed_error(cli, name, tmp_path):
+    with served([{"fault": {"name": name}}]) as (url, model):
+        ending = ask_at(url, pinned(cli, model=MODELS[cli][0]), tmp_path).ending
+    assert (ending.kind, ending.error.kind) == ("error", FAULT_KINDS[name])
+    assert len(model.requests) < 30
+
+
+def test_xai_tells_of_an_empty_account_with_a_403(tmp_path):
+    spent = {"code": "permission-denied", "error": "Your team has used all available credits."}
+    with answering(403, spent) as (url, _):
+        assert ask_at(url, pinned("grok", model="grok-4.6"), tmp_path).ending.error.kind == "quota"
+
+
+def test_a_subscriptions_limit_tells_when_it_ends(tmp_path):
+    limit = {
+        "status": "rejected",
+        "representative-claim": "seven_day",
+        "reset": int(time()) + 90_000,
+    }
+    headers = {f"anthropic-ratelimit-unified-{name}": value for name, value in limit.items()}
+    body = {"type": "error", "error": {"type": "rate_limit_error", "message": "Error"}}
+    login = {"claudeAiOauth": {"accessToken": KEY, "scopes": ["user:inference"]}}
+    login["claudeAiOauth"]["subscriptionType"] = "max"
+    (tmp_path / "login.json").write_text(json.dumps(login))
+    spec = pinned("claude", pass_files={".claude/.credentials.json": "login.json"})
+    with answering(429, body, headers) as (url, _):
+        error = ask_at(url, spec, tmp_path).ending.error
+    assert (error.kind, error.retry_after) == ("quota", pytest.approx(90_000, abs=200))
+
+
 @every_cli
-@pytest.mark.parametrize(("status", "kind"), [(401, "auth"), (429, "rate_limit")])
-def test_a_providers_refusal_is_a_typed_error(cli, status, kind, tmp_path):
-    spec = pinned(cli, model=MODELS[cli][0])
-    with served([{"fault": {"status": status}}]) as (url, _):
-        transcript = ask_at(url, spec, tmp_path)
-    assert (transcript.ending.kind, transcript.ending.error.kind) == ("error", kind)
+def test_the_waits_between_retries_are_known(cli, tmp_path, monkeypatch):
+    readers = []
+
+    def ending(reader, *rest):
+        readers.append(reader)
+        return stream_ending(reader, *rest)
+
+    monkeypatch.setattr(cli_agent, "stream_ending", ending)
+    throttled = {"fault": {"name": "rate_limit", "times": 1, "retry_after": 1}}
+    with served([throttled, {"say": "Hi."}]) as (url, model):
+        assert ask_at(url, pinned(cli, model=MODELS[cli][0]), tmp_path).ending.kind == "finished"
+    [(fault, shown)], [(_, seen)] = readers[0].waits, scripted_waits(model.requests)
+    assert fault.kind == "rate_limit"
+    assert min(shown, seen, fault.retry_after) > 0.7
 
 
 @every_cli
@@ -263,11 +319,21 @@ def test_a_fallback_to_another_model_is_noted(tmp_path):
 @pytest.mark.parametrize("version", [PINNED["claude"], CLAUDE_WITHOUT_AGENTS_MD])
 def test_each_of_three_prompts_has_its_own_usage(version, tmp_path):
     script = [{"say": "Hi.", "usage": tokens(n)} for n in (1, 5, 2)]
-    with Bench(tmp_path, pinned("claude", version=version), script) as bench:
-        transcript = None
+    with Bench(tmp_path, pinned("claude", version=version, model="unpriced"), script) as bench:
+        transcript, costs = None, []
         for n in (1, 5, 2):
             transcript = bench.ask(resume=transcript)
             assert transcript.usage.input == 1000 * n
+            costs.append(transcript.dollars / n)
+    assert costs == pytest.approx([costs[0]] * 3)
+
+
+def test_opencode_states_the_cost_of_a_model_that_only_it_has_a_price_for(tmp_path):
+    models = {"unpriced": {"cost": {"input": 2, "output": 0}}}
+    files = {"opencode.json": json.dumps({"provider": {"flipwatch": {"models": models}}})}
+    spec = pinned("opencode", model="unpriced")
+    with Bench(tmp_path, spec, [{"say": "Hi."}], setup={"files": files}) as bench:
+        assert bench.ask().dollars == 0.002
 
 
 def test_a_child_in_the_background_is_waited_for_and_counted(tmp_path):

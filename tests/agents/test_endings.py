@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,10 @@ def emit(**event):
 
 
 RETRYING = emit(type="system", subtype="api_retry", error_status=429, error="rate_limit")
+
+
+def throttled(ms):
+    return emit(type="system", subtype="api_retry", error_status=429, retry_delay_ms=ms)
 
 
 def stand_in(folder, body, cli="claude"):
@@ -68,6 +73,8 @@ def test_an_ending(body, kind, exit_code, error, tmp_path):
         (IN_A_TOOL, None, "timeout", None),
         (f"{AFTER_A_TOOL}; while sleep 0.1; do {emit(type='system')}; done", None, "timeout", None),
         (f"{AFTER_A_TOOL}; {RETRYING}", None, "error", "rate_limit"),
+        (f"{throttled(300)}; {throttled(300)}; {IN_A_TOOL}", None, "error", "rate_limit"),
+        (f"{throttled(300)}; {IN_A_TOOL}", None, "timeout", None),
         (AFTER_A_TOOL, None, "error", "provider_down"),
         ("true", None, "error", "provider_down"),
         ("true", [{"say": "Hi."}], "timeout", None),
@@ -87,6 +94,27 @@ def test_in_a_probe_the_last_answer_shows_whether_it_was_waiting():
 
     assert fault(("main", 200), ("main", 503), ("side", 200)) == "provider_down"
     assert fault(("main", 429), ("main", 200)) is None
+
+
+def test_in_a_probe_the_waits_that_the_script_asks_for_add_up(tmp_path):
+    client = """
+import os, time, urllib.request
+for _ in range(3):
+    try:
+        body = b'{"messages": [], "tools": [{"name": "Bash", "input_schema": {}}]}'
+        urllib.request.urlopen(os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages", body)
+    except OSError:
+        time.sleep(0.4)
+"""
+    (tmp_path / "client.py").write_text(client)
+
+    def ending(**keys):
+        script = [{"fault": {"status": 429, "times": 2, **keys}}]
+        body = f"{sys.executable} -IS {tmp_path}/client.py; sleep 60"
+        return run(tmp_path, body, script=script, timeout=3).ending
+
+    assert "of its 3 s on its provider" in ending(retry_after=1).error.message
+    assert ending().kind == "timeout"
 
 
 def test_a_cli_that_lingers_is_ended_and_has_finished(tmp_path):

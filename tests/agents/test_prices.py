@@ -10,11 +10,14 @@ from flipwatch.model.transcript import Price, Transcript, Turn, Usage
 USAGE = Usage(input=10**6, cache_read=10**7, cache_write=10**8, output=10**9, reasoning=10**10)
 
 
-def billed(turns, by_model, prices=None):
+def billed(turns, by_model, stated=None):
     transcript = Transcript(
-        turns=turns, usage_by_model=by_model, usage=Usage.sum(by_model.values())
+        turns=turns,
+        usage_by_model=by_model,
+        usage=Usage.sum(by_model.values()),
+        stated_dollars=stated,
     )
-    (prices or Prices()).bill(transcript)
+    Prices().bill(transcript)
     return transcript.dollars
 
 
@@ -37,6 +40,13 @@ def test_an_unknown_price_is_unknown_and_so_is_any_sum_that_holds_it():
     assert Prices().cost("my-own-model", some) is None
     assert billed([], {"claude-sonnet-4-6": some, "my-own-model": some}) is None
     assert billed([], {}) is None
+
+
+def test_a_clis_own_figure_stands_in_for_a_missing_price_unless_it_is_zero():
+    some = Usage(input=1000)
+    assert billed([], {"my-own-model": some}, stated=0.02) == 0.02
+    assert billed([], {"my-own-model": some}, stated=0) is None
+    assert billed([], {"claude-sonnet-4-6": some}, stated=0.02) == 0.003
 
 
 def test_many_short_requests_are_not_billed_as_one_long_one():

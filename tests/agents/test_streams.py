@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flipwatch.agents.clis import CLIS
-from flipwatch.agents.events import is_same_model, provider_error
+from flipwatch.agents.events import is_same_model
 from flipwatch.agents.logs import read_log
 from flipwatch.agents.stream import MOST_UNKNOWN_EVENTS, stream_ending
 from flipwatch.model.errors import UsageError
@@ -140,28 +140,6 @@ def test_half_of_a_surrogate_pair_can_be_stored():
 
 
 @pytest.mark.parametrize(
-    ("message", "status", "kind"),
-    [
-        ("unexpected status 401 Unauthorized", None, "auth"),
-        ("API key not valid. Please pass a valid API key.", 400, "auth"),
-        ("Your credit balance is too low", 400, "auth"),
-        ("insufficient_quota", 429, "auth"),
-        ("Not logged in · Please run /login", None, "auth"),
-        ("You've hit your usage limit.", None, "rate_limit"),
-        ('{"http_status": 404}', None, "model_missing"),
-        ("ProviderModelNotFoundError", None, "model_missing"),
-        ("anything", 529, "provider_down"),
-        ("connect ECONNREFUSED 127.0.0.1:40129", None, "provider_down"),
-        ("prompt is too long: 401500 tokens", 400, None),
-        ("TypeError at cli.js:429:17", None, None),
-    ],
-)
-def test_a_complaint_is_typed_by_its_cause(message, status, kind):
-    error = provider_error(message, status)
-    assert (error and error.kind) == kind
-
-
-@pytest.mark.parametrize(
     ("asked", "answered", "same"),
     [
         ("sonnet", "claude-sonnet-4-6", True),
@@ -182,3 +160,12 @@ def test_a_log_with_a_garbled_line_is_not_judged(cli, tmp_path):
     first, *rest = lines_of(cli)
     (tmp_path / "log").write_text("\n".join([first, '{"type": "too', *rest]))
     assert "not JSON" in read_log(tmp_path / "log").ending.error.message
+
+
+def test_a_cost_that_a_stream_states_counts_only_when_it_is_whole():
+    grok = lines_of("grok")
+    grok[-1] = json.dumps(json.loads(grok[-1]) | {"total_cost_usd": 0.02})
+    assert read("grok", grok).stated_dollars == 0.02
+    steps = "\n".join(lines_of("opencode"))
+    priced = [steps.replace('"cost":0', '"cost":0.5', count).splitlines() for count in (0, 3, 4)]
+    assert [read("opencode", lines).stated_dollars for lines in priced] == [None, None, 2]

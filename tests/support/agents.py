@@ -1,7 +1,10 @@
 """Runs one agent in a real sandbox, with no engine in between."""
 
+import json
 import socket
+import threading
 from contextlib import ExitStack, contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from flipwatch.agents.agent import Ask
@@ -13,6 +16,17 @@ from flipwatch.sandbox import Sandboxes, Secrets, Stop
 from flipwatch.scripted import ScriptedModel
 from tests.support.project import CACHE
 from tests.support.releases import PINNED
+
+FAULT_KINDS = {
+    "rate_limit": "rate_limit",
+    "overloaded": "provider_down",
+    "bad_key": "auth",
+    "no_model": "model_missing",
+    "no_credit": "quota",
+    "usage_limit": "quota",
+    "too_long": "request",
+    "refusal": "request",
+}
 
 
 def pinned(cli, **keys):
@@ -73,6 +87,31 @@ def served(script, *, toolless=False):
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         model.serve(listener)
         yield url, model
+
+
+@contextmanager
+def answering(status, body, headers=None, *, tls=None):
+    """A server that gives every POST the same answer: its URL, and the requests."""
+    asked = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["content-length"]))
+            asked.append(self)
+            self.send_response(status)
+            for header in {"content-type": "application/json", **(headers or {})}.items():
+                self.send_header(*header)
+            self.end_headers()
+            self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}", asked
+        finally:
+            server.shutdown()
 
 
 @contextmanager

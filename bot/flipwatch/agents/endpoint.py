@@ -145,9 +145,8 @@ def _post(
     import httpx
 
     base, mark, query = (endpoint.url or _URLS[endpoint.api]).partition("?")
-    # The base may end with the route, or with its first part.
-    base = base.rstrip("/")
-    base = base.removesuffix(route if base.endswith(route) else route.rpartition("/")[0])
+    base = base.rstrip("/").removesuffix(route)
+    base = base.removesuffix("/v1") if route.startswith("/v1/") else base
     url = base + route + mark + query
     # Messages are masked before they are cut to length, which could leave half of a secret.
     secrets = Secrets()

@@ -148,7 +148,7 @@ _SPAN = rf"({_NUMBER}) ?(ms|mil|s|m|h|d)(?:liseconds?|ec(?:ond)?s?|in(?:ute)?s?|
 _WAIT = re.compile(
     rf"(?:(?:try(?:ing)?(?: again)?|resets?) (?:in|after)|retryDelay)\W{{1,6}}"
     rf"((?:{_SPAN}(?![a-z])(?:,? (?:and )?)?){{1,4}})",
-    re.IGNORECASE,
+    re.IGNORECASE | re.ASCII,
 )
 _RESET = re.compile(rf"resets_in_seconds\W{{1,4}}({_NUMBER})")
 
@@ -171,7 +171,8 @@ def provider_error(
     cause = _cause(text, own or {}) or _cause(text, *PROVIDERS.values())
     if not (cause := cause or _STATUSES.get(status or 0) or _cause(text, _PLAIN_WORDS)):
         return None
-    kind, wait = cause.kind, wait_in_words(text) if retry_after is None else retry_after
+    waits = (each for each in (retry_after, wait_in_words(text)) if each is not None)
+    kind, wait = cause.kind, max(waits, default=None)
     if wait is not None and cause in (Cause.THROTTLED, Cause.USAGE_LIMIT):
         kind = ErrorKind.QUOTA if wait >= LONGEST_WAIT else ErrorKind.RATE_LIMIT
     elif wait is not None and not kind.transient and wait < LONGEST_WAIT:

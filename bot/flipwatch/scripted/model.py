@@ -212,9 +212,8 @@ def _fail(request: ModelRequest, asked: Asked, fault: Fault) -> Response:
         wait = fault.retry_after or NO_WAIT_MS / 1000
         complaint = protocol.complaint(fault.name, asked.model or "", wait)
         request.status = complaint.status
-        request.complaint = f"{complaint.message} {json.dumps(complaint.fields)}".removesuffix(
-            " {}"
-        )
+        fields = f" {json.dumps(complaint.fields)}" if complaint.fields else ""
+        request.complaint = complaint.message + fields
         return protocol.complain(asked, fault.name, complaint)
     assert fault.status
     request.status = fault.status

@@ -101,8 +101,6 @@ def fault(status: int, message: str) -> Json:
 
 
 def complaint(name: FaultName, model: str, wait: float) -> Complaint:
-    if is_xai(model) and (own := _xai_complaint(name, model)):
-        return own
     limit = f"Rate limit reached for {model} on tokens per min (TPM). Please try again in {wait}s."
     quota = "You exceeded your current quota, please check your plan and billing details."
     too_long = "Your input exceeds the context window of this model."
@@ -127,33 +125,11 @@ def complaint(name: FaultName, model: str, wait: float) -> Complaint:
     }[name]
 
 
-def is_xai(model: str | None) -> bool:
-    """xAI speaks OpenAI's protocols, with errors of its own."""
-    return (model or "").startswith("grok")
-
-
-def _xai_complaint(name: FaultName, model: str) -> Complaint | None:
-    spent = "Your team has either used all available credits or reached its monthly spending limit."
-    too_long = "This model's maximum prompt length is 131072 but the request has 537812 tokens."
-    denied, invalid = {"code": "permission-denied"}, {"code": "invalid-argument"}
-    return {
-        "bad_key": Complaint(400, "Incorrect API key provided.", invalid),
-        "no_model": Complaint(400, f"Model not found: {model}", invalid),
-        "no_credit": Complaint(403, spent, denied),
-        "usage_limit": Complaint(429, spent, {"code": "resource-exhausted"}),
-        "too_long": Complaint(400, too_long, invalid),
-        "refusal": Complaint(403, "Content violates usage guidelines.", denied),
-    }.get(name)
-
-
 def error_of(complaint: Complaint) -> Json:
     return dict(fault(complaint.status, complaint.message)["error"], **complaint.fields)
 
 
 def complain(asked: Asked, name: FaultName, complaint: Complaint) -> Response:
-    if is_xai(asked.model):
-        code = error_of(complaint)["code"]
-        return as_json({"code": code, "error": complaint.message}, complaint.status)
     if name == "refusal":
         return write(asked, Reply("", id="refused"), "content_filter")
     return as_json({"error": error_of(complaint)}, complaint.status)

@@ -183,8 +183,6 @@ def _item_events(index: int, item: Json) -> Iterator[Json]:
 
 
 def complain(asked: Asked, name: FaultName, complaint: Complaint) -> Response:
-    if openai_chat.is_xai(asked.model):
-        return openai_chat.complain(asked, name, complaint)
     error = openai_chat.error_of(complaint)
     if not (asked.stream and name in ("rate_limit", "too_long", "refusal")):
         return as_json({"error": error}, complaint.status)

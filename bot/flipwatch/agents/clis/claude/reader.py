@@ -136,9 +136,8 @@ class ClaudeReader(StreamReader):
             case "api_retry":
                 status = event.count("error_status") or None
                 cause = f"{event.text('error')}, status {status}" if status else "connection failed"
-                self.retry(
-                    f"it was retrying: {cause}", status, event.amount("retry_delay_ms") / 1000
-                )
+                delay = event.amount("retry_delay_ms") / 1000
+                self.retry(f"it was retrying: {cause}", status, delay)
             case "task_started":
                 self._children[event.text("task_id")] = event.text("tool_use_id")
 

@@ -65,9 +65,8 @@ class GeminiReader(StreamReader):
                 self._open = None
             case "error":
                 self.note(f"Gemini CLI warned: {one_line(event.text('message'))}")
-                self._last_error = (
-                    event.text("message") if event.text("severity") == "error" else ""
-                )
+                if event.text("severity") == "error":
+                    self._last_error = event.text("message")
                 self._open = None
             case "result":
                 self._result(event)
