@@ -182,14 +182,14 @@ def test_a_live_trial_with_every_option_that_the_cli_takes(cli, tmp_path, monkey
         assert {tool.kind for tool in requests[0].tools} - {"other"} == {"shell", "read"}
 
 
-# A fault of each class, and those that a CLI puts in its own words. `ALL_FAULTS=1` tries the rest.
+# Mostly those that a CLI puts in its own words. `ALL_FAULTS=1` tries the rest.
 FAULTS = {
     "claude": ("rate_limit", "no_credit", "too_long", "refusal"),
     "codex": ("overloaded", "no_credit", "usage_limit", "too_long"),
-    "copilot": ("bad_key", "refusal"),
+    "copilot": ("refusal",),
     "gemini": ("rate_limit", "usage_limit"),
-    "grok": ("rate_limit", "too_long"),
-    "opencode": ("no_credit", "too_long"),
+    "grok": ("rate_limit",),
+    "opencode": ("too_long",),
 }
 if os.environ.get("ALL_FAULTS"):
     FAULTS = dict.fromkeys(PINNED, FAULT_KINDS)
@@ -227,7 +227,7 @@ def test_a_subscriptions_limit_tells_when_it_ends(tmp_path):
 
 
 @every_cli
-def test_the_waits_between_retries_are_known(cli, tmp_path, monkeypatch):
+def test_a_wait_is_timed_and_a_later_fault_keeps_its_own_kind(cli, tmp_path, monkeypatch):
     readers = []
 
     def ending(reader, *rest):
@@ -236,9 +236,9 @@ def test_the_waits_between_retries_are_known(cli, tmp_path, monkeypatch):
 
     monkeypatch.setattr(cli_agent, "stream_ending", ending)
     throttled = {"fault": {"name": "rate_limit", "times": 1, "retry_after": 1}}
-    with served([throttled, {"say": "Hi."}]) as (url, model):
-        assert ask_at(url, pinned(cli, model=MODELS[cli][0]), tmp_path).ending.kind == "finished"
-    [(fault, shown)], [(_, seen)] = readers[0].waits, scripted_waits(model.requests)
+    with served([throttled, {"shell": "true"}, {"fault": {"name": "bad_key"}}]) as (url, model):
+        assert ask_at(url, pinned(cli, model=MODELS[cli][0]), tmp_path).ending.error.kind == "auth"
+    (fault, shown), (_, seen) = readers[0].waits[0], scripted_waits(model.requests)[0]
     assert fault.kind == "rate_limit"
     assert min(shown, seen, fault.retry_after) > 0.7
 

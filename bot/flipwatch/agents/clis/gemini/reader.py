@@ -6,7 +6,7 @@ from flipwatch.agents.adapter import (
     Tools,
 )
 from flipwatch.agents.events import Event, one_line
-from flipwatch.agents.faults import Cause, Faults
+from flipwatch.agents.faults import Cause, Faults, wait_in_words
 from flipwatch.agents.home import Sessions
 from flipwatch.agents.stream import StreamReader, adopt_turns, insert_child_turns
 from flipwatch.model.errors import ErrorKind
@@ -79,6 +79,8 @@ class GeminiReader(StreamReader):
             self.transcript.permission_mode = "yolo"
         if re.match(r"Attempt \d+ failed", line):
             self.retry(line)
+        elif self.waiting_on and line.startswith("Suggested retry"):
+            self.waiting_on.retry_after = wait_in_words(line)
         return self.is_over()
 
     def exited(self, code: int | None) -> None:
