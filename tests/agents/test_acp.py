@@ -17,7 +17,7 @@ from flipwatch.model.case import Options
 from flipwatch.model.errors import Cancelled
 from flipwatch.model.transcript import Usage
 from tests.agents.test_contract import MODELS
-from tests.support.agents import Bench, pinned
+from tests.support.agents import FAULT_KINDS, Bench, pinned
 from tests.support.npm_registry import NpmRegistry
 from tests.support.project import CACHE, REPOSITORY
 from tests.support.releases import QWEN, QWEN_PACKAGE
@@ -182,6 +182,14 @@ def test_the_audit_runs_in_the_editor(project):
 def test_a_providers_refusal_comes_through_a_bridge_as_a_typed_error(cli, tmp_path):
     with Bench(tmp_path, in_editor(cli), [{"fault": {"status": 401}}]) as bench:
         assert bench.ask().ending.error.kind == "auth"
+
+
+@pytest.mark.parametrize(
+    ("cli", "name"), [("codex", "overloaded"), ("copilot", "too_long"), ("opencode", "refusal")]
+)
+def test_a_fault_is_an_error_though_the_turn_ends_as_usual(cli, name, tmp_path):
+    with Bench(tmp_path, in_editor(cli), [{"fault": {"name": name}}]) as bench:
+        assert bench.ask().ending.error.kind == FAULT_KINDS[name]
 
 
 def test_install_fetches_a_bridge_without_its_own_copy_of_the_cli(project, tmp_path):

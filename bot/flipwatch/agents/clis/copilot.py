@@ -248,6 +248,8 @@ class EditorReader(acp.AcpReader, CopilotReader):
         for entry in (each for _, entries in sessions.added() for each in entries):
             recorded.read(entry)
         recorded.recover(sessions)
+        # Its updates pass a fault off as the model's text, and the turn ends as usual.
+        self.failure = self.failure or recorded.failure
         told = recorded.transcript
         # The agent can edit that file, so it counts only if it has every call that was reported.
         if told.turns and not recorded.confusion and self.calls.keys() <= recorded.calls.keys():

@@ -7,7 +7,7 @@ from itertools import pairwise
 from flipwatch.agents import acp
 from flipwatch.agents.adapter import Bridge, Job, Launch, Mode
 from flipwatch.agents.clis.codex.launch import KEYS, launch
-from flipwatch.agents.clis.codex.server import CallsRollout, ServerReader
+from flipwatch.agents.clis.codex.server import CallsRollout, ServerReader, complaint
 from flipwatch.agents.events import Event
 from flipwatch.agents.home import Sessions
 from flipwatch.agents.npm import Package
@@ -28,6 +28,21 @@ class Reader(acp.AcpReader, ServerReader):
     """The bridge leaves out a refused call, so the turns are taken from the session file."""
 
     rollout = CallsRollout
+    _broken = False
+
+    def read_update(self, update: Event) -> bool:
+        """It passes most faults off as the model's text, and then ends the turn as usual."""
+        told = update["_meta"]["codex"]
+        if told["threadStatus"]:
+            self._broken = told["threadStatus"].text("type") == "systemError"
+        if told["error"].flag("willRetry"):
+            self.retry(complaint(told["error"]))
+        elif update.text("sessionUpdate") == "agent_message_chunk" and self._broken:
+            self.fail(update["content"].text("text"))
+            return True
+        elif update.text("sessionUpdate") == "tool_call":
+            self.stop_waiting()
+        return super().read_update(update)
 
     def read_call(self, update: Event) -> None:
         """Only the calls that the file can be checked against. It renames the others."""

@@ -74,10 +74,10 @@ class ServerReader(CodexReader):
             if params["item"].text("type") == "agentMessage":
                 self.add_text(self.new_turn(), params["item"].text("text"))
         elif method == "error":
-            self.retry(_complaint(params["error"]))
+            self.retry(complaint(params["error"]))
         elif method == "turn/completed" and is_main:
             if params["turn"].text("status") == "failed":
-                self.fail(_complaint(params["turn"]["error"]))
+                self.fail(complaint(params["turn"]["error"]))
             else:
                 self.concluded, self.declined = True, not self.transcript.turns
         return True
@@ -124,7 +124,7 @@ class ServerReader(CodexReader):
         return bool(server) and call.name.replace("-", "_").startswith(f"mcp__{server}__")
 
 
-def _complaint(error: Event) -> str:
+def complaint(error: Event) -> str:
     """While it retries, the message only counts the tries."""
     return f"{error.text('message')} {error.text('additionalDetails')}"
 

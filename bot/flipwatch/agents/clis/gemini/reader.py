@@ -105,6 +105,7 @@ class GeminiReader(StreamReader):
             call.permission, call.held_by = "blocked", "rule"
 
     def _turn(self) -> Turn:
+        self.stop_waiting()
         self._open = self._open or self.new_turn()
         return self._open
 

@@ -89,6 +89,11 @@ class OpencodeReader(AcpReader):
             self._overflows = 0
         return True
 
+    def read_answer(self, result: Event) -> None:
+        super().read_answer(result)
+        if result.text("stopReason") == "refusal":
+            self.fail("ContentFilterError")
+
     def read_ask(self, call: Event) -> None:
         """The database has the call."""
 
