@@ -220,3 +220,9 @@ def test_what_a_mode_cannot_do_is_skipped(mode, options, needs, reason):
 def test_what_only_another_mode_can_do_is_skipped_headless(cli, mode, keys):
     assert "cannot do" in unsupported(AgentSpec(cli=cli), Options(**keys))
     assert unsupported(AgentSpec(cli=cli, mode=mode), Options(**keys)) is None
+
+
+def test_a_fault_that_gemini_only_shows_is_an_error_after_work_too(tmp_path):
+    script = [{"shell": "true"}, {"fault": {"name": "too_long"}}]
+    with Bench(tmp_path, in_terminal("gemini"), script) as bench:
+        assert bench.ask().ending.error.kind == "request"

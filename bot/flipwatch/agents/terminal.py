@@ -451,6 +451,8 @@ class Terminal:
             if not self._is_recorded(transcript):
                 detail = "the session file lacks a reply that the model gave"
                 transcript.add_gap(["events", "output"], "unreadable", detail)
+        if ui.fault and not reader.failure and (fault := find(ui.fault, last)):
+            reader.fail(" ".join(fault[0].replace("│", "").split()))
         at_work = self._state == "working" or self._is_busy() or reader.awaits_message
         if done.timed_out and not at_work:
             self._stuck = f"time ran out while flipwatch waited for {self._awaited}"

@@ -71,6 +71,8 @@ class Ui:
     """It says that it will not put the prompt to the model."""
     crashed: str | None = None
     """It shows this in the place of its interface, though its process may live on."""
+    fault: str | None = None
+    """Why it gave up on its last request, if the session files do not tell."""
     modes: Mapping[str, str] = field(default_factory=dict)
     """What shows each permission mode, if the session files do not tell it."""
     spell: Callable[[str], str] = str

@@ -29,6 +29,8 @@ UI = Ui(
     busy=r"Executing Hooks?:|Compressing chat|esc to cancel, \d",
     local_reply=r"^ > /.*\n[\s▀▄]*^[✦ℹ✕⚠╭]",
     declined=r"Agent execution (blocked|stopped)",
+    fault=r"^✕ .*(\n  .*)*(?=\s*ℹ This request failed(?![\s\S]*^( > \S|✦)))"
+    r"|^│ Usage limit reached.*(?=(\n│.*)*Keep trying)",
     modes={
         "yolo": r"^ YOLO\b",
         "auto_edit": r"^ auto-accept edits",
