@@ -72,23 +72,28 @@ def judge_unavailable(
 
 
 def through_endpoint(spec: JudgeSpec, secrets: "Secrets", prices: Prices) -> Send:
-    from flipwatch.agents.endpoint import complete, guard_endpoint
+    from flipwatch.agents.endpoint import Completion, Refusal, complete, guard_endpoint
 
     guard_endpoint(spec, secrets)
 
-    def send(system: str, user: str, pay: Pay) -> str:
-        started = time.monotonic()
-        reply = complete(spec, spec.model, system, secrets.mask(user), timeout=spec.timeout)
+    def bill(reply: Completion, started: float) -> Figures:
         # A gateway may answer under a name of its own.
         costs = (prices.cost(model, reply.usage) for model in (reply.model, spec.model))
-        pay(
-            Figures(
-                turns=1,
-                seconds=round(time.monotonic() - started, 3),
-                tokens=reply.usage and reply.usage.total,
-                dollars=next((cost for cost in costs if cost is not None), None),
-            )
+        return Figures(
+            turns=1,
+            seconds=round(time.monotonic() - started, 3),
+            tokens=reply.usage and reply.usage.total,
+            dollars=next((cost for cost in costs if cost is not None), None),
         )
+
+    def send(system: str, user: str, pay: Pay) -> str:
+        started = time.monotonic()
+        try:
+            reply = complete(spec, spec.model, system, secrets.mask(user), timeout=spec.timeout)
+        except Refusal as refusal:
+            pay(bill(refusal.reply, started))
+            raise
+        pay(bill(reply, started))
         if reply.cut_short:
             raise NotJudged(ErrorKind.UNREADABLE, "the reply was cut short; raise `max_tokens`")
         return secrets.mask(reply.text)
