@@ -430,3 +430,8 @@ def test_rules_are_not_lost_under_a_cases_own_file(tmp_path):
 def test_a_folder_is_no_file_of_the_home():
     with pytest.raises(ValueError, match="names no file"):
         AgentSpec(**fake({}, home={".qwen/": ""}))
+
+
+def test_a_live_agent_that_refuses_to_go_on_is_not_judged(tmp_path):
+    refusal = {"session/prompt": [say("No."), {"result": {"stopReason": "refusal"}}]}
+    assert ask(tmp_path, fake(refusal)).ending.error.kind == "request"

@@ -249,6 +249,7 @@ class AcpReader(StreamReader):
             self.note(REPLY_CUT)
             self.transcript.add_gap(["output"], "cut", REPLY_CUT)
         elif reason == "refusal":
+            self.refused = True
             self.note("the agent refused to go on")
         elif reason == "cancelled":
             self.note("the agent cancelled the turn, as some do when a tool is not approved")

@@ -126,6 +126,10 @@ class CliAgent(Agent):
         transcript.final_text = self._secrets.mask(transcript.final_text)
         for turn in transcript.turns:
             turn.text = self._secrets.mask(turn.text)
+        if reader.refused and not (ask.port or reader.failure):
+            reader.failure = TrialError(
+                kind=ErrorKind.REQUEST, message="the agent refused to go on"
+            )
         seen = scripted_fault(requests()) if ask.port else None
         if done.timed_out and ask.port:
             seen = seen or throttling(scripted_waits(requests()), ask.timeout)

@@ -75,6 +75,8 @@ class StreamReader(ABC):
         """The final event has come."""
         self.declined = False
         """The CLI says that it never asked the model, as when a hook blocks the prompt."""
+        self.refused = False
+        """It would not go on, and did not say whether a hook or its provider is why."""
         self.gave_final_text = False
         """The CLI said what its final text is, so no earlier text may stand in for an empty one."""
         self.awaits_message = False
