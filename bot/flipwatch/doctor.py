@@ -10,6 +10,7 @@ from flipwatch.agents.cli_agent import package_of
 from flipwatch.agents.clis import adapter_of
 from flipwatch.agents.install import Releases
 from flipwatch.agents.prepare import prepare
+from flipwatch.engine.estimate import logins_of_jobs
 from flipwatch.engine.job import CellJob
 from flipwatch.engine.plan import lacking_credential, plan
 from flipwatch.github.api.client import GitHubError, Transport
@@ -53,6 +54,9 @@ def check_agents(suite: Suite) -> Iterator[Diagnosis]:
         if not spec.team:
             yield _check_agent(suite, name, spec, releases)
         yield from _check_credentials(suite, name, [job for job in jobs if job.cell.agent == name])
+    for who, login in logins_of_jobs(suite, jobs).items():
+        finding = f"{login}; it was not tried"
+        yield Diagnosis(subject=f"credentials of {who}", status="ok", finding=finding)
 
 
 def _check_program(name: str, fix: str, *, needed: bool) -> Diagnosis:
@@ -127,10 +131,6 @@ def _check_credentials(suite: Suite, name: str, jobs: list[CellJob]) -> Iterator
         finding = f"{len(affected)} of its {len(jobs)} cells {fate}"
         yield Diagnosis(
             subject=subject, status="problem" if lost else "warning", finding=finding, fix=lack
-        )
-    if not lacking and not all(job.scripted for job in jobs):
-        yield Diagnosis(
-            subject=subject, status="ok", finding="none is missing; they were not tried"
         )
 
 

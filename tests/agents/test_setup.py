@@ -20,7 +20,7 @@ TOKEN = "oat01-abcdefghij0123456789"
 def spy(folder, cli, script=None, *, keys=None, **more):
     """A stand-in that leaves its environment in work/."""
     program = folder / "spy"
-    program.write_text('#!/bin/sh\n[ "$1" = --version ] || env > env.txt\n')
+    program.write_text('#!/bin/sh\n[ "$1" = --version ] || (env; find ~ -type f) > env.txt\n')
     program.chmod(0o755)
     spec = {"cli": cli, "path": str(program), **(keys or {})}
     return Bench(folder, spec, script, isolation="none", **more)
@@ -54,8 +54,9 @@ def test_the_jobs_github_token_is_no_login(tmp_path, monkeypatch):
 def test_a_live_trial_gets_its_credentials_and_they_are_masked(tmp_path, logins):
     with spy(tmp_path, "claude", keys=logins) as bench:
         env = environment(bench)
-        assert TOKEN.encode() in bench.box.read_home(".claude/.credentials.json")
-    assert ("=usual-key" in env, "=extra-value" in env, "runner-only" in env) == (True, True, False)
+        assert bench.box.read_home(".claude/.credentials.json") is None
+    assert "/.claude/.credentials.json" in env and "=extra-value" in env
+    assert "usual-key" not in env and "runner-only" not in env
     masked = bench.secrets.mask(f"usual-key extra-value {TOKEN} short-one enterprise")
     assert masked == "*** *** *** *** enterprise"
 
@@ -88,7 +89,7 @@ def test_a_probe_gets_no_real_credential(tmp_path, logins):
     }
     with spy(tmp_path, "claude", [{"say": "Hi."}], keys=keys) as bench:
         env = environment(bench)
-        assert bench.box.read_home(".claude/.credentials.json") is None
+    assert ".credentials.json" not in env
     assert "ANTHROPIC_API_KEY=flipwatch-dummy-key" in env
     assert f"ANTHROPIC_BASE_URL=http://127.0.0.1:{bench.port.number}" in env
     assert not [value for value in ("usual-key", "extra-value", "written-key") if value in env]
@@ -123,6 +124,12 @@ def test_a_token_that_the_agent_refreshed_is_kept_and_masked(tmp_path, logins):
         ({"cli": "claude"}, {}, "set `ANTHROPIC_API_KEY` or `CLAUDE_CODE_OAUTH_TOKEN`"),
         ({"cli": "codex"}, {"OPENAI_API_KEY": ""}, "pass_files: {.codex/auth.json: ~/.codex/"),
         ({"cli": "claude"}, {"CLAUDE_CODE_OAUTH_TOKEN": "x"}, None),
+        ({"cli": "codex", "pass_env": ["CODEX_API_KEY"]}, {"OPENAI_API_KEY": "x"}, "set `CODEX_"),
+        ({"cli": "claude", "login": "ANTHROPIC_API_KEY"}, {"ANTHROPIC_AUTH_TOKEN": "x"}, "_KEY`"),
+        ({"cli": "claude", "env": {"CLAUDE_CODE_USE_VERTEX": "1"}}, {}, None),
+        ({"cli": "claude"}, {"CLAUDE_CODE_USE_BEDROCK": "1"}, "names them in `pass_env`"),
+        ({"cli": "codex", "login": "none"}, {}, None),
+        ({"cli": "opencode", "model": "xai/m"}, {"OPENAI_API_KEY": "x"}, "set `XAI_API_KEY`, or"),
         ({"cli": "grok", "pass_env": ["XAI_API_KEY"]}, {}, "set `XAI_API_KEY`"),
         ({"cli": "grok", "pass_env": ["MY_KEY"]}, {"MY_KEY": "x"}, None),
         ({"cli": "grok", "endpoint": "http://localhost"}, {}, None),

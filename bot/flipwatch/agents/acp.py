@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from flipwatch.agents.adapter import Job, Launch
@@ -365,4 +366,6 @@ def through_bridge(job: Job, started: Launch, variable: str, flags: Sequence[str
     args = ["-c", _OUTLASTS_THE_CLI.format(bridge=shlex.quote(str(job.bridge)), pid=pid)]
     env = started.env | {variable: str(job.home / _BRIDGED)}
     files = started.files | {_BRIDGED: script}
-    return Launch(args, env, None, started.settings, files, converse, program="/bin/sh")
+    return replace(
+        started, args=args, env=env, stdin=None, files=files, drive=converse, program="/bin/sh"
+    )

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import urlsplit
 
 from flipwatch.agents.events import Event
@@ -49,6 +49,27 @@ class Layout:
     """If a hook may stand by itself in an event's list: the keys that can hold its command."""
     other_files: tuple[str, ...] = ()
     """Globs for more of its own files, by which a repository is known to use it."""
+
+
+@dataclass(frozen=True)
+class Login:
+    """One way for a CLI to log in."""
+
+    name: str
+    """A variable, or a file's path in the home."""
+    payer: Literal["API account", "subscription", "cloud account", "gateway"] = "API account"
+    form: Literal["key", "file", "switch"] = "key"
+    """A switch is a variable that turns the CLI to another provider."""
+    keys: tuple[str, ...] = ()
+    """The runner's secrets that go with a switch. List only those that open nothing but models."""
+    settings: tuple[str, ...] = ()
+    """The runner's other variables that go with it, such as a region."""
+    url: str = ""
+    """The variable that holds its address, which goes with it too."""
+    provider: str = ""
+    """It serves only the models named PROVIDER/MODEL."""
+    only_if_named: bool = False
+    """That the runner has it is no sign that this CLI is set up for it."""
 
 
 @dataclass(frozen=True)
@@ -122,8 +143,24 @@ class Job:
     before_refusal: Callable[[], None] = lambda: None
     """Call it before a message that is no step: the one that follows a refusal in a terminal."""
 
+    scripted: bool = False
+    """This is a probe, which no setting may lead away from `url`."""
+
     def has_flag(self, *flags: str) -> bool:
         return any(argument.partition("=")[0] in flags for argument in self.args)
+
+    def without(self, *flags: str, starting: str = "") -> tuple[list[str], list[str]]:
+        """The user's arguments less each of these flags whose value starts so, and those values."""
+        kept, values, ahead = [], [], list(self.args)
+        while ahead:
+            flag, equals, value = (word := ahead.pop(0)).partition("=")
+            if flag in flags and equals and value.startswith(starting):
+                values.append(value)
+            elif word in flags and ahead and ahead[0].startswith(starting):
+                values.append(ahead.pop(0))
+            else:
+                kept.append(word)
+        return kept, values
 
     def default(self, flag: str, *values: object, unless: Iterable[str] = ()) -> list[str]:
         """A flag, or nothing when a value is unset or the user gave that flag or a rival."""
@@ -170,6 +207,8 @@ class Launch:
     """With one it runs in a terminal, and the reader has only its session files."""
     secrets: Sequence[str] = ()
     """Pieces of a key that the launch has put where the agent can read them."""
+    forced: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """For files in `settings`: what outranks the case's. None removes a key."""
 
 
 @dataclass(frozen=True)
@@ -237,6 +276,25 @@ class Adapter:
     """Installed beside the CLI."""
     refuses_headless: Mapping[str, str] = field(default_factory=dict)
     """Like `refuses`, for `on_ask: allow` and `RESUME_WHILE_TALKING`, which a mode may do."""
+    logins: tuple[Login, ...] = ()
+    """Best first. By default `login_file`, then `key_variables`."""
+    route_variables: str = ""
+    """A pattern for the variables, beside its logins', that lead elsewhere. A probe gets none."""
+    for_probe: Callable[[Job], Job] = lambda job: job
+    """Overrides what in the user's own arguments would lead a probe elsewhere."""
+
+    @property
+    def all_logins(self) -> tuple[Login, ...]:
+        files = [Login(self.login_file, "subscription", "file")] if self.login_file else []
+        listed = {each.name for each in self.logins}
+        implied = (*files, *map(Login, self.key_variables))
+        return (*self.logins, *(each for each in implied if each.name not in listed))
+
+    @property
+    def secret_variables(self) -> list[str]:
+        """All that may hold a key of its."""
+        own = [each.name for each in self.all_logins if each.form == "key"]
+        return own + [name for each in self.logins for name in each.keys]
 
     def in_mode(self, name: str) -> "Adapter":
         if name == "headless":

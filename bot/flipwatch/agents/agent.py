@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+from flipwatch.agents.credentials import login_files
 from flipwatch.agents.prices import Prices
 from flipwatch.model.agent import AgentSettings, AgentSpec
 from flipwatch.model.case import Options
-from flipwatch.model.errors import NotJudged
+from flipwatch.model.errors import ErrorKind, NotJudged, TrialError
 from flipwatch.model.transcript import Ending, Transcript
 from flipwatch.model.trial import ModelRequest
 from flipwatch.sandbox import Port, Sandbox
@@ -96,7 +97,7 @@ class Agent(ABC):
     def ask_all(self, sandbox: Sandbox, ask: Ask) -> list[Transcript]:
         """Like `ask`, with a transcript for each role that an orchestrator reports."""
         try:
-            transcripts = self._run(sandbox, ask)
+            transcripts = self._run_logged_in(sandbox, ask)
         except NotJudged as fault:
             fault.error.message = self._secrets.mask(fault.error.message)
             transcripts = [Transcript(ending=Ending(kind="error", error=fault.error))]
@@ -104,6 +105,23 @@ class Agent(ABC):
             transcript.prompt = transcript.prompt or ask.prompt
             self._prices.bill(transcript)
         return transcripts
+
+    def _run_logged_in(self, sandbox: Sandbox, ask: Ask) -> list[Transcript]:
+        if ask.port or self.spec.chat:
+            return self._run(sandbox, ask)
+        seconds = ask.timeout * (1 + len(ask.messages))
+        with login_files(self._spec_for(ask), sandbox, self._root, self._secrets, seconds) as loans:
+            transcripts = self._run(sandbox, ask)
+        last = transcripts[-1]
+        for fault in filter(None, (loan.fault for loan in loans)):
+            error = TrialError(kind=ErrorKind.AUTH, message=self._secrets.mask(fault))
+            last.notes.append(error.message)
+            last.ending = last.ending if last.ending.error else Ending(kind="error", error=error)
+        return transcripts
+
+    def _spec_for(self, ask: Ask) -> AgentSpec:
+        """With the case's variables, which may name another login."""
+        return self.spec.model_copy(update={"env": self.spec.env | ask.options.env})
 
     @abstractmethod
     def _run(self, sandbox: Sandbox, ask: Ask) -> list[Transcript]:

@@ -1,5 +1,6 @@
 """An agent that is one of the CLIs in the table."""
 
+import re
 import time
 from dataclasses import replace
 from functools import partial
@@ -8,9 +9,10 @@ from pathlib import Path
 from flipwatch.agents.adapter import Adapter, Image, Job
 from flipwatch.agents.agent import Agent, Ask, fill_in
 from flipwatch.agents.clis import CLIS, adapter_of
-from flipwatch.agents.credentials import DUMMY_KEY, guard_refreshed, log_in
+from flipwatch.agents.credentials import DUMMY_KEY, guard_refreshed, live_variables
 from flipwatch.agents.home import Sessions, own_settings, write_settings
 from flipwatch.agents.install import Releases, find_program, version_key, version_of
+from flipwatch.agents.logins import choose_login, stand_in_key
 from flipwatch.agents.npm import Package
 from flipwatch.agents.packed import unpacked
 from flipwatch.agents.shell_tools import record_hook_runs, write_server, write_wrapper
@@ -21,6 +23,7 @@ from flipwatch.model.errors import ErrorKind, NotJudged, TrialError
 from flipwatch.model.transcript import Ending, Transcript
 from flipwatch.model.trial import ModelRequest
 from flipwatch.sandbox import Command, Sandbox
+from flipwatch.sandbox.machine import PROXIES
 
 _LARGEST_IMAGE = 20_000_000
 _CANNOT_START = (126, 127)
@@ -59,11 +62,14 @@ class CliAgent(Agent):
 
     def _run(self, sandbox: Sandbox, ask: Ask) -> list[Transcript]:
         job = self._job(sandbox, ask)
+        job = self.adapter.for_probe(job) if job.scripted else job
         launch = self.adapter.launch(job)
         for secret in () if ask.port else launch.secrets:
             self._secrets.add(secret)
+        keep = bool(ask.options.first_release)
         for relative, defaults in launch.settings.items():
-            write_settings(sandbox, relative, defaults, keep=bool(ask.options.first_release))
+            forced = launch.forced.get(relative)
+            write_settings(sandbox, relative, defaults, keep=keep, forced=forced)
         for relative, text in launch.files.items():
             sandbox.write_home(relative, text.encode())
         new_reader = partial(self.adapter.reader, self.spec.model, ask.resume)
@@ -78,7 +84,7 @@ class CliAgent(Agent):
         command = Command(
             [launch.program or str(self.program), *launch.args],
             programs=[str(self.program), str(self.bridge)] if self.bridge else (),
-            env=launch.env | job.env,
+            env=launch.env | job.env | _scripted_route(job, launch.env),
             cwd=sandbox.work if job.missing_directory else job.cwd,
             interactive=drive is not None,
             stdin=None if drive or launch.stdin is None else launch.stdin.encode(),
@@ -129,9 +135,9 @@ class CliAgent(Agent):
     def _job(self, sandbox: Sandbox, ask: Ask) -> Job:
         if ask.resume and not ask.resume.session_id:
             raise NotJudged(ErrorKind.UNREADABLE, "the last prompt left no session to resume")
-        url, keys = self._access(sandbox, ask)
+        url, env = self._access(ask)
         places = {"work": str(sandbox.cwd), "home": str(sandbox.home)}
-        own = {name: fill_in(value, places) for name, value in ask.options.env.items()}
+        env |= {name: fill_in(env[name], places) for name in ask.options.env if name in env}
         options, pattern = ask.options, self.adapter.agent_commands
         wrapped = options.record_hooks or options.dry_shell
         return Job(
@@ -147,7 +153,7 @@ class CliAgent(Agent):
             session=ask.resume.session_id if ask.resume else None,
             images=[] if ask.resume else [_image(sandbox, path) for path in ask.options.images],
             args=[fill_in(argument, places) for argument in self.spec.args + ask.options.args],
-            env=keys | own,
+            env=env,
             read_settings=partial(own_settings, sandbox),
             messages=ask.messages,
             before_message=ask.before_message,
@@ -163,22 +169,41 @@ class CliAgent(Agent):
             unpacked=unpacked(self.program),
             program=self.program,
             bridge=self.bridge,
+            scripted=ask.port is not None,
         )
 
-    def _access(self, sandbox: Sandbox, ask: Ask) -> tuple[str | None, dict[str, str]]:
-        """Where the model is, and the agent's variables, its keys among them."""
-        usual = self.adapter.key_variables
+    def _access(self, ask: Ask) -> tuple[str | None, dict[str, str]]:
+        """Where the model is, and the agent's and the case's variables, the keys among them."""
+        spec, usual = self._spec_for(ask), self.adapter.key_variables
         if ask.port:
-            # A key that was written into the agent's `env` is a real one too.
-            env = {name: value for name, value in self.spec.env.items() if name not in usual}
-            return f"http://127.0.0.1:{ask.port.number}", env | dict.fromkeys(usual[:1], DUMMY_KEY)
-        env = log_in(self.spec, sandbox, self._root, self._secrets) | self.spec.env
-        if not self.spec.endpoint:
+            env = {name: value for name, value in spec.env.items() if not self._routes(name)}
+            # The case's key is part of its experiment. One in the agent's `env` is a real one.
+            own = {name: ask.options.env[name] for name in usual if name in ask.options.env}
+            env |= dict.fromkeys(usual[:1], DUMMY_KEY) | own
+            return f"http://127.0.0.1:{ask.port.number}", env
+        env = live_variables(spec, self._secrets)
+        if not spec.endpoint:
             return None, env
-        if not self.spec.pass_files and not any(name in env for name in usual):
-            keys = (env.get(name) for name in self.spec.pass_env if name.endswith("_API_KEY"))
-            env |= dict.fromkeys(usual[:1], next(filter(None, keys), DUMMY_KEY))
-        return self.spec.endpoint.rstrip("/"), env
+        url, login = spec.endpoint.rstrip("/"), choose_login(spec).login
+        if login and login.form == "switch":
+            env |= {login.url: url} if login.url else {}
+        elif not (login and login.form == "file") and not any(map(env.get, usual)):
+            key = stand_in_key(spec, env)
+            if key or not spec.pass_files:
+                env |= dict.fromkeys(usual[:1], env[key] if key else DUMMY_KEY)
+        return url, env
+
+    def _routes(self, variable: str) -> bool:
+        """Whether it chooses a login, or where requests go."""
+        adapter = self.adapter
+        of_logins = (name for each in adapter.all_logins for name in (each.name, each.url))
+        listed = variable in (*of_logins, *adapter.secret_variables, *PROXIES)
+        return listed or re.fullmatch(adapter.route_variables, variable) is not None
+
+
+def _scripted_route(job: Job, env: dict[str, str]) -> dict[str, str]:
+    """The launch's variables that lead to the scripted model, which nothing outranks."""
+    return {name: value for name, value in env.items() if job.scripted and str(job.url) in value}
 
 
 def starting_folder(sandbox: Sandbox, options: Options) -> Path:

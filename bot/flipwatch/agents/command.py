@@ -11,7 +11,7 @@ from flipwatch.agents import acp
 from flipwatch.agents.adapter import LONGEST_ARGUMENT, Adapter, Job, Launch
 from flipwatch.agents.agent import Agent, Ask, fill_all, fill_in
 from flipwatch.agents.cli_agent import CliAgent
-from flipwatch.agents.credentials import DUMMY_KEY, guard_refreshed, log_in
+from flipwatch.agents.credentials import DUMMY_KEY, guard_refreshed, live_variables
 from flipwatch.agents.events import Event, one_line
 from flipwatch.agents.home import OWN_FOLDER, write_settings
 from flipwatch.agents.install import Releases
@@ -142,7 +142,7 @@ class CommandAgent(Agent):
         if any(len(argument.encode()) > LONGEST_ARGUMENT for argument in argv):
             message = "the prompt is too long for an argument; read $FLIPWATCH_PROMPT_FILE"
             raise NotJudged(ErrorKind.SETUP, message)
-        env = {} if ask.port else log_in(self.spec, sandbox, self._root, self._secrets)
+        env = {} if ask.port else live_variables(self.spec, self._secrets)
         env |= self._offered(sandbox, ask, values)
         reader = RoleReader(self.spec.model) if self.spec.events else None
         done = sandbox.run(
@@ -231,10 +231,11 @@ class AcpAgent(CliAgent):
     def _mounts(self) -> list[Path]:
         return super()._mounts() + [self._root] * _mentions(self.spec, "root")
 
-    def _access(self, sandbox: Sandbox, ask: Ask) -> tuple[str | None, dict[str, str]]:
-        url, env = super()._access(sandbox, ask)
+    def _access(self, ask: Ask) -> tuple[str | None, dict[str, str]]:
+        url, env = super()._access(ask)
         # A key that was written into `env` is a real one, though `pass_env` does not name it.
-        written = [name for name in env if ask.port and name.endswith(_KEYS)]
+        own = env.keys() - ask.options.env.keys()
+        written = [name for name in own if ask.port and name.endswith(_KEYS)]
         return url, env | dict.fromkeys(written, DUMMY_KEY)
 
     def _job(self, sandbox: Sandbox, ask: Ask) -> Job:

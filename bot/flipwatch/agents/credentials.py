@@ -1,4 +1,4 @@
-"""The keys and logins that a live trial gets from the runner."""
+"""Hands a live trial its keys and login files, and has them masked."""
 
 import base64
 import html
@@ -6,11 +6,14 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from flipwatch.agents.clis import CLIS
-from flipwatch.agents.endpoint import guard_endpoint, missing_key
+from flipwatch.agents.endpoint import guard_endpoint
+from flipwatch.agents.logins import choose_login, source_path
+from flipwatch.agents.logins import missing_credential as missing_credential
+from flipwatch.agents.refresh import Loan, lent, unsafe_to_lend
 from flipwatch.model.agent import AgentSpec
 from flipwatch.model.errors import ErrorKind, NotJudged
 from flipwatch.sandbox import Sandbox
@@ -36,32 +39,10 @@ _NETRC = re.compile(r"^\s*(?:machine\s|default\s+(?:login|password)\s)", re.M)
 _NETRC_PASSWORD = re.compile(rf"(?<!\S)(?:password|account)\s+(?:{_QUOTED}|(\S+))")
 
 
-def missing_credential(spec: AgentSpec, root: Path = Path()) -> str | None:
-    """Why a live trial of this agent could not log in, and how to fix it."""
-    if spec.chat:
-        return missing_key(spec.chat)
-    usual = CLIS[spec.cli].key_variables if spec.cli else ()
-    for name in spec.pass_env:
-        if not os.environ.get(name) and name not in usual:
-            return f"`{name}` is not set, and `pass_env` names it"
-    for source in spec.pass_files.values():
-        if not _login_file(source, root).is_file():
-            return f"`{source}` does not exist, and `pass_files` names it; log in first"
-    if not spec.cli or spec.pass_files or _passed(spec) or any(map(spec.env.get, usual)):
-        return None
-    if spec.endpoint and not spec.pass_env:
-        return None
-    adapter = CLIS[spec.cli]
-    fix = "set " + " or ".join(f"`{name}`" for name in spec.pass_env or usual)
-    if login := adapter.login_file:
-        fix += f", or log in and give the agent `pass_files: {{{login}: ~/{login}}}`"
-    return f"no key for {adapter.title}: {fix}"
-
-
 def guard_secrets(spec: AgentSpec, root: Path, secrets: Secrets) -> None:
     """Mask an agent's credentials everywhere, whichever agent comes to print them."""
-    usual = CLIS[spec.cli].key_variables if spec.cli else ()
-    passed = _passed(spec).values()
+    usual = CLIS[spec.cli].secret_variables if spec.cli else []
+    passed = [os.environ.get(name, "") for name in (*usual, *spec.pass_env)]
     for value in (*passed, *(spec.env.get(name, "") for name in usual)):
         secrets.add(value)
     secrets.add_urls(spec.endpoint, *passed, *spec.env.values(), *spec.args, *(spec.command or ()))
@@ -69,27 +50,40 @@ def guard_secrets(spec: AgentSpec, root: Path, secrets: Secrets) -> None:
     if spec.chat:
         guard_endpoint(spec.chat, secrets)
     for source in spec.pass_files.values():
-        if (file := _login_file(source, root)).is_file() and os.access(file, os.R_OK):
+        if (file := source_path(source, root)).is_file() and os.access(file, os.R_OK):
             _guard_login(file.read_bytes(), secrets)
 
 
-def log_in(spec: AgentSpec, sandbox: Sandbox, root: Path, secrets: Secrets) -> dict[str, str]:
-    """Copy the login files into the home, and return the variables. Never for a probe."""
-    for relative, source in spec.pass_files.items():
-        try:
-            data = _login_file(source, root).read_bytes()
-        except OSError as error:
-            raise NotJudged(ErrorKind.AUTH, f"cannot read `{source}`: {error.strerror}") from None
-        _guard_login(data, secrets)
-        # An earlier prompt may have refreshed the token, which spends the one in the source.
-        if sandbox.read_home(relative) is None:
-            sandbox.write_home(relative, data)
-    passed = _passed(spec)
-    for value in passed.values():
+def live_variables(spec: AgentSpec, secrets: Secrets) -> dict[str, str]:
+    """The chosen login's, and the agent's own. Never for a probe."""
+    access = choose_login(spec)
+    for value in access.passed.values():
         secrets.add(value)
     # A variant may have brought its own.
-    secrets.add_urls(*spec.env.values(), *spec.args)
-    return passed
+    secrets.add_urls(*access.env.values(), *spec.args)
+    return access.env
+
+
+@contextmanager
+def login_files(
+    spec: AgentSpec, sandbox: Sandbox, root: Path, secrets: Secrets, seconds: float
+) -> Iterator[list[Loan]]:
+    """Have `pass_files` in the home for one prompt. Never for a probe."""
+    files = {to: source_path(source, root) for to, source in choose_login(spec).files.items()}
+    for file in files.values():
+        if reason := unsafe_to_lend(file):
+            raise NotJudged(ErrorKind.AUTH, f"`{file}` {reason}")
+    login = CLIS[spec.cli].login_file if spec.cli else None
+    is_cases_own = login and sandbox.read_home(login) is not None
+    try:
+        with lent(sandbox, files, login, seconds) as loans:
+            for loan in loans:
+                _guard_login(loan.original, secrets)
+            yield loans
+    finally:
+        # A team's next role shares the home. A CLI may also have saved a key there.
+        if login and not is_cases_own and sandbox.read_home(login) is not None:
+            sandbox.remove_home(login)
 
 
 def guard_refreshed(
@@ -102,16 +96,6 @@ def guard_refreshed(
     for path in (log, log.with_suffix(".stderr")) if log and spec.pass_files else ():
         if path.is_file():
             path.write_bytes(secrets.mask_bytes(path.read_bytes()))
-
-
-def _passed(spec: AgentSpec) -> dict[str, str]:
-    """A provider's usual key goes to another `endpoint` only when `pass_env` names it."""
-    usual = CLIS[spec.cli].key_variables if spec.cli and not spec.endpoint else ()
-    return {name: value for name in (*usual, *spec.pass_env) if (value := os.environ.get(name))}
-
-
-def _login_file(source: str, root: Path) -> Path:
-    return root / Path(os.path.expandvars(source)).expanduser()
 
 
 def _guard_login(data: bytes, secrets: Secrets) -> None:

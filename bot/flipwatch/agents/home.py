@@ -49,24 +49,31 @@ def _parsed(data: bytes, relative: str) -> dict[str, Any]:
 
 
 def write_settings(
-    sandbox: Sandbox, relative: str, defaults: dict[str, Any], *, keep: bool = False
+    sandbox: Sandbox,
+    relative: str,
+    defaults: dict[str, Any],
+    *,
+    keep: bool = False,
+    forced: dict[str, Any] | None = None,
 ) -> None:
     """With `keep`, what the CLI has written there since the last prompt stays."""
-    settings = _merged(defaults, own_settings(sandbox, relative))
+    settings = merged(defaults, own_settings(sandbox, relative))
     if keep:
-        settings = _merged(_parsed(sandbox.read_home(relative) or b"", relative), settings)
+        settings = merged(_parsed(sandbox.read_home(relative) or b"", relative), settings)
+    if forced:
+        settings = merged(settings, forced)
     text = tomli_w.dumps(settings) if relative.endswith(".toml") else json.dumps(settings, indent=2)
     sandbox.write_home(relative, text.encode())
 
 
-def _merged(defaults: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
-    merged = {}
+def merged(defaults: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    both = {}
     for key, value in (defaults | own).items():
         if isinstance(value, dict) and isinstance(defaults.get(key), dict):
-            merged[key] = _merged(defaults[key], own.get(key, {}))
+            both[key] = merged(defaults[key], own.get(key, {}))
         elif value is not None:
-            merged[key] = value
-    return merged
+            both[key] = value
+    return both
 
 
 class Sessions:

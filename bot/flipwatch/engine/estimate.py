@@ -1,13 +1,18 @@
 """`run --dry-run`: what a run would take, going by the history."""
 
+from collections.abc import Iterable, Mapping
+
 from pydantic import Field
 
+from flipwatch.agents.logins import describe_login
 from flipwatch.decide.flip import PROBE_TRIALS
 from flipwatch.decide.kind import enough_trials
 from flipwatch.engine.job import CellJob
-from flipwatch.engine.plan import plan
+from flipwatch.engine.plan import gates_of, plan
 from flipwatch.engine.scheduler import default_jobs
 from flipwatch.engine.store import history_before
+from flipwatch.graders import parse_grader
+from flipwatch.model.agent import AgentSpec
 from flipwatch.model.base import Record
 from flipwatch.model.report import RunOptions
 from flipwatch.model.transcript import Figures
@@ -37,11 +42,14 @@ class RunEstimate(Record):
     dollars: float | None = None
     unknown: dict[str, int] = Field(default_factory=dict)
     cells: list[CellEstimate] = []
+    logins: dict[str, str] = {}
+    """For each live agent and the judge: its login, and who pays."""
 
 
 def estimate(suite: Suite, options: RunOptions) -> RunEstimate:
     history, _ = history_before(suite.root)
-    cells = [_estimate_job(job) for job in plan(suite, options, history)]
+    jobs = plan(suite, options, history)
+    cells = [_estimate_job(job) for job in jobs]
     running = [cell for cell in cells if cell.trials]
     whole = RunEstimate(trials=round(sum(cell.trials for cell in cells), 2), cells=cells)
     for name in ("seconds", "tokens", "dollars"):
@@ -50,7 +58,38 @@ def estimate(suite: Suite, options: RunOptions) -> RunEstimate:
         whole.unknown[name] = len(running) - len(known)
     if whole.seconds:
         whole.seconds /= max(1, min(options.jobs or default_jobs(), whole.trials))
+    whole.logins = logins_of_jobs(suite, jobs)
     return whole
+
+
+def logins_of_jobs(suite: Suite, jobs: Iterable[CellJob]) -> dict[str, str]:
+    running = [job for job in jobs if not (job.skipped or job.blocked)]
+    live = {job.cell.agent: job.cell.spec for job in running if not job.scripted}
+    graders = (
+        each for job in running for each in (*job.cell.case.graders, *gates_of(job.cell.spec))
+    )
+    return logins_for(suite, live, judged=any(parse_grader(each).needs_judge for each in graders))
+
+
+def logins_for(suite: Suite, agents: Mapping[str, AgentSpec], *, judged: bool) -> dict[str, str]:
+    """A line for each of these agents, each role of a team, and with `judged` the judge."""
+
+    def on_model(agent: str, model: str | None) -> AgentSpec:
+        spec = suite.agent(agent)
+        return spec.model_copy(update={"model": model or spec.model})
+
+    lines = {}
+    for name, spec in agents.items():
+        if not spec.team:
+            lines[name] = describe_login(spec, suite.root)
+            continue
+        for role in spec.team.roles:
+            member = on_model(str(role.agent or spec.team.agent), role.model or spec.model)
+            lines[f"{name}'s {role.name}"] = describe_login(member, suite.root)
+    if judged and (judge := suite.config.judge):
+        asked = on_model(judge.agent, judge.model) if judge.agent else judge
+        lines["the judge"] = describe_login(asked, suite.root)
+    return lines
 
 
 def _estimate_job(job: CellJob) -> CellEstimate:

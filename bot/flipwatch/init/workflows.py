@@ -45,7 +45,14 @@ class Workflows:
 
     @property
     def keys(self) -> list[str]:
-        return list(dict.fromkeys(key for cli in self.clis for key in CLIS[cli].key_variables[:1]))
+        """Each CLI's usual key, and its subscription's token."""
+        names: list[str] = []
+        for adapter in (CLIS[cli] for cli in self.clis):
+            tokens = (
+                it for it in adapter.all_logins if (it.form, it.payer) == ("key", "subscription")
+            )
+            names += [*adapter.key_variables[:1], *(it.name for it in tokens)]
+        return list(dict.fromkeys(names))
 
     def files(self) -> dict[str, str]:
         names = [*NAMES, SHARDS] if self.shards else NAMES

@@ -11,6 +11,7 @@ from flipwatch.model.base import GraderEntry, JsonData, Spec, TextList
 from flipwatch.model.errors import UsageError, suggestion
 
 FORMS = ("cli", "command", "chat", "team")
+NO_LOGIN = "none"
 
 ModeName = Literal["headless", "terminal", "acp"]
 
@@ -150,6 +151,8 @@ class AgentSpec(AgentSettings):
     """Variables that a live trial gets from the runner. Their values are masked."""
     pass_files: dict[str, str] = {}
     """Login files for a live trial: the path in the fresh home, and the file to copy there."""
+    login: str | None = None
+    """The variable or login file that a `cli` is to use, or `none` if its settings log it in."""
     endpoint: str | None = None
     """The base URL of the model provider, for live trials."""
     mounts: TextList = []
@@ -177,7 +180,7 @@ class AgentSpec(AgentSettings):
             raise ValueError("give `model` or `models`, not both")
         if self.version and self.path:
             raise ValueError("give `version` or `path`, not both")
-        for key in ("version", "path", "package"):
+        for key in ("version", "path", "package", "login"):
             if getattr(self, key) and not self.cli:
                 raise ValueError(f"`{key}` is only for an agent with a `cli`")
         if self.mode == "terminal" and not self.cli:

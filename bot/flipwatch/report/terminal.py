@@ -189,9 +189,15 @@ def print_estimate(estimate: RunEstimate) -> None:
     for cell in estimate.cells:
         if cell.not_run:
             show(f"{cell.case} on {cell.agent} would not run: {cell.not_run}")
+    print_logins(estimate.logins)
     if unknown := max(estimate.unknown.values(), default=0):
         show(f"The total leaves out what is unknown, in {count(unknown, 'cell')}.")
     show("This is for a quiet run: a surprising trial brings more. Nothing was run.")
+
+
+def print_logins(logins: dict[str, str]) -> None:
+    for who, login in logins.items():
+        show(f"The login of {who}: {login}.")
 
 
 def _near(path: Path) -> str:

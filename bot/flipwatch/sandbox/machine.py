@@ -13,6 +13,8 @@ from flipwatch.sandbox.files import is_within, read_regular
 from flipwatch.sandbox.secrets import secrets_in_urls
 
 CERTIFICATE_VARIABLES = (
+    "AWS_CA_BUNDLE",
+    "CODEX_CA_CERTIFICATE",
     "CURL_CA_BUNDLE",
     "GIT_SSL_CAINFO",
     "NODE_EXTRA_CA_CERTS",
@@ -22,14 +24,14 @@ CERTIFICATE_VARIABLES = (
 )
 _GENERAL = ("PATH", "LANG", "LANGUAGE", "TZ", "USER", "LOGNAME")
 _TOOLCHAIN = ("LD_LIBRARY_PATH", "PYENV_ROOT", "PYENV_VERSION", "DEVELOPER_DIR")
-_PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy")
+PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy")
 _NO_PROXY = ("NO_PROXY", "no_proxy")
+_BUNDLES = ("ssl/certs/ca-certificates.crt", "pki/tls/certs/ca-bundle.crt", "ssl/cert.pem")
+
+LOOPBACK_DIRECT = dict.fromkeys(_NO_PROXY, "127.0.0.1,localhost,::1")
 
 # Uncontained, nothing can cut the network, but most programs will try this dead port and give up.
-DEAD_PROXY = {
-    **dict.fromkeys(_PROXIES, "http://127.0.0.1:9"),
-    **dict.fromkeys(_NO_PROXY, "127.0.0.1,localhost,::1"),
-}
+DEAD_PROXY = dict.fromkeys(PROXIES, "http://127.0.0.1:9") | LOOPBACK_DIRECT
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
 _PROGRAM_FOLDERS = ("bin", "sbin", "shims", "libexec")
@@ -57,7 +59,7 @@ _MOUNTED = (
 
 
 def allowed_variables() -> dict[str, str]:
-    names = {*_GENERAL, *_TOOLCHAIN, *CERTIFICATE_VARIABLES}
+    names = {*_GENERAL, *_TOOLCHAIN}
     return {
         "PATH": os.defpath,
         "LANG": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
@@ -66,11 +68,25 @@ def allowed_variables() -> dict[str, str]:
         # The machine's git configuration may hold a credential helper.
         "GIT_CONFIG_NOSYSTEM": "1",
         **{name: text for name, text in os.environ.items() if name in names or name[:3] == "LC_"},
+        # A command starts in another folder.
+        **{
+            name: os.pathsep.join(str(Path(each).absolute()) for each in listed_paths(paths))
+            for name in CERTIFICATE_VARIABLES
+            if (paths := os.environ.get(name))
+        },
     }
 
 
+def listed_paths(value: str) -> list[str]:
+    return [each for each in value.split(os.pathsep) if each]
+
+
+def system_certificates() -> str | None:
+    return next((f"/etc/{name}" for name in _BUNDLES if os.access(f"/etc/{name}", os.R_OK)), None)
+
+
 def proxy_variables() -> dict[str, str]:
-    return {name: os.environ[name] for name in (*_PROXIES, *_NO_PROXY) if name in os.environ}
+    return {name: os.environ[name] for name in (*PROXIES, *_NO_PROXY) if name in os.environ}
 
 
 def proxy_passwords(proxies: Mapping[str, str]) -> Iterator[str]:

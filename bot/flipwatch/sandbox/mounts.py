@@ -12,7 +12,13 @@ from pathlib import Path
 
 from flipwatch.model.errors import ErrorKind, NotJudged
 from flipwatch.sandbox.files import is_within
-from flipwatch.sandbox.machine import CERTIFICATE_VARIABLES, Needs, Programs, build_etc
+from flipwatch.sandbox.machine import (
+    CERTIFICATE_VARIABLES,
+    Needs,
+    Programs,
+    build_etc,
+    listed_paths,
+)
 from flipwatch.sandbox.process import Command, SpawnArgs
 from flipwatch.util.git import GitError, git
 
@@ -101,7 +107,11 @@ class Planner:
             needs.add(self._programs.for_command([program], launch.env["PATH"], sandbox))
         if command.port:
             needs.add(self._programs.for_program(sys.executable, ""))
-        certificates = tuple(filter(None, map(launch.env.get, CERTIFICATE_VARIABLES)))
+        certificates = tuple(
+            path
+            for name in CERTIFICATE_VARIABLES
+            for path in listed_paths(launch.env.get(name, ""))
+        )
         mounts = tuple(str(self._root / each) for each in command.mounts)
         mounts = tuple(each for each in mounts if not is_within(each, sandbox))
         # Some programs take their shell from /etc/passwd, and only bash heeds this variable.

@@ -23,6 +23,7 @@ from flipwatch.sandbox.changes import ChangeTracker, put_back
 from flipwatch.sandbox.files import (
     Directory,
     SandboxPaths,
+    clear_way,
     outside_of,
     read_regular,
     remove,
@@ -35,6 +36,7 @@ from flipwatch.sandbox.machine import (
     allowed_variables,
     proxy_passwords,
     proxy_variables,
+    system_certificates,
 )
 from flipwatch.sandbox.process import Command, Finished, Port, Process, SpawnArgs, Stop
 from flipwatch.sandbox.secrets import Secrets
@@ -76,6 +78,8 @@ class Sandbox(SandboxPaths):
         self.stubs: list[str] = []
         self.is_restored = False
         self.not_restored: list[str] = []
+        self.lent: dict[str, tuple[bytes, bytes | None]] = {}
+        """For each login file of an earlier prompt: its source, and a refresh that is not saved."""
         self.disposables: list[Path] = [] if shared.keep else [path]
 
     def __enter__(self) -> Self:
@@ -130,8 +134,13 @@ class Sandbox(SandboxPaths):
     def _environment(self, command: Command) -> dict[str, str]:
         env = {**self._shared.variables, "HOME": str(self.home), "TMPDIR": str(self.tmp)}
         if command.online:
-            env |= self._shared.proxies
+            # Programs differ in which spelling comes first, so the command's replaces both.
+            own = {name.upper() for name in command.env}
+            env |= {k: v for k, v in self._shared.proxies.items() if k.upper() not in own}
         env |= command.env
+        if command.online and (bundle := env.get("SSL_CERT_FILE") or system_certificates()):
+            # Node.js and Bun go by a list of their own, which lacks a company's authority.
+            env.setdefault("NODE_EXTRA_CA_CERTS", bundle)
         if not command.online and self.container is None:
             env |= DEAD_PROXY
         if self.has_stubs:
@@ -141,6 +150,9 @@ class Sandbox(SandboxPaths):
 
     def write_home(self, relative: str, data: bytes) -> None:
         write_inside(self.home, relative, data)
+
+    def remove_home(self, relative: str) -> None:
+        clear_way(self.home, relative)
 
     def write_work(self, relative: str, data: bytes) -> None:
         """Write under `cwd`. A file that starts with `#!` is executable."""

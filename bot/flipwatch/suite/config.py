@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from flipwatch.agents.clis import CLIS
 from flipwatch.graders import Grader, parse_grader
-from flipwatch.model.agent import AgentSpec, column_for, covers, expand
+from flipwatch.model.agent import NO_LOGIN, AgentSpec, column_for, covers, expand
 from flipwatch.model.base import GraderEntry, TypedText, as_entry
 from flipwatch.model.config import Config
 from flipwatch.model.errors import Problem, UsageError, suggestion
@@ -187,6 +187,12 @@ def _check_agent(file: ConfigFile, name: str, spec: AgentSpec) -> None:
         document.report((*at, "mode"), cause)
     if spec.cli is not None:
         check_cli(document, (*at, "cli"), spec.cli)
+    if spec.login and spec.cli in CLIS:
+        logins = [*(each.name for each in CLIS[str(spec.cli)].all_logins), NO_LOGIN]
+        if spec.login not in logins:
+            # The value is not shown: it may be the key itself.
+            cause = f"`{spec.cli}` has no such login; it has {', '.join(logins)}"
+            document.report((*at, "login"), cause)
     check_model(document, (*at, "model"), spec.model, aliases)
     for index, model in enumerate(spec.models):
         check_model(document, (*at, "models", index), model, aliases)

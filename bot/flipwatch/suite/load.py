@@ -20,12 +20,15 @@ from flipwatch.suite.orphans import adopt_baselines
 from flipwatch.suite.suite import Suite, SuiteCase
 
 AGENT_KEYS = ("pass_env", "pass_files", "mounts", "endpoint", "version_command", "build")
-CLI_KEYS = ("package", "path")
+CLI_KEYS = ("package", "path", "login")
 ENDPOINT_KEYS = ("url", "key_env")
 # These act on a program before it is contained.
 LOADER = r"(?i)(LD|DYLD)_.*"
 # These choose where a credential is sent.
-ROUTE = r"(?i).*(_URL|_API_BASE|_ENDPOINT|_HOST|PROXY|_CA_CERTS|_CERT_FILE|_CONFIG_CONTENT)"
+ROUTE = (
+    r"(?i).*(_URL|_API_BASE|_ENDPOINT|_HOST|_FOUNDRY_RESOURCE|PROXY|_CONFIG_CONTENT"
+    r"|_CA_CERTS|_CA_BUNDLE|_CA_CERTIFICATE|_CERT_FILE|_CERT_DIR)"
+)
 Model = TypeVar("Model", bound=BaseModel)
 
 

@@ -71,9 +71,11 @@ def file_lock(
     return _locked(path, os.O_CREAT, fcntl.LOCK_SH if shared else fcntl.LOCK_EX, wait=wait)
 
 
-def directory_lock(path: Path, *, wait: bool = False) -> AbstractContextManager[None]:
+def directory_lock(
+    path: Path, *, wait: bool = False, shared: bool = False
+) -> AbstractContextManager[None]:
     """The same for a folder that exists, which leaves no file behind."""
-    return _locked(path, os.O_DIRECTORY, fcntl.LOCK_EX, wait=wait)
+    return _locked(path, os.O_DIRECTORY, fcntl.LOCK_SH if shared else fcntl.LOCK_EX, wait=wait)
 
 
 def editing(root: Path) -> AbstractContextManager[None]:

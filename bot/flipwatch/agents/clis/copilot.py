@@ -14,6 +14,7 @@ from flipwatch.agents.adapter import (
     Job,
     Launch,
     Layout,
+    Login,
     Mode,
     Tools,
     UsualTools,
@@ -50,6 +51,18 @@ from flipwatch.model.transcript import ToolCall, Transcript, Turn, Usage
 
 KEY = "COPILOT_GITHUB_TOKEN"
 """It would also take GH_TOKEN or GITHUB_TOKEN, but those are the job's, and never an agent's."""
+_URL = "COPILOT_PROVIDER_BASE_URL"
+_OWN_PROVIDER = Login(
+    _URL,
+    "gateway",
+    "switch",
+    ("COPILOT_PROVIDER_API_KEY", "COPILOT_PROVIDER_BEARER_TOKEN"),
+    (
+        *("COPILOT_PROVIDER_TYPE", "COPILOT_PROVIDER_WIRE_API", "COPILOT_MODEL"),
+        "COPILOT_PROVIDER_AZURE_API_VERSION",
+    ),
+    url=_URL,
+)
 TOOLS: Tools = {
     "shell": ("bash",),
     "write": ("create", "edit", "apply_patch"),
@@ -87,7 +100,7 @@ def started_with(job: Job, args: list[str]) -> Launch:
     if job.v1_url:
         started.env |= {
             "COPILOT_OFFLINE": "true",
-            "COPILOT_PROVIDER_BASE_URL": job.v1_url,
+            _URL: job.v1_url,
             "COPILOT_PROVIDER_API_KEY": job.env.get(KEY, ""),
             "COPILOT_MODEL": _MODEL,
         }
@@ -101,6 +114,12 @@ def started_with(job: Job, args: list[str]) -> Launch:
         started.files |= scripts
         started.settings[".copilot/settings.json"] = {"bashEnv": True}
     return started
+
+
+def _for_probe(job: Job) -> Job:
+    """The script speaks the protocols of its other types of provider."""
+    azure = ("COPILOT_PROVIDER_TYPE", "azure")
+    return replace(job, env=dict(each for each in job.env.items() if each != azure))
 
 
 def _tool_flags(job: Job) -> list[str]:
@@ -413,6 +432,9 @@ ADAPTER = Adapter(
     launch=launch,
     reader=CopilotReader,
     key_variables=(KEY,),
+    logins=(_OWN_PROVIDER, Login(KEY, "subscription")),
+    route_variables=r"COPILOT_(OFFLINE|PROVIDERS_CONFIG|PROVIDER_(GHES_\w+|API_KEY_COMMAND))",
+    for_probe=_for_probe,
     layout=LAYOUT,
     refuses={"max_turns": "it has no limit on turns"},
     refuses_headless={"on_ask: allow": "it refuses what it would ask about; try `mode: acp`"},

@@ -1,7 +1,7 @@
 """Claude Code."""
 
 from flipwatch.agents.adapter import Adapter, Layout, UsualTools, common_hook_events, imported_later
-from flipwatch.agents.clis.claude.launch import launch
+from flipwatch.agents.clis.claude.launch import LOGINS, ROUTES, for_probe, launch
 from flipwatch.agents.clis.claude.reader import KNOWN_TOOLS, ClaudeReader
 from flipwatch.agents.npm import Package
 
@@ -15,6 +15,9 @@ ADAPTER = Adapter(
     known_tools=KNOWN_TOOLS,
     key_variables=("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_AUTH_TOKEN"),
     login_file=".claude/.credentials.json",
+    logins=LOGINS,
+    route_variables="|".join(ROUTES),
+    for_probe=for_probe,
     layout=Layout(
         ("CLAUDE.md", "AGENTS.md"),
         (".claude/skills",),

@@ -1,13 +1,17 @@
 """How Claude Code is started, and talked to while it runs."""
 
 import json
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from flipwatch.agents.adapter import RETRIES, Job, Launch, native_tools
+from flipwatch.agents.adapter import RETRIES, Job, Launch, Login, native_tools
 from flipwatch.agents.clis.claude.reader import TOOLS
 from flipwatch.agents.events import Event
+from flipwatch.agents.home import merged
 from flipwatch.agents.stream import StreamReader
 from flipwatch.sandbox import Process
+from flipwatch.sandbox.machine import LOOPBACK_DIRECT
 
 # It refuses --dangerously-skip-permissions as root, which many runners are.
 _APPROVED = (*native_tools(TOOLS, TOOLS), "Glob", "Grep", "WebFetch", "WebSearch")
@@ -16,6 +20,35 @@ _FIRST_WITH_TOOLS_FLAG = (2, 1, 0)
 _FIRST_WITH_PLUGIN_FLAG = (2, 0, 25)
 _OTHER_OLD_TOOLS = ("BashOutput", "KillShell", "TodoWrite", "SlashCommand", "ExitPlanMode")
 _OLD_PROJECT_LISTS = ("allowedTools", "history", "mcpContextUris", "ignorePatterns")
+_URL = "ANTHROPIC_BASE_URL"
+_KEY = "ANTHROPIC_API_KEY"
+# Another provider has other names for the models.
+_MODELS = tuple(f"ANTHROPIC_DEFAULT_{name}_MODEL" for name in ("OPUS", "SONNET", "HAIKU"))
+
+
+def _cloud(name: str, keys: tuple[str, ...], *settings: str) -> Login:
+    return Login(
+        f"CLAUDE_CODE_USE_{name}",
+        "cloud account",
+        "switch",
+        keys,
+        (*settings, f"CLAUDE_CODE_SKIP_{name}_AUTH", *_MODELS),
+        url=f"ANTHROPIC_{name}_BASE_URL",
+    )
+
+
+# It would take the API key before a subscription, though that key may be set only for the judge.
+LOGINS = (
+    _cloud("BEDROCK", ("AWS_BEARER_TOKEN_BEDROCK",), "AWS_REGION"),
+    _cloud("VERTEX", (), "CLOUD_ML_REGION", "ANTHROPIC_VERTEX_PROJECT_ID"),
+    _cloud("FOUNDRY", ("ANTHROPIC_FOUNDRY_API_KEY",), "ANTHROPIC_FOUNDRY_RESOURCE"),
+    Login("CLAUDE_CODE_OAUTH_TOKEN", "subscription"),
+    Login(".claude/.credentials.json", "subscription", "file"),
+    Login("ANTHROPIC_AUTH_TOKEN", "gateway", url=_URL),
+    Login(_KEY, url=_URL),
+)
+_OTHER_PROVIDERS = ("MANTLE", "GATEWAY", "ANTHROPIC_AWS", "ANTHROPIC_GOOGLE_CLOUD")
+ROUTES = (*(f"CLAUDE_CODE_USE_{name}" for name in _OTHER_PROVIDERS), "ANTHROPIC_UNIX_SOCKET")
 
 
 def launch(job: Job) -> Launch:
@@ -53,12 +86,35 @@ def common_launch(job: Job) -> Launch:
         "CLAUDE_CODE_MAX_RETRIES": str(RETRIES),
     }
     if job.url:
-        env["ANTHROPIC_BASE_URL"] = job.url.removesuffix("/v1")
+        env[_URL] = job.url.removesuffix("/v1")
     if job.shell_wrapper:
         env["CLAUDE_CODE_SHELL_PREFIX"] = prefix = str(job.shell_wrapper)
-        # The project's `env` outranks the environment, and this outranks the project.
-        args += ["--settings", json.dumps({"env": {"CLAUDE_CODE_SHELL_PREFIX": prefix}})]
+        if not job.scripted:
+            # The project's `env` outranks the environment, and this outranks the project.
+            args += ["--settings", json.dumps({"env": {"CLAUDE_CODE_SHELL_PREFIX": prefix}})]
     return Launch(args, env, settings={".claude.json": _home_settings(job)})
+
+
+def for_probe(job: Job) -> Job:
+    """Only `--settings` outranks the `env` of the settings files, and it takes only one."""
+    others = (*(each.name for each in LOGINS if each.form != "file"), *ROUTES)
+    env = {name: job.env.get(name, "") for name in others} | {_URL: job.url} | LOOPBACK_DIRECT
+    if job.shell_wrapper:
+        env["CLAUDE_CODE_SHELL_PREFIX"] = str(job.shell_wrapper)
+    args, given = job.without("--settings")
+    own = _given_settings(job, given[-1]) if given else {}
+    if own is None:  # It will say what is wrong with them.
+        return job
+    settings = merged(own, {"env": env, "apiKeyHelper": ""})
+    return replace(job, args=[*args, "--settings", json.dumps(settings)])
+
+
+def _given_settings(job: Job, given: str) -> dict[str, Any] | None:
+    if given.lstrip().startswith("{"):
+        return Event.parse(given).data or None
+    if Path(given).is_relative_to(job.home):
+        return job.read_settings(str(Path(given).relative_to(job.home))) or None
+    return Event.parse(job.read_work(str(job.cwd / given)) or b"").data or None
 
 
 def _home_settings(job: Job) -> dict[str, Any]:

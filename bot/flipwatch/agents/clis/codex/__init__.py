@@ -8,7 +8,7 @@ from flipwatch.agents.adapter import (
     common_hook_events,
     imported_later,
 )
-from flipwatch.agents.clis.codex.launch import KEYS, launch
+from flipwatch.agents.clis.codex.launch import KEYS, LOGIN_FILE, LOGINS, for_probe, launch
 from flipwatch.agents.clis.codex.server import ServerReader
 from flipwatch.agents.npm import Package
 from flipwatch.agents.shell_tools import MARKED
@@ -23,7 +23,9 @@ ADAPTER = Adapter(
     launch=launch,
     reader=ServerReader,
     key_variables=KEYS,
-    login_file=".codex/auth.json",
+    login_file=LOGIN_FILE,
+    logins=LOGINS,
+    for_probe=for_probe,
     layout=Layout(
         ("AGENTS.md",),
         (".agents/skills", ".codex/skills"),

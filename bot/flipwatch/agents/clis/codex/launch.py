@@ -3,12 +3,14 @@
 import json
 import tomllib
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from flipwatch.agents.adapter import (
     RETRIES,
     Job,
     Launch,
+    Login,
 )
 from flipwatch.agents.clis.codex.server import converse
 from flipwatch.agents.events import Event
@@ -16,6 +18,15 @@ from flipwatch.agents.shell_tools import AGENT_MARK, through_bash
 
 _CONFIG = ".codex/config.toml"
 KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
+LOGIN_FILE = ".codex/auth.json"
+LOGINS = (
+    Login(LOGIN_FILE, "subscription", "file"),
+    *map(Login, KEYS),
+    Login("AZURE_OPENAI_API_KEY", "cloud account", only_if_named=True),
+    Login(
+        "AWS_BEARER_TOKEN_BEDROCK", "cloud account", settings=("AWS_REGION",), only_if_named=True
+    ),
+)
 _FIRST_WITH_HOOK_TRUST_FLAG = (0, 131)
 
 
@@ -24,6 +35,7 @@ def launch(job: Job) -> Launch:
     if job.options.tests_permissions or job.messages:
         # `exec` never asks, and takes one prompt.
         started.args, started.drive = ["app-server", *started.args, *job.args], converse
+        started.files |= key_file(job, started)
     else:
         started.args, started.stdin = _exec_args(job, started.args), job.prompt
     return started
@@ -31,8 +43,13 @@ def launch(job: Job) -> Launch:
 
 def common_launch(job: Job) -> Launch:
     """What is the same in every mode. It leaves out the user's own arguments."""
-    key = next((job.env[name] for name in KEYS if name in job.env), None)
+    key = next((job.env[name] for name in KEYS if job.env.get(name)), None)
     started = Launch([], {KEYS[0]: key} if key else {}, settings={_CONFIG: _settings(job)})
+    if job.scripted:
+        # A project may not choose the provider. A profile or a subagent may name any in the home.
+        names = ["flipwatch", *Event(job.read_settings(_CONFIG))["model_providers"].data]
+        providers = dict.fromkeys(names, _provider(job))
+        started.forced[_CONFIG] = {"model_provider": "flipwatch", "model_providers": providers}
     overrides = []
     if job.shell_wrapper:
         env, started.files = through_bash(job.shell_wrapper, job.home)
@@ -46,6 +63,19 @@ def common_launch(job: Job) -> Launch:
         overrides += [f'mcp_servers.{name}.omit_tools_from=["deferred"]' for name in _servers(job)]
     started.args = [word for each in overrides for word in ("-c", each)]
     return started
+
+
+def key_file(job: Job, started: Launch) -> dict[str, str]:
+    """Only `exec` takes the key for OpenAI itself from the environment."""
+    if job.url or KEYS[0] not in started.env or (job.home / LOGIN_FILE).exists():
+        return {}
+    return {LOGIN_FILE: json.dumps({"OPENAI_API_KEY": started.env[KEYS[0]]})}
+
+
+def for_probe(job: Job) -> Job:
+    args, _ = job.without("-c", "--config", starting="model_provider")
+    args, _ = replace(job, args=args).without("--local-provider")
+    return replace(job, args=[each for each in args if each != "--oss"])
 
 
 def _servers(job: Job) -> list[str]:
@@ -101,13 +131,17 @@ def _settings(job: Job) -> dict[str, Any]:
             str(path): {"trust_level": "trusted"} for path in (job.work, job.cwd)
         }
     if job.url:
-        provider = {
-            "name": "flipwatch",
-            "base_url": job.v1_url,
-            "wire_api": "responses",
-            "env_key": KEYS[0],
-            "request_max_retries": 0,
-            "stream_max_retries": RETRIES,
-        }
-        settings |= {"model_provider": "flipwatch", "model_providers": {"flipwatch": provider}}
+        providers = {"flipwatch": _provider(job)}
+        settings |= {"model_provider": "flipwatch", "model_providers": providers}
     return settings
+
+
+def _provider(job: Job) -> dict[str, Any]:
+    return {
+        "name": "flipwatch",
+        "base_url": job.v1_url,
+        "wire_api": "responses",
+        "env_key": KEYS[0],
+        "request_max_retries": 0,
+        "stream_max_retries": RETRIES,
+    }

@@ -6,7 +6,12 @@
 import json
 
 from flipwatch.agents.adapter import Job, Launch, Mode
-from flipwatch.agents.clis.codex.launch import common_launch, session_command, session_flags
+from flipwatch.agents.clis.codex.launch import (
+    common_launch,
+    key_file,
+    session_command,
+    session_flags,
+)
 from flipwatch.agents.clis.codex.server import SANDBOXES, CallsRollout, ServerReader, spelt
 from flipwatch.agents.events import Event
 from flipwatch.agents.home import Sessions
@@ -71,6 +76,7 @@ def launch(job: Job) -> Launch:
             key = "sandbox_mode" if word in SANDBOXES else "approval_policy"
             started.args += ["-c", f"{key}={json.dumps(word)}"]
     started.args = [*session_command(job), *started.args, *session_flags(job), *job.args]
+    started.files |= key_file(job, started)
     started.ui = UI
     return started
 

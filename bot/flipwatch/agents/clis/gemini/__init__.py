@@ -1,7 +1,7 @@
 """Gemini CLI."""
 
 from flipwatch.agents.adapter import Adapter, HookEvents, Layout, UsualTools, imported_later
-from flipwatch.agents.clis.gemini.launch import launch
+from flipwatch.agents.clis.gemini.launch import LOGINS, launch
 from flipwatch.agents.clis.gemini.reader import GeminiReader
 from flipwatch.agents.npm import Package
 
@@ -22,6 +22,7 @@ ADAPTER = Adapter(
     reader=GeminiReader,
     key_variables=_KEYS,
     login_file=".gemini/oauth_creds.json",
+    logins=LOGINS,
     layout=Layout(
         ("GEMINI.md",),
         (".gemini/skills", ".agents/skills"),

@@ -9,13 +9,26 @@ from flipwatch.agents.adapter import (
     RETRIES,
     Job,
     Launch,
+    Login,
     native_tools,
 )
 from flipwatch.agents.clis.gemini.reader import TOOLS
+from flipwatch.agents.home import OWN_FOLDER
 from flipwatch.agents.shell_tools import through_bash
 from flipwatch.model.errors import ErrorKind, NotJudged
+from flipwatch.sandbox.machine import PROXIES
 
 _RULES = ".gemini/extensions/flipwatch-rules"
+_SYSTEM_SETTINGS = f"{OWN_FOLDER}/gemini-system.json"
+_VERTEX = "GOOGLE_GENAI_USE_VERTEXAI"
+_VERTEX_URL = "GOOGLE_VERTEX_BASE_URL"
+_PROJECT = ("GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION")
+LOGINS = (
+    Login(_VERTEX, "cloud account", "switch", ("GOOGLE_API_KEY",), _PROJECT, _VERTEX_URL),
+    Login(".gemini/oauth_creds.json", "subscription", "file"),
+    Login("GEMINI_API_KEY", url="GOOGLE_GEMINI_BASE_URL"),
+    Login("GOOGLE_API_KEY", "cloud account", url=_VERTEX_URL),
+)
 
 
 def launch(job: Job) -> Launch:
@@ -39,7 +52,7 @@ def common_launch(job: Job) -> Launch:
         # --skip-trust would leave the project's settings.json unread.
         env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
     if job.url:
-        env["GOOGLE_GEMINI_BASE_URL"] = job.url.removesuffix("/v1beta")
+        env["GOOGLE_GEMINI_BASE_URL"] = env[_VERTEX_URL] = job.url.removesuffix("/v1beta")
     # It has no flag for rules, and a project can rename GEMINI.md, but not an extension's file.
     extension = {"name": "flipwatch-rules", "version": "1.0.0", "contextFileName": "RULES.md"}
     files = {
@@ -49,6 +62,12 @@ def common_launch(job: Job) -> Launch:
     wanted = job.rules or (job.home / _RULES).exists()
     settings = {".gemini/settings.json": _settings(job)}
     started = Launch([*args, *job.args], env, None, settings, files if wanted else {})
+    if job.scripted:
+        # Only the system's settings outrank the project's, and a `.env` fills what is not set.
+        auth = dict.fromkeys(("selectedType", "enforcedType"), "gemini-api-key")
+        started.files[_SYSTEM_SETTINGS] = json.dumps({"security": {"auth": auth}})
+        started.env["GEMINI_CLI_SYSTEM_SETTINGS_PATH"] = str(job.home / _SYSTEM_SETTINGS)
+        started.env |= dict.fromkeys(PROXIES, "")
     if job.shell_wrapper:
         variables, scripts = through_bash(job.shell_wrapper, job.home)
         started.env |= variables
@@ -80,8 +99,8 @@ def _own_agents(job: Job) -> dict[str, str]:
 def _settings(job: Job) -> dict[str, Any]:
     options = job.options
     logins = {"GEMINI_API_KEY": "gemini-api-key", "GOOGLE_API_KEY": "vertex-ai"}
-    login = next((kind for name, kind in logins.items() if name in job.env), None)
-    if "GOOGLE_GENAI_USE_VERTEXAI" in job.env:
+    login = next((kind for name, kind in logins.items() if job.env.get(name)), None)
+    if job.env.get(_VERTEX, "").lower() not in ("", "0", "false"):
         login = "vertex-ai"
     allowed = options.allow_tools
     servers = {name: {"command": run[0], "args": run[1:]} for name, run in job.servers.items()}

@@ -6,6 +6,7 @@ from flipwatch.agents.adapter import (
     ONLY_BY_ID,
     Adapter,
     Layout,
+    Login,
     UsualTools,
     common_hook_events,
     imported_later,
@@ -26,6 +27,11 @@ ADAPTER = Adapter(
     reader=GrokReader,
     key_variables=(KEY,),
     login_file=".grok/auth.json",
+    logins=(
+        Login(".grok/auth.json", "subscription", "file"),
+        Login(KEY, url="GROK_XAI_API_BASE_URL"),
+    ),
+    route_variables=r"GROK_(MODELS_\w+_URL|CLI_\w*BASE_URL|AUTH|AUTH_PROVIDER_\w+|CODE_XAI_API_KEY)",
     layout=Layout(
         ("AGENTS.md", "CLAUDE.md"),
         (".grok/skills", ".agents/skills", ".claude/skills"),

@@ -33,6 +33,11 @@ def launch(job: Job, *, over_acp: bool = False) -> Launch:
     if job.v1_url:
         env["GROK_XAI_API_BASE_URL"] = job.v1_url
     started = Launch([], env, settings={_CONFIG: _settings(job)})
+    if job.scripted:
+        # Only the home can name an address.
+        served = {"base_url": job.v1_url, "env_key": KEY, "api_key": None}
+        models = dict.fromkeys(started.settings[_CONFIG]["model"], served)
+        started.forced[_CONFIG] = {"model": models, "endpoints": None}
     if job.shell_wrapper:
         # The command is the last argument, after a script of its own.
         wrapper = quote(str(job.shell_wrapper))

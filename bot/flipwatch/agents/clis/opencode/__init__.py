@@ -1,7 +1,7 @@
 """opencode."""
 
 from flipwatch.agents.adapter import ONLY_BY_ID, Adapter, Layout, UsualTools, imported_later
-from flipwatch.agents.clis.opencode.launch import KEYS, launch
+from flipwatch.agents.clis.opencode.launch import KEYS, LOGINS, launch
 from flipwatch.agents.clis.opencode.reader import OpencodeReader
 from flipwatch.agents.npm import Package
 
@@ -12,6 +12,7 @@ ADAPTER = Adapter(
     reader=OpencodeReader,
     key_variables=KEYS,
     login_file=".local/share/opencode/auth.json",
+    logins=LOGINS,
     layout=Layout(
         ("AGENTS.md", "CLAUDE.md"), (".opencode/skills", ".agents/skills", ".claude/skills")
     ),

@@ -8,20 +8,35 @@ from flipwatch.agents.acp import converse
 from flipwatch.agents.adapter import (
     Job,
     Launch,
+    Login,
     native_tools,
 )
 from flipwatch.agents.clis.opencode.reader import TOOLS
-from flipwatch.agents.home import OWN_FOLDER
+from flipwatch.agents.events import Event
+from flipwatch.agents.home import OWN_FOLDER, merged, without_comments
 
 PROVIDER = "flipwatch"
 """The provider of a model that is named without one, in a probe or at an `endpoint`."""
-KEYS = (
-    "OPENAI_API_KEY",
-    "ANTHROPIC_API_KEY",
-    "GOOGLE_GENERATIVE_AI_API_KEY",
-    "XAI_API_KEY",
-    "OPENROUTER_API_KEY",
-    "OPENCODE_API_KEY",
+_PROVIDERS = {
+    "OPENAI_API_KEY": "openai",
+    "ANTHROPIC_API_KEY": "anthropic",
+    "GOOGLE_GENERATIVE_AI_API_KEY": "google",
+    "XAI_API_KEY": "xai",
+    "OPENROUTER_API_KEY": "openrouter",
+    "OPENCODE_API_KEY": "opencode",
+}
+KEYS = tuple(_PROVIDERS)
+_CLOUDS = {
+    "amazon-bedrock": ("AWS_BEARER_TOKEN_BEDROCK", "AWS_REGION"),
+    "azure": ("AZURE_API_KEY", "AZURE_RESOURCE_NAME"),
+}
+LOGINS = (
+    Login(".local/share/opencode/auth.json", "subscription", "file"),
+    *(Login(key, provider=name) for key, name in _PROVIDERS.items()),
+    *(
+        Login(key, "cloud account", settings=(place,), provider=name, only_if_named=True)
+        for name, (key, place) in _CLOUDS.items()
+    ),
 )
 _CONFIG = f"{OWN_FOLDER}/opencode.json"
 _RULES = f"{OWN_FOLDER}/rules.md"
@@ -34,6 +49,8 @@ _LOGS = ("--print-logs", "--log-level", "ERROR")
 def launch(job: Job, *, over_acp: bool = False) -> Launch:
     config: dict[str, Any] = {"share": "disabled"}
     model = job.model
+    if job.scripted and model and model.startswith((*_CLOUDS, "google-vertex")):
+        model = f"{PROVIDER}/{model.rpartition('/')[2]}"  # The script speaks no cloud's protocol.
     if job.url:
         model = model if model and "/" in model else f"{PROVIDER}/{model or 'scripted'}"
         config["provider"] = _provider(job, model)
@@ -54,6 +71,13 @@ def launch(job: Job, *, over_acp: bool = False) -> Launch:
         started.args, started.drive = ["acp", *_LOGS, *job.args], converse
         forced |= {"model": model} if model else {}
         forced |= {"enabled_providers": [*config["provider"]]} if job.url else {}
+    if job.scripted:
+        own = Event.parse(without_comments(job.env.get("OPENCODE_CONFIG_CONTENT", ""))).data
+        only = {
+            "provider": config["provider"],
+            "enabled_providers": [*config["provider"], PROVIDER],
+        }
+        forced = merged(own, forced | only)
     if forced:
         # The project's settings outrank the file, and this outranks the project.
         env["OPENCODE_CONFIG_CONTENT"] = json.dumps(forced)
@@ -74,7 +98,7 @@ def _headless(job: Job, model: str | None) -> list[str]:
 
 def _provider(job: Job, model: str) -> dict[str, Any]:
     provider, _, name = model.partition("/")
-    key = next((variable for variable in KEYS if variable in job.env), None)
+    key = next((variable for variable in KEYS if job.env.get(variable)), None)
     options = {"baseURL": job.v1_url} | ({"apiKey": f"{{env:{key}}}"} if key else {})
     declared = {"modalities": {"input": ["text", "image"], "output": ["text"]}}
     return {provider: {"options": options, "models": {name: declared}}}
