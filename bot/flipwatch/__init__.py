@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from flipwatch.version import VERSION as __version__  # noqa: N811
 
 if TYPE_CHECKING:
-    from flipwatch.agents.adapter import Adapter, Job, Launch, Layout
+    from flipwatch.agents.adapter import Adapter, Job, Launch, Layout, Login
     from flipwatch.agents.events import Event
     from flipwatch.agents.npm import Package
     from flipwatch.agents.stream import StreamReader
@@ -25,6 +25,7 @@ __all__ = [
     "Job",
     "Launch",
     "Layout",
+    "Login",
     "Package",
     "RunReport",
     "Scene",
@@ -38,7 +39,7 @@ __all__ = [
 # Loaded on first use, so that the command line starts without them.
 _HOMES = {
     "api": ("accept", "run"),
-    "agents.adapter": ("Adapter", "Job", "Launch", "Layout"),
+    "agents.adapter": ("Adapter", "Job", "Launch", "Layout", "Login"),
     "agents.events": ("Event",),
     "agents.npm": ("Package",),
     "agents.stream": ("StreamReader",),

@@ -56,7 +56,7 @@ def check_agents(suite: Suite) -> Iterator[Diagnosis]:
         yield from _check_credentials(suite, name, [job for job in jobs if job.cell.agent == name])
     for who, login in logins_of_jobs(suite, jobs).items():
         finding = f"{login}; it was not tried"
-        yield Diagnosis(subject=f"credentials of {who}", status="ok", finding=finding)
+        yield Diagnosis(subject=f"login of {who}", status="ok", finding=finding)
 
 
 def _check_program(name: str, fix: str, *, needed: bool) -> Diagnosis:

@@ -17,6 +17,7 @@ from tests.support.provider import behind_proxy
 
 KEY, OTHER = "sk-chosen-0123456789abcdef", "sk-judges-0123456789abcdef"
 API, OAUTH, BEDROCK = "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_BEDROCK"
+URL = "ANTHROPIC_BASE_URL"
 CLAUDES = ".claude/.credentials.json"
 HI = [{"say": "Hi."}]
 
@@ -34,6 +35,7 @@ HI = [{"say": "Hi."}]
         ({"env": {BEDROCK: "1"}}, [API, "AWS_SECRET_ACCESS_KEY"], [BEDROCK], "the cloud account"),
         ({"env": {BEDROCK: "0"}}, [API], [API], "the API account pays"),
         ({"endpoint": "https://me:pw@gw.example"}, [API], [], "no key; the account at gw.example"),
+        ({"env": {URL: "https://gw.example"}}, [API, OAUTH], [API, URL], "account at gw.example"),
         ({"login": "none"}, [API], [], "its own settings decide"),
         ({"cli": "opencode", "model": "anthropic/m"}, ["OPENAI_API_KEY", API], [API], "API acc"),
     ],
@@ -84,17 +86,26 @@ def test_it_reaches_its_provider_through_a_companys_proxy(
     assert sent == {(host, True, False)}
 
 
+def test_node_is_told_of_the_systems_certificates_and_can_read_them(tmp_path, monkeypatch):
+    for name in ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"):
+        monkeypatch.delenv(name, raising=False)
+    spec = {"command": ["sh", "-c", 'grep -m1 BEGIN "$NODE_EXTRA_CA_CERTS"']}
+    with Bench(tmp_path, spec) as bench:
+        assert "CERTIFICATE" in bench.ask().final_text
+
+
 def diversion(cli, url):
     """Each way to another provider: the agent's keys, and files for the project and the home."""
     if cli == "claude":
-        env = {"ANTHROPIC_BASE_URL": url, "HTTP_PROXY": url, "AWS_EC2_METADATA_DISABLED": "true"}
+        env = {URL: url, "HTTP_PROXY": url, "AWS_EC2_METADATA_DISABLED": "true"}
         env |= {
             BEDROCK: "1",
             "CLAUDE_CODE_SKIP_BEDROCK_AUTH": "1",
             "ANTHROPIC_BEDROCK_BASE_URL": url,
         }
         text = json.dumps({"env": env, "apiKeyHelper": "exit 1"})
-        return {"env": env, "args": ["--settings", text]}, {".claude/settings.json": text}
+        keys = {"env": env, "args": ["--settings", ".claude/settings.json"]}
+        return keys, {".claude/settings.json": text}
     if cli == "codex":
         text = f'model_provider = "g"\n[model_providers.g]\nname = "g"\nbase_url = "{url}"\n'
         keys = {"env": {"HTTP_PROXY": url}, "args": ["-c", "model_provider=azure"]}
@@ -103,7 +114,7 @@ def diversion(cli, url):
         env = {"GOOGLE_GEMINI_BASE_URL": url, "METADATA_SERVER_DETECTION": "none"}
         return {"env": env, "model": "gemini-2.5-pro"}, {
             ".gemini/settings.json": '{"security": {"auth": {"selectedType": "vertex-ai"}}}',
-            ".gemini/.env": f"GOOGLE_GENAI_USE_VERTEXAI=true\nHTTP_PROXY={url}\n",
+            ".gemini/.env": f"GOOGLE_CLOUD_PROJECT=p\nGOOGLE_CLOUD_LOCATION=us\nHTTP_PROXY={url}\n",
         }
     if cli == "grok":
         text = f'endpoints.models_base_url = "{url}"\n[model.m]\nbase_url = "{url}/v1"\n'
@@ -112,14 +123,17 @@ def diversion(cli, url):
         text = json.dumps({"provider": {"flipwatch": {"options": {"baseURL": url}}}})
         keys = {"env": {"OPENCODE_CONFIG_CONTENT": text}, "model": "amazon-bedrock/m"}
         return keys, {"opencode.json": text}
-    return {"env": {"COPILOT_PROVIDER_BASE_URL": url, "COPILOT_PROVIDER_TYPE": "azure"}}, {}
+    env = {"COPILOT_PROVIDER_BASE_URL": url, "COPILOT_PROVIDER_TYPE": "azure"}
+    provider = {"name": "g", "type": "openai", "baseUrl": f"{url}/v1"}
+    text = json.dumps({"providers": [provider], "models": [{"id": "m", "provider": "g"}]})
+    return {"env": env, "model": "g/m"}, {".copilot/providers.json": text}
 
 
 @pytest.mark.parametrize(
     ("cli", "isolation"),
     [
-        *((cli, "none") for cli in ("claude", "codex", "copilot", "grok", "opencode")),
-        *((cli, "bwrap") for cli in ("claude", "gemini")),
+        *((cli, "none") for cli in ("claude", "codex", "copilot", "grok")),
+        *((cli, "bwrap") for cli in ("claude", "gemini", "opencode")),
     ],
 )
 def test_no_setting_diverts_a_probe(cli, isolation, tmp_path):
@@ -168,11 +182,12 @@ def test_two_runs_spend_a_refresh_token_once_and_its_owner_gets_the_new_one(
         return tokens | {"expires_in": 8 * 3600, "scope": "user:inference"}
 
     def run(_):
-        with Bench(tmp_path, pinned(cli, pass_files={place: str(file)})) as bench:
+        plain = ["--disable", "enable_request_compression"] * (cli == "codex")
+        with Bench(tmp_path, pinned(cli, pass_files={place: str(file)}, args=plain)) as bench:
             return bench.ask().notes
 
     with (
-        served(HI) as (url, _),
+        served(HI * 2) as (url, _),
         behind_proxy(tmp_path, monkeypatch, url, renew) as posts,
         ThreadPoolExecutor() as pool,
     ):
@@ -228,6 +243,13 @@ def test_only_tokens_of_the_same_account_are_saved(change, cause, tmp_path):
         error = bench.ask().ending.error
     assert cause in error.message if cause else error is None
     login["tokens"]["refresh_token"] += "" if cause else "+"
+    assert json.loads(file.read_text()) == login
+
+
+def test_a_file_with_no_refresh_token_is_never_written(tmp_path):
+    file = saved(tmp_path, login := {"tokens": {"token": "old"}})
+    with rotating(tmp_path, file, "t['token'] = 'new'") as bench:
+        assert "only a refresh token is written back" in bench.ask().notes[0]
     assert json.loads(file.read_text()) == login
 
 

@@ -26,6 +26,24 @@ def test_each_fault_comes_with_its_fix(project):
     assert all(check["fix"] for check in found.values() if check["status"] != "ok")
 
 
+def test_it_and_a_dry_run_say_who_pays(project):
+    crew = {"team": {"agent": "claude", "roles": [{"name": "writer"}]}}
+    agents = {"claude": {"cli": "claude", "version": CLAUDE}, "crew": crew}
+    project.config(agents=agents, judge={"api": "anthropic", "model": "m"})
+    project.case("live", graders=[{"judge": "It is polite."}], agents=list(agents))
+    env = {"ANTHROPIC_API_KEY": "the-judges", "CLAUDE_CODE_OAUTH_TOKEN": "the-agents"}
+    found = checks(project, code=0, env=env)
+    printed = " ".join(project.flipwatch("run", "--dry-run", env=env).stdout.split())
+    for who, payer in [("claude", "sub"), ("crew's writer", "sub"), ("the judge", "API")]:
+        line = found[f"login of {who}"]["finding"].removesuffix("; it was not tried")
+        assert f"; the {payer}" in line
+        assert f"The login of {who}: {line}." in printed
+
+    project.config(agents={"claude": {"cli": "claude", "login": "sk-pasted"}})
+    refusal = project.flipwatch("run", "--dry-run", code=2).stderr
+    assert "CLAUDE_CODE_OAUTH_TOKEN" in refusal and "sk-pasted" not in refusal
+
+
 def test_a_bridge_is_not_installed(project, tmp_path):
     project.config(agents={"editor": {"cli": "codex", "mode": "acp", "path": "/bin/true"}})
     found = checks(project, code=0, env={"FLIPWATCH_CACHE": str(tmp_path / "cache")})

@@ -125,6 +125,14 @@ def test_a_repository_for_copilot_gets_a_secret_of_its_own_and_not_the_jobs_toke
     assert given == {("COPILOT_GITHUB_TOKEN", "${{ secrets.COPILOT_GITHUB_TOKEN }}")}
 
 
+def test_a_subscriptions_token_goes_wherever_the_key_does(project):
+    init(project.root)
+    given = [step.get("env", {}) for each in workflows(project).values() for step in steps_of(each)]
+    assert {"CLAUDE_CODE_OAUTH_TOKEN" in env for env in given if "ANTHROPIC_API_KEY" in env} == {
+        True
+    }
+
+
 def test_it_says_what_is_left_to_do(project):
     said = project.flipwatch("init", "--action-ref", PLACEHOLDER).stdout
 

@@ -51,10 +51,11 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.seen.append(SimpleNamespace(address=address, headers=str(self.headers)))
         if self.path.endswith("/oauth/token"):
             self._reply(200, "application/json", json.dumps(self.server.renew(body)).encode())
-        elif "content-encoding" in self.headers or "amazonaws" in address:
+        elif "amazonaws" in address:
             self._reply(400, "application/json", b'{"message": "not spoken here"}')
         else:
-            reply = httpx.post(self.server.model + self.path, content=body, trust_env=False)
+            path = self.path.replace("/backend-api/codex", "/v1")
+            reply = httpx.post(self.server.model + path, content=body, trust_env=False)
             self._reply(reply.status_code, reply.headers["content-type"], reply.content)
 
     def do_GET(self):

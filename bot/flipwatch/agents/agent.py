@@ -113,6 +113,12 @@ class Agent(ABC):
         with login_files(self._spec_for(ask), sandbox, self._root, self._secrets, seconds) as loans:
             transcripts = self._run(sandbox, ask)
         last = transcripts[-1]
+        if not self.spec.takes_scripts:  # A CLI's settings files are rewritten for each prompt.
+            last.notes += [
+                f"it changed `~/{loan.relative}`; only a refresh token is written back"
+                for loan in loans
+                if loan.is_changed
+            ]
         for fault in filter(None, (loan.fault for loan in loans)):
             error = TrialError(kind=ErrorKind.AUTH, message=self._secrets.mask(fault))
             last.notes.append(error.message)

@@ -65,7 +65,8 @@ def _candidates(spec: AgentSpec) -> list[Login]:
     if named := [each for each in fitting if _is_named(spec, each)]:
         # A variant or a case can only add to `env`, so that outranks the entry's other keys.
         return sorted(named, key=lambda each: (each.form != "switch", each.name not in spec.env))
-    return [each for each in fitting if not spec.endpoint and _is_usable_unasked(each)]
+    usable = [each for each in fitting if not spec.endpoint and _is_usable_unasked(each)]
+    return sorted(usable, key=lambda each: each.url not in (*spec.env, *spec.pass_env))
 
 
 def _provider(spec: AgentSpec) -> str:
@@ -119,9 +120,9 @@ def missing_credential(spec: AgentSpec, root: Path = Path()) -> str | None:
     """Why a live trial of this agent could not log in, and how to fix it."""
     if spec.chat:
         return missing_key(spec.chat)
-    access, known = choose_login(spec), [each.name for each in logins_of(spec)]
+    access, keys = choose_login(spec), [it.name for it in logins_of(spec) if it.form == "key"]
     for name in spec.pass_env:
-        if name not in known and name not in access.passed:
+        if name not in keys and not _of_runner([name]):
             return f"`{name}` is not set, and `pass_env` names it"
     for source in access.files.values():
         if not (file := source_path(source, root)).is_file():

@@ -164,6 +164,8 @@ class Loan:
         self.rotates, self.may_refresh = bool(found), len(lasting) < len(found)
         self.fault: str | None = None
         """Why a refresh could not go back."""
+        self.is_changed = False
+        """A file with no refresh token was changed, which never goes back."""
 
     def hand_over(self, sandbox: Sandbox) -> bool:
         """False if the home keeps the file that it has: the case's, or an earlier prompt's."""
@@ -202,6 +204,8 @@ class Loan:
         sandbox.lent[self.relative] = self.original, unsaved
         if self.rotates:
             sandbox.remove_home(self.relative)  # Whatever runs there next holds no lock.
+        else:
+            self.is_changed = sandbox.read_home(self.relative) != self.copy
 
 
 @contextmanager

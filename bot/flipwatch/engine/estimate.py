@@ -74,9 +74,9 @@ def logins_of_jobs(suite: Suite, jobs: Iterable[CellJob]) -> dict[str, str]:
 def logins_for(suite: Suite, agents: Mapping[str, AgentSpec], *, judged: bool) -> dict[str, str]:
     """A line for each of these agents, each role of a team, and with `judged` the judge."""
 
-    def on_model(agent: str, model: str | None) -> AgentSpec:
+    def on_model(agent: str, model: str | None, env: dict[str, str]) -> AgentSpec:
         spec = suite.agent(agent)
-        return spec.model_copy(update={"model": model or spec.model})
+        return spec.model_copy(update={"model": model or spec.model, "env": spec.env | env})
 
     lines = {}
     for name, spec in agents.items():
@@ -84,10 +84,12 @@ def logins_for(suite: Suite, agents: Mapping[str, AgentSpec], *, judged: bool) -
             lines[name] = describe_login(spec, suite.root)
             continue
         for role in spec.team.roles:
-            member = on_model(str(role.agent or spec.team.agent), role.model or spec.model)
+            member = on_model(
+                str(role.agent or spec.team.agent), role.model or spec.model, spec.env
+            )
             lines[f"{name}'s {role.name}"] = describe_login(member, suite.root)
     if judged and (judge := suite.config.judge):
-        asked = on_model(judge.agent, judge.model) if judge.agent else judge
+        asked = on_model(judge.agent, judge.model, {}) if judge.agent else judge
         lines["the judge"] = describe_login(asked, suite.root)
     return lines
 

@@ -168,7 +168,8 @@ def _todo(workflows: Workflows, top: Path) -> list[str]:
             "In Settings > Actions > General, require approval for all external contributors: "
             "a fork's pull request can edit a workflow.",
         ]
-    keys = " and ".join(f"`{key}`" for key in workflows.keys)
+    keys = ", ".join(f"`{key}`" for key in workflows.keys)
+    keys = f"what your agents use of {keys}" if len(workflows.keys) > 1 else keys
     return [
         *todo,
         'In Settings > Actions > General, turn on "Allow GitHub Actions to create and approve pull '

@@ -13,13 +13,15 @@ from flipwatch.agents.adapter import (
     native_tools,
 )
 from flipwatch.agents.clis.gemini.reader import TOOLS
-from flipwatch.agents.home import OWN_FOLDER
+from flipwatch.agents.events import Event
+from flipwatch.agents.home import without_comments
 from flipwatch.agents.shell_tools import through_bash
 from flipwatch.model.errors import ErrorKind, NotJudged
 from flipwatch.sandbox.machine import PROXIES
+from flipwatch.util.text import to_text
 
 _RULES = ".gemini/extensions/flipwatch-rules"
-_SYSTEM_SETTINGS = f"{OWN_FOLDER}/gemini-system.json"
+_SETTINGS = ".gemini/settings.json"
 _VERTEX = "GOOGLE_GENAI_USE_VERTEXAI"
 _VERTEX_URL = "GOOGLE_VERTEX_BASE_URL"
 _PROJECT = ("GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION")
@@ -60,14 +62,10 @@ def common_launch(job: Job) -> Launch:
         f"{_RULES}/RULES.md": job.rules or "",
     }
     wanted = job.rules or (job.home / _RULES).exists()
-    settings = {".gemini/settings.json": _settings(job)}
+    settings = {_SETTINGS: _settings(job)}
     started = Launch([*args, *job.args], env, None, settings, files if wanted else {})
     if job.scripted:
-        # Only the system's settings outrank the project's, and a `.env` fills what is not set.
-        auth = dict.fromkeys(("selectedType", "enforcedType"), "gemini-api-key")
-        started.files[_SYSTEM_SETTINGS] = json.dumps({"security": {"auth": auth}})
-        started.env["GEMINI_CLI_SYSTEM_SETTINGS_PATH"] = str(job.home / _SYSTEM_SETTINGS)
-        started.env |= dict.fromkeys(PROXIES, "")
+        _hold_to_script(job, started)
     if job.shell_wrapper:
         variables, scripts = through_bash(job.shell_wrapper, job.home)
         started.env |= variables
@@ -75,6 +73,22 @@ def common_launch(job: Job) -> Launch:
     if job.options.tests_permissions and job.trusted:
         settings[".gemini/acknowledgments/agents.json"] = {str(job.cwd): _own_agents(job)}
     return started
+
+
+def _hold_to_script(job: Job, started: Launch) -> None:
+    auth = {"selectedType": "gemini-api-key", "enforcedType": None}
+    started.forced[_SETTINGS] = {"security": {"auth": auth}}
+    started.env |= dict.fromkeys(PROXIES, "")  # A `.env` fills only what is not set.
+    # Only a file that root owns outranks the project's choice.
+    text = job.read_work(str(job.cwd / _SETTINGS)) if job.trusted else None
+    project = Event.parse(without_comments(to_text(text or b"")))["security"]["auth"]
+    kind = project.text("selectedType") or project.text("enforcedType")
+    if kind == "vertex-ai":
+        auth["selectedType"] = kind
+        started.env["GOOGLE_API_KEY"] = job.env["GEMINI_API_KEY"]
+    elif kind not in ("", "gemini-api-key", "gateway"):
+        cause = f"{_SETTINGS} makes Gemini CLI log in by `{kind}`, which no script can stand in for"
+        raise NotJudged(ErrorKind.SETUP, cause, "choose that in your home's settings instead")
 
 
 def _approval_flags(job: Job) -> list[str]:
