@@ -168,6 +168,18 @@ def saved(folder, login):
     return file
 
 
+# ChatGPT's own backend is more than the scripted model can stand in for.
+NO_BACKEND = """
+model = "gpt-5.5"
+model_provider = "plain"
+[model_providers.plain]
+name = "plain"
+base_url = "https://gateway.example.com/v1"
+requires_openai_auth = true
+stream_max_retries = 0
+"""
+
+
 @pytest.mark.parametrize("cli", ["claude", "codex"])
 def test_two_runs_spend_a_refresh_token_once_and_its_owner_gets_the_new_one(
     cli, tmp_path, monkeypatch
@@ -182,17 +194,17 @@ def test_two_runs_spend_a_refresh_token_once_and_its_owner_gets_the_new_one(
         return tokens | {"expires_in": 8 * 3600, "scope": "user:inference"}
 
     def run(_):
-        plain = ["--disable", "enable_request_compression"] * (cli == "codex")
-        with Bench(tmp_path, pinned(cli, pass_files={place: str(file)}, args=plain)) as bench:
-            return bench.ask().notes
+        spec = pinned(cli, pass_files={place: str(file)})
+        with Bench(tmp_path, spec, setup={"home": {".codex/config.toml": NO_BACKEND}}) as bench:
+            return bench.ask().ending.kind
 
     with (
-        served(HI * 2) as (url, _),
+        served(HI) as (url, _),
         behind_proxy(tmp_path, monkeypatch, url, renew) as posts,
         ThreadPoolExecutor() as pool,
     ):
-        notes = list(pool.map(run, range(2)))
-    assert (spent, "refresh-1" in file.read_text()) == (["refresh-0"], True), notes
+        assert list(pool.map(run, range(2))) == ["finished"] * 2
+    assert (spent, "refresh-1" in file.read_text()) == (["refresh-0"], True)
     assert sum("Bearer e30." in each.headers for each in posts) >= 2
     assert (file.stat().st_mode & 0o777, list(file.parent.iterdir())) == (0o600, [file])
 

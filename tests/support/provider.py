@@ -54,8 +54,7 @@ class _Handler(BaseHTTPRequestHandler):
         elif "amazonaws" in address:
             self._reply(400, "application/json", b'{"message": "not spoken here"}')
         else:
-            path = self.path.replace("/backend-api/codex", "/v1")
-            reply = httpx.post(self.server.model + path, content=body, trust_env=False)
+            reply = httpx.post(self.server.model + self.path, content=body, trust_env=False)
             self._reply(reply.status_code, reply.headers["content-type"], reply.content)
 
     def do_GET(self):
