@@ -14,7 +14,6 @@ from flipwatch.sandbox.secrets import secrets_in_urls
 
 CERTIFICATE_VARIABLES = (
     "AWS_CA_BUNDLE",
-    "CODEX_CA_CERTIFICATE",
     "CURL_CA_BUNDLE",
     "GIT_SSL_CAINFO",
     "NODE_EXTRA_CA_CERTS",

@@ -22,7 +22,7 @@ from flipwatch.agents.adapter import (
 )
 from flipwatch.agents.borrowed import instructions_at, one_of_each, skills_across, unwatched
 from flipwatch.agents.events import Event, provider_error
-from flipwatch.agents.home import OWN_FOLDER, Sessions
+from flipwatch.agents.home import Sessions
 from flipwatch.agents.inventory import (
     DECOY,
     Page,
@@ -72,7 +72,6 @@ TOOLS: Tools = {
 }
 _MODEL = "claude-sonnet-4.6"
 """With another provider it has no default, and it chooses its tools by the model's name."""
-_NO_PROVIDERS = f"{OWN_FOLDER}/providers.json"
 _RULES = ".copilot/instructions/flipwatch-rules.instructions.md"
 
 
@@ -105,9 +104,6 @@ def started_with(job: Job, args: list[str]) -> Launch:
             "COPILOT_PROVIDER_API_KEY": job.env.get(KEY, ""),
             "COPILOT_MODEL": _MODEL,
         }
-    if job.scripted and (job.home / ".copilot/providers.json").exists():  # It outranks those.
-        started.files[_NO_PROVIDERS] = "{}"
-        started.env["COPILOT_PROVIDERS_CONFIG"] = str(job.home / _NO_PROVIDERS)
     if job.trusted:  # --trust-folder cannot go with a resume.
         started.settings[".copilot/config.json"] = {"trustedFolders": [str(job.work), str(job.cwd)]}
     if job.rules or (job.home / _RULES).exists():
