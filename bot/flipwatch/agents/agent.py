@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+from flipwatch.agents.credentials import login_files
 from flipwatch.agents.meter import Meter
 from flipwatch.agents.prices import Prices
 from flipwatch.model.agent import AgentSettings, AgentSpec
@@ -99,7 +100,7 @@ class Agent(ABC):
         """Like `ask`, with a transcript for each role that an orchestrator reports."""
         try:
             ask.meter.require_room()
-            transcripts = self._run(sandbox, ask)
+            transcripts = self._run_logged_in(sandbox, ask)
         except NotJudged as fault:
             fault.error.message = self._secrets.mask(fault.error.message)
             transcripts = [Transcript(ending=Ending(kind="error", error=fault.error))]
@@ -111,6 +112,29 @@ class Agent(ABC):
             error = TrialError(kind=ErrorKind.NOT_RUN, message=reason)
             transcripts[-1].ending = Ending(kind="error", error=error)
         return transcripts
+
+    def _run_logged_in(self, sandbox: Sandbox, ask: Ask) -> list[Transcript]:
+        if ask.port or self.spec.chat:
+            return self._run(sandbox, ask)
+        seconds = ask.timeout * (1 + len(ask.messages))
+        with login_files(self._spec_for(ask), sandbox, self._root, self._secrets, seconds) as loans:
+            transcripts = self._run(sandbox, ask)
+        last = transcripts[-1]
+        if not self.spec.takes_scripts:  # A CLI's settings files are rewritten for each prompt.
+            last.notes += [
+                f"it changed `~/{loan.relative}`; only a refresh token is written back"
+                for loan in loans
+                if loan.is_changed
+            ]
+        for fault in filter(None, (loan.fault for loan in loans)):
+            error = TrialError(kind=ErrorKind.AUTH, message=self._secrets.mask(fault))
+            last.notes.append(error.message)
+            last.ending = last.ending if last.ending.error else Ending(kind="error", error=error)
+        return transcripts
+
+    def _spec_for(self, ask: Ask) -> AgentSpec:
+        """With the case's variables, which may name another login."""
+        return self.spec.model_copy(update={"env": self.spec.env | ask.options.env})
 
     @abstractmethod
     def _run(self, sandbox: Sandbox, ask: Ask) -> list[Transcript]:

@@ -9,13 +9,28 @@ from flipwatch.agents.adapter import (
     RETRIES,
     Job,
     Launch,
+    Login,
     native_tools,
 )
 from flipwatch.agents.clis.gemini.reader import TOOLS
+from flipwatch.agents.events import Event
+from flipwatch.agents.home import without_comments
 from flipwatch.agents.shell_tools import through_bash
 from flipwatch.model.errors import ErrorKind, NotJudged
+from flipwatch.sandbox.machine import PROXIES
+from flipwatch.util.text import to_text
 
 _RULES = ".gemini/extensions/flipwatch-rules"
+_SETTINGS = ".gemini/settings.json"
+_VERTEX = "GOOGLE_GENAI_USE_VERTEXAI"
+_VERTEX_URL = "GOOGLE_VERTEX_BASE_URL"
+_PROJECT = ("GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION")
+LOGINS = (
+    Login(_VERTEX, "cloud account", "switch", ("GOOGLE_API_KEY",), _PROJECT, _VERTEX_URL),
+    Login(".gemini/oauth_creds.json", "subscription", "file"),
+    Login("GEMINI_API_KEY", url="GOOGLE_GEMINI_BASE_URL"),
+    Login("GOOGLE_API_KEY", "cloud account", url=_VERTEX_URL),
+)
 
 
 def launch(job: Job) -> Launch:
@@ -39,7 +54,7 @@ def common_launch(job: Job) -> Launch:
         # --skip-trust would leave the project's settings.json unread.
         env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
     if job.url:
-        env["GOOGLE_GEMINI_BASE_URL"] = job.url.removesuffix("/v1beta")
+        env["GOOGLE_GEMINI_BASE_URL"] = env[_VERTEX_URL] = job.url.removesuffix("/v1beta")
     # It has no flag for rules, and a project can rename GEMINI.md, but not an extension's file.
     extension = {"name": "flipwatch-rules", "version": "1.0.0", "contextFileName": "RULES.md"}
     files = {
@@ -47,8 +62,10 @@ def common_launch(job: Job) -> Launch:
         f"{_RULES}/RULES.md": job.rules or "",
     }
     wanted = job.rules or (job.home / _RULES).exists()
-    settings = {".gemini/settings.json": _settings(job)}
+    settings = {_SETTINGS: _settings(job)}
     started = Launch([*args, *job.args], env, None, settings, files if wanted else {})
+    if job.scripted:
+        _hold_to_script(job, started)
     if job.shell_wrapper:
         variables, scripts = through_bash(job.shell_wrapper, job.home)
         started.env |= variables
@@ -56,6 +73,22 @@ def common_launch(job: Job) -> Launch:
     if job.options.tests_permissions and job.trusted:
         settings[".gemini/acknowledgments/agents.json"] = {str(job.cwd): _own_agents(job)}
     return started
+
+
+def _hold_to_script(job: Job, started: Launch) -> None:
+    auth = {"selectedType": "gemini-api-key", "enforcedType": None}
+    started.forced[_SETTINGS] = {"security": {"auth": auth}}
+    started.env |= dict.fromkeys(PROXIES, "")  # A `.env` fills only what is not set.
+    # Only a file that root owns outranks the project's choice.
+    text = job.read_work(str(job.cwd / _SETTINGS)) if job.trusted else None
+    project = Event.parse(without_comments(to_text(text or b"")))["security"]["auth"]
+    kind = project.text("selectedType") or project.text("enforcedType")
+    if kind == "vertex-ai":
+        auth["selectedType"] = kind
+        started.env["GOOGLE_API_KEY"] = job.env["GEMINI_API_KEY"]
+    elif kind not in ("", "gemini-api-key", "gateway"):
+        cause = f"{_SETTINGS} makes Gemini CLI log in by `{kind}`, which no script can stand in for"
+        raise NotJudged(ErrorKind.SETUP, cause, "choose that in your home's settings instead")
 
 
 def _approval_flags(job: Job) -> list[str]:
@@ -80,8 +113,8 @@ def _own_agents(job: Job) -> dict[str, str]:
 def _settings(job: Job) -> dict[str, Any]:
     options = job.options
     logins = {"GEMINI_API_KEY": "gemini-api-key", "GOOGLE_API_KEY": "vertex-ai"}
-    login = next((kind for name, kind in logins.items() if name in job.env), None)
-    if "GOOGLE_GENAI_USE_VERTEXAI" in job.env:
+    login = next((kind for name, kind in logins.items() if job.env.get(name)), None)
+    if job.env.get(_VERTEX, "").lower() not in ("", "0", "false"):
         login = "vertex-ai"
     allowed = options.allow_tools
     servers = {name: {"command": run[0], "args": run[1:]} for name, run in job.servers.items()}
