@@ -8,10 +8,9 @@ from flipwatch.agents.logins import describe_login
 from flipwatch.decide.flip import PROBE_TRIALS
 from flipwatch.decide.kind import enough_trials
 from flipwatch.engine.job import CellJob
-from flipwatch.engine.plan import gates_of, plan
+from flipwatch.engine.plan import plan
 from flipwatch.engine.scheduler import default_jobs
 from flipwatch.engine.store import history_before
-from flipwatch.graders import parse_grader
 from flipwatch.model.agent import AgentSpec
 from flipwatch.model.base import Record
 from flipwatch.model.report import RunOptions
@@ -62,10 +61,7 @@ def estimate(suite: Suite, options: RunOptions) -> RunEstimate:
 def logins_of_jobs(suite: Suite, jobs: Iterable[CellJob]) -> dict[str, str]:
     running = [job for job in jobs if not (job.skipped or job.blocked)]
     live = {job.cell.agent: job.cell.spec for job in running if not job.scripted}
-    graders = (
-        each for job in running for each in (*job.cell.case.graders, *gates_of(job.cell.spec))
-    )
-    return logins_for(suite, live, judged=any(parse_grader(each).needs_judge for each in graders))
+    return logins_for(suite, live, judged=any(job.asks_judge for job in running))
 
 
 def logins_for(suite: Suite, agents: Mapping[str, AgentSpec], *, judged: bool) -> dict[str, str]:
