@@ -14,7 +14,7 @@ from tests.support.releases import CLAUDE_WITHOUT_AGENTS_MD
 from tests.support.terminal import GUARDED, SCRIPT
 
 PROMPT = "Touch three files:\n\n- a\n- b\n- c\nThen stop."
-KEY = "sk-ant-" + "Zq7Xw2Lp9Rv4Kt6Bn8Md3Hs5Jf1Gc0Ya" * 5
+KEY = "sk-ant-" + "".join(f"Zq{n}Xw{n}Lp{n}Rv{n}Kt{n}Bn{n}Md{n}Hs{n}Jf{n}Gc{n}Ya" for n in range(5))
 
 
 def in_terminal(cli, **keys):

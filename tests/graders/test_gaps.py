@@ -271,6 +271,7 @@ ABSENCES = {
     **dict.fromkeys(
         ("output_contains", "output_matches", "stream_contains", "stream_matches"), "z"
     ),
+    **dict.fromkeys(("screen_contains", "screen_matches"), "z"),
     "stream_event": "{has: z}",
     **dict.fromkeys(("tool_called", "tool_not_called"), "shell"),
     "tool_order": "[read, write]",
@@ -291,6 +292,7 @@ def test_every_grader_is_an_error_on_cut_evidence_plain_and_negated(tmp_path):
         scene = replace(scene, evidence_dir=tmp_path)
         said = scene.evidence.transcripts[0]
         whole = {"hooks": [], "usage": {"input": 1}, "dollars": 1, "final_text": "{}"}
+        whole["screens"] = [{"text": "Ready."}]
         scene.evidence.transcripts[0] = said = type(said).model_validate(whole)
         entries = [form % (key, ABSENCES[key]) for key in ABSENCES for form in FORMS]
         assert "error" not in {grader(entry).grade(scene).outcome for entry in entries}
