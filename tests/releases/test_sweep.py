@@ -169,6 +169,13 @@ def test_a_timeline_that_cannot_be_drawn_is_refused_by_name(project):
         assert "t.json: damaged" in said
 
 
+def test_a_page_is_never_written_over_its_timeline(project):
+    project.write("t.json", stored := permission().as_stored())
+    for flags in ("--from t.json --html", "--last 1 --into t.json --markdown"):
+        said = project.flipwatch("sweep", *flags.split(), "./t.json", code=2).stderr
+        assert "t.json is named twice" in said and project.read("t.json") == stored
+
+
 def test_a_timeline_without_the_later_keys_still_opens():
     points = [{"version": "1.0.0", "verdict": "pass"}, {"version": "1.1.0", "verdict": "fail"}]
     shift = {"before": "pass", "after": "fail", "last_unchanged": "1.0.0", "changed_by": "1.1.0"}

@@ -1,5 +1,6 @@
 """flipwatch sweep"""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -69,6 +70,11 @@ def command(
     for file in filter(None, (out, into, markdown, html)):
         if file.is_dir():
             raise UsageError(f"{file} is a folder; give the name of a file")
+    taken = {os.path.realpath(file) for file in (*(stored or ()), out, into) if file}
+    for page in filter(None, (markdown, html)):
+        if (real := os.path.realpath(page)) in taken:
+            raise UsageError(f"{page} is named twice, and would be written over; give another file")
+        taken.add(real)
     if stored:
         if named or tags or agent or old or new or last or chosen or narrow or into:
             raise UsageError("`--from` draws what is stored, so it takes no cases or releases")
