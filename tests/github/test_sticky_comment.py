@@ -72,6 +72,7 @@ def test_a_filtered_or_cancelled_run_clears_no_other_cell(nights, hub, pull):
 def test_baselines_that_the_pull_request_edits_are_called_out(nights, hub, pull, listing):
     hub.fault = lambda request: listing if request.path.endswith("/files") else None
     nights.write("baselines/a.yaml", {"format": 1, "agents": {"ann": {"expected": "fail"}}})
+    nights.project.write("baselines/interim.json", '{"format": 1, "cases": {}}')
     nights.push("feature")
     nights.night("a same", "b same")
     body = hub.comments[1]["body"]

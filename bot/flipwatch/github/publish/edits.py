@@ -9,7 +9,7 @@ from flipwatch.github.api.client import GitHubError
 from flipwatch.github.publish.publication import Publication
 from flipwatch.model.report import CellResult, RunReport
 from flipwatch.suite import Suite, fingerprint
-from flipwatch.suite.baselines import file_of
+from flipwatch.suite.baselines import INTERIMS, file_of
 from flipwatch.suite.select import matches
 
 BASELINES = "baselines/"
@@ -44,6 +44,7 @@ def find_edits(
     listed = _changed_files(publication, number)
     prefix = publication.prefix
     changed = {name.removeprefix(prefix) for name in listed or () if name.startswith(prefix)}
+    changed.discard(INTERIMS)  # nothing is compared with it
     if listed is None:
         changed = _differing_baselines(report, base)
     edits = Edits(_edited_baselines(prefix, changed, report, base))
