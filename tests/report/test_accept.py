@@ -90,6 +90,13 @@ def test_the_trials_so_far_are_kept_until_there_is_a_baseline(folder):
     assert not (folder.root / "baselines/interim.json").exists()
 
 
+def test_the_trials_of_a_case_that_was_edited_since_are_dropped(folder):
+    accept(folder.load(), [unsettled(folder, 3, "1")])
+    accept(folder.load({"cases/a.yaml": CASE + "rules: Added since."}), [])
+    assert "so far" not in folder.read("README.md")
+    assert not (folder.root / "baselines/interim.json").exists()
+
+
 def test_trials_that_no_table_would_show_are_not_kept(folder):
     assert accept(folder.load({"README.md": "Prose."}), [unsettled(folder, 3, "1")]).files == []
 

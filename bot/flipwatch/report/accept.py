@@ -71,7 +71,7 @@ def prepare(
             accepted.short.append(cell)
         elif cell.proposed is None:
             continue
-        elif reason := _refusal(suite, cell, cell.proposed):
+        elif reason := _refusal(suite, (cell.case, cell.agent), cell.proposed, cell.fingerprint):
             accepted.refused.append((cell, reason))
         else:
             old = suite.baseline(cell.case, cell.agent)
@@ -89,8 +89,9 @@ def prepare(
     accepted.moved = {new: old for new, old in suite.renamed.items() if new[0] in moving}
     contents = prepare_baselines(suite.root, changes, accepted.moved)
     stored = read_interims(suite.root)
-    fresh = _fresh_interims(suite, cells, stored)
-    tables = survey(suite.with_baselines(changes), stored | fresh)
+    current = {key: it for key, it in stored.items() if not _refusal(suite, key, it)}
+    fresh = _fresh_interims(suite, cells, current)
+    tables = survey(suite.with_baselines(changes), current | fresh)
     # Only what a table shows is kept, so an interim goes when its cell gets a baseline.
     if tables.shown != stored:
         contents[suite.root / INTERIMS] = interims_file(tables.shown)
@@ -107,13 +108,16 @@ def _fresh_interims(
     """Those that tell more than the stored ones. Another run with the same counts does not."""
     fresh = {}
     for cell in cells:
-        new, old = cell.interim, stored.get((cell.case, cell.agent))
-        if new is None or cell.status in ("error", "skipped") or _refusal(suite, cell, new):
+        key = cell.case, cell.agent
+        new, old = cell.interim, stored.get(key)
+        if new is None or cell.status in ("error", "skipped"):
+            continue
+        if _refusal(suite, key, new, cell.fingerprint):
             continue
         told = {"passed", "trials", "version", "fingerprint"}
         same = old and old.model_dump(include=told) == new.model_dump(include=told)
         if not (same or (old and old.run > new.run)):
-            fresh[cell.case, cell.agent] = new
+            fresh[key] = new
     return fresh
 
 
@@ -155,21 +159,24 @@ def _with_current_baselines(suite: Suite) -> Suite:
     return adopt_baselines(replace(suite, baselines=by_case(files)))
 
 
-def _refusal(suite: Suite, cell: CellResult, proposed: Baseline | Interim) -> str | None:
-    owner = kind_of_id(cell.case)
+def _refusal(
+    suite: Suite, key: CellKey, proposed: Baseline | Interim, fingerprint: str = ""
+) -> str | None:
+    name, agent = key
+    owner = kind_of_id(name)
     scope = owner.scope if owner and owner.name == proposed.kind else "case"
     if scope == "recorded":  # it has neither a case nor a column
         return None
-    if cell.agent not in suite.agents:
-        return f"`{cell.agent}` is not a column of the suite; add it to flipwatch.yaml first"
+    if agent not in suite.agents:
+        return f"`{agent}` is not a column of the suite; add it to flipwatch.yaml first"
     if scope == "agent":
         return None
-    case = suite.cases.get(cell.case)
+    case = suite.cases.get(name)
     if case is None:
         return "the suite has no such case now"
-    if cell.agent not in suite.agents_for(case):
-        return f"the case does not run on `{cell.agent}` now"
-    current = case.for_cli(suite.agents[cell.agent].cli)
-    if not is_fingerprint_of(suite, current, proposed.fingerprint or cell.fingerprint):
+    if agent not in suite.agents_for(case):
+        return f"the case does not run on `{agent}` now"
+    current = case.for_cli(suite.agents[agent].cli)
+    if not is_fingerprint_of(suite, current, proposed.fingerprint or fingerprint):
         return "the case was edited after this run; run it again"
     return None
