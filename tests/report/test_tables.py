@@ -169,6 +169,15 @@ def test_results_open_with_a_count_in_which_only_a_pass_has_passed(folder):
     )
 
 
+def test_a_finding_links_the_report_that_it_cites(tmp_path):
+    files = {
+        "cases/a.yaml": CASE + "hypothesis: It holds. https://example.com/1",
+        "README.md": "<!-- flipwatch:findings -->\n<!-- /flipwatch:findings -->\n",
+    }
+    refresh(Folder(tmp_path).load(files))
+    assert "| It holds. [Report](https://example.com/1) |" in (tmp_path / "README.md").read_text()
+
+
 def test_a_badge_and_a_cited_report_as_the_last_release_wrote_them_are_not_stale(tmp_path):
     hypothesis = "It holds. https://example.com/1"
     released = (

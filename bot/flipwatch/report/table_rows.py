@@ -209,8 +209,11 @@ def _finding(
     baselines = [(cell.agent, cell.baseline) for _, cell in cells if cell.baseline]
     dates: list[datetime.date] = [each.since for _, each in baselines if each.since]
     actions = [action] if action else _distinct(each for row in cases for each in row.actions)
+    claim, report = cited(hypothesis)
     return {
         "hypothesis": hypothesis,
+        "claim": claim,
+        "report": report,
         "verdict": "mixed" if len(verdicts) > 1 else next(iter(verdicts), None),
         "parts": _parts(by_verdict) if len(by_verdict) > 1 else {},
         "summary": baselines[0][1].summary if len(baselines) == 1 else None,
