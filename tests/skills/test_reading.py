@@ -180,6 +180,8 @@ def test_no_part_of_a_check_is_lost(tmp_path, keys, graded):
         ({"should_trigger": True, "shouldTrigger": False}, "`should_trigger` is not used"),
         ({"assertions": [{"text": "a", "type": "script"}]}, "`type` in `assertions` is not used"),
         ({"assertions": [{"text": "a", "path": "x"}]}, "`path` in `assertions` is not used"),
+        ({"prompt": "Run <SKILL_PATH>/a"}, "`<SKILL_PATH>` looks like a placeholder"),
+        ({"prompt": "List<T> ${A_B} {id} {{ skill_dir }}"}, "`{{ skill_dir }}` looks like"),
         ({"checks": [7]}, "this is not graded"),
         ({"must_not": ["Does not ask"]}, "a double negative"),
     ],

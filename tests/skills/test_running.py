@@ -103,7 +103,7 @@ def test_a_timeout_passes_no_check_and_a_crash_is_not_judged(shop):
 def test_nothing_to_grade_is_never_a_pass(shop):
     shop.skill({"prompt": "Greet", "expected_output": "A greeting"})
     result = shop.flipwatch("skill", "skills/greet", "--min-pass-rate", "0", code=5)
-    assert "eval 1: it has nothing to grade" in result.stdout
+    assert "eval 1: it has nothing to grade, since `expected_output` is a" in result.stdout
 
 
 def test_bad_input_is_refused_before_anything_runs(shop):

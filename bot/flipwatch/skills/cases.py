@@ -16,7 +16,7 @@ from flipwatch.model.base import GraderEntry
 from flipwatch.model.case import Case, CliOverride, Setup, Source, Variant
 from flipwatch.model.config import EvalSettings, SkillSpec
 from flipwatch.model.errors import UsageError, suggestion
-from flipwatch.skills.evals import NOTHING_TO_GRADE, Eval, EvalsFile, read_evals, short_digest, slug
+from flipwatch.skills.evals import Eval, EvalsFile, read_evals, short_digest, slug
 from flipwatch.skills.folder import Skill, evals_file, source
 from flipwatch.suite.cases import FoundCases
 from flipwatch.suite.config import ConfigFile, check_cli, no_judge
@@ -246,9 +246,9 @@ class _ListedSkills:
             file.document.report(item.at, no_judge(judged.text))
         if not graders:
             self.found.warnings.append(
-                file.document.problem(item.at, f"`{item.id}`: {NOTHING_TO_GRADE}")
+                file.document.problem(item.at, f"`{item.id}`: {item.why_ungraded}")
             )
-            return case.model_copy(update={"skip": NOTHING_TO_GRADE})
+            return case.model_copy(update={"skip": item.why_ungraded})
         if item.should_trigger is None or compared:
             return case
         columns = self.suite.agents_for(SuiteCase("", case))

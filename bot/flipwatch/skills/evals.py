@@ -12,13 +12,16 @@ from flipwatch.model.errors import Problem, UsageError
 from flipwatch.skills.checks import Check, distinct, read_checks
 from flipwatch.skills.json_file import Fields, JsonDocument, as_text, read_json
 from flipwatch.suite.yaml_data import Location
+from flipwatch.util.text import clip
 
 LISTS = (
     *("evals", "evaluations", "cases", "test_cases", "tests", "queries"),
     *("behavior_evals", "behaviour_evals", "trigger_evals"),
 )
 PROMPTS = ("prompt", "question", "task", "query", "input")
-NOTHING_TO_GRADE = "it has nothing to grade; give it `expectations`"
+# Not `<int>` or `{user_id}`, which prompts about code are full of.
+_NAME = r"(?:[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+|(?i:skill[_-]?(?:path|dir|root)))"
+_PLACEHOLDER = rf"<{_NAME}>|(?<![${{])\{{(?:{_NAME}|\{{ ?{_NAME} ?\}})\}}"
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,14 @@ class Eval:
     @property
     def slug(self) -> str:
         return slug(str(self.id))
+
+    @property
+    def why_ungraded(self) -> str:
+        """For one that has no checks."""
+        why = ", since `expected_output` is a description and not a check"
+        return (
+            f"it has nothing to grade{why if self.expected_output else ''}; give it `expectations`"
+        )
 
     @property
     def all_checks(self) -> list[Check]:
@@ -117,6 +128,9 @@ def _read_eval(fields: Fields, number: int) -> Eval:
         fields.report("prompt", "the eval has no `prompt`")
     elif "\0" in prompt:
         fields.report("prompt", "the prompt holds a NUL character")
+    if found := re.search(_PLACEHOLDER, prompt):
+        message = f"`{clip(found[0], 60)}` looks like a placeholder, but is sent as it is written"
+        document.warn((*fields.at, *fields.present(*PROMPTS)[:1]), message)
     checks, others = read_checks(fields)
     inputs = [*fields.items("files"), *fields.items("input_files")]
     return Eval(

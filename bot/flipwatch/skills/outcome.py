@@ -22,7 +22,7 @@ from flipwatch.sandbox.changes import FILES
 from flipwatch.sandbox.files import read_regular, remove
 from flipwatch.skills.benchmark import benchmark_of
 from flipwatch.skills.cases import OLD, UNSEEN, WITH, WITHOUT, SkillEval, loads
-from flipwatch.skills.evals import NOTHING_TO_GRADE, Eval
+from flipwatch.skills.evals import Eval
 from flipwatch.skills.folder import AGAINST, STAGE
 from flipwatch.skills.results import (
     Benchmark,
@@ -119,7 +119,7 @@ class SkillTrials:
     def skipped(self, item: SkillEval) -> Skipped | None:
         cell = self.cells.get(item.case_id)
         if not item.graders and not item.is_query:
-            reason = NOTHING_TO_GRADE
+            reason = item.eval.why_ungraded
         elif cell is None:
             reason = "it does not run on this agent"
         elif cell.status == "skipped" and item.case_id not in self._cut_short:

@@ -13,7 +13,7 @@ from flipwatch.report.inert import one_line
 from flipwatch.report.templates import Templates
 from flipwatch.skills.benchmark import MARGIN, eval_rates
 from flipwatch.skills.checks import Check
-from flipwatch.skills.evals import NOTHING_TO_GRADE, Eval, EvalsFile
+from flipwatch.skills.evals import Eval, EvalsFile
 from flipwatch.skills.outcome import write_json
 from flipwatch.skills.results import SKILL_FORMAT, Benchmark, Metric, Triggers
 from flipwatch.skills.workspace import BENCHMARK, Iteration
@@ -214,6 +214,6 @@ def print_listing(file: EvalsFile) -> None:
         if item.should_trigger is not None:
             show(f"trigger  should {'' if item.should_trigger else 'not '}load the skill", indent=2)
         if not _is_gradable(item):
-            show(Styled(NOTHING_TO_GRADE, "yellow"), indent=2)
+            show(Styled(item.why_ungraded, "yellow"), indent=2)
     checks = sum(len(item.all_checks) for item in file.evals)
     show(f"\n{count(len(file.evals), 'eval')}, {count(checks, 'check')}")

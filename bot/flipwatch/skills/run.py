@@ -21,7 +21,6 @@ from flipwatch.model.report import Budget, RunOptions
 from flipwatch.sandbox import Stop
 from flipwatch.sandbox.files import remove
 from flipwatch.skills.cases import UNSEEN, SkillEval, reports_tools
-from flipwatch.skills.evals import NOTHING_TO_GRADE
 from flipwatch.skills.folder import AGAINST, STAGE
 from flipwatch.skills.outcome import result_of
 from flipwatch.skills.results import Benchmark, Metadata, Skipped, Triggers
@@ -106,7 +105,9 @@ def rehearsal(
 
 
 def nothing_to_grade(skill_evals: SkillEvals) -> Benchmark:
-    skipped = [Skipped(eval_id=each.eval.id, reason=NOTHING_TO_GRADE) for each in skill_evals.items]
+    skipped = [
+        Skipped(eval_id=each.eval.id, reason=each.eval.why_ungraded) for each in skill_evals.items
+    ]
     return Benchmark(metadata=Metadata(skill_name=skill_evals.skill.name), skipped=skipped)
 
 
