@@ -214,7 +214,9 @@ def test_a_warning_reaches_every_command_and_an_unread_check_is_no_pass(shop):
     assert [run["result"]["pass_rate"] for run in scored.json["runs"]] == [0.5, 0]
     assert [each["line"] for each in scored.json["warnings"]] == [6, 22]
     ran = shop.flipwatch("run", "--trials", 1)
-    for result in (listed, scored, ran, shop.flipwatch("check")):
+    dry = shop.flipwatch("run", "--dry-run"), shop.evaluate("--dry-run")
+    assert "eval 2 would not run" in dry[1].stderr and dry[1].stderr.count("`repo`") == 1
+    for result in (listed, scored, ran, *dry, shop.flipwatch("check")):
         named = r"evals/evals.json:6: (warning: )?`repo` in `evals` is not used; also at line 21"
         assert re.search(named, result.output)
     shop.evaluate("--eval", 2, "--min-pass-rate", 0, code=5)

@@ -151,5 +151,7 @@ def _run_to_resume(suite_path: Path, out: Path | None, given: RunOptions) -> Run
 def exit_with_estimate(suite: Suite, options: RunOptions, as_json: bool) -> None:
 
     expected = estimate(suite, options)
+    files = {suite.cases[cell.case].path for cell in expected.cells if cell.case in suite.cases}
+    common.warn(each for each in suite.warnings if each.file in files)
     (common.print_json if as_json else print_estimate)(expected)
     raise typer.Exit(ExitCode.OK if expected.trials else ExitCode.NOTHING_RAN)

@@ -140,7 +140,9 @@ def command(
     )
     skill_evals = chosen_evals(suite, target, request)
     common.warn(skill_evals.warnings)
-    if dry_run and skill_evals.gradable:
+    if dry_run and (gradable := skill_evals.gradable):
+        for item in (each.eval for each in skill_evals.items if each not in gradable):
+            note(f"eval {item.id} would not run: {item.why_ungraded}")
         with rehearsal(suite, skill_evals, request) as (staged, options):
             exit_with_estimate(staged, options, as_json)
     with common.stop_on_signals() as stop:
