@@ -230,6 +230,7 @@ def test_rubrics_that_cannot_be_judged_say_so_and_fail_nothing(project, judge, m
     project.write("eval/cases/review/bad.json", "{")
     result = run(project, rubrics=())
     assert (result.exit_code, "bad.json" in result.notices[-1]) == (0, True)
+    assert "no gate covers them" in result.notices[-1]
 
 
 PROMPT = """

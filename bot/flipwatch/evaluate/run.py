@@ -37,6 +37,7 @@ NAME_A_JUDGE = "set `judge` in flipwatch.yaml, or give `--judge-model` or `--jud
 NO_JUDGE = f"rubrics need a judge: {NAME_A_JUDGE}. `--dry-run` needs none"
 
 RESULT_FILE = "evaluation.json"
+_NOT_JUDGED = "the rubrics were not judged, and no gate covers them"
 
 
 def evaluate(suite: Suite, request: EvaluateRequest, stop: Stop | None = None) -> Evaluation:
@@ -129,7 +130,7 @@ class _Evaluator:
             cells = plan_rubrics(suite, request, Recordings(repositories=[suite.root]), today) or []
             result.notices += unused_fixtures(suite.root)
         except UsageError as error:
-            result.notices += [f"the rubrics were not judged: {each}" for each in error.problems]
+            result.notices += [f"{_NOT_JUDGED}: {each}" for each in error.problems]
             return
 
         def score(judge: Judge | None) -> None:
@@ -143,7 +144,7 @@ class _Evaluator:
             score(None)
         elif reason := judge_unavailable(spec, suite.agents, suite.root) if spec else NAME_A_JUDGE:
             result.rubrics = [cell.not_judged() for cell in cells]
-            result.notices.append(f"the rubrics were not judged, and no gate covers them: {reason}")
+            result.notices.append(f"{_NOT_JUDGED}: {reason}")
         else:
             self._with_judge(score, result)
         self._gate(_verdicts(result), request.gate or "none", result)
