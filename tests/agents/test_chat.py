@@ -160,6 +160,18 @@ def test_a_refusals_tokens_are_counted(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("choice", "kind"),
+    [({"message": {"content": ""}}, "unreadable"), ({"error": {"code": 502}}, "provider_down")],
+)
+def test_a_reply_that_is_empty_or_breaks_off_is_paid_for(choice, kind, tmp_path):
+    with answering(200, {"choices": [choice], "usage": {"prompt_tokens": 1000}}) as (url, _):
+        spec = {"chat": {"url": url}, "model": "claude-sonnet-4-6"}
+        with Bench(tmp_path, spec, isolation="none") as bench:
+            transcript = bench.ask()
+    assert (transcript.ending.error.kind, transcript.dollars) == (kind, 0.003)
+
+
+@pytest.mark.parametrize(
     ("api", "given", "path"),
     [
         ("openai", "/d/chat/completions?api-version=V", "/d/chat/completions?api-version=V"),

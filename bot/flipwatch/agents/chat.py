@@ -6,10 +6,10 @@ from threading import Thread
 
 from flipwatch.agents.agent import Agent, Ask
 from flipwatch.agents.clis import CLIS
-from flipwatch.agents.endpoint import Completion, Refusal, complete, guard_endpoint
+from flipwatch.agents.endpoint import Completion, Unusable, complete, guard_endpoint
 from flipwatch.agents.events import other_model_notes
 from flipwatch.model.agent import Endpoint
-from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged
+from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged, TrialError
 from flipwatch.model.transcript import REPLY_CUT, Ending, Transcript, Turn
 from flipwatch.sandbox import Sandbox
 from flipwatch.util.text import to_text
@@ -25,11 +25,12 @@ class ChatAgent(Agent):
         started = time.monotonic()
         try:
             reply, ending = self._complete(sandbox, ask, endpoint, conversation), Ending()
-        except Refusal as refusal:
-            reply, ending = refusal.reply, Ending(kind="error", error=refusal.error)
+        except Unusable as fault:
+            reply, ending = fault.reply, Ending(kind="error", error=fault.error)
         text, model = self._secrets.mask(reply.text), reply.model or self.spec.model
         if not text.strip() and not (reply.cut_short or ending.error):
-            raise NotJudged(ErrorKind.UNREADABLE, "the model's reply is empty")
+            empty = TrialError(kind=ErrorKind.UNREADABLE, message="the model's reply is empty")
+            ending = Ending(kind="error", error=empty)
         transcript = Transcript(
             turns=[Turn(text=text, usage=reply.usage, model=model)],
             final_text=text,

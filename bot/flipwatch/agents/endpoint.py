@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from flipwatch.agents.events import Event, anthropic_usage, one_line
 from flipwatch.agents.faults import Cause, provider_error, wait_in_headers
 from flipwatch.model.agent import Endpoint
-from flipwatch.model.errors import ErrorKind, NotJudged
+from flipwatch.model.errors import ErrorKind, NotJudged, TrialError
 from flipwatch.model.transcript import Usage
 from flipwatch.sandbox.secrets import Secrets
 
@@ -33,12 +33,17 @@ class Completion:
     """The model stopped at `max_tokens`."""
 
 
-class Refusal(NotJudged):
-    """The provider held the reply back. Its tokens are billed all the same."""
+class Unusable(NotJudged):
+    """The reply was held back, or broke off. Its tokens are billed all the same."""
 
-    def __init__(self, reply: Completion, reason: str) -> None:
-        super().__init__(Cause.REFUSED.kind, one_line(f"{Cause.REFUSED.label}: {reason}"))
-        self.reply = reply
+    def __init__(self, reply: Completion, error: TrialError) -> None:
+        super().__init__(error.kind, error.message)
+        self.reply, self.error = reply, error
+
+
+def _refusal(reply: Completion, reason: str) -> Unusable:
+    message = one_line(f"{Cause.REFUSED.label}: {reason}")
+    return Unusable(reply, TrialError(kind=Cause.REFUSED.kind, message=message))
 
 
 def key_variable(endpoint: Endpoint) -> str | None:
@@ -93,9 +98,10 @@ def _ask_openai(
     reply = Completion(text, model, usage, cut_short=finish == "length")
     # Google adds its reason to the word.
     if reason := finish if finish.startswith("content_filter") else message.text("refusal"):
-        raise Refusal(reply, reason)
+        raise _refusal(reply, reason)
     if not message or choice["error"]:
-        raise _unreadable(choice if choice["error"] else answer)
+        fault = _unreadable(choice if choice["error"] else answer)
+        raise Unusable(reply, fault.error) if usage and usage.total else fault
     return reply
 
 
@@ -135,7 +141,7 @@ def _ask_anthropic(
     cut_short = stop in ("max_tokens", "model_context_window_exceeded")
     reply = Completion(answer.content("content"), answer.text("model") or None, usage, cut_short)
     if stop == "refusal":
-        raise Refusal(reply, answer["stop_details"].text("explanation") or "stop_reason: refusal")
+        raise _refusal(reply, answer["stop_details"].text("explanation") or "stop_reason: refusal")
     return reply
 
 

@@ -72,7 +72,7 @@ def judge_unavailable(
 
 
 def through_endpoint(spec: JudgeSpec, secrets: "Secrets", prices: Prices) -> Send:
-    from flipwatch.agents.endpoint import Completion, Refusal, complete, guard_endpoint
+    from flipwatch.agents.endpoint import Completion, Unusable, complete, guard_endpoint
 
     guard_endpoint(spec, secrets)
 
@@ -90,8 +90,8 @@ def through_endpoint(spec: JudgeSpec, secrets: "Secrets", prices: Prices) -> Sen
         started = time.monotonic()
         try:
             reply = complete(spec, spec.model, system, secrets.mask(user), timeout=spec.timeout)
-        except Refusal as refusal:
-            pay(bill(refusal.reply, started))
+        except Unusable as fault:
+            pay(bill(fault.reply, started))
             raise
         pay(bill(reply, started))
         if reply.cut_short:
