@@ -56,6 +56,13 @@ def test_a_failed_webhook_is_tried_again_and_its_url_is_never_shown(nights, hub,
     assert len(hook.received) == 2
 
 
+def test_a_webhook_whose_certificates_cannot_be_read_says_so(nights, hook, monkeypatch):
+    nights.configure(github={"webhook": {"url_env": "CHAT_URL"}})
+    monkeypatch.setenv("SSL_CERT_FILE", "no-such.pem")
+    outcome = nights.publish(nights.run("a flipped"), may_fail=True)
+    assert "`SSL_CERT_FILE`" in outcome.failures[0] and not hook.received
+
+
 def pin(nights, version):
     agents = AGENTS | {"ann": {"cli": "claude", "version": version}}
     nights.configure(agents=agents, github={"pull_request": False})

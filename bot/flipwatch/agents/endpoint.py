@@ -160,7 +160,7 @@ def _post(
     shown = secrets.mask(base + route)  # A query may hold a key.
     payload = {name: value for name, value in body.items() if value is not None}
     try:
-        with _client() as client:
+        with http_client() as client:
             response = client.post(url, headers=headers, json=payload, timeout=timeout)
     except (httpx.InvalidURL, httpx.UnsupportedProtocol):
         # It is not repeated, since there is no telling which part of it is a password.
@@ -188,8 +188,8 @@ def _post(
     raise NotJudged.of(fault) if fault else NotJudged(ErrorKind.SETUP, one_line(message))
 
 
-def _client() -> "httpx.Client":
-    """It goes through the proxy that the environment names."""
+def http_client() -> "httpx.Client":
+    """It trusts the system's certificates, and goes through the environment's proxy."""
     import httpx
 
     try:

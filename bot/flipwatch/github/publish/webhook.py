@@ -2,10 +2,12 @@
 
 import html
 
+from flipwatch.agents.endpoint import http_client
 from flipwatch.github.api.client import GitHubError
 from flipwatch.github.publish.publication import Publication
 from flipwatch.github.publish.state import CellRecord
 from flipwatch.model.config import Webhook
+from flipwatch.model.errors import NotJudged
 from flipwatch.report.inert import one_line
 from flipwatch.util.text import clip, count
 
@@ -71,7 +73,10 @@ def _post(url: str, payload: dict[str, object], variable: str) -> None:
     import httpx
 
     try:
-        reply = httpx.post(url, json=payload, timeout=20)
+        with http_client() as client:
+            reply = client.post(url, json=payload, timeout=20)
+    except NotJudged as fault:
+        cause = fault.cause
     except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
         cause = type(error).__name__
     else:
