@@ -155,3 +155,10 @@ def test_a_real_cli_is_ended_when_its_turns_have_spent_the_budget(project, cli):
     # One that tells a turn's tokens after its tool has run may have asked again by then.
     assert len([each for each in model.requests if each.sender == "main"]) in (3, 4)
     assert cell["total"]["dollars"] == pytest.approx(0.3, abs=0.01)
+
+
+def test_no_more_agents_are_paid_once_the_judges_key_has_been_refused_three_times(project):
+    with JudgeServer(lambda *_: 401) as judge:
+        paid_suite(project, says(DOLLAR), [{"judge": "It is done."}], judge=judge.settings)
+        cell = project.run("--trials", "8", "--jobs", "1", code=4).cell
+    assert (len(judge.asked), cell["total"]["dollars"]) == (3, 3)

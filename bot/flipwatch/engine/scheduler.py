@@ -16,8 +16,6 @@ from flipwatch.model.errors import Cancelled, ErrorKind, TrialError
 from flipwatch.model.trial import Trial, TrialKey
 from flipwatch.sandbox import Stop
 
-# With one of these, every live trial of the agent would end the same way.
-_HOPELESS = (ErrorKind.AUTH, ErrorKind.MODEL_MISSING)
 TRIALS_BEFORE_GIVING_UP = 3
 GOOD_TRIALS_BEFORE_SPEEDING_UP = 5
 
@@ -65,7 +63,7 @@ class AgentQueue:
             return
         if trial.error and trial.error.kind is ErrorKind.QUOTA:
             self._out_of_quota = trial.error
-        if trial.error and trial.error.kind in _HOPELESS:
+        if trial.error and trial.error.kind.hopeless:
             self._hopeless.append(trial.error)
         if trial.judged:
             self._has_worked = True

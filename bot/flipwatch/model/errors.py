@@ -78,6 +78,11 @@ class ErrorKind(StrEnum):
         """Waiting may mend it."""
         return self in (ErrorKind.RATE_LIMIT, ErrorKind.PROVIDER_DOWN)
 
+    @property
+    def hopeless(self) -> bool:
+        """Every request with the same login and model would end the same way."""
+        return self in (ErrorKind.AUTH, ErrorKind.MODEL_MISSING)
+
 
 class TrialError(Record):
     """Why something could not be judged."""
