@@ -54,3 +54,25 @@ def test_with_no_suite_a_cli_on_path_is_agent_and_judge_once_it_is_logged_in(sho
     assert result["run_summary"]["with_skill"]["tokens"]["mean"] > 0
     assert sum("Greets people." in each.model_dump_json() for each in model.requests) == 1
     assert sum("Does not swear" in each.model_dump_json() for each in judge.requests) == 2
+
+
+def test_with_no_suite_a_subscription_outranks_a_key_that_is_merely_set(shop):
+    shop.skill(JUDGED)
+    agent, key = ("--agent", f"claude@{CLAUDE}"), {"ANTHROPIC_API_KEY": "dummy-key"}
+    refusal = shop.evaluate(*agent, "--pass-env", "FOO", env={"FOO": "a-value"}, code=4)
+    assert "is not logged in" in refusal.stderr
+
+    def logins(content, *flags, **env):
+        shop.write_json("../project-home/.claude/.credentials.json", content)
+        return set(
+            shop.evaluate(*agent, "--dry-run", *flags, env=key | env).json["logins"].values()
+        )
+
+    mine = {"claudeAiOauth": {"accessToken": "a", "refreshToken": "r"}}
+    assert logins(mine) == {
+        "`~/.claude/.credentials.json`; the subscription pays (not passed: `ANTHROPIC_API_KEY`)"
+    }
+    [named] = logins(mine, "--pass-env", "ANTHROPIC_API_KEY")
+    [gateway] = logins(mine, ANTHROPIC_BASE_URL="http://127.0.0.1")
+    [logged_out] = logins({"mcpOAuth": {"server": {"refreshToken": "r"}}})
+    assert all(each.startswith("`ANTHROPIC_API_KEY`") for each in (named, gateway, logged_out))

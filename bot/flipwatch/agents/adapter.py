@@ -70,6 +70,8 @@ class Login:
     """It serves only the models named PROVIDER/MODEL."""
     only_if_named: bool = False
     """That the runner has it is no sign that this CLI is set up for it."""
+    sign: str = ""
+    """The JSON key that a file has only while its owner is logged in to a subscription."""
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from flipwatch.agents.events import Event, one_line
 from flipwatch.agents.faults import Cause
 from flipwatch.agents.home import OWN_FOLDER, write_settings
 from flipwatch.agents.install import Releases
+from flipwatch.agents.logins import KEY_ENDINGS
 from flipwatch.agents.npm import Package
 from flipwatch.agents.stream import StreamReader, process_ending, stream_ending
 from flipwatch.model.agent import AgentSpec
@@ -25,7 +26,6 @@ from flipwatch.sandbox import Command, Finished, Sandbox
 
 EVENTS_FORMAT = 1
 MOST_ROLES = 200
-_KEYS = ("_KEY", "_TOKEN")
 _ERRORS = {cause.kind for cause in Cause}
 _FIELDS: dict[str, dict[str, type]] = {
     "turn": {"text": str},
@@ -219,7 +219,7 @@ def acp_adapter(spec: AgentSpec) -> Adapter:
         package=Package("", ""),
         launch=launch,
         reader=_WholeReader if spec.reports_all_calls else acp.AcpReader,
-        key_variables=tuple(name for name in spec.pass_env if name.endswith(_KEYS)),
+        key_variables=tuple(name for name in spec.pass_env if name.endswith(KEY_ENDINGS)),
         refuses=refuses,
         offers=acp.OFFERS,
     )
@@ -242,7 +242,7 @@ class AcpAgent(CliAgent):
         url, env = super()._access(ask)
         # A key that was written into `env` is a real one, though `pass_env` does not name it.
         own = env.keys() - ask.options.env.keys()
-        written = [name for name in own if ask.port and name.endswith(_KEYS)]
+        written = [name for name in own if ask.port and name.endswith(KEY_ENDINGS)]
         return url, env | dict.fromkeys(written, DUMMY_KEY)
 
     def _job(self, sandbox: Sandbox, ask: Ask) -> Job:

@@ -10,9 +10,12 @@ from urllib.parse import urlsplit
 from flipwatch.agents.adapter import Login
 from flipwatch.agents.clis import CLIS
 from flipwatch.agents.endpoint import key_variable, missing_key
+from flipwatch.agents.events import Event
 from flipwatch.agents.refresh import grants, unsafe_to_lend
 from flipwatch.model.agent import NO_LOGIN, AgentSpec, Endpoint
+from flipwatch.util.text import to_text
 
+KEY_ENDINGS = ("_KEY", "_TOKEN")
 _OFF = ("0", "false", "no", "off")
 
 
@@ -109,6 +112,28 @@ def _files(spec: AgentSpec) -> dict[str, str]:
 def _of_runner(names: list[str]) -> dict[str, str]:
     """A workflow sets a secret that does not exist to the empty string."""
     return {name: os.environ[name] for name in names if os.environ.get(name, "").strip()}
+
+
+def with_own_login(spec: AgentSpec) -> AgentSpec:
+    """With its user's login file, where it has no login, or only a key that would bill them."""
+    file = next((each for each in logins_of(spec) if each.form == "file"), None)
+    if not file or not (path := Path.home() / file.name).is_file():
+        return spec
+    if any(_is_named(spec, each) for each in logins_of(spec)):
+        return spec
+    access = choose_login(spec)
+    if login := access.login:
+        is_plain_key = login.payer == "API account" and login.url not in access.env
+        if not (is_plain_key and _holds_subscription(file, path)):
+            return spec
+    return spec.model_copy(update={"pass_files": {file.name: f"~/{file.name}"}})
+
+
+def _holds_subscription(login: Login, file: Path) -> bool:
+    with suppress(OSError):
+        content = Event.parse(to_text(file.read_bytes()))
+        return bool(login.sign and content.data.get(login.sign))
+    return False
 
 
 def stand_in_key(spec: AgentSpec, env: Mapping[str, str]) -> str | None:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from flipwatch.agents.clis import CLIS, DEFAULT_CLI
 from flipwatch.agents.credentials import missing_credential
+from flipwatch.agents.logins import KEY_ENDINGS, with_own_login
 from flipwatch.engine.job import CellJob, Observer
 from flipwatch.engine.plan import members
 from flipwatch.engine.run import ActiveRun, start_run
@@ -147,6 +148,8 @@ def _with_variables(suite: Suite, column: str, spec: AgentSpec, request: SkillRe
         if covers(names, name):
             passed = list(dict.fromkeys([*own.pass_env, *request.pass_env]))
             agents[name] = own.model_copy(update={"env": own.env | request.env, "pass_env": passed})
+            if _is_ad_hoc(suite, own):  # A key that is named outranks its user's login file.
+                agents[name] = with_own_login(agents[name].model_copy(update={"pass_files": {}}))
     return suite.with_agents(agents)
 
 
@@ -248,11 +251,19 @@ def with_judge(suite: Suite, column: str, check: str) -> Suite:
 
 def check_login(suite: Suite, spec: AgentSpec) -> None:
     for each in members(suite, spec):
+        if each.cli and _is_ad_hoc(suite, each):
+            # It has no settings that could make a login of any other variable.
+            keys = [name for name in each.pass_env if name.endswith(KEY_ENDINGS)]
+            if missing_credential(each.model_copy(update={"pass_env": keys}), suite.root):
+                cause = f"{CLIS[each.cli].title} is not logged in: {login_fix(each.cli)}"
+                raise NotJudged(ErrorKind.AUTH, cause)
         if lack := missing_credential(each, suite.root):
-            # An agent that flipwatch.yaml does not define takes its user's login by itself.
-            if each.cli and not any(own.cli == each.cli for own in suite.config.agents.values()):
-                lack = f"{CLIS[each.cli].title} is not logged in: {login_fix(each.cli)}"
             raise NotJudged(ErrorKind.AUTH, lack)
+
+
+def _is_ad_hoc(suite: Suite, spec: AgentSpec) -> bool:
+    """A CLI that flipwatch.yaml does not define takes its user's login by itself."""
+    return bool(spec.cli) and all(own.cli != spec.cli for own in suite.config.agents.values())
 
 
 def check_judge(suite: Suite) -> None:

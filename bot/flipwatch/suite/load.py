@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from flipwatch.agents.clis import CLIS
-from flipwatch.agents.credentials import missing_credential
+from flipwatch.agents.logins import with_own_login
 from flipwatch.model.agent import AgentSpec, Endpoint, JudgeSpec
 from flipwatch.model.case import Case
 from flipwatch.model.config import Config
@@ -172,9 +172,5 @@ def _judge(config: Config, given: dict[str, Any]) -> JudgeSpec:
 
 
 def cli_on_path(cli: str, key_env: str | None) -> AgentSpec:
-    """With its key if that is set, or else with the login of whoever asked for it."""
-    spec = AgentSpec(cli=cli, pass_env=[key_env] if key_env else [])
-    login = CLIS[cli].login_file
-    if login and not key_env and missing_credential(spec) and (Path.home() / login).is_file():
-        return spec.model_copy(update={"pass_files": {login: f"~/{login}"}})
-    return spec
+    """With the key that is named, or else with the login of whoever asked for it."""
+    return AgentSpec(cli=cli, pass_env=[key_env]) if key_env else with_own_login(AgentSpec(cli=cli))

@@ -43,7 +43,7 @@ LOGINS = (
     _cloud("VERTEX", (), "CLOUD_ML_REGION", "ANTHROPIC_VERTEX_PROJECT_ID"),
     _cloud("FOUNDRY", ("ANTHROPIC_FOUNDRY_API_KEY",), "ANTHROPIC_FOUNDRY_RESOURCE"),
     Login("CLAUDE_CODE_OAUTH_TOKEN", "subscription"),
-    Login(".claude/.credentials.json", "subscription", "file"),
+    Login(".claude/.credentials.json", "subscription", "file", sign="claudeAiOauth"),
     Login("ANTHROPIC_AUTH_TOKEN", "gateway", url=_URL),
     Login(_KEY, url=_URL),
 )

@@ -20,7 +20,7 @@ _CONFIG = ".codex/config.toml"
 KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
 LOGIN_FILE = ".codex/auth.json"
 LOGINS = (
-    Login(LOGIN_FILE, "subscription", "file"),
+    Login(LOGIN_FILE, "subscription", "file", sign="tokens"),
     *map(Login, KEYS),
     Login("AZURE_OPENAI_API_KEY", "cloud account", only_if_named=True),
     Login(

@@ -27,7 +27,7 @@ _VERTEX_URL = "GOOGLE_VERTEX_BASE_URL"
 _PROJECT = ("GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION")
 LOGINS = (
     Login(_VERTEX, "cloud account", "switch", ("GOOGLE_API_KEY",), _PROJECT, _VERTEX_URL),
-    Login(".gemini/oauth_creds.json", "subscription", "file"),
+    Login(".gemini/oauth_creds.json", "subscription", "file", sign="refresh_token"),
     Login("GEMINI_API_KEY", url="GOOGLE_GEMINI_BASE_URL"),
     Login("GOOGLE_API_KEY", "cloud account", url=_VERTEX_URL),
 )
