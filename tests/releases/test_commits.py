@@ -73,6 +73,15 @@ def test_an_old_release_that_fails_too_blames_the_model(team):
     assert "the model or the service changed, not the CLI" in said
 
 
+def test_a_search_keeps_to_its_dollars_and_says_what_it_has_spent(team):
+    turn = {"type": "turn", "text": "Done", "model": "m", "usage": {"input": 1_000_000}}
+    prices = {"m": {"input": 1, "output": 1}}
+    team.config(agents={"mine": AGENT | {"events": "jsonl"}}, prices=prices, isolation="bwrap")
+    commit(team, *(f"{each}echo '{json.dumps(turn)}'" for each in (GOOD, BAD)))
+    result = team.flipwatch("bisect", "greets", "--old", "HEAD~1", "--budget", "3.5usd", code=4)
+    assert "Spent so far on mine: 3,000,000 tokens, $3.00" in result.stderr
+
+
 def test_a_budget_holds_over_the_whole_search_and_stale_trials_are_not_used(team):
     commit(team, GOOD, GOOD, BAD)
     command = ("bisect", "greets", "--old", "HEAD~2", "--json", "--budget")

@@ -93,9 +93,7 @@ def _timed_out(trial: Trial, run: Run) -> bool:
 
 def _facts(job: CellJob) -> dict[str, Any]:
     cell, judged = job.cell, job.judged
-    spent = [
-        bill for t in job.trials for bill in (t.figures, *t.abandoned) if t.judged or bill.tokens
-    ]
+    spent = [bill for trial in job.trials for bill in trial.bills]
     judge = [trial.judge for trial in job.trials if trial.judge]
     answered = Counter(trial.model for trial in judged if trial.model).most_common(1)
     notes = dict.fromkeys(note for trial in job.trials for note in trial.notes)

@@ -298,6 +298,11 @@ class Trial(Record):
     def of(cls, key: TrialKey, **fields: Any) -> Self:
         return cls(case=key.case, agent=key.agent, variant=key.variant, index=key.number, **fields)
 
+    @property
+    def bills(self) -> list[Figures]:
+        """The agent's, for each attempt. One that failed before any token took nothing."""
+        return [each for each in (self.figures, *self.abandoned) if self.judged or each.tokens]
+
     def with_usage_of(self, evidence: Evidence | None) -> Self:
         """A trial that an earlier release stored has its tokens by class only in its evidence."""
         if evidence is None:

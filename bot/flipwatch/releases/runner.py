@@ -21,9 +21,11 @@ from flipwatch.model.agent import AgentSpec
 from flipwatch.model.base import Record
 from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged, TrialError, UsageError
 from flipwatch.model.report import Budget, RunOptions
+from flipwatch.model.transcript import Figures
 from flipwatch.model.trial import Trial
 from flipwatch.releases.measurement import Measurement, tally_of, verdict_for
 from flipwatch.releases.versions import GitCommits, NpmReleases, VersionSource
+from flipwatch.report.summary import bills
 from flipwatch.sandbox import Stop
 from flipwatch.suite import Suite
 from flipwatch.util.records import Journal, read_records
@@ -148,6 +150,8 @@ class ReleaseRunner:
         self.source = self._source(suite.agent(agent))
         self._cache = TrialCache(folder or state_folder(suite.root) / FOLDER, fresh=fresh)
         self._errors: dict[tuple[str, str], TrialError] = {}
+        self._agent_bills: list[Figures] = []
+        self._judge_bills: list[Figures] = []
 
     def _source(self, spec: AgentSpec) -> VersionSource:
         if spec.build and (self._options.require_isolation or self._options.trusted_config):
@@ -249,6 +253,7 @@ class ReleaseRunner:
                 job.blocked = reason.error
         except Cancelled:
             raise self._halted() from None
+        self._tell_spending(jobs)
         if self.stop.is_set():
             raise self._halted()
         for job in jobs:
@@ -257,6 +262,13 @@ class ReleaseRunner:
             if job.undecided:
                 unknown = TrialError(kind=ErrorKind.NOT_RUN, message="too few trials were judged")
                 self._errors[job.cell.id, version] = job.blocked or [unknown, *job.errors][-1]
+
+    def _tell_spending(self, jobs: list[CellJob]) -> None:
+        live = [trial for job in jobs if not job.scripted for trial in job.trials]
+        self._agent_bills += [bill for trial in live for bill in trial.bills]
+        self._judge_bills += [trial.judge for job in jobs for trial in job.trials if trial.judge]
+        if parts := bills(self._agent_bills, self._judge_bills, "trial"):
+            self.observer.notice(f"Spent so far on {self.agent}: {'; '.join(parts)}")
 
     def _is_late(self) -> bool:
         return self._deadline is not None and time.monotonic() >= self._deadline

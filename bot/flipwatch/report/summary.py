@@ -186,34 +186,37 @@ def spending(report: RunReport) -> str:
     text = f"{' and '.join(work)} in {figures.seconds(report.seconds)}"
     live = [c.total for c in report.attempted if (c.trials or c.total.tokens) and not c.probe]
     judge = [cell.judge for cell in report.cells if cell.judge]
-    if live:
-        text += f"; {_bill(live)}"
-    elif any(cell.probe and cell.trials for cell in report.attempted):
+    if not live and any(cell.probe and cell.trials for cell in report.attempted):
         text += ", on the scripted model" + " at no cost" * (not judge)
-    if judge:
-        text += f"; {judge_spending(judge)}"
+    return "; ".join([text, *bills(live, judge)])
+
+
+def bills(live: list[Figures], judge: list[Figures], unit: str = "cell") -> list[str]:
+    """The agents', the judge's and their sum, as far as there are any."""
+    parts = [_bill(live, unit)] if live else []
+    parts += [judge_spending(judge, unit)] if judge else []
     if live and judge and (total := Figures.sum([*live, *judge]).dollars):
-        text += f"; {figures.dollars(total)} in all"
-    return text
+        parts.append(f"{figures.dollars(total)} in all")
+    return parts
 
 
-def judge_spending(bills: list[Figures]) -> str:
-    calls = round(sum(bill.turns or 0 for bill in bills))
-    return f"the judge: {count(calls, 'call')}, {_bill(bills)}"
+def judge_spending(totals: list[Figures], unit: str = "cell") -> str:
+    calls = round(sum(each.turns or 0 for each in totals))
+    return f"the judge: {count(calls, 'call')}, {_bill(totals, unit)}"
 
 
-def _bill(totals: list[Figures]) -> str:
-    tokens = _total(totals, "tokens", "tokens", "{} tokens")
-    return f"{tokens}, {_total(totals, 'dollars', 'cost', '{}')}"
+def _bill(totals: list[Figures], unit: str) -> str:
+    tokens = _total(totals, "tokens", "tokens", "{} tokens", unit)
+    return f"{tokens}, {_total(totals, 'dollars', 'cost', '{}', unit)}"
 
 
-def _total(totals: list[Figures], name: str, noun: str, pattern: str) -> str:
+def _total(totals: list[Figures], name: str, noun: str, pattern: str, unit: str) -> str:
     known = [value for each in totals if (value := getattr(each, name)) is not None]
     if not known:
         return f"{noun} unknown"
     text = pattern.format(figures.FORMATS[name](sum(known)))
     unknown = len(totals) - len(known)
-    return f"{text} and unknown in {count(unknown, 'cell')}" if unknown else text
+    return f"{text} and unknown in {count(unknown, unit)}" if unknown else text
 
 
 def figure_columns(cell: CellResult) -> list[str]:
