@@ -8,8 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flipwatch.agents.clis import CLIS
+from flipwatch.agents.clis.codex.reader import CodexReader
 from flipwatch.agents.faults import provider_error, wait_in_headers, wait_in_words
+from flipwatch.agents.stream import stream_ending
 from flipwatch.model.case import Fault, FaultName
+from flipwatch.model.transcript import Ending
 from flipwatch.scripted.wires import WIRES
 from tests.support.agents import FAULT_KINDS
 
@@ -126,3 +129,14 @@ def test_any_text_gives_a_usable_wait_or_none(text):
     error = provider_error(text, 429)
     for wait in (error.retry_after, wait_in_headers({"retry-after": text, "date": text[1:]})):
         assert wait is None or 0 <= wait < float("inf")
+
+
+@pytest.mark.parametrize(("last", "kind"), [("panicked", None), ("status 503", "provider_down")])
+def test_codex_does_without_its_list_of_models(last, kind):
+    aside = (
+        "failed to refresh available models: unexpected status 404 Not Found: {}, "
+        "url: https://chatgpt.com/backend-api/codex/models?client_version=0.177.3"
+    )
+    process = Ending(kind="exit", exit_code=1, detail=f"{aside}\n{last}")
+    error = stream_ending(CodexReader(), process).error
+    assert (error and error.kind) == kind

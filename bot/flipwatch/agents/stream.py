@@ -63,6 +63,8 @@ class StreamReader(ABC):
     """The CLI's own tool names, by portable name."""
     faults: ClassVar[Faults] = {}
     """The CLI's own words for its provider's faults."""
+    asides: ClassVar[tuple[str, ...]] = ()
+    """Words of its lines on stderr about requests that it can do without."""
     session_files: ClassVar[str | None] = None
     """A glob, in the home, for the JSON Lines files that `recover` needs."""
 
@@ -357,7 +359,9 @@ def stream_ending(reader: StreamReader, process: Ending, seen: TrialError | None
         return error(failure)
     if not (reader.concluded or reader.out_of_turns):
         early = process.kind == "exit" and not transcript.turns
-        said = provider_error(process.detail, own=reader.faults) if early else None
+        lines = process.detail.splitlines()
+        told = "\n".join(line for line in lines if not any(it in line for it in reader.asides))
+        said = provider_error(told, own=reader.faults) if early else None
         if cause := seen or reader.waiting_on or said:
             return error(cause)
     if failure and process.kind == "exit":

@@ -163,6 +163,7 @@ def _starts_own_work(entry: Event, thread: str) -> bool:
 class CodexReader(StreamReader):
     tools = TOOLS
     faults = FAULTS
+    asides = ("/models?client_version=", "MCP server unavailable")
     session_files = ".codex/sessions/**/*.jsonl"
     rollout: type[Rollout] = Rollout
 
