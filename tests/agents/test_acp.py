@@ -435,3 +435,9 @@ def test_a_folder_is_no_file_of_the_home():
 def test_a_live_agent_that_refuses_to_go_on_is_not_judged(tmp_path):
     refusal = {"session/prompt": [say("No."), {"result": {"stopReason": "refusal"}}]}
     assert ask(tmp_path, fake(refusal)).ending.error.kind == "request"
+
+
+def test_an_agent_that_hangs_as_it_starts_does_not_use_up_its_timeout(tmp_path, monkeypatch):
+    monkeypatch.setattr("flipwatch.agents.acp_client.SECONDS_TO_START", 0.2)
+    error = ask(tmp_path, fake({"initialize": []}), timeout=10**6).ending.error
+    assert (error.kind, "`initialize` in time" in error.message) == ("unreadable", True)

@@ -18,6 +18,9 @@ from flipwatch.sandbox import Process
 if TYPE_CHECKING:
     from flipwatch.agents.acp import AcpReader
 
+SECONDS_TO_START = 90
+"""An agent may hang as it starts, and another launch then does better than a longer wait."""
+
 
 class _Pipes:
     """The library's transport over a process.
@@ -38,6 +41,8 @@ class _Pipes:
         elif self._owed and "error" in message:
             self._reader.went_unanswered(self._owed)
         self._process.send(json.dumps(message).encode() + b"\n")
+        if message.get("method") == "initialize":
+            self._process.await_output(SECONDS_TO_START)
         self._their_turn.set()
 
     async def receive(self) -> dict[str, Any] | None:

@@ -272,6 +272,13 @@ class Process:
         """Its work is done. If it is still running after so long, it is ended as lingering."""
         self._grace_ends = min(self._grace_ends, time.monotonic() + seconds)
 
+    def await_output(self, seconds: float) -> None:
+        """If it prints nothing for so long, it is ended."""
+        ends = time.monotonic() + seconds
+        while not self._stdout.size and self.step(max(ends - time.monotonic(), 0)):
+            if not self._stdout.size and time.monotonic() >= ends:
+                self.allow(0)
+
     def output(self) -> Iterator[str]:
         """An `interactive` command's masked lines, until its exit, its deadline or a stop."""
         while self._unread or self.step():
