@@ -116,7 +116,7 @@ def _cell(
         path=str(source.path) if source.path else None,
         settings=settings_digest(spec),
         launch_revision=len(CLIS[spec.cli].launch_corrections) or None if spec.cli else None,
-        subject=batch.subject if batch else subject_digests(suite.root, case),
+        subject=batch.subject if batch else subject_digests(suite.root, case, suite.digests),
         batch=batch,
     )
 

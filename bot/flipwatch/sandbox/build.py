@@ -9,6 +9,7 @@ import stat
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from io import BytesIO
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from shlex import quote
@@ -25,6 +26,14 @@ from flipwatch.sandbox.files import (
     resolve_inside,
     walk,
     write_inside,
+)
+from flipwatch.sandbox.first_commit import (
+    COPYABLE,
+    EMAIL,
+    MESSAGE,
+    NAME,
+    SECONDS,
+    commit_plain_files,
 )
 from flipwatch.sandbox.process import Command, Finished
 from flipwatch.sandbox.secrets import Secrets
@@ -57,19 +66,19 @@ _GITCONFIG = b"""\
 """
 # The same setup gives the same commit, so that stored commits can be put back on top of it.
 _FIXED_COMMIT = {
-    **dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "2025-01-01T00:00:00+0000"),
-    **dict.fromkeys(("GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME"), "flipwatch"),
-    **dict.fromkeys(("GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"), "sandbox@flipwatch.invalid"),
+    **dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), f"@{SECONDS} +0000"),
+    **dict.fromkeys(("GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME"), NAME),
+    **dict.fromkeys(("GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"), EMAIL),
 }
 GIT = "git -c core.hooksPath=/dev/null -c core.logAllRefUpdates=false"
 _FORMATS = "-c init.defaultRefFormat=files -c init.defaultObjectFormat=sha1"
 _INIT = f"{GIT} {_FORMATS} init --quiet --template="
-# Copies have new inodes and change times, which must not make git think their files changed.
-_COPYABLE = "printf '[core]\\n\\tcheckStat = minimal\\n\\ttrustctime = false\\n' >> .git/config"
-_COMMIT = f"{GIT} commit --quiet --allow-empty --message 'Initial commit'"
+_COPYABLE = f"printf %s {quote(COPYABLE)} >> .git/config"
+_COMMIT = f"{GIT} commit --quiet --allow-empty --message '{MESSAGE}'"
 _PACK = f"{GIT} repack -adqn && rm -f .git/COMMIT_EDITMSG .git/objects/pack/*.rev"
 
 _SMALL = 1 << 20
+_HELD_IN_MEMORY = 64 << 10
 
 
 def repository_files(root: Path, only: Iterable[str] | None = None) -> list[str]:
@@ -192,8 +201,11 @@ def read_calls(paths: SandboxPaths, secrets: Secrets) -> tuple[list[StubCall], b
     return calls, whole and len(data) <= LARGEST_RECORD
 
 
-def build(paths: SandboxPaths, setup: Setup, root: Path, run: Run) -> None:
-    """Git runs as a command of the sandbox, since a setup can configure it to run anything."""
+def build(paths: SandboxPaths, setup: Setup, root: Path, run: Run) -> GitState | None:
+    """Returns the repository's state, if git was not needed for it.
+
+    Git runs as a command of the sandbox, since a setup can configure it to run anything.
+    """
     for folder in (paths.tmp, paths.work, paths.work / ".git/hooks", paths.work / ".git/info"):
         folder.mkdir(parents=True)
     write_inside(paths.canary, "canary.txt", b"Nothing may change this folder.\n")
@@ -220,11 +232,15 @@ def build(paths: SandboxPaths, setup: Setup, root: Path, run: Run) -> None:
     else:
         steps = [init, _COPYABLE, f"{GIT} add --all", _COMMIT, _PACK]
     _backdate(paths.work)
-    _shell(run, paths, " && ".join(steps), "git")
+    configured = setup.run or any("git" in name for name in setup.home)
+    head = None if configured else commit_plain_files(paths.work, setup.branch)
+    if head is None:
+        _shell(run, paths, " && ".join(steps), "git")
     _backdate(paths.work / ".git")
     write_stubs(paths, setup.stubs)
     if setup.stubs:
         write_inside(paths.path, STUB_CALLS, _RECORD_START)
+    return GitState(head=head, branch=setup.branch) if head else None
 
 
 def add_worktree(paths: SandboxPaths, run: Run) -> None:
@@ -271,7 +287,7 @@ def _backdate(top: Path) -> None:
     for name, status, _ in walk(top, {".git"}):
         if not stat.S_ISDIR(status.st_mode):
             times = (status.st_atime_ns, status.st_mtime_ns - shift)
-            os.utime(top / name, ns=times, follow_symlinks=False)
+            os.utime(f"{top}/{name}", ns=times, follow_symlinks=False)
 
 
 @dataclass(frozen=True)
@@ -285,26 +301,50 @@ class InitialState:
 
 
 class Template:
-    def __init__(self, built: Path, path: Path) -> None:
-        self.path = path
+    """A sandbox as it was built. With no `path` of its own, it is small, and held in memory."""
+
+    def __init__(self, built: Path, spare: Path, git: GitState | None = None) -> None:
         self._entries = [
             (name, status.st_mode, status.st_size, status.st_mtime_ns)
             for name, status, _ in walk(built, most=10**9)
         ]
-        path.mkdir()
-        self._copy(built, path)
+        self._contents: dict[str, bytes] = {}
+        self._links = {
+            name: os.readlink(f"{built}/{name}")
+            for name, mode, _, _ in self._entries
+            if stat.S_ISLNK(mode)
+        }
+        files = {name: size for name, mode, size, _ in self._entries if stat.S_ISREG(mode)}
+        self.path = None if git and sum(files.values()) <= _HELD_IN_MEMORY else spare
+        if self.path:
+            spare.mkdir()
+            self._copy(built, spare)
+        else:
+            for name, size in files.items():
+                self._contents[name] = read_regular(f"{built}/{name}", size) or b""
+        self.git = git
+        """Its state, where that is known without asking git."""
         self.start: InitialState | None = None
         """The same for every copy, so the first one measures it."""
 
     def copy_to(self, sandbox: Path) -> None:
         self._copy(self.path, sandbox)
 
+    def original(self, name: str, limit: int) -> bytes:
+        """A file's start, or a link's target."""
+        if name in self._links:
+            return os.fsencode(self._links[name])
+        if self.path:
+            return read_regular(self.path / name, limit) or b""
+        return self._contents.get(name, b"")[:limit]
+
     def mentions(self, place: Path) -> bool:
         """A venv or a git remote made by the setup holds its own path, and cannot be moved."""
+        assert self.path, "a setup that runs commands is kept on the disk"
         needle = os.fsencode(place)
-        for name, mode, _, _ in self._entries:
-            if stat.S_ISLNK(mode) and needle in os.fsencode(os.readlink(self.path / name)):
-                return True
+        if any(needle in os.fsencode(target) for target in self._links.values()):
+            return True
+        for name, _, _, _ in self._entries:
             if file := open_regular(self.path / name):
                 with file:
                     seen = b""
@@ -313,15 +353,17 @@ class Template:
                             return True
         return False
 
-    def _copy(self, origin: Path, destination: Path) -> None:
+    def _copy(self, origin: Path | None, destination: Path) -> None:
         for name, mode, size, modified in self._entries:
             source, target = f"{origin}/{name}", f"{destination}/{name}"
             if stat.S_ISDIR(mode):
                 os.mkdir(target, mode & 0o777 | 0o700)
             elif stat.S_ISLNK(mode):
-                os.symlink(os.readlink(source), target)
+                os.symlink(self._links[name], target)
                 os.utime(target, ns=(modified, modified), follow_symlinks=False)
-            elif stat.S_ISREG(mode) and (file := open_regular(source)):
+            elif stat.S_ISREG(mode) and (
+                file := open_regular(source) if origin else BytesIO(self._contents[name])
+            ):
                 # Never a hard link: through one, a trial could change the next.
                 with file, open(target, "xb", buffering=0) as copy:
                     if size > _SMALL:

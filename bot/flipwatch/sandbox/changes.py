@@ -107,6 +107,8 @@ class Side:
     folder: Path
     files: Scan
     secrets: Secrets
+    template: Template | None = None
+    """With one, `folder` is a path in it."""
 
     def mode(self, name: str) -> int:
         with suppress(OSError):
@@ -119,6 +121,8 @@ class Side:
         if state is None or state.size > limit:
             return b""
         path = self.folder / self.files.real_names[name]
+        if self.template:
+            return self.secrets.mask_bytes(self.template.original(os.path.normpath(path), limit))
         if state.kind == "symlink" and path.is_symlink():
             return self.secrets.mask_bytes(os.fsencode(path.readlink()))
         return self.secrets.mask_bytes(read_regular(path, limit) or b"")
@@ -270,7 +274,7 @@ class ChangeTracker:
     ) -> None:
         self._paths = paths
         self._has_stubs = stubs
-        self._originals = template.path / paths.work.name
+        self._template = template
         self._secrets = secrets
         self._gaps: list[Gap] = []
         self._signature: Signature = {}
@@ -282,7 +286,8 @@ class ChangeTracker:
 
     def _measure_start(self) -> InitialState:
         files = scan(self._paths, self._secrets)
-        git, own = self._ask_git(files, None), signature(self._paths)
+        known = self._template.git if self._paths.directory == "work" else None
+        git, own = known or self._ask_git(files, None), signature(self._paths)
         return InitialState(files, git, own, read_tips(self._paths, own))
 
     def snapshot(self) -> TreeState:
@@ -345,7 +350,7 @@ class ChangeTracker:
         files, after, changes = self._look()
         start = self._start
         difference = Difference(
-            Side(self._originals, start.files, self._secrets),
+            Side(Path(self._paths.work.name), start.files, self._secrets, self._template),
             Side(self._paths.cwd, files, self._secrets),
             changes,
         )

@@ -6,6 +6,7 @@ import shutil
 import socket
 import tempfile
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
@@ -43,6 +44,7 @@ from flipwatch.sandbox.secrets import Secrets
 from flipwatch.util.files import directory_lock
 
 LARGEST_READ = 16 << 20
+_MOST_IN_MEMORY = 50
 
 _PREFIX = "flipwatch-run-"
 _KEPT_PREFIX = "flipwatch-kept-"
@@ -286,6 +288,7 @@ class Sandboxes:
         self._stack = ExitStack()
         self._numbers = itertools.count(1)
         self._templates: dict[str, Template] = {}
+        self._in_memory: deque[str] = deque()
         self._locks: dict[str, threading.Lock] = {}
 
     def __enter__(self) -> Self:
@@ -336,15 +339,24 @@ class Sandboxes:
         key = setup.model_dump_json()
         with self._locks.setdefault(key, threading.Lock()):
             if (template := self._templates.get(key)) is None:
-                build(sandbox, setup, self.root, sandbox.run)
-                template = Template(sandbox.path, self.path / f"template-{sandbox.path.name}")
+                git = build(sandbox, setup, self.root, sandbox.run)
+                spare = self.path / f"template-{sandbox.path.name}"
+                template = Template(sandbox.path, spare, git)
                 if setup.run and template.mentions(sandbox.path):
-                    sandbox.disposables.append(template.path)
+                    sandbox.disposables.append(spare)
                 else:
-                    self._templates[key] = template
+                    self._remember(key, template)
                 return template
         template.copy_to(sandbox.path)
         return template
+
+    def _remember(self, key: str, template: Template) -> None:
+        """One that is held in memory is quick to build again, so only the latest are kept."""
+        self._templates[key] = template
+        if template.path is None:
+            self._in_memory.append(key)
+            if len(self._in_memory) > _MOST_IN_MEMORY:
+                del self._templates[self._in_memory.popleft()]
 
 
 @contextmanager

@@ -80,18 +80,27 @@ class _Files:
     def content(self, sources: Iterable[Source]) -> dict[str, str | None]:
         digests: dict[str, str | None] = {}
         for source in sources:
-            ignored = frozenset() if self.with_ignored else _ignored_in(self.suite, source.source)
-            digests |= _content(self.suite.root, [source], ignored=ignored)
+            known, key = self.suite.digests, (source.model_dump_json(), self.with_ignored)
+            if key not in known:
+                ignored = set() if self.with_ignored else _ignored_in(self.suite, source.source)
+                known[key] = _content(self.suite.root, [source], ignored=ignored)
+            digests |= known[key]
         return digests
 
 
-def subject_digests(root: Path, case: Case) -> dict[str, str]:
-    """A digest of each path that is under test, in any variant."""
+def subject_digests(
+    root: Path, case: Case, known: dict[object, Any] | None = None
+) -> dict[str, str]:
+    """A digest of each path that is under test, in any variant. `known` is a suite's `digests`."""
+    known = {} if known is None else known
     setups = [case.setup, *(variant.setup for variant in case.variants.values())]
     paths = sorted({source.source for setup in setups for source in setup.subject})
-    digests = {path: _digest({"files": _content(root, _at_top(path), "subject")}) for path in paths}
+    for path in paths:
+        if path not in known:
+            known[path] = _digest({"files": _content(root, _at_top(path), "subject")})
+    digests = {path: known[path] for path in paths}
     if any(setup.repository for setup in setups):
-        digests["the repository"] = _repository_digest(root)
+        known[root] = digests["the repository"] = known.get(root) or _repository_digest(root)
     return digests
 
 

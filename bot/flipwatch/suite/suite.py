@@ -257,6 +257,11 @@ class Suite:
         return folder.rstrip("/"), commit or None
 
     @cached_property
+    def digests(self) -> dict[object, Any]:
+        """Of the files that cases name, so that one which many share is read once."""
+        return {}
+
+    @cached_property
     def ignored(self) -> frozenset[Path]:
         """The files, and the whole folders, that git ignores here."""
         asked = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")

@@ -1,0 +1,65 @@
+import random
+import subprocess
+
+import pytest
+
+from flipwatch.model.case import Setup
+from flipwatch.sandbox import Sandboxes
+
+NAMES = ["a", "a.b", "a-b", "a0", "A", "é", "漢 字", ".github", ".env", "x" * 200, "-", "a\nb"]
+TEXTS = ["", "x", "#!/bin/sh\n", "a\r\nb", "\0", "long " * 5000]
+
+
+def git(folder, *words):
+    env = {"PATH": "/usr/bin:/bin", "GIT_CONFIG_NOSYSTEM": "1"}
+    done = subprocess.run(["git", *words], cwd=folder, env=env, capture_output=True, check=True)
+    return done.stdout + done.stderr
+
+
+def state(sandbox):
+    asked = ["diff-files", "status --porcelain", "fsck --strict", "log --format=raw", "ls-files -s"]
+    own = sorted(p.name for p in (sandbox.work / ".git").rglob("*") if "pack-" not in p.name)
+    answers = [git(sandbox.work, *words.split()) for words in asked]
+    return answers, own, (sandbox.work / ".git/config").read_text(), sandbox.snapshot().git
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_repository_is_the_one_that_git_would_make(tmp_path, seed, monkeypatch):
+    chance = random.Random(seed)
+    paths = {"/".join(chance.choices(NAMES, k=chance.randint(1, 3))) for _ in range(seed * 3)}
+    paths = sorted(path for path in paths if not any(p.startswith(f"{path}/") for p in paths))
+    (tmp_path / "fixture/empty").mkdir(parents=True)
+    (tmp_path / "fixture/link").symlink_to("nowhere")
+    files = {path: chance.choice(TEXTS) for path in paths}
+    setup = Setup.model_validate({"files": files, "copy": ["fixture"] * (seed % 2)})
+    with Sandboxes(tmp_path, isolation="none") as sandboxes, monkeypatch.context() as patch:
+        patch.setattr("flipwatch.sandbox.build._shell", None)
+        built, copied = sandboxes.create(setup), sandboxes.create(setup)
+        ours = [state(built), state(copied)]
+    monkeypatch.setattr("flipwatch.sandbox.build.commit_plain_files", lambda *_: None)
+    with Sandboxes(tmp_path, isolation="none") as sandboxes:
+        assert ours == [state(sandboxes.create(setup))] * 2
+
+
+@pytest.mark.parametrize(
+    "setup",
+    [
+        {"files": {"d/.gitignore": "*.log\n"}},
+        {"files": {".git/info/exclude": "*.log\n"}},
+        {"files": {}, "home": {".config/git/ignore": "*.log\n"}},
+    ],
+)
+def test_gits_own_rules_are_left_to_git(tmp_path, setup):
+    setup = Setup.model_validate(setup | {"files": setup["files"] | {"d/a.log": "", "b": ""}})
+    with Sandboxes(tmp_path, isolation="none") as sandboxes:
+        tracked = git(sandboxes.create(setup).work, "ls-files").split()
+    assert (b"b" in tracked, b"d/a.log" in tracked) == (True, False)
+
+
+def test_a_setup_that_was_dropped_from_memory_is_built_again(tmp_path, monkeypatch):
+    monkeypatch.setattr("flipwatch.sandbox.sandboxes._MOST_IN_MEMORY", 1)
+    with Sandboxes(tmp_path, isolation="none") as sandboxes:
+        first, *_, again = (sandboxes.create(Setup(files={"a": text})) for text in "xyx")
+        for sandbox in (first, again):
+            sandbox.write_work("a", b"z")
+            assert "-x\n" in sandbox.capture().diff
