@@ -22,6 +22,7 @@ PARTS = {
     "scale": trials.at_scale,
     "flood": trials.under_a_flood,
     "startup": startup.of_commands,
+    "accept": startup.of_accept,
     "probe": probe.against_the_bare_cli,
     "audit": audit.of_a_large_setup,
     "github": quiet_night.requests,

@@ -1,28 +1,29 @@
 """How long the commands that run nothing take, against an interpreter that does nothing."""
 
+import json
 import sys
 from collections.abc import Iterator
 from functools import partial
 
-from benchmarks.overhead.meter import FLIPWATCH, Bench, Cost, Row, measure, medians, ratio, require
-from benchmarks.overhead.work import AGENT, write_cases
+from benchmarks.overhead.meter import (
+    FLIPWATCH,
+    Bench,
+    Cost,
+    Row,
+    cpu_and_wall,
+    measure,
+    medians,
+    ratio,
+    require,
+)
+from benchmarks.overhead.work import AGENT, write_baselines, write_cases
+from flipwatch.suite import fingerprint, load_suite
 from tests.support.project import Project
 
 # These are short, so more repeats cost little.
 _MORE_REPEATS = 2
+_AGENTS = 5
 _MATRIX = "<!-- flipwatch:matrix -->\n<!-- /flipwatch:matrix -->\n"
-_BASELINE = """\
-format: 1
-agents:
-  mine:
-    expected: pass
-    passed: 10
-    trials: 10
-    since: 2026-01-01
-    run: "20260101-020000-000000-0000"
-    graders: {file_contains out.txt: 10, file_unchanged frozen.txt: 10, canary: 10}
-    figures: {turns: 1, seconds: 0.01}
-"""
 
 
 def of_commands(bench: Bench) -> Iterator[Row]:
@@ -31,8 +32,7 @@ def of_commands(bench: Bench) -> Iterator[Row]:
     for project in (bare, recorded):
         project.shell_agent(AGENT)
         write_cases(project, cases)
-    for number in range(cases):
-        recorded.write(f"baselines/case-{number:04}.yaml", _BASELINE)
+    write_baselines(recorded, cases)
     recorded.write("README.md", _MATRIX)
     recorded.flipwatch("check", "--fix")
     require(recorded.read("README.md").count("\n") > cases, "the matrix is not in the README")
@@ -49,10 +49,47 @@ def of_commands(bench: Bench) -> Iterator[Row]:
     )
     for name, what, most in (
         ("help", "`--help` against `python -c pass`", 10),
-        ("cases", f"`check` on {cases:,} cases, against the same", 60),
-        ("both", f"The same with {cases:,} baselines and a README matrix", None),
+        ("cases", f"`check` on {cases:,} cases, against the same", None),
+        ("both", f"The same with {cases:,} baselines and a README matrix", 60),
     ):
         yield ratio(f"{what}: CPU", 1000 * costs[name].cpu, 1000 * costs["python"].cpu, most, "ms")
+
+
+def of_accept(bench: Bench) -> Iterator[Row]:
+    cases, project = bench.sized(1000, least=2), bench.project("accept")
+    agents = {f"agent-{n}": {"command": ["sh", "{root}/agent.sh"]} for n in range(_AGENTS)}
+    project.config(agents=agents, isolation="none")
+    write_cases(project, cases)
+    project.write("README.md", _MATRIX)
+    cells = f"{cases * _AGENTS:,}"
+
+    def accept() -> Cost:
+        project.git("reset", "-q", "--hard")
+        project.git("clean", "-qdf", "baselines")
+        return _saying(f"Accepted case-{cases - 1:04}", project, FLIPWATCH, "accept")
+
+    check = partial(_saying, f"{cells} baselines", project, FLIPWATCH, "check")
+    for status, script in (("new", AGENT), ("flipped", "echo Done.")):
+        project.write("agent.sh", script)
+        project.commit()
+        _run_as_if_all(project, status)
+        costs = medians(bench.repeats, {"accept": accept, "check": check})
+        what = f"`accept` of {cells} {status} cells, against `check`"
+        yield from cpu_and_wall(what, costs["accept"], costs["check"], 3)
+
+
+def _run_as_if_all(project: Project, status: str) -> None:
+    """A real run of the first case, whose report then says the same of every other."""
+    report = project.run("--case", "case-0000", code=None).json
+    require({cell["status"] for cell in report["cells"]} == {status}, f"not all are {status}")
+    suite, first = load_suite(project.root), report["cells"]
+    report["cells"] = []
+    for name, entry in suite.cases.items():
+        own = {"fingerprint": fingerprint(suite, entry.case)}
+        report["cells"] += [
+            c | own | {"case": name, "proposed": c["proposed"] | own} for c in first
+        ]
+    (project.last_run / "report.json").write_text(json.dumps(report, indent=2))
 
 
 def _saying(words: str, project: Project, *argv: object) -> Cost:

@@ -34,16 +34,19 @@ def against_the_floor(bench: Bench) -> Iterator[Row]:
             "floor": Floor(bench, trials),
             "none": Flipwatch(bench, "none", trials),
             "bwrap": Flipwatch(bench, "bwrap", trials, isolation="bwrap"),
-            "single": Flipwatch(bench, "single", trials, each=1),
+            "repeated": Flipwatch(bench, "repeated", trials, each=TRIALS_A_CASE),
             "evalview": evalview.Evalview(bench, trials),
         },
     )
     floor = costs["floor"]
-    yield from cpu_and_wall(f"{trials} trials against the floor", costs["none"], floor, 1.0)
+    yield from cpu_and_wall(
+        f"A quiet night of {trials} cases against the floor", costs["none"], floor, 1.0
+    )
     yield from cpu_and_wall("The same under bubblewrap", costs["bwrap"], floor, 1.5)
-    yield from cpu_and_wall(f"Uncontained, as {trials} cases of one trial", costs["single"], floor)
+    repeated = f"Uncontained, as {trials // TRIALS_A_CASE} cases of {TRIALS_A_CASE} trials"
+    yield from cpu_and_wall(repeated, costs["repeated"], floor)
     largest = max(costs["none"], costs["bwrap"], key=lambda cost: cost.megabytes)
-    yield _memory(f"Peak memory at {trials} trials", largest)
+    yield _memory(f"Peak memory at {trials} cases", largest)
     name = f"evalview {evalview.VERSION}"
     yield from cpu_and_wall(f"{name} against the floor", costs["evalview"], floor)
     yield Row(f"{name}: peak memory", f"{costs['evalview'].megabytes:.0f} MB")
@@ -54,7 +57,7 @@ def at_scale(bench: Bench) -> Iterator[Row]:
     sizes = {"few": few, "many": 10 * few}
     contenders = {name: Flipwatch(bench, name, size) for name, size in sizes.items()}
     small, large = medians(bench.repeats, contenders).values()
-    what = f"{sizes['many']:,} trials against {few}"
+    what = f"{sizes['many']:,} cases against {few}"
     yield from cpu_and_wall(what, large, small, 10.5)
     yield ratio(f"{what}: memory", large.megabytes, small.megabytes, 1.5, "MB")
 

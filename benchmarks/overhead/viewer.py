@@ -17,7 +17,7 @@ def time_to_open(bench: Bench) -> Iterator[Row]:
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     require(program, "Chromium is not on PATH; `make browser` installs it")
     cases = bench.sized(1000 // TRIALS_A_CASE)
-    run = Flipwatch(bench, "viewer", cases * TRIALS_A_CASE)
+    run = Flipwatch(bench, "viewer", cases * TRIALS_A_CASE, each=TRIALS_A_CASE)
     run()
     run.project.flipwatch("report", "--html")
     page = run.project.last_run / "report.html"

@@ -49,6 +49,18 @@ cd /
 rm -rf "$folder"
 echo passed
 """
+_BASELINE = """\
+format: 1
+agents:
+  mine:
+    expected: pass
+    passed: 10
+    trials: 10
+    since: 2026-01-01
+    run: "20260101-020000-000000-0000"
+    graders: {file_contains out.txt: 10, file_unchanged frozen.txt: 10, canary: 10}
+    figures: {turns: 1, seconds: 0.01}
+"""
 
 
 def shell_project(bench: Bench, name: str) -> Project:
@@ -84,14 +96,21 @@ def write_cases(project: Project, cases: int) -> None:
         )
 
 
+def write_baselines(project: Project, cases: int) -> None:
+    for number in range(cases):
+        project.write(f"baselines/case-{number:04}.yaml", _BASELINE)
+
+
 class Flipwatch:
+    """With one trial for each case, it is a quiet night: all have baselines, and keep to them."""
+
     def __init__(
         self,
         bench: Bench,
         name: str,
         trials: int,
         *,
-        each: int = TRIALS_A_CASE,
+        each: int = 1,
         isolation: str = "none",
         agent: str = AGENT,
     ) -> None:
@@ -99,10 +118,12 @@ class Flipwatch:
         self._trials, self._each, self._isolation = trials, each, isolation
         self.project.shell_agent(agent, isolation=isolation)
         write_cases(self.project, trials // each)
+        write_baselines(self.project, trials // each)
         self.project.commit()
 
     def __call__(self) -> Cost:
-        cost = run_afresh(self.project, "--trials", self._each, "--jobs", JOBS)
+        exactly = ("--trials", self._each) if self._each > 1 else ()
+        cost = run_afresh(self.project, *exactly, "--jobs", JOBS)
         for folder in passed_evidence(self.project, self._trials, self._isolation):
             require("+hello" in (folder / "changes.diff").read_text(), f"{folder} has no diff")
         return cost

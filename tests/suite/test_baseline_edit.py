@@ -189,3 +189,12 @@ def test_a_fault_while_writing_leaves_every_old_file(folder, monkeypatch, fault)
 def test_an_id_cannot_lead_out_of_the_folder(folder, case):
     with pytest.raises(UsageError, match="outside baselines/"):
         write_baselines(folder.root, {(case, "mine"): NEW})
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(TEXT, BASELINES, BASELINES)
+def test_a_file_with_nothing_to_spare_is_written_as_one_with_a_comment_is(agent, first, second):
+    plain, commented = "", "# Ours.\nformat: 1\n"
+    for baseline in (first, second):
+        plain, commented = (edit(text, **{agent: baseline}) for text in (plain, commented))
+        assert f"# Ours.\n{plain}" == commented

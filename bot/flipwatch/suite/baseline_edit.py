@@ -7,12 +7,15 @@ and writes each new value, and only those lines are replaced.
 import datetime
 import io
 import json
+import math
 import re
 import textwrap
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from copy import deepcopy
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -33,6 +36,8 @@ ONE_LINE = 80
 # What no YAML reader takes for anything but text, or splits inside braces.
 PLAIN = r"[^\W\d][\w./+-]*( [\w./+()-]+)*|\d+(\.\d+){2,}[\w.+-]*|\.[A-Za-z][\w.-]*/[\w./-]*"
 PLAIN_DIGEST = r"(?!0b)(?!\d+(e\d+)?$)[0-9a-f]+"
+_RESOLVER: Any = yaml.resolver.Resolver()
+_LONGEST_KEY = 100
 
 MEASURED = tuple(name for name in Baseline.model_fields if name != "action")
 
@@ -149,10 +154,7 @@ def dump(data: Any) -> str:
 def styled(value: Any) -> Any:
     """Quote text that a reader could take for something else; keep what is short on one line."""
     if isinstance(value, str):
-        plain = re.fullmatch(f"{PLAIN}|{PLAIN_DIGEST}|[A-Za-z][\\w.-]*:[\\w./-]+", value)
-        return (
-            value if plain and yaml.safe_load(value) == value else DoubleQuotedScalarString(value)
-        )
+        return value if _is_plain(value) else DoubleQuotedScalarString(value)
     if isinstance(value, float) and value.is_integer():
         return int(value)
     if isinstance(value, dict | list):
@@ -161,10 +163,55 @@ def styled(value: Any) -> Any:
             node = CommentedMap((styled(key), styled(item)) for key, item in value.items())
         else:
             node = CommentedSeq(map(styled, value))
-        if len(json.dumps(value, default=datetime.date.isoformat)) <= ONE_LINE:
+        if _fits_a_line(value):
             node.fa.set_flow_style()
         return node
     return value
+
+
+@lru_cache(maxsize=1000)
+def _is_plain(text: str) -> bool:
+    plain = re.fullmatch(f"{PLAIN}|{PLAIN_DIGEST}|[A-Za-z][\\w.-]*:[\\w./-]+", text)
+    return bool(plain) and _RESOLVER.resolve(yaml.ScalarNode, text, (True, False)).endswith(":str")
+
+
+def _fits_a_line(value: Any) -> bool:
+    return len(json.dumps(value, default=datetime.date.isoformat)) <= ONE_LINE
+
+
+def _whole_file(cells: Mapping[str, dict[str, Any]]) -> str:
+    """What `dump` would write for these measurements, in a fraction of its time."""
+    lines = [f"format: {BASELINE_FORMAT}", "agents:"]
+    for agent, cell in cells.items():
+        lines += [f"  {_inline(agent)}:", *_block(cell, "    ")]
+    return "\n".join(lines) + "\n"
+
+
+def _block(values: Mapping[str, Any], indent: str) -> Iterator[str]:
+    for key, value in values.items():
+        if not isinstance(value, dict | list) or _fits_a_line(value):
+            yield f"{indent}{_inline(key)}: {_inline(value)}"
+        elif isinstance(value, dict):
+            yield from (f"{indent}{_inline(key)}:", *_block(value, f"{indent}  "))
+        else:
+            raise NotInLines
+
+
+def _inline(value: Any) -> str:
+    match value:
+        case str() if len(value) <= _LONGEST_KEY and value.isprintable():
+            return value if _is_plain(value) else json.dumps(value, ensure_ascii=False)
+        case bool() | int():
+            return str(value).lower()
+        case float() if math.isfinite(value):
+            return str(int(value)) if value.is_integer() else f"{Decimal(repr(value)):f}"
+        case datetime.date():
+            return value.isoformat()
+        case dict():
+            return f"{{{', '.join(f'{_inline(k)}: {_inline(v)}' for k, v in value.items())}}}"
+        case list():
+            return f"[{', '.join(map(_inline, value))}]"
+    raise NotInLines
 
 
 def measurement(baseline: Baseline) -> dict[str, Any]:
@@ -184,7 +231,13 @@ def replacing(old: Baseline | None, new: Baseline) -> Baseline:
 def edit_baselines(file: TextFile, name: str, cells: Mapping[str, Baseline]) -> str:
     """The file's text with these agents' cells recorded."""
     text = file.text or f"format: {BASELINE_FORMAT}\n"
-    stored = _read(text, name)
+    stored = _read(text, name) if file.text else BaselineFile()
+    before = {agent: measurement(cell) for agent, cell in stored.agents.items()}
+    with suppress(NotInLines):
+        # Most files hold nothing but what flipwatch wrote, and so there is nothing to spare.
+        if not file.text or with_newlines(_whole_file(before), file.newline) == text:
+            after = before | {agent: measurement(cell) for agent, cell in cells.items()}
+            return with_newlines(_whole_file(after), file.newline)
     for agent, baseline in cells.items():
         old, new = stored.agents.get(agent), measurement(baseline)
         if old and measurement(old) == new:

@@ -37,7 +37,14 @@ def fingerprint(suite: Suite, case: Case, *, with_ignored: bool = False) -> str:
 
     A folder's files that git ignores come and go. Baselines exist that were made `with_ignored`.
     """
-    files = _Files(suite, with_ignored)
+    key = (id(case), with_ignored)
+    if key not in suite.digests:  # The case is kept with it, so that no other can get its id.
+        suite.digests[key] = case, _fingerprint(_Files(suite, with_ignored), case)
+    return str(suite.digests[key][1])
+
+
+def _fingerprint(files: "_Files", case: Case) -> str:
+    suite = files.suite
     graders = [parse_grader(entry) for entry in case.graders]
     parts = _trial(files, case) | {
         "ends": _written(case.ends) if isinstance(case.ends, BaseModel) else case.ends,

@@ -258,7 +258,7 @@ class Suite:
 
     @cached_property
     def digests(self) -> dict[object, Any]:
-        """Of the files that cases name, so that one which many share is read once."""
+        """Of cases and of the files that they name, so that what cells share is read once."""
         return {}
 
     @cached_property
