@@ -15,6 +15,7 @@ from flipwatch.suite import Suite
 from flipwatch.suite.baseline_edit import measurement, replacing
 from flipwatch.suite.baselines import (
     INTERIMS,
+    baseline_stamps,
     by_case,
     interims_file,
     prepare_baselines,
@@ -87,7 +88,7 @@ def prepare(
     # A file moves as one, whichever of its cells was chosen.
     moving = {cell.case for cell in cells if (cell.case, cell.agent) in suite.renamed}
     accepted.moved = {new: old for new, old in suite.renamed.items() if new[0] in moving}
-    contents = prepare_baselines(suite.root, changes, accepted.moved)
+    contents = prepare_baselines(suite.root, changes, accepted.moved, suite.baselines)
     stored = read_interims(suite.root)
     current = {key: it for key, it in stored.items() if not _refusal(suite, key, it)}
     fresh = _fresh_interims(suite, cells, current)
@@ -153,6 +154,8 @@ def _is_overtaken(cell: CellResult, history: Sequence[HistoryEntry], run: str | 
 
 def _with_current_baselines(suite: Suite) -> Suite:
     """Another `accept` may have written some since the suite was loaded."""
+    if suite.baselines_as_read == (baseline_stamps(suite.root), suite.baselines):
+        return suite
     files = read_baselines(suite.root)
     if problems := [problem for file in files for problem in file.document.problems]:
         raise UsageError(*problems)

@@ -36,14 +36,15 @@ def built_in_folder() -> Path:
 class Templates:
     def __init__(self, overrides: Path | None = None, *, former: bool = False) -> None:
         """With `former`, the built-in tables have the layout of the last release."""
-        from jinja2 import FileSystemLoader, StrictUndefined, select_autoescape
+        from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
         from jinja2.sandbox import ImmutableSandboxedEnvironment
 
         self._overrides = overrides
         built_in = [built_in_folder() / "former"] * former + [built_in_folder()]
         folders = [overrides, *built_in] if overrides else built_in
         self._loader = FileSystemLoader(folders, encoding="utf-8-sig")
-        self._environment = ImmutableSandboxedEnvironment(
+        # The sandbox is slow, and only a suite's own templates need it.
+        self._environment = (ImmutableSandboxedEnvironment if overrides else Environment)(
             loader=self._loader,
             autoescape=select_autoescape(["html", "html.j2", "svg", "svg.j2"]),
             undefined=StrictUndefined,

@@ -228,16 +228,25 @@ def replacing(old: Baseline | None, new: Baseline) -> Baseline:
     return Baseline.model_validate(measurement(new) | kept)
 
 
-def edit_baselines(file: TextFile, name: str, cells: Mapping[str, Baseline]) -> str:
-    """The file's text with these agents' cells recorded."""
+def edit_baselines(
+    file: TextFile,
+    name: str,
+    cells: Mapping[str, Baseline],
+    likely: Mapping[str, Baseline] | None = None,
+) -> str:
+    """The file's text with these agents' cells recorded. `likely` is what it was last read as."""
     text = file.text or f"format: {BASELINE_FORMAT}\n"
-    stored = _read(text, name) if file.text else BaselineFile()
-    before = {agent: measurement(cell) for agent, cell in stored.agents.items()}
+    if not file.text:
+        likely = {}
+    elif likely is None:
+        likely = _read(text, name).agents
+    before = {agent: measurement(cell) for agent, cell in likely.items()}
     with suppress(NotInLines):
         # Most files hold nothing but what flipwatch wrote, and so there is nothing to spare.
         if not file.text or with_newlines(_whole_file(before), file.newline) == text:
             after = before | {agent: measurement(cell) for agent, cell in cells.items()}
             return with_newlines(_whole_file(after), file.newline)
+    stored = _read(text, name)
     for agent, baseline in cells.items():
         old, new = stored.agents.get(agent), measurement(baseline)
         if old and measurement(old) == new:

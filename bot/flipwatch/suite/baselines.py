@@ -58,6 +58,16 @@ def _id(path: str) -> str:
     return id_from(path.removeprefix(f"{FOLDER}/"))
 
 
+def baseline_stamps(root: Path) -> dict[str, tuple[int, ...]]:
+    """Differs once any baseline is written, and is quicker to get than they are."""
+    stamps: dict[str, tuple[int, ...]] = dict.fromkeys(yaml_files(root, FOLDER), ())
+    for path in stamps:
+        with suppress(OSError):
+            it = os.stat(f"{root}/{path}")  # noqa: PTH116
+            stamps[path] = (it.st_ino, it.st_size, it.st_ctime_ns)
+    return stamps
+
+
 def read_baselines(root: Path) -> list[StoredBaselines]:
     """Each file, with its problems in its document."""
     files, first = [], dict[str, str]()
@@ -197,11 +207,15 @@ def _reserved_fault(case_id: str, baseline: Baseline) -> str | None:
 
 
 def prepare_baselines(
-    root: Path, cells: Cells, moves: Mapping[CellKey, CellKey] | None = None
+    root: Path,
+    cells: Cells,
+    moves: Mapping[CellKey, CellKey] | None = None,
+    loaded: Mapping[str, Mapping[str, Baseline]] | None = None,
 ) -> dict[Path, bytes | None]:
     """The new content of each file that changes, or None for one that goes. Nothing is written.
 
-    `moves` gives the names under which a cell's baseline has been stored so far.
+    `moves` gives the names under which a cell's baseline has been stored so far. `loaded` are a
+    suite's baselines, which may save reading them again.
     """
     from flipwatch.suite.baseline_edit import edit_baselines, edit_facts
 
@@ -213,8 +227,10 @@ def prepare_baselines(
         by_file.setdefault(file_of(case_id, agent), {})[key] = baseline
     for case_id, entries in sorted(by_file.items()):
         file, name, kind = drafts[case_id], drafts.name(case_id), _kind_with_facts(case_id)
-        text = edit_facts(file, kind, entries) if kind else edit_baselines(file, name, entries)
-        drafts.put(case_id, text)
+        if kind:
+            drafts.put(case_id, edit_facts(file, kind, entries))
+        else:
+            drafts.put(case_id, edit_baselines(file, name, entries, (loaded or {}).get(case_id)))
     return drafts.contents()
 
 

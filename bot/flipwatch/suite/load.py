@@ -13,7 +13,7 @@ from flipwatch.model.agent import AgentSpec, Endpoint, JudgeSpec
 from flipwatch.model.case import Case
 from flipwatch.model.config import Config
 from flipwatch.model.errors import UsageError, suggestion
-from flipwatch.suite.baselines import by_case, check_baselines, read_baselines
+from flipwatch.suite.baselines import baseline_stamps, by_case, check_baselines, read_baselines
 from flipwatch.suite.cases import case_sources
 from flipwatch.suite.config import check_table_cases, find_config, has_config, read_config
 from flipwatch.suite.orphans import adopt_baselines
@@ -46,8 +46,10 @@ def load_suite(path: Path, *, trusted_config: Path | None = None) -> Suite:
         config = with_trusted(config, trusted.config, trusted_path.parent)
         documents.append(trusted.document)
 
-    baseline_files = read_baselines(root)
-    suite = replace(Suite.in_memory(root, config), baselines=by_case(baseline_files))
+    stamps, baseline_files = baseline_stamps(root), read_baselines(root)
+    baselines = by_case(baseline_files)
+    suite = Suite.in_memory(root, config)
+    suite = replace(suite, baselines=baselines, baselines_as_read=(stamps, baselines))
     found = [source(suite, config_file) for source in case_sources(config)]
     cases = [case for each in found for case in each.cases]
     suite = replace(suite, hidden=tuple(dict.fromkeys(p for each in found for p in each.hidden)))

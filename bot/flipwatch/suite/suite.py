@@ -130,9 +130,9 @@ def _may_hide_yaml(link: str) -> bool:
 
 def unreadable(root: Path, path: str) -> str | None:
     """Why something that `yaml_files` listed is no file to read."""
-    file = root / path
+    file = f"{root}/{path}"
     try:
-        is_folder = stat.S_ISDIR(file.stat().st_mode)
+        is_folder = stat.S_ISDIR(os.stat(file).st_mode)  # noqa: PTH116 - this is for every file
         if is_folder:
             os.scandir(file).close()
     except FileNotFoundError:
@@ -170,8 +170,18 @@ class SuiteCase:
         over = self.case.per_cli.get(cli or "")
         return overlay(self.case, over) if over else self.case
 
+    @cached_property
+    def _resolved(self) -> dict[str | None, Case]:
+        return {}
+
     def for_cli(self, cli: str | None) -> Case:
         """The experiment on this CLI, whole: its prompt read, its sources named from the root."""
+        cli = cli if cli in self.case.per_cli else None
+        if cli not in self._resolved:
+            self._resolved[cli] = self._resolve(cli)
+        return self._resolved[cli]
+
+    def _resolve(self, cli: str | None) -> Case:
         case = self.overridden(cli)
         update: dict[str, Any] = {"per_cli": {}, "prompt_file": None}
         update["setup"] = rooted(self.root, self.folder, case.setup)
@@ -218,6 +228,8 @@ class Suite:
     """More paths that no agent may read."""
     changed_settings: tuple[str, ...] = ()
     """The keys that decide what is watched, and that differ from the trusted flipwatch.yaml."""
+    baselines_as_read: tuple[object, object] | None = field(default=None, compare=False, repr=False)
+    """The `baseline_stamps` from before they were read, and the `baselines` that came of it."""
 
     @classmethod
     def in_memory(cls, root: Path, config: Config, cases: Iterable[SuiteCase] = ()) -> Self:

@@ -20,8 +20,8 @@ Location = tuple[str | int, ...]
 NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 BOOLEANS = {"true": True, "True": True, "TRUE": True, "false": False, "False": False}
 BOOLEANS["FALSE"] = False
-INTEGER = r"[-+]?[0-9]{1,100}"
-FLOAT = r"[-+]?(\.[0-9]+|[0-9]{1,100}(\.[0-9]*)?)([eE][-+]?[0-9]{1,2})?"
+INTEGER = re.compile(r"[-+]?[0-9]{1,100}")
+FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]{1,100}(\.[0-9]*)?)([eE][-+]?[0-9]{1,2})?")
 NO_BREAK_SPACE = "\u00a0"
 ODD_SPACE = "a no-break space stands where YAML needs an ordinary one; type it again"
 HINTS = {
@@ -121,9 +121,9 @@ def _plain(text: str) -> str:
     if text in BOOLEANS:
         return TypedText(text, BOOLEANS[text])
     if text[0] in "0123456789+-.":
-        if re.fullmatch(INTEGER, text):
+        if INTEGER.fullmatch(text):
             return TypedText(text, int(text))
-        if re.fullmatch(FLOAT, text):
+        if FLOAT.fullmatch(text):
             return TypedText(text, float(text))
     return text
 
@@ -164,6 +164,9 @@ class _Builder:
     def value(self, event: Any, at: Location) -> Any:
         if at not in self.document.lines:
             self.document.lines[at] = _line(event)
+        if type(event) is yaml.ScalarEvent and not (event.tag or event.anchor):  # most are
+            self.count(event, 1, len(at))
+            return self.scalar(event, at)
         if isinstance(event, yaml.AliasEvent):
             return self.alias(event, at)
         if event.tag not in (None, "!", "tag:yaml.org,2002:str"):
@@ -217,8 +220,8 @@ class _Builder:
         own: dict[str, Any] = {}
         merged: dict[str, Any] = {}
         lines = self.document.lines
-        while not isinstance(event := self.next_event(), yaml.MappingEndEvent):
-            if not isinstance(event, yaml.ScalarEvent):
+        while type(event := self.next_event()) is not yaml.MappingEndEvent:
+            if type(event) is not yaml.ScalarEvent:
                 raise self.refuse(event, "a key must be text; quote text that starts with { or [")
             key, line = event.value, _line(event)
             place = (*at, key)
