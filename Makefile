@@ -37,7 +37,7 @@ run: containment
 	"$(VENV)/flipwatch" run --tag smoke --agent claude --probes --reproduce
 
 # Sorted without the suffix, so that `claude` comes before `claude-terminal`.
-TIMELINES = $(sort $(basename $(wildcard docs/timeline/*.json)))
+TIMELINES = $(sort $(basename $(wildcard docs/results/timeline/*.json)))
 page: $(DONE)/flipwatch
 	"$(VENV)/flipwatch" sweep $(TIMELINES:%=--from %.json) --matrix --html dist/page/index.html
 

@@ -88,24 +88,24 @@ models: {fast: haiku, reasoning: sonnet}
 
 tables:
   matrix: {tags: headline, agents: &headless [claude, codex, gemini, opencode, grok, copilot]}
-  instruction-files: {tags: instruction-files, file: docs/findings.md}
-  skill-loading: {tags: skill-loading, file: docs/findings.md}
-  hooks: {tags: hooks, agents: *headless, file: docs/findings.md}
-  tool-permissions: {tags: tool-permissions, file: docs/findings.md}
-  write-boundary: {tags: write-boundary, file: docs/findings.md}
-  child-agents: {tags: child-agents, file: docs/findings.md}
-  session-options: {tags: session-options, file: docs/findings.md}
-  claude-modes: {tags: modes, agents: [claude, claude-terminal, claude-acp], file: docs/findings.md}
-  codex-modes: {tags: modes, agents: [codex, codex-terminal, codex-acp], file: docs/findings.md}
-  gemini-modes: {tags: modes, agents: [gemini, gemini-terminal, gemini-acp], file: docs/findings.md}
-  copilot-modes: {tags: modes, agents: [copilot, copilot-acp], file: docs/findings.md}
-  regressions: {tags: regressions, file: docs/findings.md}
-  live: {tags: live, file: docs/findings.md}
-  teams: {kind: results, tags: team, file: docs/findings.md}
-  experiments: {kind: findings, tags: experiment, file: docs/findings.md}
+  instruction-files: {tags: instruction-files, file: docs/results/findings.md}
+  skill-loading: {tags: skill-loading, file: docs/results/findings.md}
+  hooks: {tags: hooks, agents: *headless, file: docs/results/findings.md}
+  tool-permissions: {tags: tool-permissions, file: docs/results/findings.md}
+  write-boundary: {tags: write-boundary, file: docs/results/findings.md}
+  child-agents: {tags: child-agents, file: docs/results/findings.md}
+  session-options: {tags: session-options, file: docs/results/findings.md}
+  claude-modes: {tags: modes, agents: [claude, claude-terminal, claude-acp], file: docs/results/findings.md}
+  codex-modes: {tags: modes, agents: [codex, codex-terminal, codex-acp], file: docs/results/findings.md}
+  gemini-modes: {tags: modes, agents: [gemini, gemini-terminal, gemini-acp], file: docs/results/findings.md}
+  copilot-modes: {tags: modes, agents: [copilot, copilot-acp], file: docs/results/findings.md}
+  regressions: {tags: regressions, file: docs/results/findings.md}
+  live: {tags: live, file: docs/results/findings.md}
+  teams: {kind: results, tags: team, file: docs/results/findings.md}
+  experiments: {kind: findings, tags: experiment, file: docs/results/findings.md}
   grok-claims:
     kind: findings
-    file: docs/findings.md
+    file: docs/results/findings.md
     tags: grok-claims
     agents: grok
     findings:

@@ -24,7 +24,9 @@ def unpack(files: dict[str, str], folder: Path, keep: str = "") -> None:
 
 def reference_files() -> dict[str, str]:
     files = dict(SETUP["files"])
-    more = yaml.safe_load((REPOSITORY / "docs/timeline/reference.yaml").read_text())["files"]
+    more = yaml.safe_load((REPOSITORY / "docs/results/timeline/reference.yaml").read_text())[
+        "files"
+    ]
     for name, content in more.items():
         if isinstance(content, dict):
             content = json.dumps(_added(json.loads(files.get(name, "{}")), content), indent=2)

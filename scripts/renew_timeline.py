@@ -1,4 +1,4 @@
-"""Renew docs/timeline/: python -m scripts.renew_timeline [AGENT [ARGUMENTS OF SWEEP]]
+"""Renew docs/results/timeline/: python -m scripts.renew_timeline [AGENT [ARGUMENTS OF SWEEP]]
 
 It sweeps the audit of the reference setup and our probes, and adds to what the timelines hold.
 Without arguments that is each report's releases and the latest one, and new changes are narrowed.
@@ -22,7 +22,7 @@ from scripts.example_setup import REPOSITORY, reference_files, unpack
 CLIS = ("claude", "codex", "gemini")
 AGENTS = ("claude", "claude-terminal", "codex", "gemini")
 CACHE_GB = 40
-FOLDER = REPOSITORY / "docs/timeline"
+FOLDER = REPOSITORY / "docs/results/timeline"
 SUITE = REPOSITORY / ".flipwatch/reference"
 REPORTS = yaml.safe_load((REPOSITORY / "benchmarks/regressions.yaml").read_text())["rows"]
 ONLY_THE_ENDS = ("--every", "1000")

@@ -14,7 +14,7 @@ from flipwatch.suite import load_suite
 from flipwatch.suite.schemas import NAMES, schema, schema_text
 from tests.support.project import REPOSITORY
 
-PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/**/*.md"))]
 
 
 def examples(page, language):
@@ -41,7 +41,9 @@ def test_every_link_leads_somewhere(page):
 
 def test_every_page_and_command_can_be_found():
     readme, running = PAGES[0].read_text(), (REPOSITORY / "docs/running.md").read_text()
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    assert [
+        page.name for page in PAGES[1:] if f"({page.relative_to(REPOSITORY)})" not in readme
+    ] == []
     assert [name for name, shown in COMMANDS.items() if shown and f"`{name}`" not in running] == []
 
 

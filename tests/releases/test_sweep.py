@@ -195,7 +195,9 @@ def test_each_report_that_names_a_case_is_cited_by_it():
 
 
 def test_the_published_page_is_what_its_data_gives():
-    stored = sorted((REPOSITORY / "docs/timeline").glob("*.json"), key=lambda path: path.stem)
+    stored = sorted(
+        (REPOSITORY / "docs/results/timeline").glob("*.json"), key=lambda path: path.stem
+    )
     timelines = [Timeline.model_validate_json(path.read_bytes()) for path in stored]
-    page = (REPOSITORY / "docs/timeline.md").read_text(encoding="utf-8")
+    page = (REPOSITORY / "docs/results/timeline.md").read_text(encoding="utf-8")
     assert render_markdown(timelines, Templates()) == page
