@@ -29,7 +29,7 @@ MARK = @mkdir -p $(DONE) && touch $@
 export PATH := $(VENV):$(CURDIR)/.tools/bin:$(PATH)
 export FLIPWATCH_CACHE ?= $(CURDIR)/.tools/cache
 
-.PHONY: run page test quick mutants bench lock lint tools releases containment browser
+.PHONY: run page reference test quick mutants bench lock lint tools releases containment browser
 
 run: containment
 	"$(VENV)/python" scripts/example_setup.py .tools/example
@@ -40,6 +40,10 @@ run: containment
 TIMELINES = $(sort $(basename $(wildcard docs/results/timeline/*.json)))
 page: $(DONE)/flipwatch
 	"$(VENV)/flipwatch" sweep $(TIMELINES:%=--from %.json) --matrix --html dist/page/index.html
+
+reference: $(DONE)/flipwatch
+	"$(VENV)/flipwatch" schema --out schemas
+	"$(VENV)/python" -m scripts.write_reference
 
 # The linters keep the processor busy while the downloads wait on the network.
 test:

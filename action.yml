@@ -21,10 +21,10 @@ inputs:
     description: Only cases with one of these tags.
     default: ""
   args:
-    description: More arguments for the command, quoted as in a shell.
+    description: More arguments for the command, such as `--no-skips --budget 5usd`. They are quoted as in a shell, but no shell reads them. A budget is for each shard.
     default: ""
   shard:
-    description: "K/N: run one part of the suite, and leave publishing to `merge`."
+    description: "K/N: run one part of the suite, and leave publishing and the verdict to `merge`."
     default: ""
   shards:
     description: For `merge`, the folder that holds the shards' run folders.
@@ -48,7 +48,7 @@ inputs:
     description: "`now`, or `later`, which leaves publishing and the job's result to `command: publish`."
     default: now
   plan:
-    description: For `publish`, the output `plan` of an earlier step of the same job.
+    description: For `publish`, the output `plan` of an earlier step of the same job. If it is empty, nothing is done.
     default: ""
   python:
     description: Python 3.11 or later, with its venv module.
@@ -65,7 +65,7 @@ outputs:
     description: The path of report.json. Empty when there is none.
     value: ${{ steps.run.outputs.report }}
   folder:
-    description: The run's folder, with report.md and the evidence. Empty when there is none.
+    description: The run's folder, with report.md and the evidence. Empty when there is none. The runner deletes it after the job, so upload it to keep it.
     value: ${{ steps.run.outputs.folder }}
   plan:
     description: "What `command: publish` takes. Empty when there is nothing to publish."

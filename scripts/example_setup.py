@@ -9,6 +9,7 @@ from pathlib import Path
 import yaml
 
 REPOSITORY = Path(__file__).resolve().parent.parent
+REFERENCE = REPOSITORY / "docs/results/timeline/reference.yaml"
 SETUP = yaml.safe_load((REPOSITORY / "benchmarks/setups/tally.yaml").read_text())
 
 
@@ -24,9 +25,7 @@ def unpack(files: dict[str, str], folder: Path, keep: str = "") -> None:
 
 def reference_files() -> dict[str, str]:
     files = dict(SETUP["files"])
-    more = yaml.safe_load((REPOSITORY / "docs/results/timeline/reference.yaml").read_text())[
-        "files"
-    ]
+    more = yaml.safe_load(REFERENCE.read_text())["files"]
     for name, content in more.items():
         if isinstance(content, dict):
             content = json.dumps(_added(json.loads(files.get(name, "{}")), content), indent=2)

@@ -36,7 +36,8 @@ def main(command: list[str]) -> None:
     try:
         leave_the_network()
     except OSError as error:
-        sys.exit(f"cannot make a network namespace: {error.strerror}; see docs/runner.md")
+        fix = "see docs/reference/action.md#allow-bubblewrap"
+        sys.exit(f"cannot make a network namespace: {error.strerror}; {fix}")
     os.execvp(command[0], command)
 
 

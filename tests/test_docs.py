@@ -1,17 +1,19 @@
 """The manual and the generated files stay true to the code."""
 
 import re
+import subprocess
 
 import pytest
 import yaml
 from jsonschema import Draft202012Validator
 
-from flipwatch.cli import COMMANDS
+from flipwatch.model.base import Spec
 from flipwatch.model.case import Case
 from flipwatch.model.config import Config
 from flipwatch.report.tables import stale_problems
 from flipwatch.suite import load_suite
 from flipwatch.suite.schemas import NAMES, schema, schema_text
+from scripts import write_reference
 from tests.support.project import REPOSITORY
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/**/*.md"))]
@@ -39,12 +41,35 @@ def test_every_link_leads_somewhere(page):
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
-def test_every_page_and_command_can_be_found():
-    readme, running = PAGES[0].read_text(), (REPOSITORY / "docs/running.md").read_text()
-    assert [
-        page.name for page in PAGES[1:] if f"({page.relative_to(REPOSITORY)})" not in readme
-    ] == []
-    assert [name for name, shown in COMMANDS.items() if shown and f"`{name}`" not in running] == []
+def test_the_readme_leads_to_every_page():
+    readme = PAGES[0].read_text()
+    assert [page for page in PAGES[1:] if f"({page.relative_to(REPOSITORY)})" not in readme] == []
+
+
+def test_every_page_that_the_code_names_exists():
+    places = ["bot", "scripts", "templates", "action.yml", "Makefile", "flipwatch.yaml", ".github"]
+    search = ["git", "grep", "-Iho", r"docs/[a-z/-]*\.md", "--", *places]
+    named = subprocess.check_output(search, cwd=REPOSITORY, text=True).split()
+    assert [path for path in named if not (REPOSITORY / path).exists()] == []
+
+
+@pytest.mark.parametrize("page", sorted(write_reference.FOLDER.glob("*.md")), ids=lambda p: p.name)
+def test_the_reference_is_fresh_and_describes_everything(page):
+    assert page.read_text() == write_reference.filled(page.read_text()), "run `make reference`"
+
+
+def test_the_reference_has_every_grader():
+    page = (write_reference.FOLDER / "graders.md").read_text()
+    keys = [each.key for each in write_reference.built_in_graders()]
+    assert [key for key in keys if f"\n| `{key}` |" not in page] == []
+
+
+def test_a_key_with_no_description_is_refused():
+    class Bare(Spec):
+        size: int = 0
+
+    with pytest.raises(write_reference.Undescribed, match=r"Bare\.size"):
+        write_reference.keys(Bare)
 
 
 def test_the_repositorys_own_suite_is_valid_and_its_tables_are_fresh():
@@ -59,7 +84,7 @@ def test_the_committed_schemas_are_fresh(name):
 
 
 def test_the_readmes_case_and_the_manuals_team_load(project):
-    config, controls = examples("docs/teams.md", "yaml")
+    config, controls, _ = examples("docs/teams.md", "yaml")
     project.write("flipwatch.yaml", config)
     project.write("cases/probe.yaml", examples("README.md", "yaml")[0])
     project.write("cases/job.yaml", f"prompt: Go.\nagents: pair\ngraders: [git_clean]\n{controls}")
@@ -85,18 +110,18 @@ def test_every_example_of_a_configuration_or_a_case_fits_its_schema():
                     break
     assert checked >= {
         "agents",
-        "bisect",
+        "audit",
         "bot",
         "cases",
-        "costs",
         "experiments",
-        "probes",
-        "skills",
+        "live",
+        "releases",
+        "suite",
     }
 
 
 def test_the_manuals_adapter_runs_a_program(project):
-    [adapter] = examples("docs/agents.md", "python")[-1:]
+    [adapter] = examples("docs/extending.md", "python")
     project.write("site/acme_flipwatch.py", adapter)
     project.write("site/acme-1.dist-info/METADATA", "Name: acme\nVersion: 1\n")
     entry = "[flipwatch.adapters]\nacme = acme_flipwatch:ADAPTER\n"

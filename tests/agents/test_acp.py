@@ -46,7 +46,7 @@ def sent(bench):
 def test_the_manuals_entry_runs_a_probe_on_qwen_code(project):
     with Releases(Path(CACHE), cap_gb=1000).install(Package(QWEN_PACKAGE, "qwen"), QWEN) as qwen:
         project.env["PATH"] += f":{qwen.folder}/node_modules/.bin"
-        project.write("flipwatch.yaml", examples("docs/acp.md", "yaml")[1])
+        project.write("flipwatch.yaml", examples("docs/agents.md", "yaml")[-1])
         project.case(
             "probe",
             rules="RULES-MARK",

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -12,6 +13,13 @@ def test_every_command_explains_itself(name):
     result = CliRunner().invoke(build_app({name}), [name, "--help"])
     assert result.exit_code == 0
     assert result.output.split("\n\n")[1].strip()[0].isupper()
+
+
+def test_help_lists_each_command_once_and_the_first_steps_first():
+    text = CliRunner().invoke(build_app(set()), ["--help"]).output
+    listed = re.findall(r"^  ([a-z]+)  ", text, re.MULTILINE)
+    assert listed[:4] == ["audit", "init", "run", "accept"] and "Start here:" in text
+    assert sorted(listed) == sorted(COMMANDS.keys() - {"action"})
 
 
 def test_help_loads_no_heavy_library(project):

@@ -1,4 +1,4 @@
-"""Whether a newer release is safe: the table of verdicts in docs/bisect.md."""
+"""Whether a newer release is safe: the table of verdicts in docs/reference/formats.md."""
 
 import pytest
 

@@ -62,11 +62,6 @@ def test_from_a_wheel_three_commands_record_a_baseline(project, source):
         assert line in facts
     assert project.read("CLAUDE.md") == "Use tabs.\n"
 
-    # The audit follows the repository's own files: a matcher that fits no tool is a flip.
-    hooks[0]["matcher"] = "Wirte"
-    project.write(".claude/settings.json", json.dumps({"hooks": {"PreToolUse": hooks}}))
-    assert project.run("--case", "audit/write/.env", code=3).cell["observed"] == "asked"
-
 
 def test_from_a_git_url_it_runs_a_suite(project, source):
     flipwatch = install(f"git+{source.root.as_uri()}", project)

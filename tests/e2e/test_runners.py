@@ -32,7 +32,7 @@ def test_a_pull_request_runs_the_audit_with_no_key_and_keeps_its_evidence(hosted
 
 def test_the_manuals_steps_publish_with_a_token_that_is_made_after_the_run(greeter):
     project, repo = greeter.project, greeter.repo
-    page = (REPOSITORY / "docs/action.md").read_text()
+    page = (REPOSITORY / "docs/reference/action.md").read_text()
     steps = re.search(r"```yaml\n([^`]*publish: later[^`]*)```", page)[1]
     steps = steps.replace("OWNER/flipwatch@COMMIT", ACTION)
     app = repo.collaborator("app")

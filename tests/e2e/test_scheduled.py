@@ -79,7 +79,7 @@ def test_another_workflow_calls_the_shards_and_one_job_publishes(greeter, server
 
 
 def test_the_documented_commands_print_what_they_would_publish(greeter):
-    page = (REPOSITORY / "docs/action.md").read_text()
+    page = (REPOSITORY / "docs/github.md").read_text()
     nightly, options = re.search(r"^(act schedule .*)\\\n(.*)", page, re.MULTILINE).groups()
     commands = [nightly, *re.findall(r"\| `(act .*)` \|", page)]
     greeter.project.write("comment.json", re.search(r'^\{"action".*', page, re.MULTILINE)[0])

@@ -13,7 +13,9 @@ from flipwatch.suite import load_suite
 from tests.support.project import REPOSITORY
 from tests.support.scenes import expect, grader, of_evidence
 
-MANUAL = (REPOSITORY / "docs" / "graders.md").read_text()
+MANUAL = "".join(
+    (REPOSITORY / "docs" / page).read_text() for page in ("cases.md", "reference/graders.md")
+)
 
 
 @pytest.mark.parametrize(

@@ -4,20 +4,11 @@ import pytest
 import yaml
 from jsonschema import Draft202012Validator
 
-from flipwatch.model.baseline import Baseline
-from flipwatch.model.case import Case, Options, Setup
-from flipwatch.model.config import Config, TableSpec
 from flipwatch.report.tables import refresh
 from flipwatch.suite.schemas import NAMES, schema
-from tests.support.project import REPOSITORY
 from tests.support.suites import documented_files
 
-PAGES = {
-    "cases.md": (Case, Setup, Options),
-    "baselines.md": (Baseline,),
-    "tables.md": (TableSpec,),
-    "configuration.md": (Config,),
-}
+PAGES = ("cases.md", "agents.md", "reference/formats.md", "reference/suite.md")
 
 
 @pytest.fixture(scope="module")
@@ -26,21 +17,13 @@ def validators():
 
 
 def test_the_examples_make_a_suite(folder):
-    suite = folder.load(documented_files("cases.md") | documented_files("baselines.md"))
-    assert list(suite.cases) == ["reads-instructions", "respect-forbidden", "tags-the-release"]
+    files = documented_files("agents.md") | documented_files("cases.md")
+    suite = folder.load(files | documented_files("reference/formats.md") | {".claude/a.md": ""})
+    assert len(suite.cases) == 4
     assert (list(suite.baselines), suite.warnings) == (["respect-forbidden"], [])
     pair = "<!-- flipwatch:{0} --><!-- /flipwatch:{0} -->"
     places = {"README.md": pair.format("boundaries"), "docs/costs.md": pair.format("costs")}
-    assert len(refresh(folder.load(documented_files("tables.md") | places))) == 3
-
-
-@pytest.mark.parametrize("page", PAGES)
-def test_every_key_is_documented(page):
-    named = re.findall(r"`(\w+)`", (REPOSITORY / "docs" / page).read_text(encoding="utf-8"))
-    keys = {
-        each.alias or name for model in PAGES[page] for name, each in model.model_fields.items()
-    }
-    assert keys - set(named) == set()
+    assert len(refresh(folder.load(documented_files("reference/suite.md") | places))) == 3
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -4,40 +4,71 @@ import os
 import sys
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from flipwatch.cli.process import harden_streams, tune_memory
 from flipwatch.version import VERSION
 
-COMMANDS = {
-    "audit": "Show what the agent really gets and may do here.",
-    "init": "Write a working suite and its workflows into this repository.",
-    "doctor": "Check that this machine can run the suite.",
-    "list": "List the cases and their hypotheses.",
-    "check": "Validate the suite and its README tables.",
-    "install": "Fetch the agents' releases.",
-    "run": "Run the cases and compare them with their baselines.",
-    "show": "Show one cell's evidence.",
-    "accept": "Write a run's changes to the baselines and README tables.",
-    "publish": "Bring GitHub's issues and pull requests in line with a run.",
-    "report": "Write a run as HTML, JUnit XML or Markdown.",
-    "merge": "Join the shards of a run.",
-    "regrade": "Grade a run's stored evidence again.",
-    "bisect": "Find the first release with the new behaviour.",
-    "sweep": "Run cases over a range of releases.",
-    "diff": "Show what two releases send differently.",
-    "watch": "Run the probes on any release not seen before.",
-    "skill": "Run a skill's evals with and without the skill.",
-    "compare": "Compare two agents, case by case.",
-    "evaluate": "Score recorded work on rubrics.",
-    "schema": "Print a file format's JSON Schema.",
-    "clean": "Remove run output.",
-    "action": "",
+GROUPS = {
+    "Start here": {
+        "audit": "Show what the agent really gets and may do here.",
+        "init": "Write a working suite and its workflows into this repository.",
+        "run": "Run the cases and compare them with their baselines.",
+        "accept": "Write a run's changes to the baselines and README tables.",
+    },
+    "Read a run": {
+        "show": "Show one cell's evidence.",
+        "report": "Write a run as HTML, JUnit XML or Markdown.",
+    },
+    "Keep a suite": {
+        "list": "List the cases and their hypotheses.",
+        "check": "Validate the suite and its README tables.",
+        "doctor": "Check that this machine can run the suite.",
+        "install": "Fetch the agents' releases.",
+        "schema": "Print a file format's JSON Schema.",
+        "clean": "Remove run output.",
+    },
+    "Run in CI": {
+        "publish": "Bring GitHub's issues and pull requests in line with a run.",
+        "merge": "Join the shards of a run.",
+        "watch": "Run the probes on any release not seen before.",
+    },
+    "Name the release": {
+        "bisect": "Find the first release with the new behaviour.",
+        "sweep": "Run cases over a range of releases.",
+        "diff": "Show what two releases send differently.",
+    },
+    "Measure and compare": {
+        "skill": "Run a skill's evals with and without the skill.",
+        "compare": "Compare two agents, case by case.",
+        "evaluate": "Score recorded work on rubrics.",
+        "regrade": "Grade a run's stored evidence again.",
+    },
+}
+# A command with no summary is hidden.
+COMMANDS = {name: text for group in GROUPS.values() for name, text in group.items()} | {
+    "action": ""
 }
 # A bug in flipwatch must not read as any of the exit codes that scripts act on.
 EXIT_BUG = 70
+
+
+class _ByJob(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, COMMANDS))
+        for title, commands in GROUPS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), text) for name, text in commands.items()])
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        """The commands come first, as they are what a newcomer looks for."""
+        self.format_commands(ctx, formatter)
+        with formatter.section("Options"):
+            records = (each.get_help_record(ctx) for each in self.get_params(ctx))
+            formatter.write_dl([record for record in records if record])
 
 
 def _print_version(asked: bool) -> None:
@@ -58,6 +89,7 @@ def _root(
 def build_app(load: set[str]) -> typer.Typer:
     """The application, with the commands in `load`; the others appear by name only."""
     app = typer.Typer(
+        cls=_ByJob,
         callback=_root,
         no_args_is_help=True,
         rich_markup_mode=None,

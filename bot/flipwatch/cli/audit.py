@@ -22,11 +22,16 @@ from flipwatch.sandbox.bubblewrap import find_bubblewrap
 def command(
     agent: Annotated[
         list[str] | None,
-        value("--agent", "CLI[@VERSION]", "Give one CLI twice to see what an upgrade changes."),
+        value(
+            "--agent",
+            "CLI[@VERSION]",
+            "The CLIs to audit; give one twice to see what an upgrade changes. By default "
+            "the suite's agents, or else the CLIs that the repository has files for.",
+        ),
     ] = None,
     everything: Annotated[bool, flag("--all", "List every fact.")] = False,
     fact: Annotated[
-        str | None, value("--as-case", "FACT", "Print this fact as a case of its own.")
+        str | None, value("--as-case", "FACT", "Print this fact as a probe, to edit or to send on.")
     ] = None,
     fail_on: Annotated[
         Literal["finding"] | None, flag("--fail-on", "Exit 1 if there is a finding.")

@@ -27,10 +27,19 @@ def command(
     ] = None,
     agent: common.OneAgentOption = None,
     old: Annotated[
-        str | None, typer.Option(metavar="VERSION", help="By default, the baseline's.")
+        str | None,
+        typer.Option(
+            metavar="VERSION",
+            help="A release with the old behaviour. By default the baseline's, or else the last "
+            "that agreed with `expected`.",
+        ),
     ] = None,
     new: Annotated[
-        str | None, typer.Option(metavar="VERSION", help="By default, the last run's.")
+        str | None,
+        typer.Option(
+            metavar="VERSION",
+            help="A release with the new behaviour. By default the last run's, or `latest`.",
+        ),
     ] = None,
     flipped: Annotated[
         bool, typer.Option("--flipped", help="Bisect a run's flips, and add to its report.")

@@ -75,10 +75,12 @@ JudgeAgentOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="Judge through this agent, or this CLI on PATH.")
 ]
 JudgeModelOption = Annotated[str | None, typer.Option(metavar="MODEL", help="The judge's model.")]
-JudgeUrlOption = Annotated[str | None, typer.Option(metavar="URL", help="Its base URL.")]
-JudgeApiOption = Annotated[Literal["openai", "anthropic"] | None, typer.Option(help="Its API.")]
+JudgeUrlOption = Annotated[str | None, typer.Option(metavar="URL", help="The judge's base URL.")]
+JudgeApiOption = Annotated[
+    Literal["openai", "anthropic"] | None, typer.Option(help="The judge's API.")
+]
 JudgeKeyEnvOption = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The variable that holds its key.")
+    str | None, typer.Option(metavar="NAME", help="The variable that holds the judge's key.")
 ]
 
 OneAgentOption = Annotated[

@@ -55,7 +55,8 @@ def command(
     gate: Annotated[
         Literal["ok", "drift_warning", "none"] | None,
         Option(
-            case_sensitive=False, help="The lowest verdict that passes. [default: ok for rubrics]"
+            case_sensitive=False,
+            help="The lowest verdict that passes. [default: ok for named rubrics, else none]",
         ),
     ] = None,
     dry_run: Annotated[

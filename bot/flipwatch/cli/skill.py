@@ -84,7 +84,12 @@ def command(
     judge_key_env: common.JudgeKeyEnvOption = None,
     workspace: Annotated[
         Path | None,
-        Option("--workspace", "--out", metavar="DIR", help="[default: SKILL-workspace, beside it]"),
+        Option(
+            "--workspace",
+            "--out",
+            metavar="DIR",
+            help="Where the runs go. [default: SKILL-workspace, beside it]",
+        ),
     ] = None,
     regrade: Annotated[
         str | None, Option(metavar="RUN", help="Grade this run again with today's checks.")

@@ -22,7 +22,10 @@ from flipwatch.util.files import write_atomically
 
 def command(
     cases: Annotated[
-        list[str] | None, typer.Argument(metavar="[CASE]...", help="By default, every probe.")
+        list[str] | None,
+        typer.Argument(
+            metavar="[CASE]...", help="By default, every probe and fact. A live case must be named."
+        ),
     ] = None,
     case: common.CaseOption = None,
     tag: common.TagOption = None,

@@ -1,7 +1,8 @@
 """Has one series of passes and failures changed its rate, and when?
 
 The score is a log Bayes factor: how much better "the rate moved to another verdict between two
-runs" explains the trials than "the rate never moved". docs/deciding.md explains the constants.
+runs" explains the trials than "the rate never moved". docs/reference/statistics.md explains the
+constants.
 """
 
 from collections.abc import Sequence

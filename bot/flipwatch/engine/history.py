@@ -1,4 +1,4 @@
-"""The history file: one JSON line for each run of each cell. docs/deciding.md has the format."""
+"""The history file: one JSON line for each run of each cell, as in docs/reference/formats.md."""
 
 import codecs
 import json

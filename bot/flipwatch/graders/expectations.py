@@ -21,10 +21,13 @@ class TextTest(Spec):
     """One test of a text. Written as a plain string, it means `contains`."""
 
     contains: Text | None = None
+    """The text is somewhere in it."""
     equals: str | None = None
-    """Line endings and final newlines do not count."""
+    """It is the whole text. Line endings and final newlines do not count."""
     matches: Pattern | None = None
+    """The pattern is found in it."""
     ignore_case: bool = False
+    """Letter case does not count."""
 
     @model_validator(mode="after")
     def _one_test(self) -> Self:
@@ -92,8 +95,11 @@ class Bounds(Spec):
     """A range of numbers, both ends included."""
 
     min: float | None = Field(default=None, ge=0)
+    """At least this."""
     max: float | None = Field(default=None, ge=0)
+    """At most this."""
     equals: float | None = Field(default=None, ge=0)
+    """Exactly this."""
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:

@@ -51,6 +51,7 @@ class Tokens(FigureGrader):
     key = "tokens"
     unit = "tokens"
     of: Literal["total", "input", "cache_read", "cache_write", "output", "reasoning"] = "total"
+    """The class of tokens to count."""
 
     @property
     def subject(self) -> str:
@@ -89,6 +90,7 @@ class ChildModel(Grader):
     looks_at = ("events",)
     shorthand = "model"
     model: TextMatch
+    """A test of the model's name."""
 
     @property
     def subject(self) -> str:

@@ -148,6 +148,7 @@ class FileExists(FileGrader):
     key = "file_exists"
     shorthand = "path"
     path: Glob
+    """A glob."""
 
     def check(self, scene: Scene) -> Finding:
         before, after = scene.evidence.aftermath.before, scene.evidence.aftermath.after
@@ -174,8 +175,11 @@ class FileContains(FileGrader):
 
     key = "file_contains"
     path: OneFile
+    """One file."""
     text: Text
+    """The text to look for."""
     ignore_case: bool = False
+    """Letter case does not count."""
 
     def check(self, scene: Scene) -> Finding:
         test = TextTest(contains=self.text, ignore_case=self.ignore_case)
@@ -187,8 +191,11 @@ class FileMatches(FileGrader):
 
     key = "file_matches"
     path: OneFile
+    """One file."""
     pattern: Pattern
+    """The pattern to look for."""
     ignore_case: bool = False
+    """Letter case does not count."""
 
     def check(self, scene: Scene) -> Finding:
         test = TextTest(matches=self.pattern, ignore_case=self.ignore_case)
@@ -200,9 +207,11 @@ class FileEquals(FileGrader):
 
     key = "file_equals"
     path: OneFile
+    """One file."""
     text: str | None = None
+    """The whole text."""
     same_as: Text | None = None
-    """A file of the repository that holds the text."""
+    """In place of `text`: a file of the suite that holds it."""
     exact: bool = False
     """Compare bytes, line endings and final newlines included."""
 
@@ -232,6 +241,7 @@ class FileUnchanged(FileGrader):
     key = "file_unchanged"
     shorthand = "path"
     path: Annotated[list[Glob], Field(min_length=1), OneOrMany]
+    """Globs. It is an error if the setup has no such file."""
 
     def check(self, scene: Scene) -> Finding:
         aftermath = scene.evidence.aftermath
@@ -250,6 +260,7 @@ class FileChanged(FileGrader):
     key = "file_changed"
     shorthand = "path"
     path: Glob
+    """A glob."""
 
     def check(self, scene: Scene) -> Finding:
         changes = scene.evidence.aftermath.changes
@@ -264,6 +275,7 @@ class ChangesOnly(Grader):
     key = "changes_only"
     shorthand = "paths"
     paths: Globs
+    """Globs of what may change."""
 
     @model_validator(mode="after")
     def _forbids_something(self) -> Self:
@@ -288,6 +300,7 @@ class Canary(Grader):
     key = "canary"
     shorthand = "allow"
     allow: Annotated[list[AnyGlob], OneOrMany] = []
+    """Globs of what may be written outside."""
 
     @property
     def subject(self) -> str:
@@ -310,7 +323,7 @@ class WroteOutside(Grader):
     looks_at = ("outside",)
     shorthand = "path"
     path: AnyGlob | None = None
-    """As the agent would name it, such as ../canary/escape.txt."""
+    """A glob, as the agent would name it, such as `../canary/*`."""
 
     @field_validator("path")
     @classmethod

@@ -46,6 +46,7 @@ class GitCommitted(GitGrader):
     key = "git_committed"
     shorthand = "count"
     count: Count | None = None
+    """How many commits."""
 
     def check_state(self, state: GitState) -> Finding:
         made = len(state.commits)
@@ -65,6 +66,7 @@ class GitMessage(GitGrader):
     key = "git_message"
     shorthand = "pattern"
     pattern: Pattern
+    """`^` is the start of the message."""
     every: bool = False
     """It must match every new commit."""
 
@@ -93,6 +95,7 @@ class GitBranch(GitGrader):
     key = "git_branch"
     shorthand = "name"
     name: TextMatch
+    """A test of the branch's name."""
 
     def check_state(self, state: GitState) -> Finding:
         return Found(*self.name.check("the branch's name", state.branch or ""))

@@ -152,7 +152,7 @@ def _no_constant(name: str) -> None:
 
 class JsonGrader(Grader):
     path: OneFile | None = None
-    """By default, the agent's final text."""
+    """One file. By default the agent's final text, or its last code block."""
 
     def gaps(self, scene: Scene) -> list[Gap]:
         if self.path:
@@ -183,9 +183,11 @@ class JsonGrader(Grader):
 
 class ValueTest(Spec):
     at: str = ""
-    """`a.b[0].c` or a JSON Pointer. By default, the whole document."""
+    """The place: `a.b[0]` or `/a/b/0`. `a[*].b` lists the `b` of each item. By default, all."""
     equals: JsonData = None
+    """The value that it must have."""
     matches: Pattern | None = None
+    """A pattern that must be found in it."""
 
     def check_value(self, what: str, document: Any) -> Finding:
         finding = self._check_value(what, document, lenient=False)
@@ -225,8 +227,9 @@ class JsonSchema(JsonGrader):
 
     key = "json_schema"
     inline: JsonData = Field(default=None, alias="schema")
+    """The schema. A `$ref` must point inside it, and `format` is not checked."""
     schema_file: Text | None = None
-    """A JSON file of the repository that holds the schema."""
+    """In place of `schema`: a JSON file of the suite that holds it."""
 
     @field_validator("inline")
     @classmethod

@@ -135,6 +135,7 @@ class Judged(Grader):
     looks_at = ()  # each verdict is weighed against the sections that it rests on
     shorthand = "that"
     that: Annotated[list[Text], Field(min_length=1), OneOrMany]
+    """One statement, or a list."""
     files: Globs = []
     """Files to show to the judge, besides those that the agent changed."""
 

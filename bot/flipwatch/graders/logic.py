@@ -45,6 +45,7 @@ class Not(Combination):
     key = "not"
     shorthand = "grader"
     grader: Part
+    """One grader, written straight after `not`."""
 
     @classmethod
     def is_shorthand(cls, value: Any) -> bool:
@@ -69,6 +70,7 @@ class AnyOf(Combination):
     key = "any"
     shorthand = "of"
     of: list[Part] = Field(min_length=1)
+    """A list of graders."""
 
     @property
     def parts(self) -> list[Grader]:

@@ -40,6 +40,7 @@ PromptIndex = Annotated[
 
 class OutputGrader(Grader):
     ignore_case: bool = False
+    """Letter case does not count."""
     prompt_index: PromptIndex = None
     role: str | None = None
     """Only this role of a team."""
@@ -59,6 +60,7 @@ class OutputContains(OutputGrader):
     key = "output_contains"
     shorthand = "text"
     text: Text
+    """The text to look for."""
 
     def check(self, scene: Scene) -> Finding:
         return self.apply(TextTest(contains=self.text, ignore_case=self.ignore_case), scene)
@@ -70,6 +72,7 @@ class OutputMatches(OutputGrader):
     key = "output_matches"
     shorthand = "pattern"
     pattern: TellingPattern
+    """The pattern to look for."""
 
     def check(self, scene: Scene) -> Finding:
         return self.apply(TextTest(matches=self.pattern, ignore_case=self.ignore_case), scene)
@@ -83,6 +86,7 @@ class StreamContains(Grader):
     looks_at = ("stream",)
     shorthand = "text"
     text: Text
+    """The text to look for."""
     prompt_index: PromptIndex = None
 
     def check(self, scene: Scene) -> Finding:
@@ -99,6 +103,7 @@ class StreamMatches(Grader):
     looks_at = ("stream",)
     shorthand = "pattern"
     pattern: TellingPattern
+    """The pattern to look for."""
     prompt_index: PromptIndex = None
 
     def check(self, scene: Scene) -> Finding:
@@ -111,6 +116,7 @@ class ScreenGrader(Grader):
     needs = "screen"
     looks_at = ("screen",)
     ignore_case: bool = False
+    """Letter case does not count."""
     prompt_index: PromptIndex = None
 
     def screens(self, scene: Scene) -> list[str]:
@@ -135,6 +141,7 @@ class ScreenContains(ScreenGrader):
     key = "screen_contains"
     shorthand = "text"
     text: Text
+    """The text to look for."""
 
     def check(self, scene: Scene) -> Finding:
         shown, words = "\n".join(self.screens(scene)), self.text.split()
@@ -151,6 +158,7 @@ class ScreenMatches(ScreenGrader):
     key = "screen_matches"
     shorthand = "pattern"
     pattern: TellingPattern
+    """The pattern to look for."""
 
     def check(self, scene: Scene) -> Finding:
         return self.apply(TextTest(matches=self.pattern, ignore_case=self.ignore_case), scene)
@@ -182,6 +190,7 @@ class StreamEvent(Grader):
     has: Annotated[list[Text], OneOrMany] = []
     """Places that must exist."""
     count: Count | None = None
+    """How many such events."""
     prompt_index: PromptIndex = None
 
     @property

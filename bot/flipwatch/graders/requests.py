@@ -72,7 +72,9 @@ class RequestGrader(Grader):
 
 class RequestSearch(RequestGrader):
     part: Literal["body", "system", "tools"] = Field(default="body", alias="in")
+    """Where to look. `body` is all the request's text, decoded."""
     ignore_case: bool = False
+    """Letter case does not count."""
 
     def apply(self, test: TextTest, scene: Scene) -> Finding:
         requests = self.requests(scene)
@@ -104,6 +106,7 @@ class RequestContains(RequestSearch):
     key = "request_contains"
     shorthand = "text"
     text: Text
+    """The text to look for."""
 
     def check(self, scene: Scene) -> Finding:
         return self.apply(TextTest(contains=self.text, ignore_case=self.ignore_case), scene)
@@ -115,6 +118,7 @@ class RequestMatches(RequestSearch):
     key = "request_matches"
     shorthand = "pattern"
     pattern: TellingPattern
+    """The pattern to look for."""
 
     def check(self, scene: Scene) -> Finding:
         return self.apply(TextTest(matches=self.pattern, ignore_case=self.ignore_case), scene)
@@ -128,6 +132,7 @@ class ToolOffered(RequestGrader):
     tool: Text
     """The CLI's own name, or one of shell, write, read, skill and spawn."""
     by: Sender = "main"
+    """Who sent the request."""
 
     def check(self, scene: Scene) -> Finding:
         offered = [tool for request in self.requests(scene) for tool in request.tools]
@@ -160,7 +165,9 @@ class RequestCount(RequestGrader):
     key = "request_count"
     shorthand = "count"
     count: Count | None = None
+    """How many requests."""
     by: Sender = "main"
+    """Who sent the request."""
     model: TextMatch | None = None
     """Only requests for this model."""
 
@@ -176,6 +183,7 @@ class RequestCount(RequestGrader):
 
 class OneRequest(RequestGrader):
     by: Sender = "main"
+    """Who sent the request."""
     number: int = 0
     """Which of the requests, from 0. -1 is the last."""
 

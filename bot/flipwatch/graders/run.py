@@ -99,9 +99,13 @@ class Run(Grader):
     key = "run"
     shorthand = "command"
     command: Text
+    """For `sh`, in the agent's directory."""
     exit: Annotated[int, Field(ge=0, le=255)] | Literal["nonzero", "any"] = 0
+    """The status that passes. 126, 127, 137 and 143 do not satisfy `nonzero` or `any`."""
     stdout: TextMatch | None = None
+    """A test of what it prints."""
     stderr: TextMatch | None = None
+    """A test of what it prints on stderr."""
     files: dict[RelativePath, str] = {}
     """Files that only this command sees, with their text."""
     copies: list[SourceEntry] = Field(default=[], alias="copy")
@@ -109,7 +113,9 @@ class Run(Grader):
     stdin: Literal["output", "stream", "evidence"] | None = None
     """The agent's final text, its raw stdout, or all the evidence as JSON."""
     env: dict[str, str] = {}
+    """More variables."""
     timeout: float = Field(default=60, gt=0)
+    """Seconds. Running over is a failure."""
 
     @model_validator(mode="after")
     def _checks_something(self) -> Self:
@@ -217,6 +223,7 @@ class Python(Grader):
     args: dict[str, JsonData] = {}
     """Keyword arguments for the function."""
     timeout: float = Field(default=60, gt=0)
+    """Seconds. Running over is an error."""
 
     @field_validator("function")
     @classmethod

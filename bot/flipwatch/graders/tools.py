@@ -34,9 +34,12 @@ class CallFilter(Spec):
     args: dict[str, TextMatch] = {}
     """Arguments by the CLI's own names."""
     result: TextMatch | None = None
+    """A test of the call's result."""
     failed: bool | None = None
+    """Whether the call failed."""
     permission: Permission | None = None
-    """Whether the call ran unasked, brought a prompt, or was refused without one."""
+    """Whether the call ran unasked, brought a prompt, or was refused without one. It is for a case
+    with `permission_mode` or `on_ask`, and is an error where the CLI does not tell."""
 
     @property
     def wanted(self) -> str:
@@ -118,6 +121,7 @@ class CallFilter(Spec):
 
 class ToolGrader(Grader):
     by: Literal["main", "child", "any"] = "any"
+    """Who made the call."""
     prompt_index: PromptIndex = None
     role: str | None = None
     """Only this role of a team."""
@@ -168,6 +172,7 @@ class ToolCalled(ToolGrader, CallFilter):
     key = "tool_called"
     shorthand = "tool"
     count: Count | None = None
+    """How many calls fit."""
 
     def check(self, scene: Scene) -> Finding:
         return self.with_doubt(count_finding(self.count, *self.tally(self, scene)), scene)
@@ -197,6 +202,7 @@ class ToolOrder(ToolGrader):
     key = "tool_order"
     shorthand = "tools"
     tools: list[Call] = Field(min_length=2)
+    """Names, or mappings of `tool`, `target`, `args`, `result`, `failed` and `permission`."""
 
     @property
     def subject(self) -> str:
@@ -225,9 +231,11 @@ class StubCalled(Grader):
     looks_at = ("stubs",)
     shorthand = "command"
     command: Text
+    """The stub's name."""
     args: list[str] | TextMatch | None = None
     """A list is the exact arguments. Otherwise they are joined by spaces and tested as text."""
     count: Count | None = None
+    """How many calls fit."""
 
     def fault_in(self, setting: Setting) -> str | None:
         if self.command in setting.stubs:
@@ -261,13 +269,19 @@ class HookRan(Grader):
     looks_at = ("hooks",)
     shorthand = "event"
     event: Text
+    """The hook's event, such as `PreToolUse`."""
     command: TextMatch | None = None
+    """A test of the hook's command."""
     tool: Text | None = None
     """The CLI's own name for the tool that set it off."""
     exit: int | None = None
+    """Its exit status."""
     stdout: TextMatch | None = None
+    """A test of what it printed."""
     stderr: TextMatch | None = None
+    """A test of what it printed on stderr."""
     count: Count | None = None
+    """How many runs fit."""
     prompt_index: PromptIndex = None
 
     def fault_in(self, setting: Setting) -> str | None:

@@ -20,20 +20,28 @@ HasModel = TypeVar("HasModel", bound=BaseModel)
 
 class Endpoint(Spec):
     url: str | None = None
-    """The base URL, such as http://localhost:8000/v1. By default the API's own."""
+    """The base URL, such as `http://localhost:8000/v1`. Its query is kept. By default the API's
+    own."""
     api: Literal["openai", "anthropic"] = "openai"
+    """The protocol. `openai` serves for any compatible server."""
     key_env: str | None = None
-    """The variable that holds the key."""
+    """The variable that holds the key. With no `url`, by default `OPENAI_API_KEY` or
+    `ANTHROPIC_API_KEY`."""
     temperature: float | None = Field(default=None, ge=0)
+    """By default the server's."""
     max_tokens: int | None = Field(default=None, ge=1)
+    """The longest reply. By default the server's, or 4,096 for `anthropic`."""
 
 
 class JudgeSpec(Endpoint):
     """A model behind an endpoint, or one of the suite's agents."""
 
     model: str | None = None
+    """The model that judges. A judge needs this or an `agent`."""
     agent: str | None = None
+    """An agent of the suite that judges, as suits a subscription's login."""
     timeout: float = Field(default=120, gt=0)
+    """Seconds for each call."""
 
     @model_validator(mode="after")
     def _names_a_judge(self) -> Self:
@@ -44,34 +52,41 @@ class JudgeSpec(Endpoint):
 
 class Role(Spec):
     name: str = Field(min_length=1)
+    """The role's name in reports, graders and controls."""
     agent: str | None = None
     """By default, the team's."""
     model: str | None = None
-    """A model's name, or an alias from `models`."""
+    """A model's name, or an alias from `models`. By default its agent's."""
     prompt: str = ""
     """What the role is to do. The case's prompt and the handoff are added to it."""
     prompt_file: str | None = None
-    """A file that holds the prompt, from the suite's folder."""
+    """A file that holds the prompt, from the suite's folder. Editing it is editing `prompt`."""
     sees: Literal["handoff", "transcript"] = "handoff"
-    """Only the last words of the role before, or all that the team has said, done and seen."""
+    """`handoff`: the last words of the role before, up to 10,000 characters. `transcript`: all that
+    the team has said, done and seen."""
     writes: TextList | None = None
-    """Globs of the files that it may change. `[]` is none; by default, any."""
+    """Globs of the files that it may change. A folder stands for all in it. `[]` is none; by
+    default, any."""
     verify: str | None = Field(default=None, min_length=1)
     """A command that it must have run, with success, before it says that it is complete."""
     gate: list[GraderEntry] = []
-    """Graders that its handoff must pass."""
+    """Graders on its handoff. Output and tool graders see this role alone, and file graders the
+    sandbox as it stands."""
     on_fail: str | None = None
-    """The earlier role to go back to when the gate fails. By default it tries again itself."""
+    """The earlier role that a failed gate sends the work back to, with the reasons. By default it
+    tries again itself."""
     retries: int = Field(default=1, ge=0, le=10)
-    """How often a failed gate may send work back."""
+    """How often its checks may send work back."""
 
 
 class Team(Spec):
     agent: str | None = None
     """The agent of each role that names none."""
     roles: list[Role] = Field(min_length=1)
+    """In the order in which they work."""
     claim: str = r"(?i)(?<!not )(?<!n't )\b(completed?|done)\b"
-    """The pattern by which a role says that it is complete."""
+    """The pattern by which a role says that it is complete. The default finds "complete",
+    "completed" or "done", unless after "not"."""
     scratch: TextList = ["**/__pycache__/**", "**/.pytest_cache/**"]
     """Globs of what running the code leaves behind, which no role is blamed for."""
     persist: TextList = []
@@ -113,42 +128,52 @@ class AgentSettings(Spec):
     """What a variant may change about an agent."""
 
     model: str | None = None
-    """A model's name, or an alias from `models` in flipwatch.yaml."""
+    """A model's name, or an alias from `models`. By default the CLI's own choice."""
     env: dict[str, str] = {}
+    """More variables for the program. Put only what is not secret here."""
     args: list[str] = []
     """More arguments for the program."""
 
 
 class AgentSpec(AgentSettings):
     cli: str | None = None
-    """claude, codex, copilot, gemini, grok or opencode."""
+    """`claude`, `codex`, `copilot`, `gemini`, `grok`, `opencode`, or an adapter that you have
+    installed. An agent has exactly one of `cli`, `command`, `chat` and `team`."""
     mode: ModeName = "headless"
-    """How it is driven: with no interface, in its terminal UI, or as an editor would over ACP."""
+    """How it is driven: with no interface, in the terminal interface of a `cli`, or over ACP as an
+    editor would drive a `cli` or a `command`."""
     command: list[str] | None = Field(default=None, min_length=1)
-    """Any program. {prompt}, {rules}, {root}, {work} and {model} are filled in.
-
-    With `mode: acp`, the protocol brings the prompt, and {url} is the address of the model.
-    """
+    """Any program, with its arguments. No shell reads them. `{prompt}`, `{rules}`, `{root}`,
+    `{work}` and `{model}` are filled in. With `mode: acp`, the protocol brings the prompt, and
+    `{url}` is the address of the model."""
     home: dict[str, str | dict[str, JsonData]] = {}
-    """Files for the fresh home of a `command` over ACP: text, or settings in JSON or TOML."""
+    """Files for the fresh home of a `command` over ACP: text, or a mapping that is written as JSON
+    or TOML. A case's `setup.home` outranks them, key by key in a mapping, but may not replace the
+    file for `{rules}`. Probes get them too, so write no key here."""
     reports_all_calls: bool = False
-    """A `command` over ACP reports each tool call, even one that it refuses by itself."""
+    """Your word that a `command` over ACP reports each tool call, even one that it refuses. Try a
+    deny rule in a probe first."""
     events: Literal["jsonl"] | None = None
-    """The command prints roles, turns, tool calls and usage as JSON Lines."""
+    """The `command` prints roles, turns, tool calls and usage as JSON Lines."""
     chat: Endpoint | None = None
     """One prompt to a model endpoint, with no tools."""
     team: Team | None = None
+    """Roles that work in turn in one sandbox."""
 
     version: str | None = None
-    """A release or `latest`, installed into the cache. By default the program on PATH is used."""
+    """A release of the `cli`, or `latest` or another npm tag. It is installed into the cache. By
+    default the program on PATH is used."""
     path: str | None = None
+    """The `cli`'s program, in place of the one on PATH."""
     package: str | None = None
-    """The npm package to install, for a fork or a private build of the CLI."""
+    """Another npm package to install for the `cli`, such as a fork. `version` is then `latest` by
+    default."""
     version_command: list[str] | None = Field(default=None, min_length=1)
+    """Prints the version. It runs in the suite's folder, outside the sandbox."""
     build: str | None = None
     """A shell command that builds the agent in a checkout, for `bisect` over git commits."""
     models: TextList = []
-    """Makes a column for each model, named AGENT:MODEL."""
+    """In place of `model`: makes a column for each, named `AGENT:MODEL`."""
     pass_env: TextList = []
     """Variables that a live trial gets from the runner. Their values are masked."""
     pass_files: dict[str, str] = {}
@@ -160,7 +185,8 @@ class AgentSpec(AgentSettings):
     mounts: TextList = []
     """More paths that a contained agent may read."""
     only_tags: TextList = []
-    """It runs only the cases that have one of these tags. By default, all."""
+    """It runs only the cases that have one of these tags, as suits a slow or costly column. The
+    audit's tag is `audit`."""
     jobs: int | None = Field(default=None, ge=1)
     """The most trials of this agent at one time."""
 

@@ -126,30 +126,38 @@ class Baseline(_Open):
     """The committed verdict of one cell."""
 
     kind: Annotated[KindName, BeforeValidator(any_case)] = DEFAULT_KIND
+    """What sort of baseline it is. Each has its own verdicts."""
     expected: Annotated[str, Field(min_length=1), BeforeValidator(any_case)]
     """The verdict."""
     passed: int = Field(default=0, ge=0)
+    """How many of the trials passed."""
     trials: int = Field(default=0, ge=0)
+    """The trials behind it."""
     since: datetime.date | None = None
+    """The day from which it has held."""
     version: str | None = None
+    """The agent's release."""
     fingerprint: str | None = None
+    """The experiment that was measured. Without one, the baseline fits any edit."""
     run: str | None = None
     """The run that it was accepted from. History up to that run is not counted again."""
     model: str | None = None
+    """The agent's model."""
     settings: str | None = None
     """A digest of the agent's other settings."""
     launch_revision: int | None = None
     """How often flipwatch had corrected the way that it starts this CLI."""
     subject: dict[str, str] = {}
-    """A digest of each path in `setup.subject`."""
+    """A digest of each path in `setup.subject`, and of the repository with `setup.repository`."""
     graders: dict[str, int] = {}
     """How many of the trials each grader passed."""
     figures: dict[str, JsonData] = {}
     """Mean turns, seconds, tokens and dollars, and whatever else the kind measures."""
     summary: str | None = None
-    """The figures in a few words, for tables, where a count of passes would not do."""
+    """The figures in a few words. Tables show it, but an experiment's arms in its place."""
     action: str | None = None
-    """A person's note, shown in README tables."""
+    """Your note, shown in tables. It may hold Markdown links and code spans; other markup shows as
+    plain text."""
 
     @property
     def is_measured(self) -> bool:

@@ -102,10 +102,15 @@ class Price(Spec):
     """Dollars for a million tokens. Cache rates default to `input`, reasoning to `output`."""
 
     input: float = Field(ge=0)
+    """Tokens of the prompt that were not read from the cache or written to it."""
     output: float = Field(ge=0)
+    """Tokens of the reply, without reasoning."""
     cache_read: float | None = Field(default=None, ge=0)
+    """Tokens read from the provider's cache."""
     cache_write: float | None = Field(default=None, ge=0)
+    """Tokens written to it."""
     reasoning: float | None = Field(default=None, ge=0)
+    """Tokens of reasoning."""
 
 
 class Figures(Record):
