@@ -227,12 +227,8 @@ def graders(*modules: str) -> str:
 
 def flag_rows(command: Any) -> Iterator[list[str]]:
     for each in (each for each in command.params if not each.hidden):
-        if each.param_type_name == "argument":
-            name = f"`{each.metavar}`"
-        else:
-            value = "" if each.is_flag else each.make_metavar(typer.Context(command))
-            *others, last = [*each.opts, *each.secondary_opts]
-            name = ticks([*others, f"{last} {value}".strip()])
+        usage, _ = each.get_help_record(typer.Context(command))
+        name = f"`{each.metavar if each.param_type_name == 'argument' else usage}`"
         meaning = described(f"{command.name} {name}", each.help)
         if each.default not in (None, False):
             meaning += f" [default: {each.default}]"

@@ -38,7 +38,7 @@ def test_the_tutorial_leads_from_an_audit_to_a_drift_issue(project):
 
     [issue], [pull] = repo.issues("open"), repo.pulls("open")
     for part in (
-        ".claude/settings.json:",
+        "guard.sh",
         "git push --force",
         "blocked → allowed",
         "flipwatch run",

@@ -30,7 +30,8 @@ def test_the_examples_make_a_suite(folder):
 def test_the_schemas_accept_the_examples(validators, page):
     formats = {"flipwatch.yaml": "config", "cases": "case", "baselines": "baseline"}
     examples = documented_files(page)
-    examples.pop("cases/release/workflow.yaml", None)
+    for other in ("cases/release/workflow.yaml", "rubrics/release-notes.yaml"):
+        examples.pop(other, None)
     assert examples
     for path, text in examples.items():
         # An editor reads YAML 1.2, which has no dates.

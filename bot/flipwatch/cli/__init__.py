@@ -48,10 +48,8 @@ GROUPS = {
         "regrade": "Grade a run's stored evidence again.",
     },
 }
-# A command with no summary is hidden.
-COMMANDS = {name: text for group in GROUPS.values() for name, text in group.items()} | {
-    "action": ""
-}
+COMMANDS = {name: text for group in GROUPS.values() for name, text in group.items()}
+COMMANDS["action"] = ""  # With no summary, it is hidden.
 # A bug in flipwatch must not read as any of the exit codes that scripts act on.
 EXIT_BUG = 70
 

@@ -29,7 +29,9 @@ def command(
     ] = 60,
     margin: Annotated[
         float,
-        typer.Option(min=0.01, max=0.99, help="A smaller difference in pass rate is no effect."),
+        typer.Option(
+            min=0.01, max=0.99, metavar="X", help="A smaller difference in pass rate is no effect."
+        ),
     ] = 0.2,
     budget: common.BudgetOption = None,
     jobs: common.JobsOption = None,
