@@ -173,7 +173,8 @@ def key_rows(model: Model) -> Iterator[tuple[str, list[str]]]:
         unset = default is None or default is False or default in ("", [], {})
         usual = "required" if field.is_required() else "" if unset else f"`{shown}`"
         meaning = described(f"{model.__name__}.{key}", schema.get("description"))
-        value = "list of [grader](graders.md)" if key in GRADER_LISTS else value_of(schema)
+        of_graders = key in GRADER_LISTS and schema.get("type") != "object"
+        value = "list of [grader](graders.md)" if of_graders else value_of(schema)
         yield name, [f"`{key}`", value, usual, meaning]
 
 
@@ -296,6 +297,7 @@ def tools() -> str:
 
 
 def options(mode: str) -> str:
+    """Only what some agent lacks has a row."""
     forms: dict[str, dict[str, Any]] = {
         name: {"cli": name}
         for name, each in adapters().items()
@@ -308,7 +310,7 @@ def options(mode: str) -> str:
     for label, use in USES.items():
         given = use | {"options": case.Options(**use.get("options", {}))}
         rows.append([label, *("no" if unsupported(spec, **given) else "yes" for spec in specs)])
-    return table(("", *(f"`{name}`" for name in forms)), rows)
+    return table(("", *(f"`{name}`" for name in forms)), (row for row in rows if "no" in row))
 
 
 def corrections() -> str:

@@ -137,7 +137,7 @@ class Judged(Grader):
     that: Annotated[list[Text], Field(min_length=1), OneOrMany]
     """One statement, or a list."""
     files: Globs = []
-    """Files to show to the judge, besides those that the agent changed."""
+    """Globs of files to show to the judge, besides those that the agent changed."""
 
     @property
     def needs_judge(self) -> bool:

@@ -171,19 +171,20 @@ class AgentSpec(AgentSettings):
     version_command: list[str] | None = Field(default=None, min_length=1)
     """Prints the version. It runs in the suite's folder, outside the sandbox."""
     build: str | None = None
-    """A shell command that builds the agent in a checkout, for `bisect` over git commits."""
+    """A shell command that builds a `cli` or `command` in a checkout, to `bisect` git commits."""
     models: TextList = []
     """In place of `model`: makes a column for each, named `AGENT:MODEL`."""
     pass_env: TextList = []
-    """Variables that a live trial gets from the runner. Their values are masked."""
+    """Variables that a live `cli` or `command` gets from the runner. Their values are masked."""
     pass_files: dict[str, str] = {}
-    """Login files for a live trial: the path in the fresh home, and the file to copy there."""
+    """Login files for a live `cli` or `command`: the path in the fresh home, and the file to copy
+    there."""
     login: str | None = None
     """The variable or login file that a `cli` is to use, or `none` if its settings log it in."""
     endpoint: str | None = None
-    """The base URL of the model provider, for live trials."""
+    """The base URL of another model provider, for a live `cli` or `command`."""
     mounts: TextList = []
-    """More paths that a contained agent may read."""
+    """More paths that a contained `cli` or `command` may read."""
     only_tags: TextList = []
     """It runs only the cases that have one of these tags, as suits a slow or costly column. The
     audit's tag is `audit`."""
