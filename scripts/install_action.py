@@ -11,10 +11,22 @@ import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parent.parent
-SOURCES = ("pyproject.toml", "requirements/runtime.txt", "bot", "templates")
+LOCK = "requirements/runtime.txt"
+SOURCES = ("pyproject.toml", LOCK, "bot", "templates")
+INSTALL = (
+    "install",
+    "-qq",
+    "--disable-pip-version-check",
+    "--no-input",
+    "--no-compile",
+    "--no-deps",
+)
+MOST_PIPS = 4
 UNUSED_SECONDS = 30 * 24 * 3600
 
 
@@ -36,15 +48,47 @@ def digest() -> str:
 
 def build(venv: Path) -> None:
     shutil.rmtree(venv, ignore_errors=True)
-    pip = [str(venv / "bin/python"), "-I", "-m", "pip", "-qq", "--disable-pip-version-check"]
-    pip += ["install", "--no-compile", "--no-input"]
-    for command in (
-        [sys.executable, "-I", "-m", "venv", str(venv)],
-        [*pip, "--require-hashes", "--only-binary", ":all:", "-r", "requirements/runtime.txt"],
-        [*pip, "--no-deps", "--no-build-isolation", "--no-index", "."],
-    ):
-        if subprocess.call(command, cwd=CHECKOUT, stdin=subprocess.DEVNULL, stdout=sys.stderr):
-            sys.exit(f"could not install flipwatch: `{' '.join(command)}` failed")
+    python, pins = str(venv / "bin/python"), locked()
+    pip = [python, "-I", "-m", "pip"]
+    # Giving a venv the pip that Python bundles takes longer than fetching the pinned one.
+    borrows = find_spec("pip") is not None
+    call([sys.executable, "-I", "-m", "venv", *["--without-pip"] * borrows, str(venv)])
+    # Reading the index is most of the work, and an old pip is three times slower at it.
+    old = [sys.executable, "-I", "-m", "pip", "--python", python] if borrows else pip
+    newer = [pin for pin in pins if pin.startswith("pip==")]
+    call([*old, *INSTALL, *hashed(newer, venv / "pip.txt")])
+
+    # A pip uses one core and one connection, so several share the rest, each with its own folder.
+    rest = [pin for pin in pins if pin not in newer]
+    count = min(os.cpu_count() or 1, MOST_PIPS)
+    parts = {venv / f"part-{n}": rest[n::count] for n in range(count)}
+    commands = [
+        [*pip, *INSTALL, "--target", str(folder), *hashed(part, folder.with_suffix(".txt"))]
+        for folder, part in parts.items()
+    ]
+    with ThreadPoolExecutor(count) as pool:
+        list(pool.map(call, commands))
+    [packages] = venv.glob("lib/*/site-packages")
+    (packages / "parts.pth").write_text("".join(f"../../../{each.name}\n" for each in parts))
+    call([*pip, *INSTALL, "--no-build-isolation", "--no-index", "."])
+
+
+def locked() -> list[str]:
+    """Each requirement, with its markers and hashes."""
+    lines = (CHECKOUT / LOCK).read_text().replace("\\\n", "").splitlines()
+    return [line for line in lines if line[:1].isalnum()]
+
+
+def hashed(pins: list[str], file: Path) -> list[str]:
+    file.write_text("\n".join(pins))
+    return ["--require-hashes", "--only-binary", ":all:", "-r", str(file)]
+
+
+def call(command: list[str]) -> None:
+    # What pip starts lacks `-I`, and the job's PYTHONPATH may lead into a pull request.
+    env = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
+    if subprocess.call(command, cwd=CHECKOUT, env=env, stdin=subprocess.DEVNULL, stdout=sys.stderr):
+        sys.exit(f"could not install flipwatch: `{' '.join(command)}` failed")
 
 
 def drop_unused(folder: Path) -> None:

@@ -12,7 +12,7 @@ import traceback
 from pathlib import Path
 
 import flipwatch
-from benchmarks.overhead import audit, evalview, probe, quiet_night, startup, trials, viewer
+from benchmarks.overhead import audit, evalview, probe, quiet_night, startup, trials, viewer, waits
 from benchmarks.overhead.meter import Bench, Row
 from benchmarks.overhead.work import JOBS
 from scripts.offline import leave_the_network
@@ -26,6 +26,7 @@ PARTS = {
     "audit": audit.of_a_large_setup,
     "github": quiet_night.requests,
     "viewer": viewer.time_to_open,
+    "waits": waits.with_the_network(),
 }
 INSTALLS = {"floor": evalview.install, "probe": probe.install, "audit": probe.install}
 
