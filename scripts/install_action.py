@@ -4,29 +4,30 @@ It runs on the runner's own Python, so it uses the standard library alone. A ven
 all that goes into it and never changes once whole, so any number of jobs can share it.
 """
 
+import ast
 import fcntl
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
-from importlib.util import find_spec
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 LOCK = "requirements/runtime.txt"
 SOURCES = ("pyproject.toml", LOCK, "bot", "templates")
-INSTALL = (
-    "install",
-    "-qq",
-    "--disable-pip-version-check",
-    "--no-input",
-    "--no-compile",
-    "--no-deps",
-)
-MOST_PIPS = 4
+PIP = ("-I", "-m", "pip", "--disable-pip-version-check")
+PIP_INSTALL = ("install", "-qq", "--no-compile", "--no-input")
+HASHED = ("--require-hashes", "--only-binary", ":all:", "-r")
+UV_VARIABLES = {
+    "index-url": "UV_DEFAULT_INDEX",
+    "proxy": "HTTPS_PROXY",
+    "cert": "SSL_CERT_FILE",
+    "client-cert": "SSL_CLIENT_CERT",
+}
 UNUSED_SECONDS = 30 * 24 * 3600
 
 
@@ -47,48 +48,70 @@ def digest() -> str:
 
 
 def build(venv: Path) -> None:
+    try:
+        with tempfile.TemporaryDirectory(prefix="flipwatch-uv-") as scratch:
+            build_with_uv(venv, Path(scratch))
+    except (subprocess.CalledProcessError, OSError):
+        print("uv could not install flipwatch here, so pip does.", file=sys.stderr)
+        try:
+            build_with_pip(venv)
+        except subprocess.CalledProcessError as error:
+            sys.exit(f"{error.stderr}could not install flipwatch: `{' '.join(error.cmd)}` failed")
+
+
+def build_with_uv(venv: Path, scratch: Path) -> None:
+    """Several times quicker than pip, even with its own download."""
+    pin = re.search(r"(?m)^uv==(.*\\\n)*.*", (CHECKOUT / "requirements/dev.txt").read_text())
+    (scratch / "uv.txt").write_text(pin[0] if pin else "")
+    pip = [sys.executable, *PIP]
+    call(*pip, *PIP_INSTALL, f"--target={scratch / 'uv'}", *HASHED, str(scratch / "uv.txt"))
+    env, places = as_pip_is_set(call(*pip, "config", "list"))
+    new_venv(venv, "--without-pip")
+    install = [str(scratch / "uv/bin/uv"), "pip", "install", "--no-config", f"--python={venv}"]
+    install += [f"--cache-dir={scratch / 'cache'}", "--no-deps"]
+    call(*install, *places, *HASHED, LOCK, env=env)
+    call(*install, "--no-build-isolation", "--no-index", ".")
+
+
+def as_pip_is_set(listing: str) -> tuple[dict[str, str], list[str]]:
+    """uv's variables and options for pip's index. A URL may hold a password, so it is no option."""
+    settings = {
+        name: ast.literal_eval(value)
+        for section in ("global", "install", ":env:")
+        for name, value in re.findall(rf"(?m)^{section}\.([\w-]+)=(.*)", listing)
+    }
+    env = {UV_VARIABLES[name]: value for name, value in settings.items() if name in UV_VARIABLES}
+    if links := settings.get("find-links"):
+        env["UV_FIND_LINKS"] = ",".join(links.split())
+    no_index = settings.get("no-index", "").lower() in ("1", "y", "yes", "t", "true", "on")
+    return env, ["--no-index"] if no_index else []
+
+
+def build_with_pip(venv: Path) -> None:
+    new_venv(venv)
+    install = [str(venv / "bin/python"), *PIP, *PIP_INSTALL]
+    call(*install, *HASHED, LOCK)
+    call(*install, "--no-deps", "--no-build-isolation", "--no-index", ".")
+
+
+def new_venv(venv: Path, *options: str) -> None:
     shutil.rmtree(venv, ignore_errors=True)
-    python, pins = str(venv / "bin/python"), locked()
-    pip = [python, "-I", "-m", "pip"]
-    # Giving a venv the pip that Python bundles takes longer than fetching the pinned one.
-    borrows = find_spec("pip") is not None
-    call([sys.executable, "-I", "-m", "venv", *["--without-pip"] * borrows, str(venv)])
-    # Reading the index is most of the work, and an old pip is three times slower at it.
-    old = [sys.executable, "-I", "-m", "pip", "--python", python] if borrows else pip
-    newer = [pin for pin in pins if pin.startswith("pip==")]
-    call([*old, *INSTALL, *hashed(newer, venv / "pip.txt")])
-
-    # A pip uses one core and one connection, so several share the rest, each with its own folder.
-    rest = [pin for pin in pins if pin not in newer]
-    count = min(os.cpu_count() or 1, MOST_PIPS)
-    parts = {venv / f"part-{n}": rest[n::count] for n in range(count)}
-    commands = [
-        [*pip, *INSTALL, "--target", str(folder), *hashed(part, folder.with_suffix(".txt"))]
-        for folder, part in parts.items()
-    ]
-    with ThreadPoolExecutor(count) as pool:
-        list(pool.map(call, commands))
-    [packages] = venv.glob("lib/*/site-packages")
-    (packages / "parts.pth").write_text("".join(f"../../../{each.name}\n" for each in parts))
-    call([*pip, *INSTALL, "--no-build-isolation", "--no-index", "."])
+    call(sys.executable, "-I", "-m", "venv", *options, str(venv))
 
 
-def locked() -> list[str]:
-    """Each requirement, with its markers and hashes."""
-    lines = (CHECKOUT / LOCK).read_text().replace("\\\n", "").splitlines()
-    return [line for line in lines if line[:1].isalnum()]
-
-
-def hashed(pins: list[str], file: Path) -> list[str]:
-    file.write_text("\n".join(pins))
-    return ["--require-hashes", "--only-binary", ":all:", "-r", str(file)]
-
-
-def call(command: list[str]) -> None:
-    # What pip starts lacks `-I`, and the job's PYTHONPATH may lead into a pull request.
-    env = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
-    if subprocess.call(command, cwd=CHECKOUT, env=env, stdin=subprocess.DEVNULL, stdout=sys.stderr):
-        sys.exit(f"could not install flipwatch: `{' '.join(command)}` failed")
+def call(*command: str, env: dict[str, str] | None = None) -> str:
+    # The job's own settings for Python and uv are meant for its project, and may lead into it.
+    kept = {name: it for name, it in os.environ.items() if not name.startswith(("PYTHON", "UV_"))}
+    return subprocess.run(
+        command,
+        cwd=CHECKOUT,
+        env=kept | (env or {}),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        check=True,
+    ).stdout
 
 
 def drop_unused(folder: Path) -> None:

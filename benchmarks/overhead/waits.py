@@ -1,4 +1,4 @@
-"""What a person waits for: a first audit from `pip install` on, and a pull request's check."""
+"""What a person waits for: a first audit from the install on, and a pull request's check."""
 
 import json
 import multiprocessing
@@ -25,9 +25,10 @@ from tests.support.gitea import Gitea
 from tests.support.project import Project
 
 Phases = dict[str, Cost]
+Install = Callable[[Project, Path], tuple[Phases, Path]]
 
 _METERED = [sys.executable, "-I", "-S", str(REAPER)]
-_FOR_INSTALLS = re.compile(r"pip_.*|npm_config_.*|.*_proxy|.*_ca_(certs|bundle)|ssl_cert_.*", re.I)
+_FOR_INSTALLS = re.compile(r"(pip|uv|npm_config|ssl_cert)_.*|.*_(proxy|ca_certs|ca_bundle)", re.I)
 _CLI, _WHOLE = "install of the CLI", "**the whole**"
 
 
@@ -65,12 +66,15 @@ def _by_phase(bench: Bench) -> Iterator[Row]:
 
 
 def _round(bench: Bench, name: str, gitea: Gitea) -> dict[str, Phases]:
-    newcomer, team = (_example(bench, f"{name}-{who}") for who in ("newcomer", "team"))
-    audit = _first_audit(newcomer)
+    newcomer, other, team = (_example(bench, f"{name}-{who}") for who in ("pip", "uv", "team"))
+    audits = {
+        "A first audit, with pip": _first_audit(newcomer, _with_pip),
+        "A first audit, with uv": _first_audit(other, _with_uv),
+    }
 
     hosted = Hosted(team, gitea.repository(private=True), _metered_action(team))
     # The baselines are recorded on the newcomer's release, so that the runner's cache stays empty.
-    elsewhere = {"FLIPWATCH_CACHE": newcomer.env["FLIPWATCH_CACHE"]}
+    elsewhere = {"FLIPWATCH_CACHE": newcomer.env["FLIPWATCH_CACHE"], "WAITS_COSTS": ""}
     team.flipwatch("init", "--action-ref", ACTION, env=elsewhere)
     team.run("--require-isolation", env=elsewhere)
     team.flipwatch("accept", env=elsewhere)
@@ -79,8 +83,7 @@ def _round(bench: Bench, name: str, gitea: Gitea) -> dict[str, Phases]:
     team.write("CLAUDE.md", f"{team.read('CLAUDE.md')}\nKeep each change small.\n")
     hosted.push("change")
     pull = hosted.repo.open_pull("change")["number"]
-    return {
-        "A first audit": audit,
+    return audits | {
         "A pull request, cold": _check(hosted, pull),
         "A pull request, warm": _check(hosted, pull),
     }
@@ -115,21 +118,28 @@ def _registries() -> dict[str, str]:
     return own | {name: it for name, it in os.environ.items() if _FOR_INSTALLS.fullmatch(name)}
 
 
-def _first_audit(project: Project) -> Phases:
-    venv, source = project.tmp / "venv", copy_sources(project.tmp / "source")
-    project.config(agents={}, isolation="bwrap")
+def _with_pip(project: Project, source: Path) -> tuple[Phases, Path]:
+    venv = project.tmp / "venv"
     made, _ = measure(project, sys.executable, "-m", "venv", venv)
     installed, _ = measure(project, venv / "bin/pip", "install", source)
-    audited, said = measure(project, venv / "bin/flipwatch", "audit", "--json")
+    return {"`python -m venv`": made, "`pip install`": installed}, venv / "bin"
+
+
+def _with_uv(project: Project, source: Path) -> tuple[Phases, Path]:
+    project.env["UV_TOOL_BIN_DIR"] = str(programs := project.tmp / "programs")
+    uv = Path(sys.executable).with_name("uv")
+    installed, _ = measure(project, uv, "tool", "install", "--python", sys.executable, source)
+    return {"`uv tool install`": installed}, programs
+
+
+def _first_audit(project: Project, install: Install) -> Phases:
+    phases, programs = install(project, copy_sources(project.tmp / "source"))
+    project.config(agents={}, isolation="bwrap")
+    audited, said = measure(project, programs / "flipwatch", "audit", "--json")
     _require_facts(said)
     cli = _taken(project, "npm-*")
-    return {
-        "`python -m venv`": made,
-        "`pip install`": installed,
-        _CLI: cli,
-        "the audit": _less(audited, cli),
-        _WHOLE: _total([made, installed, audited]),
-    }
+    phases |= {_CLI: cli, "the audit": _less(audited, cli)}
+    return phases | {_WHOLE: _total(phases.values())}
 
 
 def _metered_action(project: Project) -> Path:
