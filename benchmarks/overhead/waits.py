@@ -10,7 +10,7 @@ import sys
 import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 from statistics import median
@@ -35,7 +35,8 @@ _CLI, _WHOLE = "install of the CLI", "**the whole**"
 def with_the_network() -> Callable[[Bench], list[Row]]:
     """Installs need the network that the other parts leave, so a process stays behind in it."""
     ours, theirs = multiprocessing.Pipe()
-    multiprocessing.get_context("fork").Process(target=_serve, args=(theirs,), daemon=True).start()
+    fork = multiprocessing.get_context("fork")
+    fork.Process(target=_serve, args=(theirs, ours), daemon=True).start()
     theirs.close()
 
     def part(bench: Bench) -> list[Row]:
@@ -47,13 +48,15 @@ def with_the_network() -> Callable[[Bench], list[Row]]:
     return part
 
 
-def _serve(pipe: Connection) -> None:
+def _serve(pipe: Connection, other_end: Connection) -> None:
+    other_end.close()  # or this process would outlive a parent that is killed
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:JOBS])
-    while bench := pipe.recv():
-        try:
-            pipe.send(list(_by_phase(bench)))
-        except Exception:
-            pipe.send(traceback.format_exc())
+    with suppress(EOFError, KeyboardInterrupt):
+        while bench := pipe.recv():
+            try:
+                pipe.send(list(_by_phase(bench)))
+            except Exception:
+                pipe.send(traceback.format_exc())
 
 
 def _by_phase(bench: Bench) -> Iterator[Row]:
