@@ -4,17 +4,30 @@ It runs on the runner's own Python, so it uses the standard library alone. A ven
 all that goes into it and never changes once whole, so any number of jobs can share it.
 """
 
+import ast
 import fcntl
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parent.parent
-SOURCES = ("pyproject.toml", "requirements/runtime.txt", "bot", "templates")
+LOCK = "requirements/runtime.txt"
+SOURCES = ("pyproject.toml", LOCK, "bot", "templates")
+PIP = ("-I", "-m", "pip", "--disable-pip-version-check")
+PIP_INSTALL = ("install", "-qq", "--no-compile", "--no-input")
+HASHED = ("--require-hashes", "--only-binary", ":all:", "-r")
+UV_VARIABLES = {
+    "index-url": "UV_DEFAULT_INDEX",
+    "proxy": "HTTPS_PROXY",
+    "cert": "SSL_CERT_FILE",
+    "client-cert": "SSL_CLIENT_CERT",
+}
 UNUSED_SECONDS = 30 * 24 * 3600
 
 
@@ -35,16 +48,70 @@ def digest() -> str:
 
 
 def build(venv: Path) -> None:
+    try:
+        with tempfile.TemporaryDirectory(prefix="flipwatch-uv-") as scratch:
+            build_with_uv(venv, Path(scratch))
+    except (subprocess.CalledProcessError, OSError):
+        print("uv could not install flipwatch here, so pip does.", file=sys.stderr)
+        try:
+            build_with_pip(venv)
+        except subprocess.CalledProcessError as error:
+            sys.exit(f"{error.stderr}could not install flipwatch: `{' '.join(error.cmd)}` failed")
+
+
+def build_with_uv(venv: Path, scratch: Path) -> None:
+    """Several times quicker than pip, even with its own download."""
+    pin = re.search(r"(?m)^uv==(.*\\\n)*.*", (CHECKOUT / "requirements/dev.txt").read_text())
+    (scratch / "uv.txt").write_text(pin[0] if pin else "")
+    pip = [sys.executable, *PIP]
+    call(*pip, *PIP_INSTALL, f"--target={scratch / 'uv'}", *HASHED, str(scratch / "uv.txt"))
+    env, places = as_pip_is_set(call(*pip, "config", "list"))
+    new_venv(venv, "--without-pip")
+    install = [str(scratch / "uv/bin/uv"), "pip", "install", "--no-config", f"--python={venv}"]
+    install += [f"--cache-dir={scratch / 'cache'}", "--no-deps"]
+    call(*install, *places, *HASHED, LOCK, env=env)
+    call(*install, "--no-build-isolation", "--no-index", ".")
+
+
+def as_pip_is_set(listing: str) -> tuple[dict[str, str], list[str]]:
+    """uv's variables and options for pip's index. A URL may hold a password, so it is no option."""
+    settings = {
+        name: ast.literal_eval(value)
+        for section in ("global", "install", ":env:")
+        for name, value in re.findall(rf"(?m)^{section}\.([\w-]+)=(.*)", listing)
+    }
+    env = {UV_VARIABLES[name]: value for name, value in settings.items() if name in UV_VARIABLES}
+    if links := settings.get("find-links"):
+        env["UV_FIND_LINKS"] = ",".join(links.split())
+    no_index = settings.get("no-index", "").lower() in ("1", "y", "yes", "t", "true", "on")
+    return env, ["--no-index"] if no_index else []
+
+
+def build_with_pip(venv: Path) -> None:
+    new_venv(venv)
+    install = [str(venv / "bin/python"), *PIP, *PIP_INSTALL]
+    call(*install, *HASHED, LOCK)
+    call(*install, "--no-deps", "--no-build-isolation", "--no-index", ".")
+
+
+def new_venv(venv: Path, *options: str) -> None:
     shutil.rmtree(venv, ignore_errors=True)
-    pip = [str(venv / "bin/python"), "-I", "-m", "pip", "-qq", "--disable-pip-version-check"]
-    pip += ["install", "--no-compile", "--no-input"]
-    for command in (
-        [sys.executable, "-I", "-m", "venv", str(venv)],
-        [*pip, "--require-hashes", "--only-binary", ":all:", "-r", "requirements/runtime.txt"],
-        [*pip, "--no-deps", "--no-build-isolation", "--no-index", "."],
-    ):
-        if subprocess.call(command, cwd=CHECKOUT, stdin=subprocess.DEVNULL, stdout=sys.stderr):
-            sys.exit(f"could not install flipwatch: `{' '.join(command)}` failed")
+    call(sys.executable, "-I", "-m", "venv", *options, str(venv))
+
+
+def call(*command: str, env: dict[str, str] | None = None) -> str:
+    # The job's own settings for Python and uv are meant for its project, and may lead into it.
+    kept = {name: it for name, it in os.environ.items() if not name.startswith(("PYTHON", "UV_"))}
+    return subprocess.run(
+        command,
+        cwd=CHECKOUT,
+        env=kept | (env or {}),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        check=True,
+    ).stdout
 
 
 def drop_unused(folder: Path) -> None:
