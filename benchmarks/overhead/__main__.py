@@ -27,7 +27,7 @@ PARTS = {
     "audit": audit.of_a_large_setup,
     "github": quiet_night.requests,
     "viewer": viewer.time_to_open,
-    "waits": waits.with_the_network(),
+    "waits": waits.by_phase,
 }
 INSTALLS = {"floor": evalview.install, "probe": probe.install, "audit": probe.install}
 
@@ -50,7 +50,13 @@ def main() -> None:
     print(f"{_machine()} Medians of {options.repeats}.\n")
     _print(Row("Measure", "Measured", "Target", "Result"))
     print("|---|---|---|---|")
-    failed = [part for part in parts if not _run(part, options.repeats, options.scale)]
+    failed = []
+    # Installs are what `waits` measures, so it alone has the network, and comes first.
+    for online in (True, False):
+        if not online:
+            leave_the_network()
+        chosen = [part for part in parts if (part == "waits") == online]
+        failed += [part for part in chosen if not _run(part, options.repeats, options.scale)]
     if failed:
         sys.exit(f"not measured: {', '.join(failed)}")
 
@@ -60,7 +66,6 @@ def _prepare(parts: list[str]) -> None:
         INSTALLS[part]()
     # An ordinary install has its bytecode, and an editable one may not.
     compileall.compile_dir(Path(flipwatch.__file__).parent, quiet=1)
-    leave_the_network()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:JOBS])
 
 

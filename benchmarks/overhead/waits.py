@@ -1,24 +1,20 @@
 """What a person waits for: a first audit from the install on, and a pull request's check."""
 
 import json
-import multiprocessing
 import os
 import re
 import shlex
 import shutil
 import sys
 import time
-import traceback
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, suppress
-from multiprocessing.connection import Connection
+from contextlib import closing
 from pathlib import Path
 from statistics import median
 
 import yaml
 
 from benchmarks.overhead.meter import REAPER, Bench, Cost, Row, measure, require
-from benchmarks.overhead.work import JOBS
 from scripts.example_setup import SETUP, unpack
 from tests.support.act import ACTION, OFFLINE_PIP, Hosted, copy_sources
 from tests.support.gitea import Gitea
@@ -32,34 +28,7 @@ _FOR_INSTALLS = re.compile(r"(pip|uv|npm_config|ssl_cert)_.*|.*_(proxy|ca_certs|
 _CLI, _WHOLE = "install of the CLI", "**the whole**"
 
 
-def with_the_network() -> Callable[[Bench], list[Row]]:
-    """Installs need the network that the other parts leave, so a process stays behind in it."""
-    ours, theirs = multiprocessing.Pipe()
-    fork = multiprocessing.get_context("fork")
-    fork.Process(target=_serve, args=(theirs, ours), daemon=True).start()
-    theirs.close()
-
-    def part(bench: Bench) -> list[Row]:
-        ours.send(bench)
-        rows = ours.recv()
-        require(isinstance(rows, list), rows)
-        return rows
-
-    return part
-
-
-def _serve(pipe: Connection, other_end: Connection) -> None:
-    other_end.close()  # or this process would outlive a parent that is killed
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:JOBS])
-    with suppress(EOFError, KeyboardInterrupt):
-        while bench := pipe.recv():
-            try:
-                pipe.send(list(_by_phase(bench)))
-            except Exception:
-                pipe.send(traceback.format_exc())
-
-
-def _by_phase(bench: Bench) -> Iterator[Row]:
+def by_phase(bench: Bench) -> Iterator[Row]:
     with closing(Gitea()) as gitea:
         rounds = [_round(bench, f"round-{number}", gitea) for number in range(bench.repeats)]
     for wait, phases in rounds[0].items():

@@ -4,7 +4,7 @@ import hashlib
 import posixpath
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -125,6 +125,7 @@ class AgentAudit:
         self._everything = list(found.values())
         self._planned: dict[bool, tuple[list[Fact], Case]] = {}
         self._last: Session | None = None
+        self._is_ahead = False
 
     def _present(self) -> Iterator[Fact]:
         elements = self.inventory.elements
@@ -340,29 +341,36 @@ class AgentAudit:
             self._planned[contained] = facts, self.case_for(facts, contained=contained)
         return self._planned[contained]
 
+    def play_ahead(self, launch: Launcher) -> None:
+        if launch.contained and not self._is_ahead:
+            self._is_ahead = True
+            self._bare(launch, "unset")
+            self._without_rules(launch)
+
     def _session(self, launch: Launcher) -> Session:
         facts, case = self._plays(launch.contained)
         evidence = launch("setup", case)
         if self._last is None or self._last.sight.evidence is not evidence:
-
-            def without_rules() -> Sight | None:
-                ruled = [each for each in facts if isinstance(each, MayDo) and each.rules]
-                if (arguments := self.inventory.without_rules) is None or not ruled:
-                    return None
-                played = self.case_for(list(ruled), contained=launch.contained)
-                # That it asks is all there is to learn, and a refused call costs less.
-                options = played.options.model_copy(update={"args": arguments, "on_ask": "deny"})
-                control = played.model_copy(update={"options": options, "setup": case.setup})
-                return Sight(launch("without-rules", control, once=True))
-
-            def bare(mode: str) -> Sight:
-                script = requests.bare_script(facts)
-                options = Options(
-                    permission_mode=mode if "permission_mode" in self.adapter.offers else None,
-                    on_ask=case.options.on_ask if script else None,
-                )
-                played = Case(prompt=PROMPT, script=script, options=options)
-                return Sight(launch(f"bare-{mode}", played))
-
-            self._last = Session(PROMPT, facts, self.recorded, Sight(evidence), without_rules, bare)
+            others = partial(self._without_rules, launch), partial(self._bare, launch)
+            self._last = Session(PROMPT, facts, self.recorded, Sight(evidence), *others)
         return self._last
+
+    def _without_rules(self, launch: Launcher) -> Sight | None:
+        facts, case = self._plays(launch.contained)
+        ruled = [each for each in facts if isinstance(each, MayDo) and each.rules]
+        if (arguments := self.inventory.without_rules) is None or not ruled:
+            return None
+        played = self.case_for(list(ruled), contained=launch.contained)
+        # That it asks is all there is to learn, and a refused call costs less.
+        options = played.options.model_copy(update={"args": arguments, "on_ask": "deny"})
+        control = played.model_copy(update={"options": options, "setup": case.setup})
+        return Sight(launch("without-rules", control, once=True))
+
+    def _bare(self, launch: Launcher, mode: str) -> Sight:
+        facts, case = self._plays(launch.contained)
+        script = requests.bare_script(facts)
+        options = Options(
+            permission_mode=mode if "permission_mode" in self.adapter.offers else None,
+            on_ask=case.options.on_ask if script else None,
+        )
+        return Sight(launch(f"bare-{mode}", Case(prompt=PROMPT, script=script, options=options)))

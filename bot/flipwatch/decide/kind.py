@@ -107,6 +107,9 @@ class Batch(Protocol):
     def observe(self, case_id: str, launch: Launcher) -> Observation:
         """Raises NotJudged."""
 
+    def play_ahead(self, launch: Launcher) -> None:
+        """The launches that `observe` asks for last. Raises NotJudged."""
+
 
 @dataclass(kw_only=True)
 class CaseCell(Cell):

@@ -3,7 +3,8 @@
 import threading
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from flipwatch.decide.kind import Batch
@@ -21,10 +22,20 @@ class SharedLaunches:
     folder: Path
     contained: bool
     _played: dict[TrialKey, tuple[Trial, Evidence | None]] = field(default_factory=dict)
-    _locks: dict[str, threading.Lock] = field(default_factory=lambda: defaultdict(threading.Lock))
+    _locks: dict[object, threading.Lock] = field(
+        default_factory=lambda: defaultdict(threading.Lock)
+    )
+    """For each agent, and for each launch."""
+    _begun: dict[str, int] = field(default_factory=dict)
+    """The worker that began on each agent."""
 
     def trial(self, key: TrialKey, batch: Batch, play: Play) -> Trial:
         launcher = _Launcher(self, key._replace(case=batch.name), play, self.contained)
+        worker = threading.get_ident()
+        if self._begun.setdefault(key.agent, worker) != worker and not key.number:
+            # This worker would only wait for the first launch.
+            with suppress(NotJudged):
+                batch.play_ahead(replace(launcher))
         try:
             with self._locks[key.agent]:
                 seen = batch.observe(key.case, launcher)
@@ -39,9 +50,10 @@ class SharedLaunches:
         )
 
     def played(self, key: TrialKey, case: Case, play: Play) -> tuple[Trial, Evidence | None]:
-        if key not in self._played:
-            trial = play(key, case)
-            self._played[key] = trial, read_evidence(self.folder / (trial.evidence or ""))
+        with self._locks[key]:
+            if key not in self._played:
+                trial = play(key, case)
+                self._played[key] = trial, read_evidence(self.folder / (trial.evidence or ""))
         return self._played[key]
 
 
