@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from flipwatch.engine.store import write_evidence
 from flipwatch.engine.trial.shared import SharedLaunches
 from flipwatch.model.case import Case
+from flipwatch.model.transcript import Transcript
 from flipwatch.model.trial import Evidence, Grade, Observation, Trial, TrialKey
 from flipwatch.sandbox import Secrets
 
@@ -22,7 +23,7 @@ class TwoLaunches:
 
 def test_a_second_worker_plays_the_later_launch_meanwhile_and_each_is_played_once(tmp_path):
     both, played = threading.Barrier(2, timeout=60), []
-    write_evidence(tmp_path, Evidence(), Secrets())
+    write_evidence(tmp_path, Evidence(transcripts=[Transcript()]), Secrets())
 
     def play(key, _):
         played.append(key.variant)
