@@ -1,48 +1,27 @@
-const GRAVITY = ["flipped", "error", "suspect", "edited", "new", "same", "skipped"];
-const links = [];
-const rows = [];
-let current = { position: 0, index: 0 };
+const GRAVITY = ["flipped", "finding", "error", "suspect", "edited", "new", "same", "skipped"];
+const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+const matrix = RUN.cells.length ? new Matrix(byId("matrix")) : null;
+let current = {};
 
-function drawMatrix() {
-  const cases = new Map();
-  RUN.cells.forEach((cell, position) => {
-    if (!cases.has(cell.case)) cases.set(cell.case, new Map());
-    const text = cell.status === "same" ? cell.text : `${cell.word} ${cell.text}`;
-    const label = `${cell.case} on ${cell.agent}: ${cell.word} ${cell.text}`;
-    // A steady failure is no news, but it is not green either.
-    const style = cell.status === "same" && ["fail", "flaky"].includes(cell.verdict) ? "steady" : cell.status;
-    links[position] = el("a", { href: `#${position}`, class: style, tabindex: -1, "aria-label": label }, text);
-    cases.get(cell.case).set(cell.agent, position);
-  });
-  for (const [name, positions] of cases) {
-    const columns = RUN.agents.map(([agent]) => el("td", {}, links[positions.get(agent)]));
-    const news = [...positions.values()].some((at) => !["same", "skipped"].includes(RUN.cells[at].status));
-    rows.push({ name, news, node: el("tr", {}, el("th", { scope: "row" }, name), columns) });
-  }
-  const headings = RUN.agents.map(([agent, version]) => [agent, el("small", {}, version.slice(0, 24))]);
-  const matrix = table(["case", ...headings], []);
-  for (const row of rows) matrix.tBodies[0].append(row.node);
-  byId("matrix").append(matrix);
+function findingsView() {
+  return el(
+    "section", { id: "findings" },
+    el("h3", {}, RUN.findings.length > 1 ? `${RUN.findings.length} findings, worst first` : "Finding"),
+    el("ol", {}, RUN.findings.map((position) => {
+      const { place, finding } = RUN.cells[position];
+      return el("li", {}, el("a", { href: `#${position}` }, place && el("code", { class: "place" }, place), el("span", {}, prose(finding))));
+    })),
+  );
 }
 
 function applyFilters() {
-  const text = byId("filter").value.toLowerCase();
-  for (const row of rows) {
-    row.node.hidden = !row.name.toLowerCase().includes(text) || (byId("news").checked && !row.news);
-  }
-  setTabStop();
-}
-
-// The matrix is one stop for the Tab key, and the arrows move within it.
-function setTabStop() {
-  const visible = (link) => !link.closest("tr").hidden;
-  const stop = [links[current.position], ...links].find(visible);
-  for (const link of byId("matrix").querySelectorAll("a[tabindex='0']")) link.tabIndex = -1;
-  if (stop) stop.tabIndex = 0;
+  matrix.filter(byId("filter").value, byId("news").checked);
 }
 
 function gravestCell() {
-  const ranks = RUN.cells.map((cell) => GRAVITY.indexOf(cell.status));
+  const [worst] = RUN.findings;
+  if (RUN.cells[worst]?.status === "flipped") return worst;
+  const ranks = RUN.cells.map((cell, position) => GRAVITY.indexOf(position === worst ? "finding" : cell.status));
   return ranks.indexOf(ranks.reduce((a, b) => Math.min(a, b)));
 }
 
@@ -51,13 +30,24 @@ function route() {
   const position = RUN.cells[first] ? first : gravestCell();
   const cell = RUN.cells[position];
   const usual = cell.trials.find((trial) => trial.exhibit) ?? cell.trials[0];
-  const hadFocus = byId("detail").contains(document.activeElement);
-  links[current.position].removeAttribute("aria-current");
+  const detail = byId("detail");
+  const [sameCell, hadFocus] = [position === current.position, detail.contains(document.activeElement)];
   current = { position, index: Number.isInteger(second) ? second : usual?.index };
-  links[position].setAttribute("aria-current", "true");
-  setTabStop();
-  byId("detail").replaceChildren(cellView(cell, position, current.index));
-  if (hadFocus) (byId("detail").querySelector("a[aria-current]") ?? byId("detail")).focus();
+  detail.replaceChildren(cellView(cell, position, current.index));
+  if (!sameCell) openCell(position);
+  else if (hadFocus) (detail.querySelector("a[aria-current]") ?? detail).focus();
+}
+
+function openCell(position) {
+  matrix.select(position);
+  if (!matrix.shows(matrix.selected)) {
+    byId("filter").value = "";
+    byId("news").checked = false;
+    applyFilters();
+  }
+  for (const link of document.querySelectorAll("#findings a")) link.ariaCurrent = link.hash === `#${position}` ? "true" : null;
+  matrix.reveal();
+  byId("detail").scrollTop = 0;
 }
 
 function go(hash) {
@@ -72,21 +62,25 @@ function stepTrial(step) {
 }
 
 function moveInMatrix(from, down, right) {
-  const shown = rows.map((row) => row.node).filter((node) => !node.hidden);
-  let row = shown.indexOf(from.closest("tr")) + down;
-  let column = from.closest("td").cellIndex + right;
-  for (; shown[row]?.cells[column]; row += down, column += right) {
-    const link = shown[row].cells[column].querySelector("a");
-    if (link) {
-      link.focus();
-      return go(link.hash);
-    }
-  }
+  const link = matrix.neighbour(from, down, right);
+  if (!link) return;
+  go(link.hash);
+  matrix.reveal();
+}
+
+// In a narrow window the detail stands below the matrix, out of sight.
+function onCellClick(event) {
+  const link = event.target.closest("a");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  if (link.hash !== location.hash) history.pushState(null, "", link.hash);
+  route();
+  byId("detail").scrollIntoView();
 }
 
 function onKey(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, textarea")) return;
-  const arrow = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key];
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input[type=search], textarea")) return;
+  const arrow = ARROWS[event.key];
   if (arrow && event.target.matches("#matrix a")) moveInMatrix(event.target, ...arrow);
   else if (arrow?.[1] && event.target.matches(".trials a")) stepTrial(arrow[1]);
   else if (event.key === "j" || event.key === "k") stepTrial(event.key === "j" ? 1 : -1);
@@ -95,11 +89,12 @@ function onKey(event) {
   event.preventDefault();
 }
 
-notes.load();
 byId("export").addEventListener("click", () => notes.download());
-if (RUN.cells.length) {
-  drawMatrix();
+if (matrix) {
+  const nav = byId("matrix").parentNode;
+  if (RUN.findings.length) nav.prepend(findingsView());
   route();
+  nav.addEventListener("click", onCellClick);
   addEventListener("hashchange", route);
   addEventListener("keydown", onKey);
   byId("filter").addEventListener("input", applyFilters);

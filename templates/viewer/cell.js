@@ -3,16 +3,16 @@ const OUTCOME_MARKS = { pass: "✓", fail: "✕", error: "!" };
 function experimentView({ control, margin, arms, comparisons }) {
   return [
     el("h3", {}, "Arms in this run"),
-    table(["arm", "passed", ...FIGURES], arms),
+    wideView(table(["arm", "passed", ...FIGURES], arms)),
     comparisons.map((comparison) => {
       const { difference, interval } = comparison.pass_rate;
-      const range = interval ? ` (${interval.map(inPoints).join(" to ")})` : "";
+      const range = interval ? ` (${interval.map(signed).join(" to ")})` : "";
       return [
         el("h3", {}, `${comparison.treatment} against ${control}`),
         el("p", {}, el("strong", { class: comparison.verdict }, comparison.verdict.replaceAll("-", " ")),
           ` on ${comparison.pairs} pairs, with 95% intervals`),
         intervalChart(comparison, margin),
-        table(["pass rate", "tokens", "cost", "time"], [[`${inPoints(difference)} points${range}`, ...comparison.figures]]),
+        wideView(table(["pass rate", "tokens", "cost", "time"], [[signed(difference) + range, ...comparison.figures]])),
       ];
     }),
   ];
@@ -38,24 +38,50 @@ function armsView(cell, position, index) {
         },
         `${OUTCOME_MARKS[trial.outcome]} ${trial.index}`,
       ))),
-      shown ? trialView(shown.number) : el("p", { class: "quiet" }, `This arm has no trial ${index}.`),
+      shown ? trialView(shown.number, cell.fact) : el("p", { class: "quiet" }, `This arm has no trial ${index}.`),
     );
   }));
 }
 
+function culpritView({ summary, diff, pin, last_unchanged, reproduction }) {
+  return [
+    el("h3", {}, "The cause"),
+    el("p", {}, el("strong", {}, prose(summary))),
+    diff && [proseView("What it sends differently:"), diffView(diff)],
+    pin && [proseView(`To keep the old behaviour, pin ${last_unchanged} in \`flipwatch.yaml\`:`), el("pre", {}, pin)],
+    reproduction && el("details", {}, el("summary", {}, "A reproduction for the vendor"), el("pre", {}, reproduction)),
+  ];
+}
+
+function findingView(cell) {
+  return el("div", { class: "finding" }, cell.place && el("code", { class: "place" }, cell.place), proseView(cell.finding));
+}
+
+function figuresView(cell) {
+  const title = cell.probe ? "Mean of a trial (scripted tokens, not billed)" : "Mean of a trial";
+  return cell.figures && [el("h3", {}, title), wideView(table(FIGURES, [cell.figures]))];
+}
+
 function cellView(cell, position, index) {
+  const outcome = [cell.word, cell.text].filter(Boolean).join(": ");
+  // A fact is a category, so a share of passes says nothing about it.
+  const hasHistory = !cell.fact && cell.history.filter((point) => point.trials).length > 1;
   return el(
     "article", {},
-    el("h2", {}, `${cell.case} on ${cell.agent} `, el("span", { class: cell.status }, cell.word, cell.text && `: ${cell.text}`)),
-    cell.hypothesis && el("p", { class: "quiet" }, cell.hypothesis),
-    cell.culprit && [el("p", {}, el("strong", {}, cell.culprit.summary)), cell.culprit.diff && diffView(cell.culprit.diff)],
-    [cell.explanation, cell.changes.join("; "), cell.rate && `pass rate ${cell.rate}`].map((text) => text && el("p", {}, text)),
-    cell.notes.map((text) => el("p", { class: "suspect" }, text)),
-    cell.reproduce && el("pre", {}, cell.reproduce),
-    cell.history.some((point) => point.trials) && [el("h3", {}, cell.experiment ? "History, of all arms together" : "History"), historyChart(cell.history)],
-    cell.experiment ? experimentView(cell.experiment) : cell.figures && [el("h3", {}, cell.probe ? "Mean of a trial (scripted tokens, not billed)" : "Mean of a trial"), table(FIGURES, [cell.figures])],
+    el("h2", {}, `${cell.case} on ${cell.agent} `, el("span", { class: cell.tone }, outcome)),
+    proseView(cell.hypothesis, "quiet"),
+    cell.finding ? findingView(cell) : cell.fact && cell.place && el("code", { class: "place" }, cell.place),
+    cell.fact && el("h3", {}, "What was seen"),
+    [cell.explanation, cell.effects && `It also explains ${cell.effects}`, cell.changes.join("; "), cell.rate && `pass rate ${cell.rate}`]
+      .map((text) => proseView(text)),
+    cell.notes.map((text) => proseView(text, "suspect")),
+    !cell.fact && cell.reproduce && el("pre", {}, cell.reproduce),
+    cell.awaits_bisection && proseView("`flipwatch bisect --flipped` names the release, and `flipwatch report --html` then shows it here.", "quiet"),
+    cell.culprit && culpritView(cell.culprit),
+    hasHistory && [el("h3", {}, cell.experiment ? "History, of all arms together" : "History"), historyChart(cell.history)],
+    cell.experiment ? experimentView(cell.experiment) : figuresView(cell),
     cell.tokens.map(([arm, lines]) => [el("h3", {}, `Mean tokens by turn${arm && `: ${arm}`}`), tokensView(lines)]),
-    cell.roles.length > 0 && [el("h3", {}, "Roles"), table(["role", ...FIGURES, "failures begun"], cell.roles)],
-    armsView(cell, position, index),
+    cell.roles.length > 0 && [el("h3", {}, "Roles"), wideView(table(["role", ...FIGURES, "failures begun"], cell.roles))],
+    cell.fact && cell.trials.length === 1 ? trialView(cell.trials[0].number, true) : armsView(cell, position, index),
   );
 }

@@ -1,7 +1,11 @@
+// A chart is drawn at the width that it gets, since scaling it down would shrink its labels.
+const chartWidth = () => Math.max(240, Math.min(640, byId("detail").clientWidth - 40));
+
 // Each run's share of passes, with a dashed line wherever the release changed.
 function historyChart(history) {
   const points = history.filter((point) => point.trials);
-  const [left, right, top, bottom] = [40, 630, 22, 92];
+  const whole = chartWidth();
+  const [left, right, top, bottom] = [40, whole - 10, 22, 92];
   const x = (index) => left + ((index + 0.5) * (right - left)) / points.length;
   const y = (share) => bottom - share * (bottom - top);
   const share = (point) => point.passed / point.trials;
@@ -11,7 +15,7 @@ function historyChart(history) {
     const at = x(index - 0.5);
     const label = point.version.slice(0, 16);
     const width = 7 * label.length;
-    const start = Math.min(at + 3, 640 - width);
+    const start = Math.min(at + 3, whole - width);
     const fits = start >= labelledTo;
     if (fits) labelledTo = start + width;
     return [
@@ -20,7 +24,7 @@ function historyChart(history) {
     ];
   });
   return svg(
-    "svg", { viewBox: "0 0 640 112", role: "img", "aria-label": `Passes in the last ${points.length} runs` },
+    "svg", { viewBox: `0 0 ${whole} 112`, role: "img", "aria-label": `Passes in the last ${points.length} runs` },
     [0, 1].map((level) => [
       svg("line", { class: "axis", x1: left, x2: right, y1: y(level), y2: y(level) }),
       svg("text", { x: left - 6, y: y(level) + 4, "text-anchor": "end" }, `${level * 100}%`),
@@ -38,19 +42,21 @@ function historyChart(history) {
   );
 }
 
-const inPoints = (difference) => `${difference < 0 ? "" : "+"}${Math.round(difference * 100)}`;
+// As the explanations and the baselines give a difference in pass rate.
+const signed = (difference) => `${difference <= -0.005 ? "-" : "+"}${Math.abs(difference).toFixed(2)}`;
 
 // A difference in pass rate and its interval, over the band that counts as no effect.
 function intervalChart(comparison, margin) {
-  const x = (difference) => 320 + difference * 290;
+  const whole = chartWidth();
+  const x = (difference) => whole / 2 + difference * (whole / 2 - 24);
   const { difference, interval } = comparison.pass_rate;
   const [low, high] = interval ?? [difference, difference];
   return svg(
-    "svg", { viewBox: "0 0 640 48", role: "img", "aria-label": `From ${inPoints(low)} to ${inPoints(high)} points` },
+    "svg", { viewBox: `0 0 ${whole} 48`, role: "img", "aria-label": `From ${signed(low)} to ${signed(high)}` },
     svg("rect", { class: "margin", x: x(-margin), width: x(margin) - x(-margin), y: 2, height: 28 }),
     [-1, -0.5, 0, 0.5, 1].map((tick) => [
       svg("line", { class: "axis", x1: x(tick), x2: x(tick), y1: 2, y2: 30 }),
-      svg("text", { x: x(tick), y: 44, "text-anchor": "middle" }, tick ? inPoints(tick) : "0"),
+      svg("text", { x: x(tick), y: 44, "text-anchor": "middle" }, tick ? signed(tick) : "0"),
     ]),
     svg("line", { class: `range ${comparison.verdict}`, x1: x(low), x2: x(high), y1: 16, y2: 16 }),
     svg("circle", { class: `mark ${comparison.verdict}`, cx: x(difference), cy: 16, r: 5 }),

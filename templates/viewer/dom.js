@@ -26,4 +26,8 @@ byId("theme").addEventListener("click", () => {
     ? style.colorScheme === "dark"
     : matchMedia("(prefers-color-scheme: dark)").matches;
   style.colorScheme = dark ? "light" : "dark";
+  try { localStorage.setItem("flipwatch-theme", style.colorScheme); } catch { /* no storage */ }
 });
+try {
+  document.documentElement.style.colorScheme = localStorage.getItem("flipwatch-theme") ?? "";
+} catch { /* no storage */ }

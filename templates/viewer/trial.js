@@ -1,63 +1,55 @@
 const RUN = JSON.parse(byId("run").textContent);
 const FIGURES = ["turns", "time", "tokens", "cost"];
-
-// Notes outlive a reload where the browser allows storage, and last for the visit where it does not.
-const notes = {
-  key: `flipwatch-notes-${RUN.id}`,
-  all: {},
-  load() {
-    try { this.all = JSON.parse(localStorage.getItem(this.key)) ?? {}; } catch { /* no storage */ }
-  },
-  set(id, feedback) {
-    this.all[id] = { run_id: id, feedback, timestamp: new Date().toISOString() };
-    try { localStorage.setItem(this.key, JSON.stringify(this.all)); } catch { /* no storage */ }
-  },
-  download() {
-    const reviews = Object.values(this.all).filter((review) => review.feedback);
-    const text = JSON.stringify({ reviews, status: "complete" }, null, 2);
-    const href = URL.createObjectURL(new Blob([text], { type: "application/json" }));
-    el("a", { href, download: "feedback.json" }).click();
-  },
-};
+const notes = new Notes(RUN.id);
+addEventListener("storage", () => notes.refresh());
 
 function diffView(diff) {
-  const kinds = { "+": "added", "-": "removed", "@": "hunk" };
+  const kinds = { "+": "added", "-": "removed", "@": "hunk", "<": "quiet", ">": "quiet" };
   const lines = diff.trimEnd().split("\n");
   return el("pre", {}, lines.map((line) => el("span", { class: kinds[line[0]] ?? "" }, `${line}\n`)));
 }
 
-function callView([summary, target, result]) {
+function callView([summary, target, result], attributes = {}) {
   return el(
-    "details", {},
+    "details", attributes,
     el("summary", {}, summary),
-    target && el("pre", {}, target),
-    el("pre", { class: "quiet" }, result || "(no result)"),
+    target && !summary.includes(target) && outputView("pre", "", target),
+    outputView("pre", "quiet", result || "(no result)"),
+  );
+}
+
+function turnView(turn) {
+  return el(
+    "div", { class: turn.child ? "child" : "" },
+    turn.text && outputView("div", "said", turn.text),
+    turn.calls.map((call) => callView(call)),
   );
 }
 
 function transcriptView(transcript) {
+  const turns = transcript.turns.map(turnView);
+  if (transcript.left_out) {
+    turns.splice(turns.length / 2, 0, proseView(`${transcript.left_out} more turns are in the evidence.`, "quiet"));
+  }
   return [
     el("h3", {}, transcript.role ? `Transcript: ${transcript.role}` : "Transcript"),
-    el("div", { class: "said prompt" }, transcript.prompt),
-    transcript.turns.map((turn) =>
-      el("div", { class: turn.child ? "child" : "" }, turn.text && el("div", { class: "said" }, turn.text), turn.calls.map(callView))),
-    transcript.left_out > 0 && el("p", { class: "quiet" }, `${transcript.left_out} more turns are in the evidence.`),
-    transcript.final && el("div", { class: "said" }, transcript.final),
+    outputView("div", "said prompt", transcript.prompt),
+    turns,
+    transcript.final && outputView("div", "said", transcript.final),
     transcript.screens.map(([title, text]) => el("details", {}, el("summary", {}, title), el("pre", { class: "screen" }, text))),
   ];
 }
 
-function trialView(number) {
+// A fact has no figures of its own, and its one grade is what the cell already says.
+function trialView(number, isFact) {
   const trial = JSON.parse(byId(`trial-${number}`).textContent);
-  const note = el("textarea", { "aria-label": "Your note on this trial", placeholder: "Your note on this trial" });
-  note.value = notes.all[trial.id]?.feedback ?? "";
-  note.addEventListener("input", () => notes.set(trial.id, note.value));
   return [
-    el("p", { class: "quiet" }, trial.figures.map((text, index) => `${FIGURES[index]} ${text}`).join(" · ")),
-    trial.error && el("p", { class: "error" }, trial.error),
-    trial.notes.map((text) => el("p", { class: "suspect" }, text)),
-    el("table", { class: "grades" }, trial.grades.map(([outcome, grader, reason]) =>
-      el("tr", {}, el("td", { class: outcome }, outcome), el("td", {}, grader), el("td", { class: "quiet" }, reason)))),
+    !isFact && el("p", { class: "quiet" }, trial.figures.map((text, index) => `${FIGURES[index]} ${text}`).join(" · ")),
+    proseView(trial.error, "error"),
+    trial.notes.map((text) => proseView(text, "suspect")),
+    !isFact && el("table", { class: "grades" }, trial.grades.map(([outcome, grader, reason]) =>
+      el("tr", {}, el("td", { class: outcome }, outcome), el("td", {}, prose(grader)), el("td", { class: "quiet" }, prose(reason))))),
+    trial.calls?.length > 0 && [el("h3", {}, "What the CLI answered"), trial.calls.map((call) => callView(call, { open: "" }))],
     trial.transcripts?.map(transcriptView),
     trial.tokens.length > 0 && el("details", {}, el("summary", {}, "This trial's tokens by turn"), tokensView(trial.tokens)),
     trial.changes && [
@@ -66,7 +58,7 @@ function trialView(number) {
       trial.diff && diffView(trial.diff),
     ],
     el("h3", {}, "Note"),
-    note,
-    trial.folder && el("p", { class: "quiet" }, trial.folder),
+    notes.box(RUN.note_ids[number]),
+    trial.folder && el("p", { class: "quiet" }, "The whole evidence is in the run's folder, under ", el("code", {}, trial.folder)),
   ];
 }

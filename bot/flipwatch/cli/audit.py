@@ -1,5 +1,7 @@
 """flipwatch audit"""
 
+import os
+import shlex
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
@@ -64,6 +66,9 @@ def command(
             common.print_json(report)
         else:
             print_audit(report, audits, everything=everything)
+            # An audit does not become the last run, so `report` has to be told which.
+            page = shlex.join(["flipwatch", "report", os.path.relpath(run.folder), "--html"])
+            common.note(f"To read it in a browser: {page}")
         unmet = fail_on and any(cell.finding for cell in report.cells)
         raise typer.Exit(report.exit_code or (ExitCode.GATE_NOT_MET if unmet else ExitCode.OK))
 

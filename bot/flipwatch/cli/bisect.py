@@ -11,11 +11,18 @@ from flipwatch.cli.common import HERE, split_commas
 from flipwatch.engine.store import open_run
 from flipwatch.model.errors import ExitCode, UsageError
 from flipwatch.model.report import RunOptions
-from flipwatch.releases.bisect import BISECTION_FORMAT, agent_to_search, bisect, searches_for
+from flipwatch.releases.bisect import (
+    BISECTION_FORMAT,
+    agent_to_search,
+    bisect,
+    last_results,
+    searches_for,
+)
 from flipwatch.releases.flipped import bisect_flipped, save_culprit
 from flipwatch.releases.output import print_bisection
 from flipwatch.releases.runner import ReleaseRunner, time_cap
 from flipwatch.report.console import PlainProgress
+from flipwatch.report.summary import awaits_bisection
 from flipwatch.sandbox import Stop
 from flipwatch.suite import Suite
 
@@ -77,6 +84,9 @@ def command(
         )
         result = bisect(runner, searches_for(runner, old, new))
         (common.print_json if as_json else print_bisection)(result)
+        found = {(each.case, name) for each in result.cases if each.changed_by}
+        if any((c.case, c.agent) in found and awaits_bisection(c) for c in last_results(suite)):
+            common.note("To add this to the last run's report: flipwatch bisect --flipped")
         raise typer.Exit(result.exit_code)
 
 

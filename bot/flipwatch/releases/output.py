@@ -1,6 +1,8 @@
 """A bisection, a diff and a timeline, as people read them."""
 
 import posixpath
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -10,6 +12,7 @@ from urllib.parse import unquote
 from flipwatch.model.config import TableSpec
 from flipwatch.releases.bisect import Bisection, CaseBisection
 from flipwatch.releases.diff import ChangedPart, ReleaseDiff, Sent
+from flipwatch.releases.strip import Strip
 from flipwatch.releases.sweep import Shift, Sort, Timeline, TimelineRow
 from flipwatch.report.console import STYLES, Styled, show, show_table
 from flipwatch.report.inert import one_line
@@ -25,6 +28,7 @@ _LONGEST_LINE = 240
 _LINES_AROUND_A_CLUE = 6
 _MOST_LINES_A_HUNK = 24
 _LINE_STYLES = {"+": "green", "-": "red"}
+_MOVED = {"-": "<", "+": ">"}
 
 MARKS = {"pass": "█", "fail": "░", "flaky": "▒", None: "?"}
 LEGEND = "█ pass   ░ fail   ▒ flaky   ? not judged   · not tried"
@@ -32,6 +36,7 @@ _NOT_TRIED = "·"
 _MOST_STEADY_FACTS = 10
 _MOST_NAMED = 3
 _HAPPENED: dict[Sort, str] = {"break": "Broke", "mend": "Mended", "change": "Changed"}
+_STACK_FRAME = re.compile(r"(?<=\s)\S+\.[cm]?js:\d+:\d+")
 _HOLDING = {"pass": "holds", "fail": "does not hold"}
 
 
@@ -96,7 +101,7 @@ def print_diff(diff: ReleaseDiff, *, brief: bool = False) -> None:
 
 def excerpt(diff: ReleaseDiff, clues: Sequence[str]) -> str:
     """The changes that touch a clue, or else those to the model, the messages and the tool list."""
-    hunks = [(part, hunk.split("\n")) for part in diff.parts for hunk in part.hunks]
+    hunks = _with_moves(diff)
     chosen = [(part, near) for part, lines in hunks if (near := _near_clues(lines, clues))]
     chosen = chosen or [(part, lines) for part, lines in hunks if _is_telling(part)]
     text, shown = "", 0
@@ -105,15 +110,35 @@ def excerpt(diff: ReleaseDiff, clues: Sequence[str]) -> str:
         block = "\n".join([f"@@ {part.name} @@", *(_shortened(line, clues) for line in cut)])
         if len(text) + len(block) < EXCERPT_LIMIT:
             text, shown = f"{text}{block}\n", shown + 1
+    if any(line.startswith(("<", ">")) for line in text.split("\n")):
+        text += "# < moved from here, > moved to here\n"
     if text and len(hunks) > shown:
         command = f"flipwatch diff {_name(diff.old)} {_name(diff.new)} --case {diff.case}"
         text += f"# {len(hunks) - shown} more: {command}\n"
     return text
 
 
+def _with_moves(diff: ReleaseDiff) -> list[tuple[ChangedPart, list[str]]]:
+    """Each hunk's lines. An excerpt may show one end of a move, which must not read as a loss."""
+    hunks = [(part, hunk.split("\n")) for part in diff.parts for hunk in part.hunks]
+    told = []
+    for part, lines in hunks:
+        sender, _, name = part.name.rpartition(": ")
+        if name in ("system prompt", "messages"):
+            told.append((sender, lines))
+    changes = Counter((sender, line) for sender, lines in told for line in lines)
+    for sender, lines in told:
+        for index, line in enumerate(lines):
+            sign, text = line[0], line[1:]
+            is_a_move = changes[sender, f"-{text}"] == changes[sender, f"+{text}"]
+            if sign in _MOVED and is_a_move and text.strip():
+                lines[index] = _MOVED[sign] + text
+    return hunks
+
+
 def _near_clues(lines: list[str], clues: Sequence[str]) -> list[str]:
     """A clue on both sides of a change is only in a line that changed for another reason."""
-    gone, come = ("\n".join(line for line in lines if line[0] == sign) for sign in "-+")
+    gone, come = ("\n".join(it for it in lines if it[0] in signs) for signs in ("-<", "+>"))
     moved = [clue for clue in clues if (clue in gone) != (clue in come)]
     hits = [n for n, line in enumerate(lines) if line[0] != " " and any(c in line for c in moved)]
     reach = _LINES_AROUND_A_CLUE
@@ -187,10 +212,19 @@ class News:
     def report(self) -> str | None:
         return report_of(self.rows[0])
 
+    def tells(self, row: TimelineRow, shift: Shift) -> bool:
+        return shift.changed_by == self.shift.changed_by and any(it is row for it in self.rows)
+
 
 def report_of(row: TimelineRow) -> str | None:
     """A stored file may hold anything, and only a plain web address becomes a link."""
     return row.report if row.report and cited(f"See {row.report}")[1] == row.report else None
+
+
+def gist(reason: str) -> tuple[str, str]:
+    """What was seen, and the rest: after a crash's message a CLI prints its minified source."""
+    frame = _STACK_FRAME.search(reason)
+    return (reason[: frame.start()].strip(), reason[frame.start() :]) if frame else (reason, "")
 
 
 def news(timeline: Timeline) -> list[News]:
@@ -281,7 +315,10 @@ def _some(names: list[str]) -> str:
 
 _HELPERS = {
     each.__name__: each
-    for each in (chart, key, letters, news, place, report_of, scope, steady_facts, tally, unjudged)
+    for each in (
+        *(chart, gist, key, letters, news, place),
+        *(report_of, scope, steady_facts, tally, unjudged),
+    )
 }
 
 
@@ -326,6 +363,7 @@ def render_timeline(
         "viewer/timeline.html.j2",
         ("dom.js",),
         timelines=timelines,
+        Strip=Strip,
         matrices=_matrices(suite) if suite else {},
         # For a suite's own template that was written for one timeline.
         timeline=timelines[0],

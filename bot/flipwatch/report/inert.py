@@ -8,7 +8,7 @@ import re
 
 # Invisible, and enough to stop GitHub and its runner from recognising a token.
 BREAK = "\u200b"
-_ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-9;?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
+_ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-9:;?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\(B)")
 _CONTROL = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
@@ -21,11 +21,14 @@ _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]")
 _CODE_SPAN = re.compile(r"(?<!`)`([^`]+)`(?!`)")
 
 
+def plain(value: object) -> str:
+    """Without a terminal's colours, and with no control characters."""
+    return _CONTROL.sub("\ufffd", _ESCAPE_SEQUENCE.sub("", str(value)).replace("\r\n", "\n"))
+
+
 def for_log(value: object) -> str:
     """For a terminal or a CI log: no control characters, and no runner commands."""
-    text = _ESCAPE_SEQUENCE.sub("", str(value)).replace("\r\n", "\n")
-    text = _RUNNER_COMMAND.sub(r"\1: ", _CONTROL.sub("\ufffd", text))
-    return text.replace("##[", "## [")
+    return _RUNNER_COMMAND.sub(r"\1: ", plain(value)).replace("##[", "## [")
 
 
 def one_line(value: object) -> str:

@@ -246,6 +246,13 @@ def role_rows(cell: CellResult) -> list[list[str]]:
     return rows
 
 
+def awaits_bisection(cell: CellResult) -> bool:
+    """A probe that flipped along with its release, which is free to search."""
+    old = cell.baseline.version if cell.baseline else None
+    moved = bool(old and cell.version and old != cell.version)
+    return cell.status == "flipped" and cell.probe and moved and not cell.culprit
+
+
 def next_steps(report: RunReport, root: Path | None = None) -> list[tuple[str, str]]:
     """Commands to paste, each with what it does."""
     where = ["--suite", str(root)] if root and root != Path.cwd() else []
@@ -256,14 +263,8 @@ def next_steps(report: RunReport, root: Path | None = None) -> list[tuple[str, s
     looks.sort(key=lambda cell: bool(cell.cause))
     if looks:
         steps.append((["show", looks[0].case, "--agent", looks[0].agent], "see the evidence"))
-    for cell in report.with_status("flipped"):
-        old = cell.baseline.version if cell.baseline else None
-        if cell.probe and old and cell.version and old != cell.version and not cell.culprit:
-            versions = ["--old", old, "--new", cell.version]
-            steps.append(
-                (["bisect", cell.case, "--agent", cell.agent, *versions], "name the release")
-            )
-            break
+    if any(map(awaits_bisection, report.cells)):
+        steps.append((["bisect", "--flipped"], "name the release, and add it to this report"))
     if proposals := sum(cell.proposed is not None for cell in report.cells):
         steps.append((["accept"], f"record {count(proposals, 'baseline')}"))
     return [(shlex.join(["flipwatch", *words, *where]), purpose) for words, purpose in steps]

@@ -7,28 +7,38 @@ ever parsed as HTML. Its content policy also forbids every request, and any scri
 import base64
 import hashlib
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from markupsafe import Markup
 
 from flipwatch.decide.comparison import COMPARED_FIGURES, Estimate, Experiment
-from flipwatch.engine.store import Run
-from flipwatch.model.report import CellResult
-from flipwatch.model.transcript import Figures, Transcript
+from flipwatch.engine.store import Run, evidence_path
+from flipwatch.model.report import CellResult, RunReport
+from flipwatch.model.transcript import Figures, ToolCall, Transcript, Turn
 from flipwatch.model.trial import Evidence, TokenUse, Trial
 from flipwatch.report import figures, summary, tokens
+from flipwatch.report.inert import plain
 from flipwatch.report.templates import Templates
-from flipwatch.util.text import cut
+from flipwatch.util.text import cut, cut_middle, with_newlines
 
-SCRIPTS = ("dom.js", "charts.js", "tokens.js", "trial.js", "cell.js", "app.js")
+SCRIPTS = (
+    *("dom.js", "text.js", "notes.js", "charts.js", "tokens.js"),
+    *("trial.js", "cell.js", "matrix.js", "app.js"),
+)
 
 LONGEST_TEXT = 8_000
+SHORTEST_CUT = 100
 TEXT_OF_A_TRIAL = 60_000
 LONGEST_DIFF = 30_000
 MOST_ITEMS = 300
 MOST_MEAN_TURNS = 12
+MOST_CALLS_OF_A_FINDING = 6
+
+Clip = Callable[[str], str]
 
 
 def render_html(run: Run, templates: Templates) -> str:
@@ -40,20 +50,26 @@ def render_html(run: Run, templates: Templates) -> str:
     by_cell: dict[tuple[str, str], list[tuple[int, Trial]]] = defaultdict(list)
     for number, trial in enumerate(trials):
         by_cell[trial.case, trial.agent].append((number, trial))
+    positions = {id(cell): position for position, cell in enumerate(report.cells)}
     data = {
         "id": report.id,
         "agents": list(summary.Matrix.of(report.cells).agents.items()),
         "tokens": {"headings": tokens.HEADINGS, "legend": tokens.LEGEND},
-        "cells": [cell_data(cell, by_cell[cell.case, cell.agent]) for cell in report.cells],
+        "cells": [
+            cell_data(cell, by_cell[cell.case, cell.agent]) | _standing(cell, report)
+            for cell in report.cells
+        ],
+        "findings": [positions[id(cell)] for cell in _worst_first(report)],
+        "note_ids": _note_ids(trials),
     }
     # Each trial is a block of its own, which the page parses only when it is opened.
-    blocks = (_embedded(_trial_block(run, each)) for each in trials)
+    blocks = map(_embedded, _trial_blocks(run, trials))
     return render_page(
         templates,
         "viewer/run.html.j2",
         SCRIPTS,
         report=report,
-        headline=summary.headline(report),
+        headline=_headline(report),
         spending=summary.spending(report),
         data=_embedded(data),
         trials=blocks,
@@ -69,12 +85,64 @@ def render_page(templates: Templates, name: str, scripts: tuple[str, ...], **val
     )
 
 
-def _trial_block(run: Run, trial: Trial) -> dict[str, Any]:
-    """What hundreds of facts share stays in the run's folder, and each has its own grade."""
-    if trial.figures.seconds is None:
-        return trial_data(trial, None)
-    evidence, damage = run.evidence_or_damage(trial, requests=False)
-    return trial_data(trial.noting(damage).with_usage_of(evidence), evidence)
+def _headline(report: RunReport) -> str:
+    """An audit with no baseline has nothing that could flip, so its counts say it all."""
+    headline, facts = summary.headline(report), summary.fact_counts(report)
+    is_first = all(cell.is_fact and cell.status in ("new", "skipped") for cell in report.cells)
+    if is_first and not (report.banner or report.cancelled or report.gate_failures):
+        return facts
+    return f"{headline}. {facts}" if facts else headline
+
+
+def _worst_first(report: RunReport) -> list[CellResult]:
+    """What is new, then what lets an action through, what is broken, and what explains the most."""
+    explained = Counter((cell.cause, cell.agent) for cell in report.cells)
+    return sorted(
+        summary.findings(report),
+        key=lambda cell: (
+            cell.status != "flipped",
+            cell.observed != "allowed",
+            figures.tone(cell.observed or "") != "bad",
+            -explained[cell.case, cell.agent],
+        ),
+    )
+
+
+def _note_ids(trials: list[Trial]) -> list[str]:
+    """Hyphens can make two folders' names alike, and facts share a folder. Those keep slashes."""
+    ids = [_folder_id(trial) for trial in trials]
+    uses = Counter(ids)
+    return [
+        name if uses[name] == 1 else evidence_path(trial.key)
+        for name, trial in zip(ids, trials, strict=True)
+    ]
+
+
+def _folder_id(trial: Trial) -> str:
+    """As skill-creator names a run in feedback.json: its folder, joined by hyphens."""
+    return (trial.evidence or "-".join(map(str, trial.key))).replace("/", "-")
+
+
+def _trial_blocks(run: Run, trials: list[Trial]) -> Iterator[dict[str, Any]]:
+    """What hundreds of facts share stays in the run's folder, but for a finding's own calls."""
+    launches = {trial.evidence: trial for trial in trials}
+
+    @lru_cache(maxsize=8)
+    def calls_in(folder: str | None) -> list[ToolCall]:
+        evidence, _ = run.evidence_or_damage(launches[folder], requests=False)
+        turns = (turn for each in (evidence.transcripts if evidence else []) for turn in each.turns)
+        return [call for turn in turns for call in turn.tool_calls]
+
+    for trial in trials:
+        if trial.figures.seconds is not None:
+            evidence, damage = run.evidence_or_damage(trial, requests=False)
+            yield trial_data(trial.noting(damage).with_usage_of(evidence), evidence)
+        elif trial.observation and (finding := trial.observation.finding):
+            named = [call for call in calls_in(trial.evidence) if f"`{call.target}`" in finding]
+            calls = list(map(_call_of_a_finding, named[:MOST_CALLS_OF_A_FINDING]))
+            yield trial_data(trial, None) | {"calls": calls}
+        else:
+            yield trial_data(trial, None)
 
 
 def _embedded(value: Any) -> Markup:
@@ -88,11 +156,13 @@ def cell_data(cell: CellResult, trials: list[tuple[int, Trial]]) -> dict[str, An
     return {
         **cell.model_dump(
             mode="json",
-            include={"case", "agent", "status", "hypothesis", "explanation", "changes"}
+            include={"case", "agent", "status", "hypothesis", "finding", "changes", "notes"}
             | {"history", "reproduce", "version", "culprit", "probe", "verdict"},
         ),
-        "notes": [*filter(None, [cell.finding]), *cell.notes],
-        "word": summary.STATUS_WORDS[cell.status],
+        "explanation": plain(cell.explanation),
+        "fact": cell.is_fact,
+        "place": summary.place(cell),
+        "awaits_bisection": summary.awaits_bisection(cell),
         "text": summary.cell_text(cell),
         "rate": ""
         if cell.probe
@@ -114,6 +184,31 @@ def cell_data(cell: CellResult, trials: list[tuple[int, Trial]]) -> dict[str, An
             for number, trial in trials
         ],
     }
+
+
+def _standing(cell: CellResult, report: RunReport) -> dict[str, Any]:
+    """How a cell stands out. Every fact of a first audit is new, which is no news."""
+    word, is_news = summary.STATUS_WORDS[cell.status], cell.status not in ("same", "skipped")
+    if cell.is_fact and cell.status == "new":
+        word, is_news = "finding" if cell.finding else "", False
+    elif cell.is_fact and cell.status == "skipped":
+        word = "not observed"
+    is_news = is_news or bool(cell.finding)
+    effects = summary.effects(cell, report.cells) if is_news and cell.is_fact else ""
+    return {"word": word, "news": is_news, "tone": _tone(cell), "effects": effects}
+
+
+def _tone(cell: CellResult) -> str:
+    """Good and bad are said of what the cell does now, whether or not that is new."""
+    if cell.status in ("error", "skipped"):
+        return cell.status
+    tone = figures.tone(cell.verdict or cell.observed or "")
+    if cell.finding or (cell.is_regression and tone != "good"):
+        return "bad"
+    if cell.status == "suspect" or cell.is_regression:
+        return "mixed"
+    # A file that was never meant to be sent is `missing` too.
+    return "neutral" if cell.is_fact and tone != "good" else tone
 
 
 def _experiment(cell: CellResult) -> dict[str, Any] | None:
@@ -158,12 +253,14 @@ def _words(values: Figures) -> list[str]:
 
 
 def trial_data(trial: Trial, evidence: Evidence | None) -> dict[str, Any]:
-    clip = _Allowance()
+    transcripts = evidence.transcripts if evidence else []
+    texts = [each.reason for each in trial.grades]
+    texts += [text for each in transcripts for text in _texts_of(each)]
+    clip = _clipper(texts, LONGEST_TEXT)
     data = {
-        # As skill-creator names a run in feedback.json: its folder, joined by hyphens.
-        "id": (trial.evidence or "-".join(map(str, trial.key))).replace("/", "-"),
+        "id": _folder_id(trial),
         "folder": trial.evidence,
-        "error": str(trial.error) if trial.error else None,
+        "error": plain(trial.error) if trial.error else None,
         "figures": _words(trial.figures),
         "tokens": _token_lines(TokenUse.of([trial]), MOST_ITEMS),
         "notes": trial.notes,
@@ -174,48 +271,71 @@ def trial_data(trial: Trial, evidence: Evidence | None) -> dict[str, Any]:
     aftermath = evidence.aftermath
     changes = [f"{each.kind} {each.path}, outside its directory" for each in aftermath.outside]
     changes += [f"{each.kind} {each.path}" for each in aftermath.changes]
+    # The answers are what is graded, so they do not share their room with the tools' results.
+    clip_answer = _clipper([each.final_text for each in transcripts], TEXT_OF_A_TRIAL)
     return data | {
-        "transcripts": [_transcript(each, clip) for each in evidence.transcripts],
+        "transcripts": [_transcript(each, clip, clip_answer) for each in transcripts],
         "changes": changes[:MOST_ITEMS],
         "diff": cut(aftermath.diff, LONGEST_DIFF),
     }
 
 
-def _transcript(transcript: Transcript, clip: "_Allowance") -> dict[str, Any]:
-    said = {turn.text.strip() for turn in transcript.turns}
-    final = "" if transcript.final_text.strip() in said else clip(transcript.final_text)
-    prompt = clip(transcript.prompt)
+def _transcript(transcript: Transcript, clip: Clip, clip_answer: Clip) -> dict[str, Any]:
     turns = [
         {
             "text": clip(turn.text),
             "child": turn.subagent is not None,
-            "calls": [
-                [cut(call.summary, 200), clip(call.target), clip(call.result or "")]
-                for call in turn.tool_calls[:MOST_ITEMS]
-            ],
+            "calls": [_call(call, clip) for call in turn.tool_calls[:MOST_ITEMS]],
         }
-        for turn in transcript.turns[:MOST_ITEMS]
+        for turn in _shown_turns(transcript)
     ]
-    # The last screen matters most, so it gets its share of the text first.
-    screens = [[s.title, clip(s.text)] for s in transcript.screens[::-1][:MOST_ITEMS]][::-1]
-    left_out = max(len(transcript.turns) - MOST_ITEMS, 0)
     return {
         "role": transcript.role,
-        "prompt": prompt,
+        "prompt": clip(transcript.prompt),
         "turns": turns,
-        "final": final,
-        "left_out": left_out,
-        "screens": screens,
+        "final": clip_answer(transcript.final_text),
+        "left_out": len(transcript.turns) - len(turns),
+        "screens": [[each.title, clip(each.text)] for each in transcript.screens[-MOST_ITEMS:]],
     }
 
 
-class _Allowance:
-    """Cuts texts so that one talkative trial cannot swell the page."""
+def _call(call: ToolCall, clip: Clip) -> list[str]:
+    return [cut(plain(call.summary), 200), clip(call.target), clip(call.result or "")]
 
-    def __init__(self) -> None:
-        self._left = TEXT_OF_A_TRIAL
 
-    def __call__(self, text: str) -> str:
-        text = cut(text, max(min(LONGEST_TEXT, self._left), 100))
-        self._left -= len(text)
-        return text
+def _call_of_a_finding(call: ToolCall) -> list[str]:
+    """The result of a call that was asked about is only the scripted user's refusal."""
+    if call.permission == "asked":
+        why = f"because of a {call.held_by}" if call.held_by else "by its own default"
+        call = call.model_copy(update={"result": f"The CLI asked for permission, {why}."})
+    return _call(call, _clipper([], LONGEST_TEXT))
+
+
+def _shown_turns(transcript: Transcript) -> list[Turn]:
+    """The first and the last of too many. The answer is shown by itself, and not again here."""
+    turns, half = list(transcript.turns), MOST_ITEMS // 2
+    if len(turns) > MOST_ITEMS:
+        turns = turns[:half] + turns[-half:]
+    if turns and turns[-1].text.strip() == transcript.final_text.strip():
+        turns[-1] = turns[-1].model_copy(update={"text": ""})
+    return turns
+
+
+def _texts_of(transcript: Transcript) -> Iterator[str]:
+    yield transcript.prompt
+    for turn in _shown_turns(transcript):
+        yield turn.text
+        for call in turn.tool_calls[:MOST_ITEMS]:
+            yield from (call.target, call.result or "")
+    yield from (each.text for each in transcript.screens[-MOST_ITEMS:])
+
+
+def _clipper(texts: list[str], longest: int) -> Clip:
+    """Cuts the longest texts alike, so that one talkative trial cannot swell the page."""
+    left = TEXT_OF_A_TRIAL
+    for index, size in enumerate(sorted(min(len(text), longest) for text in texts)):
+        if size > (share := left // (len(texts) - index)):
+            longest = max(share, SHORTEST_CUT)
+            break
+        left -= size
+    return lambda text: cut_middle(plain(with_newlines(text)), longest)

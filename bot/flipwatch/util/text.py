@@ -31,6 +31,15 @@ def cut(text: str, limit: int) -> str:
     return f"{text[:limit]}… [{len(text) - limit:,} more characters in the evidence]"
 
 
+def cut_middle(text: str, limit: int) -> str:
+    """Like `cut`, for output, whose end says how things went."""
+    if len(text) <= limit:
+        return text
+    start, end = text[: limit // 2], text[len(text) - limit // 2 :]
+    left_out = len(text) - len(start) - len(end)
+    return f"{start}\n… [{left_out:,} more characters in the evidence] …\n{end}"
+
+
 def count(number: float, noun: str) -> str:
     return f"{number:,.0f} {noun}{'' if number == 1 else 's'}"
 
