@@ -6,6 +6,7 @@ PYTEST_ARGS ?= -n 2 --dist worksteal -q
 BUBBLEWRAP := bubblewrap=0.11.1
 LINTERS := actionlint=1.7.12 shellcheck=0.11.0 zizmor=1.23.1
 SERVERS := act=0.2.87 gitea=1.25.5
+FIREFOX_PACKAGES := firefox=157.0 geckodriver=0.37.1
 CLAUDE := 2.1.358
 OPENAPI := @octokit/openapi@24.0.0
 
@@ -16,7 +17,7 @@ QUICK := tests/audit/test_flips.py tests/decide tests/engine tests/evaluate test
 	$(addprefix tests/cli/test_,exit_codes.py frame.py) tests/seams/test_who_knows_what.py \
 	$(addprefix --ignore=tests/engine/test_,probes.py probe_steps.py run.py shipped_controls.py) \
 	$(addprefix --ignore=tests/skills/test_,cells.py real_clis.py) \
-	--ignore=tests/report/test_viewer.py -k "not real_gitea and not a_real_cli"
+	--ignore-glob='tests/report/test_viewer*' -k "not real_gitea and not a_real_cli"
 
 VENV := $(CURDIR)/.venv/bin
 PIP := "$(VENV)/python" -m pip -qq --disable-pip-version-check
@@ -29,7 +30,7 @@ MARK = @mkdir -p $(DONE) && touch $@
 export PATH := $(VENV):$(CURDIR)/.tools/bin:$(PATH)
 export FLIPWATCH_CACHE ?= $(CURDIR)/.tools/cache
 
-.PHONY: run page test quick mutants bench lock lint tools releases containment browser
+.PHONY: run page test quick mutants bench lock lint tools releases containment browser firefox
 
 run: containment
 	"$(VENV)/python" scripts/example_setup.py .tools/example
@@ -48,6 +49,11 @@ test:
 
 quick: $(DONE)/dev containment
 	"$(VENV)/python" scripts/offline.py pytest $(PYTEST_ARGS) $(QUICK)
+
+# Firefox borrows GTK from the system, which has it once Chromium is there.
+firefox: $(DONE)/dev $(DONE)/firefox browser
+	FIREFOX="$(CURDIR)/.tools/conda/firefox/bin/FirefoxApp/firefox" \
+		"$(VENV)/python" scripts/offline.py pytest -q tests/report/test_viewer_in_use.py
 
 mutants: $(DONE)/mutants $(DONE)/openapi
 	"$(VENV)/python" scripts/offline.py python scripts/mutants.py $(MUTANTS)
@@ -112,6 +118,10 @@ $(DONE)/bubblewrap: Makefile | $(DONE)/flipwatch
 
 $(DONE)/programs: Makefile | containment
 	$(CONDA) programs $(LINTERS) $(SERVERS) --link act actionlint gitea shellcheck zizmor
+	$(MARK)
+
+$(DONE)/firefox: Makefile | $(DONE)/flipwatch
+	$(CONDA) firefox $(FIREFOX_PACKAGES) --link geckodriver
 	$(MARK)
 
 $(DONE)/openapi: Makefile

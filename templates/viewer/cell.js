@@ -79,9 +79,10 @@ function cellView(cell, position, index) {
     cell.awaits_bisection && proseView("`flipwatch bisect --flipped` names the release, and `flipwatch report --html` then shows it here.", "quiet"),
     cell.culprit && culpritView(cell.culprit),
     hasHistory && [el("h3", {}, cell.experiment ? "History, of all arms together" : "History"), historyChart(cell.history)],
-    cell.experiment ? experimentView(cell.experiment) : figuresView(cell),
+    cell.experiment && experimentView(cell.experiment),
+    cell.fact && cell.trials.length === 1 ? trialView(cell.trials[0].number, true) : armsView(cell, position, index),
+    !cell.experiment && figuresView(cell),
     cell.tokens.map(([arm, lines]) => [el("h3", {}, `Mean tokens by turn${arm && `: ${arm}`}`), tokensView(lines)]),
     cell.roles.length > 0 && [el("h3", {}, "Roles"), wideView(table(["role", ...FIGURES, "failures begun"], cell.roles))],
-    cell.fact && cell.trials.length === 1 ? trialView(cell.trials[0].number, true) : armsView(cell, position, index),
   );
 }

@@ -42,8 +42,8 @@ function historyChart(history) {
   );
 }
 
-// As the explanations and the baselines give a difference in pass rate.
-const signed = (difference) => `${difference <= -0.005 ? "-" : "+"}${Math.abs(difference).toFixed(2)}`;
+// For a suite's own cell.js that was written for an earlier viewer.
+const inPoints = (difference) => `${difference < 0 ? "" : "+"}${Math.round(difference * 100)}`;
 
 // A difference in pass rate and its interval, over the band that counts as no effect.
 function intervalChart(comparison, margin) {

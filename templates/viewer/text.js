@@ -6,6 +6,9 @@ function prose(text) {
   return text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? el("code", {}, part) : part));
 }
 
+// As the explanations and the baselines give a difference in pass rate.
+const signed = (difference) => `${difference <= -0.005 ? "-" : "+"}${Math.abs(difference).toFixed(2)}`;
+
 const proseView = (text, style = "") => text && el("p", { class: style }, prose(text));
 
 // What an agent or a tool wrote. The middle of a long text is folded, since the end says how it went.

@@ -1,10 +1,9 @@
 """The HTML viewer in a real Chromium."""
 
 import json
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from flipwatch.engine.store import Run
 from flipwatch.model.errors import TrialError
@@ -16,6 +15,7 @@ from flipwatch.releases.output import render_timeline
 from flipwatch.releases.sweep import Shift, Timeline, TimelineRow
 from flipwatch.report.templates import Templates
 from flipwatch.report.viewer import render_html, trial_data
+from tests.support.browsers import chromium
 from tests.support.greeting import GRADERS
 from tests.support.project import Project
 
@@ -31,10 +31,8 @@ esac
 
 @pytest.fixture(scope="module")
 def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert program, "Chromium is not on PATH"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, timeout=120_000)
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture(scope="module")

@@ -15,6 +15,7 @@ from typing import Any
 
 from markupsafe import Markup
 
+from flipwatch.agents.shell_tools import NOT_RUN
 from flipwatch.decide.comparison import COMPARED_FIGURES, Estimate, Experiment
 from flipwatch.engine.store import Run, evidence_path
 from flipwatch.model.report import CellResult, RunReport
@@ -258,7 +259,7 @@ def trial_data(trial: Trial, evidence: Evidence | None) -> dict[str, Any]:
     texts += [text for each in transcripts for text in _texts_of(each)]
     clip = _clipper(texts, LONGEST_TEXT)
     data = {
-        "id": _folder_id(trial),
+        "id": _folder_id(trial),  # For a suite's own trial.js, written before `note_ids`.
         "folder": trial.evidence,
         "error": plain(trial.error) if trial.error else None,
         "figures": _words(trial.figures),
@@ -304,11 +305,11 @@ def _call(call: ToolCall, clip: Clip) -> list[str]:
 
 
 def _call_of_a_finding(call: ToolCall) -> list[str]:
-    """The result of a call that was asked about is only the scripted user's refusal."""
-    if call.permission == "asked":
-        why = f"because of a {call.held_by}" if call.held_by else "by its own default"
-        call = call.model_copy(update={"result": f"The CLI asked for permission, {why}."})
-    return _call(call, _clipper([], LONGEST_TEXT))
+    """With what the CLI decided, which the result of a dry shell does not show."""
+    why = f", because of a {call.held_by}" if call.held_by else ""
+    decided = f"The CLI's decision: {call.permission}{why}.\n" if call.permission else ""
+    result = (call.result or "").replace(NOT_RUN, "(flipwatch kept the command from running)")
+    return _call(call.model_copy(update={"result": decided + result}), _clipper([], LONGEST_TEXT))
 
 
 def _shown_turns(transcript: Transcript) -> list[Turn]:
