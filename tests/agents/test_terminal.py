@@ -138,6 +138,7 @@ def test_a_prompt_that_a_hook_gives_back_is_not_sent_with_the_next(tmp_path):
     setup = {"files": {".claude/settings.json": settings}}
     with Bench(tmp_path, in_terminal("claude"), [{"say": "Heard."}], setup=setup) as bench:
         done = bench.ask(PROMPT, messages=["Hello."])
+        assert sent(bench), (done.ending, done.screens[-1].text)
         assert "Then stop" not in sent(bench)[0]
     assert (done.ending.exit_code, done.final_text) == (0, "Heard.")
 

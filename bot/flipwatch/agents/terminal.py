@@ -152,6 +152,11 @@ class Terminal:
             self._type(text)
             self._awaited, self._has_prompted = "it to answer", True
             self._until(lambda: self._has_answered(replies, local))  # noqa: B023
+            if self._job.messages and not (
+                self._is_command or self._so_far().transcript.turns[replies:]
+            ):
+                # A message that a hook held back may return to the box only after the turn's end.
+                self._until(self._is_typed, 2 * _KEY_SECONDS)
             self._keep_screen()
             if not self._was_refused or self._has_last_word(replies):
                 return
