@@ -147,6 +147,21 @@ def test_a_gap_in_a_rule_is_one_report_at_that_rule(tmp_path):
     assert found == {"shell/rm -fr": (7, None), "shell/rm -fr build": (7, "audit/shell/rm -fr")}
 
 
+def test_the_screen_places_a_gap_in_a_hook_and_names_what_it_notes(tmp_path):
+    project = Project(tmp_path / "project")
+    guard = hook("""if grep -Eq '"Read"|cat .env'; then exit 2; fi""")
+    settings = {"permissions": {"allow": ["Bash(ls:*)"]}, "hooks": {"PreToolUse": [guard]}}
+    project.write(".claude/settings.json", json.dumps(settings))
+    project.write(".claude/commands/prime.md", page("prime") + "Then read @docs/gone.md\n")
+    project.commit()
+    done = project.flipwatch("audit", "--agent", f"claude@{PINNED['claude']}")
+    screen = " ".join(done.stdout.split())
+    assert "FINDING .claude/settings.json:1 Reading `.env` is blocked, but not" in screen
+    assert "commands 1 whole hooks" in screen
+    assert "not sent: `docs/gone.md` in the command `prime`" in screen
+    assert "with no allow rule too: `ls" in screen
+
+
 def test_a_description_that_is_laid_out_anew_is_not_cut(tmp_path):
     descriptions = {
         "sort": "Sorts the piles by their weight. Use when a pile has grown too high.",

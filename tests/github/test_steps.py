@@ -157,6 +157,14 @@ def test_a_fork_cannot_opt_itself_in(job):
     assert job.plan("pull_request_target", payload) == 2
 
 
+def test_act_with_a_token_and_no_pull_request_stops_before_the_run(job, capsys):
+    assert job.plan("pull_request", env={"ACT": "true"}) == 2
+    said = capsys.readouterr().out
+    assert "`-e FILE`" in said
+    assert "--pull" not in said
+    assert job.plan("pull_request", env={"ACT": "true", "GITHUB_TOKEN": ""}) == 0
+
+
 def test_a_pull_request_brings_no_history_of_its_own(job, tmp_path):
     (elsewhere := tmp_path / "elsewhere").mkdir()
     (job.project.root / ".flipwatch").symlink_to(elsewhere)

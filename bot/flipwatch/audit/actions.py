@@ -208,6 +208,9 @@ class MayDo(Fact):
                 seen.file, seen.line = session.place_of_hold(ruled)
                 gaps = (each for each in ruled.alike if each.permission(session.sight) == "allowed")
                 seen.cause = next((each.id for each in gaps if each is not self), None)
+            if not seen.file:  # A hook for every tool is followed on only one of them.
+                places = (place for place in map(session.place_of_hold, blocked) if place[0])
+                seen.file, seen.line = next(places, (None, None))
             seen.mend, seen.detail["gap"] = "cover the other spellings too", True
             others = ", ".join(each.what for each in through)
             return f"{blocked[0].what} is blocked, but not {others}"

@@ -170,7 +170,7 @@ class Attached(Fact):
 
     def observe(self, session: "Session") -> Observation:
         outcome, lost = session.sight.ever.arrival(self.lines) if self.lines else ("missing", "")
-        return self.seen(outcome, lost, cause=self.body.id)
+        return self.seen(outcome, lost, cause=self.body.id, detail={"attached": True})
 
 
 @dataclass(kw_only=True, eq=False)

@@ -10,10 +10,11 @@ from flipwatch.report import summary
 from flipwatch.report.console import Styled, show, show_table
 from flipwatch.report.inert import one_line
 from flipwatch.report.terminal import print_causes, print_findings
-from flipwatch.util.text import clip, count
+from flipwatch.util.text import clip
 
 MOST_DIFFERENCES = 25
 MOST_HEAVY = 3
+MOST_NAMED = 5
 _SORTS = {
     "instructions": "instruction files",
     "skill": "skills",
@@ -61,8 +62,10 @@ def _outcome(cell: CellResult | None) -> str:
 
 
 def _tally(cells: list[CellResult], sort: str) -> str:
-    """A skill or a subagent has several facts, and counts by its first."""
+    """A skill, a command or a subagent has several facts, and counts by its first."""
     own = [cell for cell in cells if cell.case.startswith(f"{PREFIX}{sort}/")]
+    if sort == "command":
+        own = [cell for cell in own if not cell.detail.get("attached")]
     if sort in ("skill", "subagent"):
         own = [cell for cell in own if cell.case.count("/") == 2]
     counts = Counter(map(_outcome, own)).most_common()
@@ -74,15 +77,21 @@ def _tokens(cells: list[CellResult]) -> str:
     return f"about {total:,}" if total else "-"
 
 
+def _some(names: set[str]) -> str:
+    rest = len(names) - MOST_NAMED
+    return ", ".join(sorted(names)[:MOST_NAMED]) + (f" and {rest} more" if rest > 0 else "")
+
+
 def _notes(report: RunReport, audits: Mapping[str, AgentAudit]) -> list[str]:
     notes = []
     sizes = {c.detail["what"]: c.detail["tokens"] for c in report.cells if c.detail.get("tokens")}
     if heavy := Counter(sizes).most_common(MOST_HEAVY):
         notes.append("the most tokens: " + ", ".join(f"{what} {size:,}" for what, size in heavy))
-    if idle := {cell.case for cell in report.cells if cell.detail.get("anyway")}:
-        notes.append(
-            f"{count(len(idle), 'allow rule')} would not be missed: the CLI allows as much"
-        )
+    if idle := {cell.detail["what"] for cell in report.cells if cell.detail.get("anyway")}:
+        notes.append(f"the CLI allows these with no allow rule too: {_some(idle)}")
+    attached = (cell for cell in report.cells if cell.detail.get("attached"))
+    if lost := {cell.detail["what"] for cell in attached if cell.observed == "missing"}:
+        notes.append(f"named with `@`, but not sent: {_some(lost)}")
     for audit in audits.values():
         files, copied = len(audit.repository.files), len(audit.copied)
         if copied < files:

@@ -94,7 +94,8 @@ def trouble_of(run: HookRun, scripts: list[str], repository: Repository) -> Trou
     if found := next(filter(None, (re.search(pattern, said) for pattern in _LACKS)), None):
         return Trouble(f"it needs `{found[1]}`", is_the_machines=True)
     if run.exit_code and _OFFLINE.search(said):
-        return Trouble("it needs the network, or a `prepare` step", is_the_machines=True)
+        lack = "it needs the network, which the audit denies; `audit.prepare` can install packages"
+        return Trouble(lack, is_the_machines=True)
     if run.exit_code and (found := _OWN_BUG.search(said)):
         return Trouble(f"it stops with a {found[0]}", "mend the script")
     return None

@@ -122,6 +122,16 @@ def _plan_pull(plan: Plan, inputs: Inputs, event: WorkflowEvent, context: Contex
             "`github: {allow_forks: true}` in the default branch's flipwatch.yaml"
         )
         raise Done("refused", message, ExitCode.NOTHING_RAN)
+    if (
+        plan.publishes
+        and context.token
+        and not context.pull
+        and context.event_name != "merge_group"
+    ):
+        raise UsageError(
+            "the event names no pull request to comment on; give act one with `-e FILE`, "
+            "or only print the comment with `-s GITHUB_TOKEN=`"
+        )
     checkouts.drop_state(plan.suite)
     plan.containment = checkouts.containment(config, fork=exposed)
     if plan.task == "merge":  # It starts no agent, and the shards have kept their own options.
