@@ -79,6 +79,25 @@ def test_a_pull_request_that_drops_a_run_bit_fails_and_its_comment_says_what_tha
     assert sum(bool(cell["finding"]) for cell in cells.values()) == 1
 
 
+def test_a_comment_tells_a_changed_matcher_once(project, hub):
+    project.git("remote", "add", "origin", str(hub.origin))
+    project.git("push", "-q", "origin", "main")
+    hub.add_post(head="feature")
+    settings = json.loads(project.read(".claude/settings.json"))
+    [guard] = [each for each in settings["hooks"]["PreToolUse"] if "guard-git" in str(each)]
+    guard["matcher"] = "Read|Write"
+    project.write(".claude/settings.json", json.dumps(settings))
+    project.commit()
+    project.git("push", "-q", "origin", "HEAD:feature")
+
+    project.run(code=3)
+    project.flipwatch("publish", "--pull", 1, env=hub.env)
+
+    body = hub.comments[1]["body"]
+    assert "the hook now matches `Read`, `Write`, and not `Bash`" in body
+    assert body.count("the PreToolUse hook `guard-git.sh`: runs (new)") == 1
+
+
 @pytest.mark.parametrize(
     ("sort", "edit", "news"),
     [

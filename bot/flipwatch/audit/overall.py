@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from flipwatch.audit.session import Session
 
 # These sum up elements that have facts of their own.
+_HOOK_ON_A_TOOL = r"hook/([^/]+)/([^/]+)/([^/]+)"
 _OF_OTHERS = r"(compaction|session|settings)/.*|subagent/[^/]*/instructions"
 
 
@@ -113,9 +114,20 @@ class Vanished(Fact):
         owners = (f for f in session.vanished if self.id.startswith(f"{f.id}/"))
         if owner := next((each for each in owners if each.id.count("/") == 1), None):
             return self.seen(str(session.outcome(owner)), cause=owner.id)
+        if tools := self._other_tools(session):
+            tool = self.id.split("/")[2]
+            return self.seen(GONE, f"the hook now matches {', '.join(tools)}, and not `{tool}`")
         server = f"server/{self.id.split('/')[1]}" if self.id.startswith("mcp/") else None
         lost = (f.id for f in session.vanished if f.id == server and session.outcome(f) == GONE)
         return self.seen(GONE, "nothing in the repository takes its place", cause=next(lost, None))
+
+    def _other_tools(self, session: "Session") -> list[str]:
+        """The tools that this hook still has, if it is only its matcher that changed."""
+        if not (own := re.fullmatch(_HOOK_ON_A_TOOL, self.id)):
+            return []
+        hooks = (re.fullmatch(_HOOK_ON_A_TOOL, fact.id) for fact in session.present)
+        same = (hook for hook in hooks if hook and hook.group(1, 3) == own.group(1, 3))
+        return sorted(f"`{hook[2]}`" for hook in same)
 
     def successor(self, session: "Session") -> Fact | None:
         marks = set(str(self.baseline.figures.get("text", "")).split())

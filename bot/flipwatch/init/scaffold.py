@@ -172,6 +172,8 @@ def _todo(workflows: Workflows, top: Path) -> list[str]:
     keys = f"what your agents use of {keys}" if len(workflows.keys) > 1 else keys
     return [
         *todo,
+        "If your hooks need a program that the runner lacks, such as `uv`, install it in each "
+        "workflow, before flipwatch's step.",
         'In Settings > Actions > General, turn on "Allow GitHub Actions to create and approve pull '
         'requests".',
         f"For live cases, add {keys} to the repository's secrets. Probes need no key.",

@@ -122,12 +122,8 @@ def _plan_pull(plan: Plan, inputs: Inputs, event: WorkflowEvent, context: Contex
             "`github: {allow_forks: true}` in the default branch's flipwatch.yaml"
         )
         raise Done("refused", message, ExitCode.NOTHING_RAN)
-    if (
-        plan.publishes
-        and context.token
-        and not context.pull
-        and context.event_name != "merge_group"
-    ):
+    lacks_pull = not context.pull and context.event_name != "merge_group"
+    if plan.publishes and context.token and lacks_pull:
         raise UsageError(
             "the event names no pull request to comment on; give act one with `-e FILE`, "
             "or only print the comment with `-s GITHUB_TOKEN=`"

@@ -169,8 +169,12 @@ class PullCheck:
                 carried=carried,
                 edits=edits,
                 edited=edits.baselines,
-                effects_on_agent=[c for c in summary.unexplained(cells) if c.is_fact and c.trials],
-                tokens=[(a, n, tokens.get(a)) for a, n in summary.setup_tokens(report).items()],
+                effects_on_agent=_effects(cells),
+                tokens=[
+                    (a, n, tokens.get(a))
+                    for a, n in summary.setup_tokens(report).items()
+                    if n or tokens.get(a)
+                ],
                 of_base=list(map(item_of, of_base)),
                 ignored=[(item_of(cell), entry) for cell, entry in ignored],
                 not_run=[c for c in report.with_status("skipped") if c.baseline and not c.is_fact],
@@ -251,3 +255,9 @@ def _carried(shown: list[Item], report: RunReport) -> list[Item]:
         return status == "skipped" or (status == "error" and item.status == "flipped")
 
     return [item for item in shown if stands(item)]
+
+
+def _effects(cells: list[CellResult]) -> list[CellResult]:
+    """A hook has a fact for each of its tools, and they may all read the same."""
+    facts = (cell for cell in summary.unexplained(cells) if cell.is_fact and cell.trials)
+    return list({(cell.agent, cell.status, cell.explanation): cell for cell in facts}.values())
