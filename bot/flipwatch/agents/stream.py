@@ -392,6 +392,8 @@ def scripted_waits(requests: list[ModelRequest]) -> Waits:
 
 
 def _fault_of(request: ModelRequest) -> TrialError | None:
+    if request.status < 400 and not request.complaint:
+        return None
     said = f"the model answered {request.status}: {request.complaint}".removesuffix(": ")
     return provider_error(said, request.status)
 
