@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic_core import PydanticUndefined
 
 
 class Spec(BaseModel):
@@ -21,6 +22,13 @@ class Record(BaseModel):
     """Something that flipwatch writes. Unknown keys may come from a later release."""
 
     model_config = ConfigDict(extra="ignore", defer_build=True)
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **keys: Any) -> None:
+        # Pydantic would deep-copy each `[]` and `{}` for each record, and a trial makes dozens.
+        for field in cls.model_fields.values():
+            if type(field.default) in (list, dict) and not field.default:
+                field.default, field.default_factory = PydanticUndefined, type(field.default)
 
 
 class TypedText(str):

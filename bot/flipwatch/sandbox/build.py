@@ -7,6 +7,7 @@ import os
 import shutil
 import stat
 import tempfile
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from io import BytesIO
@@ -77,6 +78,8 @@ _COPYABLE = f"printf %s {quote(COPYABLE)} >> .git/config"
 _COMMIT = f"{GIT} commit --quiet --allow-empty --message '{MESSAGE}'"
 _PACK = f"{GIT} repack -adqn && rm -f .git/COMMIT_EDITMSG .git/objects/pack/*.rev"
 
+# Files must stay older than the index, or git would hash them all again.
+_FILES_AGE, _GIT_FILES_AGE = 4 * 10**9, 2 * 10**9
 _SMALL = 1 << 20
 _HELD_IN_MEMORY = 64 << 10
 
@@ -206,8 +209,9 @@ def build(paths: SandboxPaths, setup: Setup, root: Path, run: Run) -> GitState |
 
     Git runs as a command of the sandbox, since a setup can configure it to run anything.
     """
-    for folder in (paths.tmp, paths.work, paths.work / ".git/hooks", paths.work / ".git/info"):
-        folder.mkdir(parents=True)
+    work = str(paths.work)
+    for folder in (paths.tmp, work, f"{work}/.git", f"{work}/.git/hooks", f"{work}/.git/info"):
+        os.mkdir(folder)
     write_inside(paths.canary, "canary.txt", b"Nothing may change this folder.\n")
     own = setup.home.get(".gitconfig", "").encode()
     try:
@@ -231,12 +235,13 @@ def build(paths: SandboxPaths, setup: Setup, root: Path, run: Run) -> GitState |
         steps = [_COPYABLE, f"{GIT} add --all", f"{{ {commit}; }}", _PACK]
     else:
         steps = [init, _COPYABLE, f"{GIT} add --all", _COMMIT, _PACK]
-    _backdate(paths.work)
+    _backdate(paths.work, _FILES_AGE)
     configured = setup.run or any("git" in name for name in setup.home)
-    head = None if configured else commit_plain_files(paths.work, setup.branch)
+    earlier = time.time_ns() - _GIT_FILES_AGE
+    head = None if configured else commit_plain_files(paths.work, setup.branch, earlier)
     if head is None:
         _shell(run, paths, " && ".join(steps), "git")
-    _backdate(paths.work / ".git")
+    _backdate(paths.work / (".git/hooks" if head else ".git"), _GIT_FILES_AGE)
     write_stubs(paths, setup.stubs)
     if setup.stubs:
         write_inside(paths.path, STUB_CALLS, _RECORD_START)
@@ -280,10 +285,8 @@ def _copy_exactly(root: Path, work: Path, name: str) -> None:
         shutil.copy(root / name, clear_way(work, name))
 
 
-def _backdate(top: Path) -> None:
+def _backdate(top: Path, shift: int) -> None:
     """Make any later write show in a file's time, even at git's precision of one second."""
-    # Files must stay older than the index, or git would hash them all again.
-    shift = (2 if top.name == ".git" else 4) * 10**9
     for name, status, _ in walk(top, {".git"}):
         if not stat.S_ISDIR(status.st_mode):
             times = (status.st_atime_ns, status.st_mtime_ns - shift)
@@ -329,6 +332,15 @@ class Template:
 
     def copy_to(self, sandbox: Path) -> None:
         self._copy(self.path, sandbox)
+
+    def signature(self, work: str) -> Signature:
+        """That of each copy, if `git` is known. `work` is the name of the repository's folder."""
+        git = f"{work}/.git/"
+        return {
+            name.removeprefix(git): (size, modified, mode)
+            for name, mode, size, modified in self._entries
+            if stat.S_ISREG(mode) and name.startswith(git)
+        }
 
     def original(self, name: str, limit: int) -> bytes:
         """A file's start, or a link's target."""

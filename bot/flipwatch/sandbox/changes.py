@@ -40,6 +40,7 @@ from flipwatch.sandbox.state import (
     MOST_OBJECTS,
     Scan,
     Signature,
+    Tips,
     compare,
     is_watched,
     open_repository,
@@ -286,8 +287,10 @@ class ChangeTracker:
 
     def _measure_start(self) -> InitialState:
         files = scan(self._paths, self._secrets)
-        known = self._template.git if self._paths.directory == "work" else None
-        git, own = known or self._ask_git(files, None), signature(self._paths)
+        if (git := self._template.git) and git.head and self._paths.directory == "work":
+            own = self._template.signature(self._paths.work.name)
+            return InitialState(files, git, own, Tips(frozenset([git.head])))
+        git, own = self._ask_git(files, None), signature(self._paths)
         return InitialState(files, git, own, read_tips(self._paths, own))
 
     def snapshot(self) -> TreeState:

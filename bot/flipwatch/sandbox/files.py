@@ -1,7 +1,7 @@
 """A sandbox's folders, and file operations that are safe after an agent has worked there."""
 
 # These run for every file of every trial, where pathlib's cost shows.
-# ruff: noqa: PTH101, PTH102, PTH106, PTH108, PTH118, PTH123
+# ruff: noqa: PTH101, PTH102, PTH106, PTH108, PTH118
 
 import os
 import stat
@@ -54,16 +54,14 @@ def walk(
     `whole` is False for a folder that lies past the limits, and so is not fully listed.
     """
     left = MOST_ENTRIES if most is None else most
-    folders = deque([""])
+    try:
+        status = os.lstat(str(top).removesuffix("/"))
+    except OSError:
+        return
+    folders = deque([("", status)] if stat.S_ISDIR(status.st_mode) else [])
     while folders:
-        folder = folders.popleft()
+        folder, status = folders.popleft()
         path = f"{top}/{folder}".removesuffix("/")
-        try:
-            status = os.lstat(path)
-        except OSError:
-            continue
-        if not stat.S_ISDIR(status.st_mode):
-            continue
         found: list[tuple[str, os.stat_result]] = []
         whole = False
         with suppress(OSError):
@@ -82,7 +80,7 @@ def walk(
             yield folder.removesuffix("/") or ".", status, whole
         for name, each in found:
             if stat.S_ISDIR(each.st_mode):
-                folders.append(name + "/")
+                folders.append((name + "/", each))
             else:
                 yield name, each, True
 
@@ -154,8 +152,20 @@ def write_inside(top: Path, relative: str, data: bytes, *, executable: bool | No
     if executable is None:
         executable = data.startswith(b"#!")
     flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
-    with open(os.open(clear_way(top, relative), flags, 0o755 if executable else 0o644), "wb") as f:
-        f.write(data)
+    descriptor = os.open(clear_way(top, relative), flags, 0o755 if executable else 0o644)
+    write_all(descriptor, data)
+
+
+def write_all(descriptor: int, data: bytes, modified: int | None = None) -> None:
+    """And close it. A buffered file would take four more system calls, which shows in a trial."""
+    try:
+        rest = memoryview(data)
+        while rest:
+            rest = rest[os.write(descriptor, rest) :]
+        if modified:
+            os.utime(descriptor, ns=(modified, modified))
+    finally:
+        os.close(descriptor)
 
 
 def remove(path: Path | str) -> None:
@@ -165,8 +175,9 @@ def remove(path: Path | str) -> None:
             _remove_folder(str(path), DEEPEST)
         else:
             os.unlink(path)
-    except OSError:
-        if os.path.lexists(path):
+    except OSError as error:
+        is_absent = isinstance(error, FileNotFoundError) and error.filename == os.fspath(path)
+        if not is_absent and os.path.lexists(path):
             script = 'rm -rf "$1" || { chmod -R u+rwX "$1"; rm -rf "$1"; }'
             subprocess.run(["/bin/sh", "-c", script, "sh", path], capture_output=True)
 

@@ -4,7 +4,7 @@ Starting those takes most of a short trial's time. Whatever git has a rule for i
 """
 
 # This runs for every case, where pathlib's cost shows.
-# ruff: noqa: PTH102, PTH115, PTH123, PTH208
+# ruff: noqa: PTH102, PTH115, PTH208
 
 import os
 import re
@@ -17,7 +17,7 @@ from itertools import accumulate, groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from flipwatch.sandbox.files import read_regular, walk
+from flipwatch.sandbox.files import read_regular, walk, write_all
 
 NAME, EMAIL, SECONDS, MESSAGE = (
     "flipwatch",
@@ -110,10 +110,11 @@ def _plain_files(work: Path, objects: _Objects) -> list[_File] | None:
     return sorted(files)
 
 
-def commit_plain_files(work: Path, branch: str) -> str | None:
+def commit_plain_files(work: Path, branch: str, modified: int) -> str | None:
     """The commit's hash. None, with nothing written, where git itself must do it.
 
     `work/.git` holds only `hooks` and `info`, and git has no settings that bear on files.
+    `modified` is the time to give git's own files.
     """
     objects, git = _Objects(), f"{work}/.git"
     # Elsewhere, git tries the file system for how it spells names.
@@ -137,6 +138,5 @@ def commit_plain_files(work: Path, branch: str) -> str | None:
         f"objects/pack/pack-{pack[-20:].hex()}.pack": pack,
         f"objects/pack/pack-{pack[-20:].hex()}.idx": pack_index,
     }.items():
-        with open(f"{git}/{name}", "xb") as file:
-            file.write(data)
+        write_all(os.open(f"{git}/{name}", os.O_WRONLY | os.O_CREAT, 0o644), data, modified)
     return head
