@@ -6,7 +6,18 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict
 from pydantic_core import PydanticUndefined
 
 
-class Spec(BaseModel):
+class _Model(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **keys: Any) -> None:
+        # Pydantic would deep-copy each `[]` and `{}` for each instance, which shows at scale.
+        for field in cls.model_fields.values():
+            if type(field.default) in (list, dict) and not field.default:
+                field.default, field.default_factory = PydanticUndefined, type(field.default)
+
+
+class Spec(_Model):
     """Something that a person writes. An unknown key is a typo, so it is refused."""
 
     model_config = ConfigDict(
@@ -18,17 +29,10 @@ class Spec(BaseModel):
     )
 
 
-class Record(BaseModel):
+class Record(_Model):
     """Something that flipwatch writes. Unknown keys may come from a later release."""
 
     model_config = ConfigDict(extra="ignore", defer_build=True)
-
-    @classmethod
-    def __pydantic_init_subclass__(cls, **keys: Any) -> None:
-        # Pydantic would deep-copy each `[]` and `{}` for each record, and a trial makes dozens.
-        for field in cls.model_fields.values():
-            if type(field.default) in (list, dict) and not field.default:
-                field.default, field.default_factory = PydanticUndefined, type(field.default)
 
 
 class TypedText(str):
