@@ -42,7 +42,7 @@ def of_commands(bench: Bench) -> Iterator[Row]:
         bench.repeats * _MORE_REPEATS,
         {
             "python": partial(_saying, "", bare, sys.executable, "-c", "pass"),
-            "help": partial(_saying, "Commands:", bare, FLIPWATCH, "--help"),
+            "help": partial(_saying, "Usage:", bare, FLIPWATCH, "--help"),
             "cases": partial(_saying, valid, bare, FLIPWATCH, "check"),
             "both": partial(_saying, f"{valid}, {cases:,} baselines", recorded, FLIPWATCH, "check"),
         },
