@@ -4,6 +4,7 @@ import subprocess
 import pytest
 
 from flipwatch.model.case import Setup
+from flipwatch.model.errors import NotJudged
 from flipwatch.sandbox import Sandboxes
 
 NAMES = ["a", "a.b", "a-b", "a0", "A", "é", "漢 字", ".github", ".env", "x" * 200, "-", "a\nb"]
@@ -54,6 +55,14 @@ def test_gits_own_rules_are_left_to_git(tmp_path, setup):
     with Sandboxes(tmp_path, isolation="none") as sandboxes:
         tracked = git(sandboxes.create(setup).work, "ls-files").split()
     assert (b"b" in tracked, b"d/a.log" in tracked) == (True, False)
+
+
+def test_a_file_in_place_of_gits_folder_is_the_setups_error(tmp_path):
+    with (
+        Sandboxes(tmp_path, isolation="none") as sandboxes,
+        pytest.raises(NotJudged, match="`git` exited"),
+    ):
+        sandboxes.create(Setup(files={".git": "broken"}))
 
 
 def test_a_setup_that_was_dropped_from_memory_is_built_again(tmp_path, monkeypatch):

@@ -120,7 +120,10 @@ def commit_plain_files(work: Path, branch: str, modified: int) -> str | None:
     # Elsewhere, git tries the file system for how it spells names.
     if sys.platform != "linux" or not re.fullmatch(r"[a-z][\w-]*", branch, re.ASCII):
         return None
-    if sorted(os.listdir(git)) != ["hooks", "info"] or os.listdir(f"{git}/info"):
+    try:
+        if sorted(os.listdir(git)) != ["hooks", "info"] or os.listdir(f"{git}/info"):
+            return None
+    except NotADirectoryError:  # The setup has put a file there.
         return None
     if (files := _plain_files(work, objects)) is None:
         return None
