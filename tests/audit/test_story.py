@@ -96,6 +96,7 @@ def test_a_comment_tells_a_changed_matcher_once(project, hub):
     body = hub.comments[1]["body"]
     assert "the hook now matches `Read`, `Write`, and not `Bash`" in body
     assert body.count("the PreToolUse hook `guard-git.sh`: runs (new)") == 1
+    assert "| `audit/hook/PreToolUse/Read/" not in body
 
 
 @pytest.mark.parametrize(

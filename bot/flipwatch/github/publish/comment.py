@@ -159,6 +159,7 @@ class PullCheck:
         is_part = self._head.requested and report.options.is_filtered and not earlier
         digest = "" if is_part or report.cancelled else markers.digest(facts)
         if not (earlier and earlier.facts == digest):
+            effects = [cell for cell in summary.unexplained(cells) if cell.is_fact and cell.trials]
             render = self._publication.renderer(
                 "pull",
                 report=report,
@@ -169,7 +170,8 @@ class PullCheck:
                 carried=carried,
                 edits=edits,
                 edited=edits.baselines,
-                effects_on_agent=_effects(cells),
+                effects_on_agent=_told_once(effects),
+                told=effects,
                 tokens=[
                     (a, n, tokens.get(a))
                     for a, n in summary.setup_tokens(report).items()
@@ -257,7 +259,6 @@ def _carried(shown: list[Item], report: RunReport) -> list[Item]:
     return [item for item in shown if stands(item)]
 
 
-def _effects(cells: list[CellResult]) -> list[CellResult]:
+def _told_once(facts: list[CellResult]) -> list[CellResult]:
     """A hook has a fact for each of its tools, and they may all read the same."""
-    facts = (cell for cell in summary.unexplained(cells) if cell.is_fact and cell.trials)
     return list({(cell.agent, cell.status, cell.explanation): cell for cell in facts}.values())
