@@ -89,6 +89,8 @@ function onKey(event) {
   event.preventDefault();
 }
 
+// A suite's own trial.js from an earlier viewer would otherwise write over the stored notes.
+notes.load();
 byId("export").addEventListener("click", () => notes.download());
 if (matrix) {
   const nav = byId("matrix").parentNode;

@@ -111,7 +111,7 @@ def visit(browser):
         yield open_file
 
 
-def page_of(folder, cells, trials=(), evidence=None):
+def page_of(folder, cells, trials=(), evidence=None, overrides=None):
     run = Run.create(folder, RunOptions())
     run.save_report(RunReport(id="night", cells=cells))
     (run.folder / "trials.jsonl").write_text("\n".join(each.model_dump_json() for each in trials))
@@ -119,7 +119,7 @@ def page_of(folder, cells, trials=(), evidence=None):
         (run.folder / name).mkdir(parents=True)
         stored = Evidence(transcripts=[transcript]).model_dump_json()
         (run.folder / name / "evidence.json").write_text(stored)
-    (folder / "page.html").write_text(render_html(run, Templates()), encoding="utf-8")
+    (folder / "page.html").write_text(render_html(run, Templates(overrides)), encoding="utf-8")
     return folder / "page.html"
 
 
@@ -206,6 +206,15 @@ def test_the_released_viewers_notes_are_found_or_at_least_exported(visit, sparse
     assert tab.note_of("greet on fast-claude") == ""
     tab.write_note("wave on codex", " New.")
     assert tab.exported() == {told: "Old. New.", shared: "Old."}
+
+
+def test_a_suites_own_earlier_trial_js_reads_its_notes_before_it_can_write(visit, tmp_path):
+    (tmp_path / "ours/viewer").mkdir(parents=True)
+    (tmp_path / "ours/viewer/trial.js").write_text(
+        'const RUN = JSON.parse(byId("run").textContent);\n'
+        "const notes = { load() { window.loaded = true; } };\n"
+    )
+    assert visit(page_of(tmp_path, [], overrides=tmp_path / "ours")).js("window.loaded")
 
 
 @pytest.mark.parametrize("status", ["new", "same"])
