@@ -306,7 +306,9 @@ class InitialState:
 class Template:
     """A sandbox as it was built. With no `path` of its own, it is small, and held in memory."""
 
-    def __init__(self, built: Path, spare: Path, git: GitState | None = None) -> None:
+    def __init__(
+        self, built: Path, spare: Path, git: GitState | None = None, *, may_drop: bool = False
+    ) -> None:
         self._entries = [
             (name, status.st_mode, status.st_size, status.st_mtime_ns)
             for name, status, _ in walk(built, most=10**9)
@@ -318,7 +320,7 @@ class Template:
             if stat.S_ISLNK(mode)
         }
         files = {name: size for name, mode, size, _ in self._entries if stat.S_ISREG(mode)}
-        self.path = None if git and sum(files.values()) <= _HELD_IN_MEMORY else spare
+        self.path = None if git and may_drop and sum(files.values()) <= _HELD_IN_MEMORY else spare
         if self.path:
             spare.mkdir()
             self._copy(built, spare)

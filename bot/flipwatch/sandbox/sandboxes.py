@@ -341,7 +341,9 @@ class Sandboxes:
             if (template := self._templates.get(key)) is None:
                 git = build(sandbox, setup, self.root, sandbox.run)
                 spare = self.path / f"template-{sandbox.path.name}"
-                template = Template(sandbox.path, spare, git)
+                # Built again, it would take in what was edited in the checkout meanwhile.
+                reads = setup.copies or setup.subject or setup.repository
+                template = Template(sandbox.path, spare, git, may_drop=not reads)
                 if setup.run and template.mentions(sandbox.path):
                     sandbox.disposables.append(spare)
                 else:
