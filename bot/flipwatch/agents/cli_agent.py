@@ -88,6 +88,9 @@ class CliAgent(Agent):
             return ask.requests()[earlier:] if ask.requests else []
 
         drive = launch.drive
+        over_budget = ask.meter.watch(
+            lambda: reader.transcript.turns, self._prices, self.spec.model
+        )
         command = Command(
             [launch.program or str(self.program), *launch.args],
             programs=[str(self.program), str(self.bridge)] if self.bridge else (),
@@ -101,7 +104,7 @@ class CliAgent(Agent):
             mounts=self._mounts(),
             on_line=reader.feed,
             on_stderr=reader.hear,
-            until=ask.meter.watch(lambda: reader.transcript.turns, self._prices, self.spec.model),
+            until=lambda: reader.is_looping or bool(over_budget and over_budget()),
             log=ask.log,
         )
         terminal = None

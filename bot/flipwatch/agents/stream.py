@@ -77,6 +77,8 @@ class StreamReader(ABC):
         """The final event has come."""
         self.declined = False
         """The CLI says that it never asked the model, as when a hook blocks the prompt."""
+        self.is_looping = False
+        """It would go on asking for ever, so it gets no time to exit by itself."""
         self.refused = False
         """It would not go on, and did not say whether a hook or its provider is why."""
         self.gave_final_text = False

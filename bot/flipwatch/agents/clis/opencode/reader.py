@@ -115,6 +115,7 @@ class OpencodeReader(AcpReader):
                 self.stop_waiting()
             if max(self._faults, self._overflows) > RETRIES:
                 self.failure = self.failure or fault
+            self.is_looping = self._overflows > RETRIES
         return super().hear(line)
 
     def exited(self, code: int | None) -> None:
