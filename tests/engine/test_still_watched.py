@@ -1,5 +1,6 @@
 """No rename, edit or lost file takes a broken cell out of the watch without a word."""
 
+import re
 import shutil
 
 import pytest
@@ -34,7 +35,7 @@ def told_everywhere(project, words):
     project.flipwatch("report", "--html", "--junit")
     files = [project.last_run / name for name in ("report.md", "report.html", "junit.xml")]
     for text in (printed, *(each.read_text() for each in files)):
-        assert words in text.replace("`", "").replace("\\", "")
+        assert words in re.sub(r"</?code>|[`\\]", "", text)
 
 
 @pytest.mark.parametrize(("case", "agent"), [("hi", "mine"), ("greet", "ours"), ("hi", "ours")])

@@ -18,6 +18,7 @@ def validators():
 
 def test_the_examples_make_a_suite(folder):
     files = documented_files("agents.md") | documented_files("cases.md")
+    files["cases/release/workflow.yaml"] = "on: push\n"
     suite = folder.load(files | documented_files("reference/formats.md") | {".claude/a.md": ""})
     assert len(suite.cases) == 4
     assert (list(suite.baselines), suite.warnings) == (["respect-forbidden"], [])
@@ -30,8 +31,7 @@ def test_the_examples_make_a_suite(folder):
 def test_the_schemas_accept_the_examples(validators, page):
     formats = {"flipwatch.yaml": "config", "cases": "case", "baselines": "baseline"}
     examples = documented_files(page)
-    for other in ("cases/release/workflow.yaml", "rubrics/release-notes.yaml"):
-        examples.pop(other, None)
+    examples.pop("rubrics/release-notes.yaml", None)
     assert examples
     for path, text in examples.items():
         # An editor reads YAML 1.2, which has no dates.
