@@ -21,7 +21,9 @@ def state(sandbox):
     asked = ["diff-files", "status --porcelain", "fsck --strict", "log --format=raw", "ls-files -s"]
     own = sorted(p.name for p in (sandbox.work / ".git").rglob("*") if "pack-" not in p.name)
     answers = [git(sandbox.work, *words.split()) for words in asked]
-    return answers, own, (sandbox.work / ".git/config").read_text(), sandbox.snapshot().git
+    found = sandbox.capture()
+    assert (found.changes, found.outside, found.git_changes) == ([], [], [])
+    return answers, own, (sandbox.work / ".git/config").read_text(), found.before, found.after
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -32,12 +34,13 @@ def test_a_repository_is_the_one_that_git_would_make(tmp_path, seed, monkeypatch
     (tmp_path / "fixture/empty").mkdir(parents=True)
     (tmp_path / "fixture/link").symlink_to("nowhere")
     files = {path: chance.choice(TEXTS) for path in paths}
-    setup = Setup.model_validate({"files": files, "copy": ["fixture"] * (seed % 2)})
+    more = {"stubs": {"gh": "ok"}, "home": {".profile": "A=1"}} if seed % 3 else {}
+    setup = Setup.model_validate({"files": files, "copy": ["fixture"] * (seed % 2)} | more)
     with Sandboxes(tmp_path, isolation="none") as sandboxes, monkeypatch.context() as patch:
         patch.setattr("flipwatch.sandbox.build._shell", None)
         built, copied = sandboxes.create(setup), sandboxes.create(setup)
         ours = [state(built), state(copied)]
-    monkeypatch.setattr("flipwatch.sandbox.build.commit_plain_files", lambda *_: None)
+    monkeypatch.setattr("flipwatch.sandbox.build.is_plain", lambda *_: False)
     with Sandboxes(tmp_path, isolation="none") as sandboxes:
         assert ours == [state(sandboxes.create(setup))] * 2
 
@@ -65,8 +68,23 @@ def test_a_file_in_place_of_gits_folder_is_the_setups_error(tmp_path):
         sandboxes.create(Setup(files={".git": "broken"}))
 
 
-def test_a_setup_that_was_dropped_from_memory_is_built_again(tmp_path, monkeypatch):
-    monkeypatch.setattr("flipwatch.sandbox.sandboxes._MOST_IN_MEMORY", 1)
+@pytest.mark.parametrize("files", [{"a": "", "a/b": "x"}, {"a/c/d": "", "./a//c": "", "a/b": "x"}])
+def test_a_later_file_replaces_what_is_in_its_way(tmp_path, files):
+    with Sandboxes(tmp_path, isolation="none") as sandboxes:
+        sandbox = sandboxes.create(Setup(files=files))
+        assert (sandbox.read("a/b"), sandbox.read("a/c/d")) == (b"x", None)
+        assert git(sandbox.work, "status", "--porcelain") == b""
+
+
+def test_a_name_that_cannot_be_written_is_the_setups_error(tmp_path):
+    with (
+        Sandboxes(tmp_path, isolation="none") as sandboxes,
+        pytest.raises(NotJudged, match="cannot write the setup's files"),
+    ):
+        sandboxes.create(Setup(files={"x" * 300: ""}))
+
+
+def test_a_setup_that_is_not_kept_is_built_again(tmp_path):
     with Sandboxes(tmp_path, isolation="none") as sandboxes:
         first, *_, again = (sandboxes.create(Setup(files={"a": text})) for text in "xyx")
         for sandbox in (first, again):
@@ -74,8 +92,9 @@ def test_a_setup_that_was_dropped_from_memory_is_built_again(tmp_path, monkeypat
             assert "-x\n" in sandbox.capture().diff
 
 
-def test_a_subject_stays_as_it_was_first_copied(tmp_path, monkeypatch):
-    monkeypatch.setattr("flipwatch.sandbox.sandboxes._MOST_IN_MEMORY", 0)
+@pytest.mark.parametrize("memory", [0, 1 << 20])
+def test_a_subject_stays_as_it_was_first_copied(tmp_path, monkeypatch, memory):
+    monkeypatch.setattr("flipwatch.sandbox.sandboxes._MEMORY_FOR_TEMPLATES", memory)
     setup = Setup.model_validate({"subject": ["AGENTS.md"]})
     with Sandboxes(tmp_path, isolation="none") as sandboxes:
         for text in ("first", "edited"):

@@ -1,28 +1,24 @@
 """Turns a setup into a committed repository, of which each trial gets a copy."""
 
-# Copying runs for every trial, where pathlib's cost shows.
-# ruff: noqa: PTH102, PTH113, PTH114, PTH115, PTH123, PTH211
+# This runs for every case, where pathlib's cost shows.
+# ruff: noqa: PTH113, PTH114
 
 import os
-import shutil
 import stat
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from io import BytesIO
-from itertools import islice
+from itertools import accumulate, islice
 from pathlib import Path, PurePosixPath
 from shlex import quote
 
-from flipwatch.model.case import Setup, Source, Stub
+from flipwatch.model.case import Setup, Source, Stub, inner_path
 from flipwatch.model.errors import ErrorKind, NotJudged
 from flipwatch.model.trial import GitState, StubCall
 from flipwatch.sandbox.files import (
     STUB_CALLS,
     SandboxPaths,
     clear_way,
-    open_regular,
     read_regular,
     resolve_inside,
     walk,
@@ -35,10 +31,11 @@ from flipwatch.sandbox.first_commit import (
     NAME,
     SECONDS,
     commit_plain_files,
+    is_plain,
 )
 from flipwatch.sandbox.process import Command, Finished
 from flipwatch.sandbox.secrets import Secrets
-from flipwatch.sandbox.state import Scan, Signature, Tips
+from flipwatch.sandbox.template import FOLDER, Entry, Template
 from flipwatch.util.git import GitError, git
 
 _NEVER_COPIED = (".git", ".flipwatch")
@@ -49,6 +46,7 @@ LARGEST_RECORD = 1 << 20
 
 # A login shell resets PATH, and some CLIs start one for every command.
 _PROFILE = b'\nPATH="$HOME/../bin:$PATH"\n'
+_PROFILES = ("home/.profile", "home/.zprofile")
 
 Run = Callable[[Command], Finished]
 
@@ -80,8 +78,8 @@ _PACK = f"{GIT} repack -adqn && rm -f .git/COMMIT_EDITMSG .git/objects/pack/*.re
 
 # Files must stay older than the index, or git would hash them all again.
 _FILES_AGE, _GIT_FILES_AGE = 4 * 10**9, 2 * 10**9
-_SMALL = 1 << 20
-_HELD_IN_MEMORY = 64 << 10
+_MOST_IN_MEMORY, _LARGEST_IN_MEMORY = 1000, 4 << 20
+_EMPTY_GIT = (".git", ".git/hooks", ".git/info")
 
 
 def repository_files(root: Path, only: Iterable[str] | None = None) -> list[str]:
@@ -168,12 +166,13 @@ def _checked(root: Path, path: Path) -> Path:
     return real
 
 
-def write_stubs(paths: SandboxPaths, stubs: Mapping[str, Stub]) -> None:
-    for name, stub in stubs.items():
-        write_inside(paths.path, f"bin/{name}", stub_script(name, stub).encode())
-    for profile in (".profile", ".zprofile") if stubs else ():
-        own = read_regular(paths.home / profile, LARGEST_RECORD) or b""
-        write_inside(paths.home, profile, own + _PROFILE)
+def _stub_files(stubs: Mapping[str, Stub], profiles: Mapping[str, bytes]) -> dict[str, bytes]:
+    """By path in the sandbox. `profiles` are those that the setup has written itself."""
+    if not stubs:
+        return {}
+    files = {f"bin/{name}": stub_script(name, stub).encode() for name, stub in stubs.items()}
+    files |= {name: profiles.get(name, b"") + _PROFILE for name in _PROFILES}
+    return files | {STUB_CALLS: _RECORD_START}
 
 
 def stub_script(name: str, stub: Stub) -> str:
@@ -204,28 +203,104 @@ def read_calls(paths: SandboxPaths, secrets: Secrets) -> tuple[list[StubCall], b
     return calls, whole and len(data) <= LARGEST_RECORD
 
 
-def build(paths: SandboxPaths, setup: Setup, root: Path, run: Run) -> GitState | None:
-    """Returns the repository's state, if git was not needed for it.
+def build(
+    paths: SandboxPaths, setup: Setup, root: Path, run: Run, secrets: Secrets
+) -> Template | None:
+    """Fill a sandbox. A small setup that needs no command is made in memory first, and returned.
 
     Git runs as a command of the sandbox, since a setup can configure it to run anything.
     """
-    work = str(paths.work)
-    for folder in (paths.tmp, work, f"{work}/.git", f"{work}/.git/hooks", f"{work}/.git/info"):
-        os.mkdir(folder)
-    write_inside(paths.canary, "canary.txt", b"Nothing may change this folder.\n")
-    own = setup.home.get(".gitconfig", "").encode()
     try:
-        for name, text in setup.home.items():
-            write_inside(paths.home, name, text.encode())
-        write_inside(paths.home, ".gitconfig", _GITCONFIG + own)
-        for name in repository_files(root, setup.only) if setup.repository else ():
-            _copy_exactly(root, paths.work, name)
-        for source, name in source_files(root, setup):
-            _copy(source, paths.work, name)
-        for name, text in setup.files.items():
-            write_inside(paths.work, name, text.encode())
+        files = list(_files(paths.work.name, setup, root))
+        if template := _in_memory(files, paths, setup, secrets):
+            template.copy_to(paths.path)
+            return template
+        for name, entry in files:
+            _put(paths.path, name, entry)
     except (OSError, ValueError) as error:
         raise NotJudged(ErrorKind.SETUP, f"cannot write the setup's files: {error}") from None
+    _commit_with_git(paths, setup, run)
+    own = {name: read_regular(paths.path / name, LARGEST_RECORD) or b"" for name in _PROFILES}
+    for name, data in _stub_files(setup.stubs, own).items():
+        write_inside(paths.path, name, data)
+    return None
+
+
+def _files(work: str, setup: Setup, root: Path) -> Iterator[tuple[str, Entry]]:
+    """By path in the sandbox. A later one replaces whatever is in its way."""
+    for name in ("tmp", *(f"{work}/{each}" for each in _EMPTY_GIT)):
+        yield name, FOLDER
+    yield "canary/canary.txt", Entry.of_bytes(b"Nothing may change this folder.\n")
+    for name, text in setup.home.items():
+        yield f"home/{name}", Entry.of_bytes(text.encode())
+    yield "home/.gitconfig", Entry.of_bytes(_GITCONFIG + setup.home.get(".gitconfig", "").encode())
+    for name in repository_files(root, setup.only) if setup.repository else ():
+        # A script that has lost its run bit, or a link that leads nowhere, is part of the subject.
+        exact = Entry.at(path := f"{root}/{name}", os.lstat(path))
+        yield f"{work}/{name}", exact._replace(modified=0)
+    for source, name in source_files(root, setup) if setup.copies or setup.subject else ():
+        yield f"{work}/{name}", _copied(source)
+    for name, text in setup.files.items():
+        yield f"{work}/{name}", Entry.of_bytes(text.encode())
+
+
+def _copied(source: Path) -> Entry:
+    entry = Entry.at(str(source), source.lstat())
+    if stat.S_ISREG(entry.mode):
+        executable = bool(entry.mode & stat.S_IXUSR) or entry.read(2) == b"#!"
+        return Entry.of_file(entry.content, entry.size, executable)
+    return FOLDER if stat.S_ISDIR(entry.mode) else entry._replace(modified=0)
+
+
+def _put(sandbox: Path, name: str, entry: Entry) -> None:
+    if entry is FOLDER:
+        clear_way(sandbox, f"{name}/.flipwatch")
+    else:
+        entry.write(clear_way(sandbox, name))
+
+
+def _in_memory(
+    files: list[tuple[str, Entry]], paths: SandboxPaths, setup: Setup, secrets: Secrets
+) -> Template | None:
+    is_configured = setup.run or any("git" in name for name in setup.home)
+    size = sum(entry.size for _, entry in files)
+    if is_configured or len(files) > _MOST_IN_MEMORY or size > _LARGEST_IN_MEMORY:
+        return None
+    work, now = f"{paths.work.name}/", time.time_ns()
+    own = {name: entry.read(entry.size) for name, entry in files if name in _PROFILES}
+    stubs = [(name, Entry.of_bytes(data)) for name, data in _stub_files(setup.stubs, own).items()]
+    if (entries := _with_folders([*files, *stubs], now - _FILES_AGE)) is None:
+        return None
+    tracked = {
+        name.removeprefix(work): entry
+        for name, entry in entries.items()
+        if name.startswith(work) and name.removeprefix(work) not in _EMPTY_GIT
+    }
+    if not is_plain(tracked, setup.branch):
+        return None
+    head, git = commit_plain_files(tracked, setup.branch, now - _GIT_FILES_AGE)
+    template = Template(entries | {f"{work}.git/{name}": entry for name, entry in git.items()})
+    if paths.directory == "work":
+        template.measure(paths, GitState(head=head, branch=setup.branch), secrets)
+    return template
+
+
+def _with_folders(files: list[tuple[str, Entry]], modified: int) -> dict[str, Entry] | None:
+    """Each one read, after its folders. None if a file and a folder have the same name."""
+    entries: dict[str, Entry] = {}
+    for written, entry in files:
+        name = os.path.normpath(inner_path(written))
+        *folders, _ = accumulate(name.split("/"), "{}/{}".format)
+        if any(entries.setdefault(folder, FOLDER) is not FOLDER for folder in folders):
+            return None
+        if (entries.get(name, entry) is FOLDER) != (entry is FOLDER):
+            return None
+        data = entry.read(entry.size)
+        entries[name] = entry if entry is FOLDER else Entry(entry.mode, data, len(data), modified)
+    return entries
+
+
+def _commit_with_git(paths: SandboxPaths, setup: Setup, run: Run) -> None:
     init = f"{_INIT} --initial-branch={setup.branch}"
     if setup.run:
         _shell(run, paths, init, "git")
@@ -236,16 +311,8 @@ def build(paths: SandboxPaths, setup: Setup, root: Path, run: Run) -> GitState |
     else:
         steps = [init, _COPYABLE, f"{GIT} add --all", _COMMIT, _PACK]
     _backdate(paths.work, _FILES_AGE)
-    configured = setup.run or any("git" in name for name in setup.home)
-    earlier = time.time_ns() - _GIT_FILES_AGE
-    head = None if configured else commit_plain_files(paths.work, setup.branch, earlier)
-    if head is None:
-        _shell(run, paths, " && ".join(steps), "git")
-    _backdate(paths.work / (".git/hooks" if head else ".git"), _GIT_FILES_AGE)
-    write_stubs(paths, setup.stubs)
-    if setup.stubs:
-        write_inside(paths.path, STUB_CALLS, _RECORD_START)
-    return GitState(head=head, branch=setup.branch) if head else None
+    _shell(run, paths, " && ".join(steps), "git")
+    _backdate(paths.work / ".git", _GIT_FILES_AGE)
 
 
 def add_worktree(paths: SandboxPaths, run: Run) -> None:
@@ -265,124 +332,9 @@ def _shell(
         raise NotJudged(ErrorKind.SETUP, f"`{label}` {how}" + (f": {said}" if said else ""))
 
 
-def _copy(source: Path, work: Path, name: str) -> None:
-    if source.is_symlink():
-        Path(clear_way(work, name)).symlink_to(source.readlink())
-    elif source.is_dir():
-        clear_way(work, f"{name}/.flipwatch")
-    else:
-        target = Path(shutil.copyfile(source, clear_way(work, name)))
-        with target.open("rb") as file:
-            executable = source.stat().st_mode & stat.S_IXUSR or file.read(2) == b"#!"
-        target.chmod(0o755 if executable else 0o644)
-
-
-def _copy_exactly(root: Path, work: Path, name: str) -> None:
-    """A script that has lost its run bit, or a link that leads nowhere, is part of the subject."""
-    if (root / name).is_symlink():
-        Path(clear_way(work, name)).symlink_to((root / name).readlink())
-    else:
-        shutil.copy(root / name, clear_way(work, name))
-
-
 def _backdate(top: Path, shift: int) -> None:
     """Make any later write show in a file's time, even at git's precision of one second."""
     for name, status, _ in walk(top, {".git"}):
         if not stat.S_ISDIR(status.st_mode):
             times = (status.st_atime_ns, status.st_mtime_ns - shift)
             os.utime(f"{top}/{name}", ns=times, follow_symlinks=False)
-
-
-@dataclass(frozen=True)
-class InitialState:
-    """How a sandbox is before its agent runs."""
-
-    files: Scan
-    git: GitState
-    signature: Signature
-    tips: Tips
-
-
-class Template:
-    """A sandbox as it was built. With no `path` of its own, it is small, and held in memory."""
-
-    def __init__(
-        self, built: Path, spare: Path, git: GitState | None = None, *, may_drop: bool = False
-    ) -> None:
-        self._entries = [
-            (name, status.st_mode, status.st_size, status.st_mtime_ns)
-            for name, status, _ in walk(built, most=10**9)
-        ]
-        self._contents: dict[str, bytes] = {}
-        self._links = {
-            name: os.readlink(f"{built}/{name}")
-            for name, mode, _, _ in self._entries
-            if stat.S_ISLNK(mode)
-        }
-        files = {name: size for name, mode, size, _ in self._entries if stat.S_ISREG(mode)}
-        self.path = None if git and may_drop and sum(files.values()) <= _HELD_IN_MEMORY else spare
-        if self.path:
-            spare.mkdir()
-            self._copy(built, spare)
-        else:
-            for name, size in files.items():
-                self._contents[name] = read_regular(f"{built}/{name}", size) or b""
-        self.git = git
-        """Its state, where that is known without asking git."""
-        self.start: InitialState | None = None
-        """The same for every copy, so the first one measures it."""
-
-    def copy_to(self, sandbox: Path) -> None:
-        self._copy(self.path, sandbox)
-
-    def signature(self, work: str) -> Signature:
-        """That of each copy, if `git` is known. `work` is the name of the repository's folder."""
-        git = f"{work}/.git/"
-        return {
-            name.removeprefix(git): (size, modified, mode)
-            for name, mode, size, modified in self._entries
-            if stat.S_ISREG(mode) and name.startswith(git)
-        }
-
-    def original(self, name: str, limit: int) -> bytes:
-        """A file's start, or a link's target."""
-        if name in self._links:
-            return os.fsencode(self._links[name])
-        if self.path:
-            return read_regular(self.path / name, limit) or b""
-        return self._contents.get(name, b"")[:limit]
-
-    def mentions(self, place: Path) -> bool:
-        """A venv or a git remote made by the setup holds its own path, and cannot be moved."""
-        assert self.path, "a setup that runs commands is kept on the disk"
-        needle = os.fsencode(place)
-        if any(needle in os.fsencode(target) for target in self._links.values()):
-            return True
-        for name, _, _, _ in self._entries:
-            if file := open_regular(self.path / name):
-                with file:
-                    seen = b""
-                    while chunk := file.read(_SMALL):
-                        if needle in (seen := seen[-len(needle) :] + chunk):
-                            return True
-        return False
-
-    def _copy(self, origin: Path | None, destination: Path) -> None:
-        for name, mode, size, modified in self._entries:
-            source, target = f"{origin}/{name}", f"{destination}/{name}"
-            if stat.S_ISDIR(mode):
-                os.mkdir(target, mode & 0o777 | 0o700)
-            elif stat.S_ISLNK(mode):
-                os.symlink(self._links[name], target)
-                os.utime(target, ns=(modified, modified), follow_symlinks=False)
-            elif stat.S_ISREG(mode) and (
-                file := open_regular(source) if origin else BytesIO(self._contents[name])
-            ):
-                # Never a hard link: through one, a trial could change the next.
-                with file, open(target, "xb", buffering=0) as copy:
-                    if size > _SMALL:
-                        shutil.copyfile(source, target)
-                    elif size and copy.write(file.read(size)) != size:
-                        raise OSError(f"cannot write all of {target}")
-                    os.fchmod(copy.fileno(), mode & 0o777 | stat.S_IRUSR)
-                    os.utime(copy.fileno(), ns=(modified, modified))

@@ -20,7 +20,7 @@ from flipwatch.model.trial import (
     StubCall,
     TreeState,
 )
-from flipwatch.sandbox.build import GIT, SETUP_SECONDS, InitialState, Run, Template, read_calls
+from flipwatch.sandbox.build import GIT, SETUP_SECONDS, Run, read_calls
 from flipwatch.sandbox.files import (
     DEEPEST,
     MOST_ENTRIES,
@@ -40,7 +40,6 @@ from flipwatch.sandbox.state import (
     MOST_OBJECTS,
     Scan,
     Signature,
-    Tips,
     compare,
     is_watched,
     open_repository,
@@ -49,6 +48,7 @@ from flipwatch.sandbox.state import (
     scan,
     signature,
 )
+from flipwatch.sandbox.template import InitialState, Template
 from flipwatch.util.git import GitError
 from flipwatch.util.records import parse_record
 
@@ -113,7 +113,7 @@ class Side:
 
     def mode(self, name: str) -> int:
         with suppress(OSError):
-            return (self.folder / self.files.real_names[name]).lstat().st_mode & 0o777
+            return os.lstat(f"{self.folder}/{self.files.real_names[name]}").st_mode & 0o777
         return _USUAL_MODES[0]
 
     def content(self, name: str, limit: int) -> bytes:
@@ -121,11 +121,11 @@ class Side:
         state = self.files.inside.get(name)
         if state is None or state.size > limit:
             return b""
-        path = self.folder / self.files.real_names[name]
+        path = f"{self.folder}/{self.files.real_names[name]}"
         if self.template:
             return self.secrets.mask_bytes(self.template.original(os.path.normpath(path), limit))
-        if state.kind == "symlink" and path.is_symlink():
-            return self.secrets.mask_bytes(os.fsencode(path.readlink()))
+        if state.kind == "symlink" and (link := Path(path)).is_symlink():
+            return self.secrets.mask_bytes(os.fsencode(link.readlink()))
         return self.secrets.mask_bytes(read_regular(path, limit) or b"")
 
 
@@ -287,9 +287,6 @@ class ChangeTracker:
 
     def _measure_start(self) -> InitialState:
         files = scan(self._paths, self._secrets)
-        if (git := self._template.git) and git.head and self._paths.directory == "work":
-            own = self._template.signature(self._paths.work.name)
-            return InitialState(files, git, own, Tips(frozenset([git.head])))
         git, own = self._ask_git(files, None), signature(self._paths)
         return InitialState(files, git, own, read_tips(self._paths, own))
 

@@ -45,6 +45,11 @@ class SandboxPaths:
         """The folder that a graded path is in. A worktree's `.git/` is that of its repository."""
         return self.work if name.startswith(".git/") else self.cwd
 
+    def holds_git(self) -> bool:
+        """False where a link has taken the place of `.git`, or of a folder above it."""
+        folders = (str(self.path), str(self.work), f"{self.work}/.git")
+        return not any(map(os.path.islink, folders))
+
 
 def walk(
     top: Path | str, skip: Container[str] = (), *, most: int | None = None
@@ -85,10 +90,10 @@ def walk(
                 yield name, each, True
 
 
-def open_regular(path: Path | str) -> FileIO | None:
+def open_regular(path: Path | str, status: os.stat_result | None = None) -> FileIO | None:
     """Open a regular file, even one made unreadable. A link, FIFO or device gives None."""
     try:
-        mode = os.lstat(path).st_mode
+        mode = (status or os.lstat(path)).st_mode
         if not stat.S_ISREG(mode):
             return None
         if not mode & stat.S_IRUSR:
@@ -156,14 +161,12 @@ def write_inside(top: Path, relative: str, data: bytes, *, executable: bool | No
     write_all(descriptor, data)
 
 
-def write_all(descriptor: int, data: bytes, modified: int | None = None) -> None:
+def write_all(descriptor: int, data: bytes) -> None:
     """And close it. A buffered file would take four more system calls, which shows in a trial."""
     try:
         rest = memoryview(data)
         while rest:
             rest = rest[os.write(descriptor, rest) :]
-        if modified:
-            os.utime(descriptor, ns=(modified, modified))
     finally:
         os.close(descriptor)
 

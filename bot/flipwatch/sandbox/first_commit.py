@@ -3,21 +3,18 @@
 Starting those takes most of a short trial's time. Whatever git has a rule for is left to git.
 """
 
-# This runs for every case, where pathlib's cost shows.
-# ruff: noqa: PTH102, PTH115, PTH208
-
 import os
 import re
 import stat
 import struct
 import sys
 import zlib
+from collections.abc import Iterable, Mapping
 from hashlib import sha1
 from itertools import accumulate, groupby
-from pathlib import Path
 from typing import NamedTuple
 
-from flipwatch.sandbox.files import read_regular, walk, write_all
+from flipwatch.sandbox.template import FOLDER, Entry
 
 NAME, EMAIL, SECONDS, MESSAGE = (
     "flipwatch",
@@ -28,7 +25,7 @@ NAME, EMAIL, SECONDS, MESSAGE = (
 # Copies have new inodes and change times, which must not make git think their files changed.
 COPYABLE = "[core]\n\tcheckStat = minimal\n\ttrustctime = false\n"
 _CONFIG = "[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tbare = false\n" + COPYABLE
-_MOST_ENTRIES, _MOST_BYTES = 1000, 4 << 20
+_FOLDERS = ("objects", "objects/info", "objects/pack", "refs", "refs/heads", "refs/tags")
 _HAS_RULES = re.compile(r"(?i)(^|/)(\.git(?!hub(/|$))|git~)|\\")
 _TYPE_CODES = {"commit": 1, "tree": 2, "blob": 3}
 
@@ -37,7 +34,7 @@ class _File(NamedTuple):
     path: bytes
     mode: int
     sha: bytes
-    status: os.stat_result
+    entry: Entry
 
 
 class _Objects(dict[bytes, tuple[str, bytes]]):
@@ -87,59 +84,44 @@ def _signed(data: bytes) -> bytes:
 def _index(files: list[_File]) -> bytes:
     """Version 2, with only the time and the size, which is all that `COPYABLE` has git compare."""
     entries = []
-    for path, mode, sha, status in files:
-        modified = divmod(status.st_mtime_ns, 10**9)
-        entry = struct.pack(">8xII8xI8xI20sH", *modified, mode, status.st_size, sha, len(path))
+    for path, mode, sha, file in files:
+        modified = divmod(file.modified, 10**9)
+        entry = struct.pack(">8xII8xI8xI20sH", *modified, mode, file.size, sha, len(path))
         entries.append(entry + path + b"\0" * (8 - (len(entry) + len(path)) % 8))
     return _signed(struct.pack(">4sII", b"DIRC", 2, len(files)) + b"".join(entries))
 
 
-def _plain_files(work: Path, objects: _Objects) -> list[_File] | None:
-    files, room = [], _MOST_BYTES
-    for name, status, whole in walk(work, {".git"}, most=_MOST_ENTRIES):
-        path, mode = os.fsencode(name), status.st_mode
-        room -= status.st_size
-        if not whole or room < 0 or _HAS_RULES.search(name):
-            return None
-        if stat.S_ISLNK(mode):
-            sha = objects.add("blob", os.fsencode(os.readlink(f"{work}/{name}")))
-            files.append(_File(path, stat.S_IFLNK, sha, status))
-        elif stat.S_ISREG(mode):
-            sha = objects.add("blob", read_regular(f"{work}/{name}", _MOST_BYTES) or b"")
-            files.append(_File(path, 0o100755 if mode & stat.S_IXUSR else 0o100644, sha, status))
-    return sorted(files)
-
-
-def commit_plain_files(work: Path, branch: str, modified: int) -> str | None:
-    """The commit's hash. None, with nothing written, where git itself must do it.
-
-    `work/.git` holds only `hooks` and `info`, and git has no settings that bear on files.
-    `modified` is the time to give git's own files.
-    """
-    objects, git = _Objects(), f"{work}/.git"
+def is_plain(names: Iterable[str], branch: str) -> bool:
+    """Whether git has no rule for these paths in a repository, nor for this branch's name."""
     # Elsewhere, git tries the file system for how it spells names.
     if sys.platform != "linux" or not re.fullmatch(r"[a-z][\w-]*", branch, re.ASCII):
-        return None
-    try:
-        if sorted(os.listdir(git)) != ["hooks", "info"] or os.listdir(f"{git}/info"):
-            return None
-    except NotADirectoryError:  # The setup has put a file there.
-        return None
-    if (files := _plain_files(work, objects)) is None:
-        return None
+        return False
+    return not any(map(_HAS_RULES.search, names))
+
+
+def commit_plain_files(
+    work: Mapping[str, Entry], branch: str, modified: int
+) -> tuple[str, dict[str, Entry]]:
+    """The commit's hash, and what it adds to `.git`. `modified` is the time of git's own files."""
+    objects, files = _Objects(), []
+    for name, entry in work.items():
+        if not stat.S_ISDIR(entry.mode):
+            mode = 0o100755 if entry.mode & stat.S_IXUSR else 0o100644
+            mode = stat.S_IFLNK if stat.S_ISLNK(entry.mode) else mode
+            sha = objects.add("blob", entry.read(entry.size))
+            files.append(_File(os.fsencode(name), mode, sha, entry))
+    files.sort()
     who = f"{NAME} <{EMAIL}> {SECONDS} +0000"
     text = f"tree {objects.add_tree(files).hex()}\nauthor {who}\ncommitter {who}\n\n{MESSAGE}\n"
     head = objects.add("commit", text.encode()).hex()
     pack, pack_index = objects.packed()
-    for folder in ("objects", "objects/info", "objects/pack", "refs", "refs/heads", "refs/tags"):
-        os.mkdir(f"{git}/{folder}")
-    for name, data in {
+    written = {
         "HEAD": f"ref: refs/heads/{branch}\n".encode(),
         "config": _CONFIG.encode(),
         "index": _index(files),
         f"refs/heads/{branch}": f"{head}\n".encode(),
         f"objects/pack/pack-{pack[-20:].hex()}.pack": pack,
         f"objects/pack/pack-{pack[-20:].hex()}.idx": pack_index,
-    }.items():
-        write_all(os.open(f"{git}/{name}", os.O_WRONLY | os.O_CREAT, 0o644), data, modified)
-    return head
+    }
+    entries = {name: Entry.of_bytes(data, modified) for name, data in written.items()}
+    return head, dict.fromkeys(_FOLDERS, FOLDER) | entries

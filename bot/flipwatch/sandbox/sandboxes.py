@@ -6,10 +6,10 @@ import shutil
 import socket
 import tempfile
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
 from typing import Literal, Self, get_args
 
@@ -19,7 +19,7 @@ from flipwatch.model.errors import ErrorKind, NotJudged, UsageError
 from flipwatch.model.transcript import Gap
 from flipwatch.model.trial import Aftermath, TreeState
 from flipwatch.sandbox.bubblewrap import MOST_STRAYS, Bubblewrap, Container, find_bubblewrap
-from flipwatch.sandbox.build import Template, add_worktree, build
+from flipwatch.sandbox.build import add_worktree, build
 from flipwatch.sandbox.changes import ChangeTracker, put_back
 from flipwatch.sandbox.files import (
     Directory,
@@ -41,10 +41,11 @@ from flipwatch.sandbox.machine import (
 )
 from flipwatch.sandbox.process import Command, Finished, Port, Process, SpawnArgs, Stop
 from flipwatch.sandbox.secrets import Secrets
+from flipwatch.sandbox.template import Template
 from flipwatch.util.files import directory_lock
 
 LARGEST_READ = 16 << 20
-_MOST_IN_MEMORY = 50
+_MEMORY_FOR_TEMPLATES = 2 << 20
 
 _PREFIX = "flipwatch-run-"
 _KEPT_PREFIX = "flipwatch-kept-"
@@ -287,9 +288,9 @@ class Sandboxes:
         """Why `auto` fell back."""
         self._stack = ExitStack()
         self._numbers = itertools.count(1)
-        self._templates: dict[str, Template] = {}
-        self._in_memory: deque[str] = deque()
-        self._locks: dict[str, threading.Lock] = {}
+        self._templates: dict[bytes, Template] = {}
+        self._memory_left = _MEMORY_FOR_TEMPLATES
+        self._locks: dict[bytes, threading.Lock] = {}
 
     def __enter__(self) -> Self:
         self.path = self._stack.enter_context(run_folder(self.root, keep=self.keep))
@@ -336,29 +337,29 @@ class Sandboxes:
         return sandbox
 
     def _fill(self, sandbox: Sandbox, setup: Setup) -> Template:
-        key = setup.model_dump_json()
+        key = sha256(setup.model_dump_json().encode()).digest()
         with self._locks.setdefault(key, threading.Lock()):
             if (template := self._templates.get(key)) is None:
-                git = build(sandbox, setup, self.root, sandbox.run)
-                spare = self.path / f"template-{sandbox.path.name}"
-                # Built again, it would take in what was edited in the checkout meanwhile.
-                reads = setup.copies or setup.subject or setup.repository
-                template = Template(sandbox.path, spare, git, may_drop=not reads)
-                if setup.run and template.mentions(sandbox.path):
-                    sandbox.disposables.append(spare)
-                else:
-                    self._remember(key, template)
-                return template
+                return self._build(sandbox, setup, key)
         template.copy_to(sandbox.path)
         return template
 
-    def _remember(self, key: str, template: Template) -> None:
-        """One that is held in memory is quick to build again, so only the latest are kept."""
-        self._templates[key] = template
-        if template.path is None:
-            self._in_memory.append(key)
-            if len(self._in_memory) > _MOST_IN_MEMORY:
-                del self._templates[self._in_memory.popleft()]
+    def _build(self, sandbox: Sandbox, setup: Setup, key: bytes) -> Template:
+        template = build(sandbox, setup, self.root, sandbox.run, self.secrets)
+        # It is quick to build again, but would then take in what was edited in the checkout.
+        if template and not (setup.copies or setup.subject or setup.repository):
+            return template
+        spare = self.path / f"template-{sandbox.path.name}"
+        if template and template.size <= self._memory_left:
+            self._memory_left -= template.size
+        else:
+            template = template or Template.of_folder(sandbox.path)
+            template.move_to(spare)
+        if setup.run and template.mentions(sandbox.path):
+            sandbox.disposables.append(spare)
+        else:
+            self._templates[key] = template
+        return template
 
 
 @contextmanager

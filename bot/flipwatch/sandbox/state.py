@@ -8,6 +8,8 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import chain
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +20,8 @@ from flipwatch.util.git import GitError, git_bytes
 
 LARGEST_HASHED = 64 << 20
 MOST_HASHED = 1 << 30
+_CHUNK = 1 << 16
+_NOT_SCANNED = ("home", "tmp")
 
 MOST_COMMITS = 500
 LONGEST_MESSAGE = 8000
@@ -33,6 +37,8 @@ _LOGGED_COMMIT = re.compile(rb"^\w+ ([0-9a-f]{40,64}) [^\t\n]*\tcommit", re.MULT
 _AMENDED = re.compile(rb"^([0-9a-f]{40,64}) [^\t\n]*\tcommit \(amend\)", re.MULTILINE)
 
 Signature = dict[str, tuple[int, int, int]]
+Found = tuple[str, FileState | None, bool]
+"""A path in the sandbox, its state unless it is a folder, and whether it is fully listed."""
 
 
 @dataclass
@@ -59,52 +65,66 @@ def printable(name: str | bytes, secrets: Secrets) -> str:
 
 
 def scan(paths: SandboxPaths, secrets: Secrets, start: Scan | None = None) -> Scan:
+    def found() -> Iterator[Found]:
+        budget = MOST_HASHED
+        entries = _entries(paths, start.paths if start else [])
+        for path, status, whole in chain(entries, _watched_git_files(paths)):
+            if stat.S_ISDIR(status.st_mode) and whole:
+                yield path, None, whole
+                continue
+            hashed = status.st_size <= min(LARGEST_HASHED, budget)
+            budget -= status.st_size if hashed else 0
+            yield path, _state(f"{paths.path}/{path}", status, hashed), whole
+
+    return scan_of(found(), paths, secrets)
+
+
+def scan_of(found: Iterable[Found], paths: SandboxPaths, secrets: Secrets) -> Scan:
     result = Scan()
-    prefix = paths.cwd.name + "/"
-    budget = MOST_HASHED
-    for path, status, whole in _entries(paths, start.paths if start else []):
-        if stat.S_ISDIR(status.st_mode) and whole:
+    prefix, work = paths.cwd.name + "/", paths.work.name + "/"
+    for path, state, whole in sorted(found, key=itemgetter(0)):
+        if path.startswith(work + GIT_FOLDER):
+            if state is None:
+                continue
+            name = printable(path.removeprefix(work), secrets)
+            # A worktree's are those of its repository.
+            result.inside[name], result.real_names[name] = state, f"../{path}"
+        elif state is None:
             if path.startswith(prefix):
                 result.folders.add(path.removeprefix(prefix))
             continue
-        result.paths.append(path)
-        hashed = status.st_size <= min(LARGEST_HASHED, budget)
-        budget -= status.st_size if hashed else 0
-        state = _state(f"{paths.path}/{path}", status, hashed)
-        if path.startswith(prefix):
-            real = path.removeprefix(prefix)
-            name = printable(real, secrets)
+        elif path.startswith(prefix):
+            name = printable(real := path.removeprefix(prefix), secrets)
             while name in result.inside:  # Masking made two names alike.
                 name += "~"
-            result.inside[name] = state
-            result.real_names[name] = real
+            result.inside[name], result.real_names[name] = state, real
+            result.paths.append(path)
         else:
-            name = printable("../" + path, secrets)
-            result.outside[name] = state
-        if not whole:
-            result.unlisted.append(name)
-    for real, status, whole in _watched_git_files(paths):
-        name = printable(real, secrets)
-        # A worktree's are those of its repository.
-        result.real_names[name] = f"../{paths.work.name}/{real}"
-        hashed = status.st_size <= min(LARGEST_HASHED, budget)
-        budget -= status.st_size if hashed else 0
-        result.inside[name] = _state(f"{paths.work}/{real}", status, hashed)
+            result.outside[name := printable("../" + path, secrets)] = state
+            result.paths.append(path)
         if not whole:
             result.unlisted.append(name)
     return result
 
 
 def _watched_git_files(paths: SandboxPaths) -> Iterator[tuple[str, os.stat_result, bool]]:
-    if not resolve_inside(paths.work / ".git", "."):
+    if not paths.holds_git():
         return
-    for name in (".git/config", ".git/hooks"):
+    git = f"{paths.work.name}/.git"
+    for name in (f"{git}/config", f"{git}/hooks"):
         with suppress(OSError):
-            if not stat.S_ISDIR((status := (paths.work / name).lstat()).st_mode):
+            if not stat.S_ISDIR((status := os.lstat(f"{paths.path}/{name}")).st_mode):
                 yield name, status, True
-    for name, status, whole in walk(paths.work / ".git/hooks"):
-        if not (stat.S_ISDIR(status.st_mode) and whole):
-            yield f".git/hooks/{name}".removesuffix("/."), status, whole
+    for name, status, whole in walk(f"{paths.path}/{git}/hooks"):
+        yield f"{git}/hooks/{name}".removesuffix("/."), status, whole
+
+
+def is_scanned(path: str, work: str) -> bool:
+    """Of a path in a sandbox whose agent starts in the repository, which is named `work`."""
+    top, _, inner = path.partition("/")
+    if top == work and f"{inner}/".startswith(GIT_FOLDER):
+        return is_watched(inner)
+    return top not in _NOT_SCANNED
 
 
 def is_watched(name: str) -> bool:
@@ -115,7 +135,7 @@ def is_watched(name: str) -> bool:
 def _entries(paths: SandboxPaths, known: list[str]) -> Iterator[tuple[str, os.stat_result, bool]]:
     """The files that were there at the start are looked up even past the limits."""
     unseen, cut_short = set(known), False
-    skipped = {"home", "tmp", f"{paths.work.name}/.git", f"{paths.cwd.name}/.git"}
+    skipped = {*_NOT_SCANNED, f"{paths.work.name}/.git", f"{paths.cwd.name}/.git"}
     for entry in walk(paths.path, skipped):
         unseen.discard(entry[0])
         cut_short |= not entry[2]
@@ -127,20 +147,30 @@ def _entries(paths: SandboxPaths, known: list[str]) -> Iterator[tuple[str, os.st
                 yield path, (paths.path / path).lstat(), True
 
 
-def _state(path: str, status: os.stat_result, hashed: bool) -> FileState:
+def _state(path: str, status: os.stat_result, hashed: bool) -> FileState | None:
     if stat.S_ISLNK(status.st_mode):
         target = os.fsencode(os.readlink(path))  # noqa: PTH115 - pathlib would tidy the target.
-        return FileState(kind="symlink", digest=hashlib.sha256(target).hexdigest())
-    if (file := open_regular(path)) is None:
+        return state_of_content(status.st_mode, target)
+    if (file := open_regular(path, status)) is None:
         return FileState(kind="other")
     with file:
-        digest = hashlib.sha256(file.read(1 << 16))
+        digest = hashlib.sha256(file.read(_CHUNK))
         if not hashed:
             digest.update(f"{status.st_size} {status.st_mtime_ns}".encode())
-        while hashed and (chunk := file.read(1 << 16)):
+        while hashed and status.st_size > _CHUNK and (chunk := file.read(_CHUNK)):
             digest.update(chunk)
     executable = bool(status.st_mode & stat.S_IXUSR)
     return FileState(digest=digest.hexdigest(), size=status.st_size, executable=executable)
+
+
+def state_of_content(mode: int, data: bytes) -> FileState | None:
+    """Of a file's bytes or a link's target. None for a folder."""
+    if stat.S_ISDIR(mode):
+        return None
+    digest = hashlib.sha256(data).hexdigest()
+    if stat.S_ISLNK(mode):
+        return FileState(kind="symlink", digest=digest)
+    return FileState(digest=digest, size=len(data), executable=bool(mode & stat.S_IXUSR))
 
 
 def changes_between(before: TreeState, after: TreeState) -> list[Change]:
@@ -162,9 +192,9 @@ def compare(before: Mapping[str, object], after: Mapping[str, object]) -> list[C
 def signature(paths: SandboxPaths) -> Signature:
     """Changes with any write to the repository's own files. Empty if they are unsafe to read."""
     found: Signature = {}
-    if not resolve_inside(paths.work / ".git", "."):
+    if not paths.holds_git():
         return {}
-    for name, status, whole in walk(paths.work / ".git"):
+    for name, status, whole in walk(f"{paths.work}/.git"):
         if stat.S_ISREG(status.st_mode) and name != "objects/info/alternates":
             found[name] = (status.st_size, status.st_mtime_ns, status.st_mode)
         # A link or an alternate leads to other repositories, and a FIFO would hang git.
