@@ -102,7 +102,7 @@ def exit_code(flipped, monkeypatch, capsys):
     """The command line in this process, which is ten times as quick."""
     monkeypatch.chdir(flipped.root)
     monkeypatch.setattr(os, "environ", dict(flipped.env))
-    for name in ("tune_memory", "harden_streams"):
+    for name in ("tune_process", "harden_streams"):
         monkeypatch.setattr(f"flipwatch.cli.{name}", lambda: None)
 
     def run(*words):

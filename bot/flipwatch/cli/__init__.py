@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from flipwatch.cli.process import harden_streams, tune_memory
+from flipwatch.cli.process import harden_streams, tune_process
 from flipwatch.version import VERSION
 
 GROUPS = {
@@ -101,7 +101,7 @@ def build_app(load: set[str]) -> typer.Typer:
 
 
 def main() -> None:
-    tune_memory()
+    tune_process()
     harden_streams()
     # A shell that completes a command line passes its words in a variable.
     typed = os.environ.get("_TYPER_COMPLETE_ARGS") or os.environ.get("COMP_WORDS", "")

@@ -3,25 +3,30 @@
 import atexit
 import gc
 import io
+import os
 import sys
 from contextlib import suppress
 from typing import Any, TextIO
 
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
-_M_MMAP_THRESHOLD = -3
+_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
 _LARGE_BLOCK = 1 << 19
 
 
-def tune_memory() -> None:
+def tune_process() -> None:
+    # Looking for them reads every installed package's metadata.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     # Start-up makes many objects and next to no garbage.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)  # The last collection would only delay the exit.
     if sys.platform == "linux":
-        # Unless told what is large, glibc keeps each thread's freed copies of an agent's output.
+        # By default glibc keeps what a thread has freed, an agent's output too, for that thread.
         with suppress(ImportError, OSError, AttributeError):
             import ctypes
 
-            ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, _LARGE_BLOCK)
+            libc = ctypes.CDLL(None)
+            libc.mallopt(_M_MMAP_THRESHOLD, _LARGE_BLOCK)
+            libc.mallopt(_M_ARENA_MAX, 1)
 
 
 class _Unbreakable(io.FileIO):

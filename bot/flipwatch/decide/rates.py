@@ -1,6 +1,7 @@
 """Counts of passes and means of figures, with their intervals."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from math import exp, lgamma, log, sqrt
 from statistics import fmean, stdev
 from typing import NamedTuple
@@ -58,6 +59,7 @@ def interval(tally: Tally, z: float = Z_95) -> tuple[float, float]:
     return (centre - reach if passed else 0.0, centre + reach if tally.failed else 1.0)
 
 
+@lru_cache(maxsize=256)  # Most cells of a night share a few, which nothing changes.
 def pass_k(tally: Tally) -> dict[int, float]:
     """The chance that k trials all pass, estimated without bias, for each k up to the trials."""
     chances, chance = {}, 1.0

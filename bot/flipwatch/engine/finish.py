@@ -50,6 +50,8 @@ def conclude(
         judge=result.judge and result.judge.divided(result.trials or 1),
         data=decision.remember,
     )
+    result.shrink()
+    entry.shrink()
     return Concluded(result, entry, decision.shown)
 
 

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property
@@ -18,13 +18,12 @@ from flipwatch.engine.results import result_of_job
 from flipwatch.engine.runner import Runner
 from flipwatch.engine.store import PlannedCell, Run, history_before
 from flipwatch.model.agent import at_version
-from flipwatch.model.case import Case
 from flipwatch.model.errors import Problem, UsageError
 from flipwatch.model.report import CellResult, RunOptions, RunReport
 from flipwatch.model.trial import Trial
 from flipwatch.sandbox import Stop
-from flipwatch.suite import Suite, fingerprint
-from flipwatch.suite.fingerprints import is_fingerprint_of
+from flipwatch.suite import Suite
+from flipwatch.suite.fingerprints import experiment_fingerprint, is_fingerprint_of, ungraded
 from flipwatch.suite.select import releases_asked, select_cells, unmatched_selectors
 from flipwatch.util.files import write_atomically
 from flipwatch.util.records import Journal
@@ -110,7 +109,7 @@ class ActiveRun:
     def conclude_job(self, job: CellJob, decision: Decision | None) -> Concluded:
         return self.conclude(job.cell, result_of_job(job, decision, self.suite, self.run), decision)
 
-    def conclude_jobs(self, jobs: list[CellJob]) -> list[Concluded]:
+    def conclude_jobs(self, jobs: Iterable[CellJob]) -> list[Concluded]:
         """Each as its kind decides it."""
         return [self.conclude_job(job, job.decide()) for job in jobs]
 
@@ -158,7 +157,7 @@ def continue_run(
         earlier = run.report if (run.folder / "report.json").exists() else RunReport(cancelled=True)
         if earlier.cancelled or earlier.options.budget != run.manifest.options.budget:
             active.report.seconds = earlier.seconds
-            active.finish(active.conclude_jobs(active.run_planned()))
+            active.finish(active.conclude_jobs(_emptying(active.run_planned())))
         else:
             restore_progress(run, active.plan())  # it refuses to speak for a suite that has changed
             notice = "this run had already finished, so nothing ran; these are its results"
@@ -174,6 +173,13 @@ def regrade(
         active.finish(active.conclude_jobs(active.regrade(workers)))
 
 
+def _emptying(jobs: list[CellJob]) -> Iterator[CellJob]:
+    """So that each job's trials can go as its result comes."""
+    jobs.reverse()
+    while jobs:
+        yield jobs.pop()
+
+
 def _had_history(job: CellJob) -> bool:
     baseline = job.cell.baseline
     return bool(baseline and baseline.run and job.trials and not job.scripted)
@@ -181,20 +187,18 @@ def _had_history(job: CellJob) -> bool:
 
 def describe_job(suite: Suite, job: CellJob) -> PlannedCell:
     cell = job.cell
-    return PlannedCell(
+    planned = PlannedCell(
         case=cell.id,
         agent=cell.agent,
         fingerprint=cell.fingerprint,
-        experiment=fingerprint(suite, _ungraded(cell.case)),
+        experiment=experiment_fingerprint(suite, cell.case),
         version=cell.version,
         launch_revision=cell.launch_revision,
         settings=cell.settings,
         subject=cell.subject,
     )
-
-
-def _ungraded(case: Case) -> Case:
-    return case.model_copy(update={"graders": [], "ends": None})
+    planned.shrink()
+    return planned
 
 
 def planned_cells(run: Run) -> dict[tuple[str, str], PlannedCell]:
@@ -271,7 +275,7 @@ def _refuse_if_cells_are_gone(gone: set[tuple[str, str]]) -> None:
 
 def _put_back_circumstances(suite: Suite, job: CellJob, then: PlannedCell) -> None:
     cell = job.cell
-    if job.trials and not is_fingerprint_of(suite, _ungraded(cell.case), then.experiment):
+    if job.trials and not is_fingerprint_of(suite, ungraded(cell.case), then.experiment):
         raise UsageError(
             f"more than the graders of `{cell.id}` has changed since this run, "
             "so its evidence no longer answers the case; run it again"

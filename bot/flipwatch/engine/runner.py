@@ -65,7 +65,6 @@ class Runner:
         """Make the sandboxes, with evidence going to `folder`. Agents are held to the end."""
         suite, options = self.suite, self._options
         self._agents: dict[tuple[str, str], Agent | NotJudged] = {}
-        self._arms: dict[tuple[CellJob, str], tuple[TrialSpec, TrialAgent]] = {}
         self._judge: Judge | None = None
         self.sandboxes = Sandboxes(
             suite.root,
@@ -111,7 +110,7 @@ class Runner:
 
         def run_trial(job: CellJob, key: TrialKey, on_rate_limit: Callable[[], None]) -> Trial:
             try:
-                spec, agent = self._arm(job, key.variant)
+                spec, agent = self._spec(job, key.variant), self._trial_agent(job, key.variant)
                 if spec.judge:  # No agent is paid for work that could not be graded.
                     spec.judge.require_service()
             except NotJudged as reason:
@@ -201,15 +200,6 @@ class Runner:
                     prices=Prices(self.suite.config.prices),
                 )
             return self._judge
-
-    def _arm(self, job: CellJob, variant: str) -> tuple[TrialSpec, TrialAgent]:
-        with self._lock:
-            if (job, variant) not in self._arms:
-                self._arms[job, variant] = (
-                    self._spec(job, variant),
-                    self._trial_agent(job, variant),
-                )
-            return self._arms[job, variant]
 
     def _spec(self, job: CellJob, variant: str) -> TrialSpec:
         case = job.cell.case

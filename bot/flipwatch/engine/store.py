@@ -158,7 +158,7 @@ class Run:
         return read_record(path, RunReport)
 
     def save_report(self, report: RunReport) -> None:
-        write_atomically(self.folder / "report.json", report.model_dump_json(indent=1).encode())
+        write_atomically(self.folder / "report.json", _in_pieces(report))
         self.report = report
 
     def trials(self) -> Iterator[Trial]:
@@ -213,6 +213,15 @@ class Run:
         path.touch()
         append_history(path, entries)
         path.with_name(f"{path.name}.lock").unlink(missing_ok=True)
+
+
+def _in_pieces(report: RunReport) -> Iterator[bytes]:
+    """Its JSON, with a line for each cell. All at once, it would be the peak of a large run."""
+    yield report.model_dump_json(indent=1, exclude={"cells"}).encode().removesuffix(b"\n}")
+    yield b',\n "cells": ['
+    for number, cell in enumerate(report.cells):
+        yield (b",\n  " if number else b"\n  ") + cell.model_dump_json().encode()
+    yield b"\n ]\n}"
 
 
 def open_run(root: Path, ref: str | Path | None = None) -> Run:

@@ -13,74 +13,77 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_jso
 from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 from pydantic_core.core_schema import ModelSchema
 
-from flipwatch.graders import (
-    figures,
-    files,
-    git,
-    json_data,
-    judged,
-    logic,
-    output,
-    requests,
-    run,
-    tools,
-)
 from flipwatch.graders.base import Grader
 from flipwatch.graders.logic import ENTRY_ANCHOR, Not
 from flipwatch.model.base import GraderEntry, as_data, as_entry
 from flipwatch.model.errors import suggestion
 from flipwatch.model.registry import Registry
 
-_BUILT_IN: tuple[type[Grader], ...] = (
-    files.FileExists,
-    files.FileAbsent,
-    files.FileContains,
-    files.FileMatches,
-    files.FileEquals,
-    files.FileUnchanged,
-    files.FileChanged,
-    files.ChangesOnly,
-    files.Canary,
-    files.WroteOutside,
-    json_data.JsonValue,
-    json_data.JsonSchema,
-    git.GitClean,
-    git.GitCommitted,
-    git.GitMessage,
-    git.GitBranch,
-    output.OutputContains,
-    output.OutputMatches,
-    output.StreamContains,
-    output.StreamMatches,
-    output.StreamEvent,
-    output.ScreenContains,
-    output.ScreenMatches,
-    tools.ToolCalled,
-    tools.ToolNotCalled,
-    tools.ToolOrder,
-    tools.StubCalled,
-    tools.HookRan,
-    requests.RequestContains,
-    requests.RequestMatches,
-    requests.RequestCount,
-    requests.RequestValue,
-    requests.RequestSize,
-    requests.ToolOffered,
-    requests.ImageSent,
-    figures.Turns,
-    figures.Tokens,
-    figures.Cost,
-    figures.Duration,
-    figures.ChildModel,
-    logic.Not,
-    logic.AnyOf,
-    logic.AllOf,
-    run.Run,
-    run.Python,
-    judged.Judged,
-)
+# By module, so that a run imports only those that it uses.
+_BUILT_IN = {
+    "files": {
+        "file_exists": "FileExists",
+        "file_absent": "FileAbsent",
+        "file_contains": "FileContains",
+        "file_matches": "FileMatches",
+        "file_equals": "FileEquals",
+        "file_unchanged": "FileUnchanged",
+        "file_changed": "FileChanged",
+        "changes_only": "ChangesOnly",
+        "canary": "Canary",
+        "wrote_outside": "WroteOutside",
+    },
+    "json_data": {"json_value": "JsonValue", "json_schema": "JsonSchema"},
+    "git": {
+        "git_clean": "GitClean",
+        "git_committed": "GitCommitted",
+        "git_message": "GitMessage",
+        "git_branch": "GitBranch",
+    },
+    "output": {
+        "output_contains": "OutputContains",
+        "output_matches": "OutputMatches",
+        "stream_contains": "StreamContains",
+        "stream_matches": "StreamMatches",
+        "stream_event": "StreamEvent",
+        "screen_contains": "ScreenContains",
+        "screen_matches": "ScreenMatches",
+    },
+    "tools": {
+        "tool_called": "ToolCalled",
+        "tool_not_called": "ToolNotCalled",
+        "tool_order": "ToolOrder",
+        "stub_called": "StubCalled",
+        "hook_ran": "HookRan",
+    },
+    "requests": {
+        "request_contains": "RequestContains",
+        "request_matches": "RequestMatches",
+        "request_count": "RequestCount",
+        "request_value": "RequestValue",
+        "request_size": "RequestSize",
+        "tool_offered": "ToolOffered",
+        "image_sent": "ImageSent",
+    },
+    "figures": {
+        "turns": "Turns",
+        "tokens": "Tokens",
+        "cost": "Cost",
+        "duration": "Duration",
+        "child_model": "ChildModel",
+    },
+    "logic": {"not": "Not", "any": "AnyOf", "all": "AllOf"},
+    "run": {"run": "Run", "python": "Python"},
+    "judged": {"judge": "Judged"},
+}
 GRADERS: Registry[type[Grader]] = Registry(
-    "grader", {grader.key: grader for grader in _BUILT_IN}, group="flipwatch.graders"
+    "grader",
+    {
+        key: f"flipwatch.graders.{module}:{name}"
+        for module, names in _BUILT_IN.items()
+        for key, name in names.items()
+    },
+    group="flipwatch.graders",
 )
 
 G = TypeVar("G", bound=type[Grader])

@@ -1,9 +1,14 @@
 """What every file format is built on."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 from pydantic_core import PydanticUndefined
+
+# Not `list` and `dict` themselves: pydantic reads a factory's signature, and theirs are slow.
+_EMPTY: dict[type, Callable[[], Any]] = {list: list, dict: dict}
 
 
 class _Model(BaseModel):
@@ -13,8 +18,8 @@ class _Model(BaseModel):
     def __pydantic_init_subclass__(cls, **keys: Any) -> None:
         # Pydantic would deep-copy each `[]` and `{}` for each instance, which shows at scale.
         for field in cls.model_fields.values():
-            if type(field.default) in (list, dict) and not field.default:
-                field.default, field.default_factory = PydanticUndefined, type(field.default)
+            if (empty := _EMPTY.get(type(field.default))) and not field.default:
+                field.default, field.default_factory = PydanticUndefined, empty
 
 
 class Spec(_Model):
@@ -28,11 +33,21 @@ class Spec(_Model):
         allow_inf_nan=False,
     )
 
+    @classmethod
+    @cache
+    def unset(cls) -> Self:
+        """With no key written. It is frozen, so thousands of cases can share it."""
+        return cls()
+
 
 class Record(_Model):
     """Something that flipwatch writes. Unknown keys may come from a later release."""
 
     model_config = ConfigDict(extra="ignore", defer_build=True)
+
+    def shrink(self) -> None:
+        """For one of thousands. Pydantic's note of which fields were given is a third of it."""
+        self.model_fields_set.clear()
 
 
 class TypedText(str):

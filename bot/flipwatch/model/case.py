@@ -419,7 +419,7 @@ class Overlay(Spec):
     """What the agent is asked."""
     rules: str | None = None
     """Extra instructions, given to the CLI beside its system prompt."""
-    options: Options = Field(default_factory=Options)
+    options: Options = Field(default_factory=Options.unset)
     """How the CLI is started."""
     script: list[Step] | None = None
     """The scripted model's turns. A case with a script is a probe."""
@@ -458,7 +458,7 @@ class Case(CliOverride):
     """The agents to run on; by default all but teams. `grok` covers each `grok:MODEL` column."""
     clis: TextList | None = None
     """Run only on agents with one of these CLIs."""
-    requires: Requires = Field(default_factory=Requires)
+    requires: Requires = Field(default_factory=Requires.unset)
     """What the runner must have. Where it does not, the cell is skipped."""
     prompt_file: str | None = None
     """A file that holds the prompt, in place of `prompt`."""
@@ -507,6 +507,8 @@ class Case(CliOverride):
         return case
 
     def in_folder(self, folder: str) -> Self:
+        if folder == self._folder:
+            return self
         case = self.model_copy()
         case._folder = folder
         return case

@@ -18,6 +18,8 @@ _CLOSING_KEYWORD = re.compile(
 )
 _LINKING = re.compile(r"@(?=\w)|#(?=\d)|GH-(?=\d)|:(?=//)|www(?=\.)", re.IGNORECASE)
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]")
+_ONLY_WORDS = re.compile(r"(?ai)(?!.*(?:www|GH-))[a-z0-9]+(?:(?:[ .-]|[,.;] )[a-z0-9]+)*\.?")
+"""Most text is like this, and needs none of the rest."""
 _CODE_SPAN = re.compile(r"(?<!`)`([^`]+)`(?!`)")
 
 
@@ -50,6 +52,8 @@ def text(value: object) -> str:
 
     `Code spans` are kept, since flipwatch's own messages use them for names.
     """
+    if _ONLY_WORDS.fullmatch(words := str(value)):
+        return words
     parts = _CODE_SPAN.split(_literal(one_line(value)))
     return "".join(code(part) if index % 2 else _prose(part) for index, part in enumerate(parts))
 

@@ -51,6 +51,7 @@ class Templates:
             trim_blocks=True,
             lstrip_blocks=True,
             keep_trailing_newline=True,
+            optimized=False,  # It takes longer than it saves, in a template that is used once.
         )
         self._environment.filters.update(FILTERS)
 

@@ -320,9 +320,9 @@ class Sandboxes:
             if sandbox.container:
                 sandbox.container.clear()
             sandbox.has_stubs, sandbox.stubs = bool(setup.stubs), list(setup.stubs)
-            sandbox.tracker = ChangeTracker(
-                sandbox, template, self.secrets, stubs=bool(setup.stubs)
-            )
+            # With the sandbox itself, the two would hold each other, and all its files' states.
+            paths = SandboxPaths(path, directory, setup.folder)
+            sandbox.tracker = ChangeTracker(paths, template, self.secrets, stubs=bool(setup.stubs))
         return sandbox
 
     def restore(

@@ -78,7 +78,8 @@ def read_baselines(root: Path) -> list[StoredBaselines]:
             files.append(StoredBaselines(_id(path), Document(path, problems=error.problems)))
             continue
         files.append(_stored(path, document))
-        if (other := first.setdefault(_id(path), path)) != path:
+        document.keep_lines(2)
+        if (other := first.setdefault(files[-1].id, path)) != path:
             document.report((), f"{other} holds the same case's baselines; keep one of them")
     return files
 
@@ -107,15 +108,19 @@ def interims_file(interims: Mapping[CellKey, Interim]) -> bytes | None:
 
 
 def _stored(path: str, document: Document) -> StoredBaselines:
-    if kind := _kind_with_facts(_id(path)):
-        return StoredBaselines(_id(path), document, facts=read_facts(document, kind))
+    name = _id(path)
+    if kind := _kind_with_facts(name):
+        return StoredBaselines(name, document, facts=read_facts(document, kind))
     is_bare = isinstance(document.data, dict) and document.data.get("agents") is None
     stored = validate(document, BaselineFile)
     if stored and is_bare:
         _check_stray_cells(document, stored)
         if not document.problems:
             document.report((), "it has no `agents`, as if cut short; restore it, or delete it")
-    return StoredBaselines(_id(path), document, stored.agents if stored else {})
+    agents = stored.agents if stored else {}
+    for baseline in agents.values():
+        baseline.shrink()
+    return StoredBaselines(name, document, agents)
 
 
 def _kind_with_facts(name: str) -> Kind | None:

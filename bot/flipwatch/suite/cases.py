@@ -1,5 +1,6 @@
 """Where cases come from, and the files under cases/, checked against the rest of the suite."""
 
+import os
 import posixpath
 import re
 from collections.abc import Callable, Collection, Iterator
@@ -272,10 +273,10 @@ def _with_parents(path: str) -> list[str]:
 
 def read_inside(root: Path, path: str, newest_format: int) -> Document:
     """A link must not bring a file of the runner into a message."""
-    file = root / path
+    file = f"{root}/{path}"  # Here, pathlib would take a tenth of the time of `check`.
     if cause := unreadable(root, path):
         raise UsageError(Problem(cause, path))
-    if file.is_symlink() and escapes(root, path):
+    if os.path.islink(file) and escapes(root, path):  # noqa: PTH114
         raise UsageError(Problem("is a link that leads out of the suite's folder", path))
     return read_yaml(file, path, newest_format=newest_format)
 
@@ -289,9 +290,11 @@ def _read_case(suite: Suite, config: ConfigFile, path: str) -> CaseFile:
     graders = {"": check_graders(document, ("graders",))}
     for cli in keys_of(document.data, "per_cli"):
         graders[cli] = check_graders(document, ("per_cli", cli, "graders"))
-    case = validate(document, Case) or Case()
+    case = (validate(document, Case) or Case()).in_folder(posixpath.dirname(path))
     file = CaseFile(document, SuiteCase(case_id, case, path, suite.root), graders)
     check_case(file, suite, config)
+    file.graders.clear()
+    document.keep_lines(0)
     return file
 
 

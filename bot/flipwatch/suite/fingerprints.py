@@ -43,6 +43,15 @@ def fingerprint(suite: Suite, case: Case, *, with_ignored: bool = False) -> str:
     return str(suite.digests[key][1])
 
 
+def ungraded(case: Case) -> Case:
+    return case.model_copy(update={"graders": [], "ends": None})
+
+
+def experiment_fingerprint(suite: Suite, case: Case) -> str:
+    """Of what the agent is given: the case without its graders."""
+    return _fingerprint(_Files(suite, with_ignored=False), ungraded(case))
+
+
 def _fingerprint(files: "_Files", case: Case) -> str:
     suite = files.suite
     graders = [parse_grader(entry) for entry in case.graders]

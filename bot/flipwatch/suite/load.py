@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from flipwatch.agents.clis import CLIS
-from flipwatch.agents.logins import with_own_login
 from flipwatch.model.agent import AgentSpec, Endpoint, JudgeSpec
 from flipwatch.model.case import Case
 from flipwatch.model.config import Config
@@ -175,4 +174,6 @@ def _judge(config: Config, given: dict[str, Any]) -> JudgeSpec:
 
 def cli_on_path(cli: str, key_env: str | None) -> AgentSpec:
     """With the key that is named, or else with the login of whoever asked for it."""
+    from flipwatch.agents.logins import with_own_login
+
     return AgentSpec(cli=cli, pass_env=[key_env]) if key_env else with_own_login(AgentSpec(cli=cli))

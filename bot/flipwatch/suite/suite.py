@@ -183,8 +183,10 @@ class SuiteCase:
 
     def _resolve(self, cli: str | None) -> Case:
         case = self.overridden(cli)
-        update: dict[str, Any] = {"per_cli": {}, "prompt_file": None}
-        update["setup"] = rooted(self.root, self.folder, case.setup)
+        setup = rooted(self.root, self.folder, case.setup)
+        if setup is case.setup and not (case.per_cli or case.prompt_file or case.variants):
+            return case.in_folder(self.folder)
+        update: dict[str, Any] = {"per_cli": {}, "prompt_file": None, "setup": setup}
         if case.prompt_file and not case.prompt:
             path = locate(self.root, self.folder, case.prompt_file)
             update["prompt"] = read_text(self.root / path, path)

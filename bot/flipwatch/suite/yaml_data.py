@@ -3,6 +3,7 @@
 import re
 from copy import deepcopy
 from dataclasses import dataclass, field
+from sys import intern
 from typing import Any
 
 import yaml
@@ -62,6 +63,11 @@ class Document:
             return
         if (problem := self.problem(location, message)) not in self.problems:
             self.problems.append(problem)
+
+    def keep_lines(self, depth: int) -> None:
+        """Once it is a model, only so much is still needed to place a problem."""
+        self.data, self.nulls = None, {}
+        self.lines = {at: line for at, line in self.lines.items() if len(at) <= depth}
 
     def remove(self, location: Location) -> None:
         """Take a value out. The items after it in a list keep their lines."""
@@ -141,6 +147,7 @@ class _Builder:
         while not isinstance(event := self.next_event(), yaml.StreamEndEvent):
             if isinstance(event, yaml.NodeEvent):
                 if self.document.data is None:
+                    self.document.lines.setdefault((), _line(event))
                     self.document.data = self.value(event, ())
                 elif getattr(event, "value", None) != "":
                     raise self.refuse(event, "a second YAML document; keep one to a file")
@@ -162,12 +169,7 @@ class _Builder:
             raise self.refuse(event, f"aliases expand to more than {limit} characters")
 
     def value(self, event: Any, at: Location) -> Any:
-        if at not in self.document.lines:
-            self.document.lines[at] = _line(event)
-        if type(event) is yaml.ScalarEvent and not (event.tag or event.anchor):  # most are
-            self.count(event, 1, len(at))
-            return self.scalar(event, at)
-        if isinstance(event, yaml.AliasEvent):
+        if type(event) is yaml.AliasEvent:
             return self.alias(event, at)
         if event.tag not in (None, "!", "tag:yaml.org,2002:str"):
             raise self.refuse(event, f"`{event.tag}` reads as a YAML tag; put the text in quotes")
@@ -175,13 +177,14 @@ class _Builder:
 
     def node(self, event: Any, at: Location) -> Any:
         self.count(event, 1, len(at))
-        if isinstance(event, yaml.ScalarEvent):
+        if type(event) is yaml.ScalarEvent:
             return self.scalar(event, at)
-        if isinstance(event, yaml.MappingStartEvent):
+        if type(event) is yaml.MappingStartEvent:
             return self.mapping(at)
         items: list[Any] = []
-        while not isinstance(item := self.next_event(), yaml.SequenceEndEvent):
-            items.append(self.value(item, (*at, len(items))))
+        while type(item := self.next_event()) is not yaml.SequenceEndEvent:
+            self.document.lines[place := (*at, len(items))] = _line(item)
+            items.append(self.value(item, place))
         return items
 
     def anchored(self, event: Any, at: Location) -> Any:
@@ -223,7 +226,7 @@ class _Builder:
         while type(event := self.next_event()) is not yaml.MappingEndEvent:
             if type(event) is not yaml.ScalarEvent:
                 raise self.refuse(event, "a key must be text; quote text that starts with { or [")
-            key, line = event.value, _line(event)
+            key, line = intern(event.value), _line(event)
             place = (*at, key)
             if key.startswith(NO_BREAK_SPACE):
                 raise self.refuse(event, ODD_SPACE)
@@ -231,7 +234,12 @@ class _Builder:
                 message = f"`{key}` is given twice; it is also on line {self.document.line(place)}"
                 self.document.problems.append(Problem(message, self.document.name, line))
             lines[place] = line
-            value = self.value(self.next_event(), place)
+            item = self.next_event()
+            if type(item) is yaml.ScalarEvent and not (item.tag or item.anchor):  # most are
+                self.count(item, 1, len(place))
+                value: Any = self.scalar(item, place)
+            else:
+                value = self.value(item, place)
             if key != "<<" or event.style:
                 own[key] = value
                 continue

@@ -169,7 +169,9 @@ def load_yaml(path: Path, model: type[Model], name: str | None = None) -> Model:
     return value
 
 
-def read_yaml(path: Path, name: str | None = None, *, newest_format: int | None = None) -> Document:
+def read_yaml(
+    path: Path | str, name: str | None = None, *, newest_format: int | None = None
+) -> Document:
     """With `newest_format`, the file's `format` key is checked and taken out."""
     document = parse_yaml(read_text(path, name), name or str(path))
     if document.data is None:

@@ -3,7 +3,7 @@
 import fcntl
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
@@ -11,7 +11,7 @@ from pathlib import Path
 from flipwatch.model.errors import Problem, UsageError
 
 
-def write_atomically(path: Path, data: bytes) -> None:
+def write_atomically(path: Path, data: bytes | Iterable[bytes]) -> None:
     """Leave either the old file or the new one. A link and the file's mode are kept."""
     with _draft(path, data, f"{os.urandom(4).hex()}.tmp") as draft:
         draft.replace(path.resolve())
@@ -41,7 +41,7 @@ def replace_files(contents: Mapping[Path, bytes | None]) -> list[Path]:
 
 
 @contextmanager
-def _draft(path: Path, data: bytes, suffix: str) -> Iterator[Path]:
+def _draft(path: Path, data: bytes | Iterable[bytes], suffix: str) -> Iterator[Path]:
     """The new content, on the disk beside the file that `path` leads to."""
     target = path.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -52,7 +52,7 @@ def _draft(path: Path, data: bytes, suffix: str) -> Iterator[Path]:
         with draft.open("xb") as file:
             with suppress(FileNotFoundError):
                 shutil.copymode(target, draft)
-            file.write(data)
+            file.writelines([data] if isinstance(data, bytes) else data)
             file.flush()
             os.fsync(file.fileno())
         yield draft

@@ -1,6 +1,7 @@
 """Text: read from files as people save them, and cut to size for messages."""
 
 import codecs
+import os
 import stat
 from dataclasses import dataclass
 from io import FileIO
@@ -102,12 +103,12 @@ def to_text(data: bytes) -> str:
 
 
 def read_file(
-    path: Path, name: str | None = None, *, limit: int = MAX_FILE_BYTES, lenient: bool = False
+    path: Path | str, name: str | None = None, *, limit: int = MAX_FILE_BYTES, lenient: bool = False
 ) -> TextFile:
     """Read a file for editing. `name` is what a problem calls it."""
     name = name or str(path)
     try:
-        status = path.stat()
+        status = os.stat(path)  # noqa: PTH116
         if not stat.S_ISREG(status.st_mode):
             raise UsageError(Problem("is not a regular file", name))
         if status.st_size > limit:
@@ -119,6 +120,6 @@ def read_file(
         raise UsageError(Problem(f"cannot be read: {error.strerror}", name)) from None
 
 
-def read_text(path: Path, name: str | None = None, *, limit: int = MAX_FILE_BYTES) -> str:
+def read_text(path: Path | str, name: str | None = None, *, limit: int = MAX_FILE_BYTES) -> str:
     """A file's text, the same whatever its byte order mark, encoding and line ends."""
     return with_newlines(read_file(path, name, limit=limit).text)
