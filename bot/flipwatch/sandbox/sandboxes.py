@@ -7,6 +7,7 @@ import socket
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from hashlib import sha256
@@ -46,6 +47,7 @@ from flipwatch.util.files import directory_lock
 
 LARGEST_READ = 16 << 20
 _MEMORY_FOR_TEMPLATES = 2 << 20
+_MOST_CLOSING = 4
 
 _PREFIX = "flipwatch-run-"
 _KEPT_PREFIX = "flipwatch-kept-"
@@ -294,6 +296,8 @@ class Sandboxes:
 
     def __enter__(self) -> Self:
         self.path = self._stack.enter_context(run_folder(self.root, keep=self.keep))
+        self._closers = self._stack.enter_context(ThreadPoolExecutor(_MOST_CLOSING))
+        self._closing = threading.Semaphore(_MOST_CLOSING)
         variables, proxies = allowed_variables(), proxy_variables()
         for password in proxy_passwords(proxies):
             self.secrets.add(password)
@@ -324,6 +328,13 @@ class Sandboxes:
             paths = SandboxPaths(path, directory, setup.folder)
             sandbox.tracker = ChangeTracker(paths, template, self.secrets, stubs=bool(setup.stubs))
         return sandbox
+
+    def close_soon(self, sandbox: Sandbox) -> None:
+        """While the next trial runs, since removing folders is mostly waiting for the disk."""
+        if self._closing.acquire(blocking=False):
+            self._closers.submit(sandbox.close).add_done_callback(lambda _: self._closing.release())
+        else:
+            sandbox.close()
 
     def restore(
         self, setup: Setup, evidence_dir: Path, *, directory: Directory = "work"

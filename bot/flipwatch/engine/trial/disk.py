@@ -45,10 +45,14 @@ class DiskWatch:
             min(disk.f_favail, least.files) if disk.f_files else least.files,
         )
 
+    @property
+    def is_tight(self) -> bool:
+        return self._least.is_below(TIGHT)
+
     def fault(self, trial: Trial, evidence: Evidence | None) -> TrialError | None:
-        room = self._least
-        if not room.is_below(TIGHT):
+        if not self.is_tight:
             return None
+        room = self._least
         said = trial.model_dump_json()
         said += evidence.model_dump_json(include={"transcripts"}) if evidence else ""
         too_little = FULL if trial.outcome == "pass" else CRAMPED

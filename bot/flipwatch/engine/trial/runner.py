@@ -185,8 +185,7 @@ class TrialRunner:
             with ExitStack() as stack:
                 stack.callback(disk.look)
                 sandbox = self.sandboxes.create(case.setup, directory=case.options.directory)
-                stack.enter_context(sandbox)
-                stack.callback(disk.look)
+                stack.callback(self._close, sandbox, disk)
                 trial.sandbox = str(sandbox.path) if self.keep else None
 
                 def grade(graders: list[Grader], so_far: Evidence) -> list[Grade]:
@@ -214,6 +213,13 @@ class TrialRunner:
         if fault := disk.fault(trial, evidence):
             trial.outcome, trial.grades, trial.error, agent_error = "error", [], fault, None
         return trial, agent_error
+
+    def _close(self, sandbox: Sandbox, disk: DiskWatch) -> None:
+        disk.look()
+        if disk.is_tight:  # The next trial needs the room.
+            sandbox.close()
+        else:
+            self.sandboxes.close_soon(sandbox)
 
     def _judge(
         self,
