@@ -29,7 +29,7 @@ def install() -> Path:
 
 
 def against_the_bare_cli(bench: Bench) -> Iterator[Row]:
-    trials = bench.sized(8)
+    trials = bench.sized(24)
     project = bench.project("probe")
     project.config(agents={"claude": {"cli": "claude", "version": CLAUDE}}, isolation="bwrap")
     project.case("greets", prompt=PROMPT, setup={"files": _FILES}, script=_SCRIPT, graders=GRADERS)

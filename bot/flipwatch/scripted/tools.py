@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import starmap
 from typing import Any
 
@@ -33,11 +34,16 @@ _STARTS = {"spawn", "invoke", "launch", "start", "run", "new", "delegate", "disp
 _WAIT_MS = 600_000
 
 
-def _words(tool: Tool) -> set[str]:
+def _words(tool: Tool) -> frozenset[str]:
+    return _words_of(tool.name, tool.namespace or "")
+
+
+@lru_cache(maxsize=1024)  # Each request offers the same tools again.
+def _words_of(name: str, namespace: str) -> frozenset[str]:
     # A server's tool is never the CLI's own, whatever it is called.
-    if "__" in tool.name or any(n.startswith("mcp_") for n in (tool.name, tool.namespace or "")):
-        return set()
-    return {word.lower() for word in re.findall(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])", tool.name)}
+    if "__" in name or name.startswith("mcp_") or namespace.startswith("mcp_"):
+        return frozenset()
+    return frozenset(map(str.lower, re.findall(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])", name)))
 
 
 def parameter(tool: Tool, names: Iterable[str]) -> str | None:
