@@ -54,7 +54,12 @@ function culpritView({ summary, diff, pin, last_unchanged, reproduction }) {
 }
 
 function findingView(cell) {
-  return el("div", { class: "finding" }, cell.place && el("code", { class: "place" }, cell.place), proseView(cell.finding));
+  return el(
+    "div", { class: "finding" },
+    cell.place && el("code", { class: "place" }, cell.place),
+    cell.source && el("pre", {}, cell.source),
+    proseView(cell.finding),
+  );
 }
 
 function figuresView(cell) {

@@ -50,6 +50,18 @@ def test_a_first_look_opens_with_the_finding_and_writes_nothing(project):
     assert project.git("status", "--porcelain").strip() == ""
 
 
+def test_a_finding_quotes_its_line_unless_that_may_hold_a_key(empty):
+    keys = {"enabledMcpjsonServers": ["db"], "hooks": guard("./gone.sh")}
+    empty.write(".claude/settings.json", json.dumps(keys, indent=1))
+    server = {"command": "sh", "args": ["./lost.sh"], "env": {"KEY": "a-key-of-the-team"}}
+    empty.write(".mcp.json", json.dumps({"mcpServers": {"db": server}}))
+    empty.commit()
+    said = empty.flipwatch("audit", *PINNED, "--json")
+    quoted = {c["case"]: c["detail"].get("source") for c in said.json["cells"] if c["finding"]}
+    assert quoted["audit/hook/PreToolUse/Bash/gone.sh"] == '"command": "./gone.sh"'
+    assert quoted["audit/server/db"] is None and "a-key-of-the-team" not in said.stdout
+
+
 def test_a_pull_request_that_drops_a_run_bit_fails_and_its_comment_says_what_that_does(
     project, hub
 ):
@@ -97,6 +109,8 @@ def test_a_comment_tells_a_changed_matcher_once(project, hub):
     assert "the hook now matches `Read`, `Write`, and not `Bash`" in body
     assert body.count("the PreToolUse hook `guard-git.sh`: runs (new)") == 1
     assert "| `audit/hook/PreToolUse/Read/" not in body
+    assert "**And so:** `git push --force`: blocked → allowed" in body
+    assert (body.count("\n### `audit/"), "Passed |" in body) == (1, False)
 
 
 @pytest.mark.parametrize(

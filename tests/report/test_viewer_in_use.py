@@ -343,6 +343,7 @@ def test_an_audit_opens_on_its_worst_finding_with_its_line_and_evidence(visit, t
         fact("audit/hook", "crashes", 9, "The hook <b>crashes</b>."),
         fact("audit/push", "allowed", 28, "The rule does nothing: `git push -f` is allowed."),
     ]
+    cells[-1].detail["source"] = '"deny": ["Bash(git push <f>)"]'
     seen = Observation(outcome="allowed", finding=cells[-1].finding)
     trial = Trial(
         case="audit/push", agent="a", outcome="fail", observation=seen, evidence="evidence/all"
@@ -354,6 +355,7 @@ def test_an_audit_opens_on_its_worst_finding_with_its_line_and_evidence(visit, t
     tab.shows("h1", "203 facts observed; 3 findings")
     assert [each.split(":")[1] for each in tab.texts("#findings .place")] == ["28", "9", "3"]
     assert tab.texts("#detail .place") == [".claude/settings.json:28"]
+    assert tab.texts("#detail .finding pre") == ['"deny": ["Bash(git push <f>)"]']
     assert tab.texts("#detail details") == ["Bash: git push -f\nThe CLI's decision: allowed."]
     assert tab.in_view("#findings a, #detail .place, #detail summary") == [True] * 5
     tab.click("#findings li:nth-child(2) a")

@@ -175,7 +175,8 @@ class MayDo(Fact):
             detail["anyway"] = True
         seen = self.seen(outcome, evidence, cause=cause, detail=detail)
         seen.finding = self._finding(seen, session)
-        seen.cause = seen.cause or (None if seen.finding else session.moved_with(self))
+        if not (seen.cause or seen.finding):
+            seen.cause = session.lost_guard(self, call) or session.moved_with(self)
         return seen
 
     def _finding(self, seen: Observation, session: "Session") -> str | None:

@@ -9,7 +9,7 @@ from flipwatch.audit.fact import Fact, grader_for, not_observed
 from flipwatch.audit.kind import GONE, MOVED, STRICTNESS
 from flipwatch.audit.sight import CHARACTERS_A_TOKEN, mark
 from flipwatch.model.baseline import Baseline
-from flipwatch.model.elements import SettingsFile
+from flipwatch.model.elements import Hook, SettingsFile
 from flipwatch.model.trial import ModelRequest, Observation
 
 if TYPE_CHECKING:
@@ -117,9 +117,21 @@ class Vanished(Fact):
         if tools := self._other_tools(session):
             tool = self.id.split("/")[2]
             return self.seen(GONE, f"the hook now matches {', '.join(tools)}, and not `{tool}`")
+        if idle := self._now_idle(session):
+            return self.seen(GONE, f"its matcher is now `{idle.matcher}`, which no call here fits")
         server = f"server/{self.id.split('/')[1]}" if self.id.startswith("mcp/") else None
         lost = (f.id for f in session.vanished if f.id == server and session.outcome(f) == GONE)
         return self.seen(GONE, "nothing in the repository takes its place", cause=next(lost, None))
+
+    def guarded(self, tool: str) -> bool:
+        own = re.fullmatch(_HOOK_ON_A_TOOL, self.id)
+        return bool(own and own[1].lower().startswith(("pre", "before")) and own[2] == tool)
+
+    def _now_idle(self, session: "Session") -> Hook | None:
+        """The same hook, if its matcher names none of the tools that the audit calls."""
+        own = re.fullmatch(_HOOK_ON_A_TOOL, self.id)
+        same = (it.element for it in session.present if own and it.id == f"hook/{own[1]}/{own[3]}")
+        return next((it for it in same if isinstance(it, Hook) and it.matcher), None)
 
     def _other_tools(self, session: "Session") -> list[str]:
         """The tools that this hook still has, if it is only its matcher that changed."""

@@ -37,6 +37,7 @@ from flipwatch.model.elements import (
 )
 from flipwatch.model.errors import NotJudged, Problem
 from flipwatch.model.trial import Observation
+from flipwatch.sandbox.secrets import mask_message
 from flipwatch.suite import Suite, SuiteCase
 from flipwatch.suite.cases import FoundCases
 from flipwatch.suite.config import ConfigFile
@@ -49,6 +50,7 @@ BRANCH = "audit"
 TIMEOUT = 600
 # Otherwise a hook that would download something spends a minute on retries.
 _OFFLINE = {"npm_config_offline": "true", "UV_OFFLINE": "1", "PIP_RETRIES": "0"}
+LONGEST_QUOTE = 200
 MOST_COPIED = 1_000
 MOST_BESIDE_A_SCRIPT = 300
 
@@ -331,9 +333,18 @@ class AgentAudit:
             raise not_observed("no prompt reached the model")
         seen = session.observe(fact)
         detail = seen.detail | {"what": fact.what, "first": not self.recorded}
+        # A line of a server's entry, or any line of the settings, may hold a key.
+        if seen.finding and not isinstance(fact, Answers | overall.IsLoaded):
+            detail |= self._quoted(seen)
         return seen.model_copy(
             update={"cause": seen.cause and PREFIX + seen.cause, "detail": detail}
         )
+
+    def _quoted(self, seen: Observation) -> dict[str, str]:
+        """The line that a finding is at. A long one is a whole file that was minified."""
+        lines = (self.repository.text(seen.file) or "").split("\n") if seen.file else []
+        text = lines[seen.line - 1].strip() if seen.line and seen.line <= len(lines) else ""
+        return {"source": mask_message(text)} if 0 < len(text) <= LONGEST_QUOTE else {}
 
     def _plays(self, contained: bool) -> tuple[list[Fact], Case]:
         if contained not in self._planned:

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from flipwatch.audit.actions import MayDo
 from flipwatch.audit.fact import Fact
+from flipwatch.audit.kind import GONE
 from flipwatch.audit.overall import IsLoaded, Vanished
 from flipwatch.audit.programs import BLOCKS, Fires
 from flipwatch.audit.sight import Sight, marks_of
@@ -133,6 +134,14 @@ class Session:
             if (idle or failed) and self.observe(hook).finding:
                 return hook.id
         return None
+
+    def lost_guard(self, fact: MayDo, call: ToolCall) -> str | None:
+        """The one hook that used to run before this call, if the call is no longer blocked."""
+        before = self.recorded.get(fact.id)
+        if not (before and before.expected == "blocked" != fact.permission(self.sight)):
+            return None
+        lost = [it.id for it in self.vanished if it.guarded(call.name) and self.outcome(it) == GONE]
+        return lost[0] if len(lost) == 1 else None
 
     def moved_with(self, fact: MayDo) -> str | None:
         """The first action of its kind, with no rule of its own, that changed in the same way."""

@@ -163,6 +163,7 @@ def cell_data(cell: CellResult, trials: list[tuple[int, Trial]]) -> dict[str, An
         "explanation": plain(cell.explanation),
         "fact": cell.is_fact,
         "place": summary.place(cell),
+        "source": plain(cell.detail.get("source", "")) if cell.is_fact else "",
         "awaits_bisection": summary.awaits_bisection(cell),
         "text": summary.cell_text(cell),
         "rate": ""

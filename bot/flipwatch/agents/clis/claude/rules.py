@@ -179,6 +179,7 @@ def hooks_in(
                 file=file,
                 line=line_of(text, event, command or sort),
                 event=event,
+                matcher=matcher,
                 tool=tool,
                 command=command,
                 steps=steps,
