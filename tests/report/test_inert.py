@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
@@ -56,3 +56,13 @@ def test_a_log_line_holds_no_runner_command_or_escape(text):
 @pytest.mark.parametrize("text", ["file_contains out.txt: no `hello` in it", "2.1.328 (é)"])
 def test_ordinary_text_is_left_as_it_is(text):
     assert inert.text(text) == text
+
+
+WORDS = ["a", "Z9", "www", "gh", "fixes", "1", *" .,;-", ". ", "_", "é", "\u212a"]
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from(WORDS), max_size=6).map("".join))
+def test_plain_words_come_out_as_they_would_the_long_way(text):
+    # A final `!` means nothing in Markdown, and is no plain word.
+    assert inert.text(text.strip()) + "!" == inert.text(text.strip() + "!")

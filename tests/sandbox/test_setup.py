@@ -1,10 +1,13 @@
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 from pydantic import ValidationError
 
 from flipwatch.model.case import Setup
 from flipwatch.model.errors import ErrorKind, NotJudged
+from flipwatch.sandbox import Sandboxes
 from tests.support.sandbox import kinds, ok, sh, write
 
 
@@ -117,3 +120,17 @@ def test_a_missing_directory_is_missing(sandboxes):
     ok(box, "touch here")
     after = box.capture()
     assert (after.changes, kinds(after.outside)) == ([], {"../work/here": "added"})
+
+
+def test_sandboxes_that_close_in_the_background_are_gone_when_the_run_ends(root):
+    with Sandboxes(root, isolation="none") as sandboxes:
+        held = threading.Event()
+        first, *others = (sandboxes.create(Setup()) for _ in range(7))
+        for slow in (first, *others[:3]):
+            slow.close = partial(lambda close: held.wait(60) and close(), slow.close)
+        for sandbox in (first, *others):
+            sandboxes.close_soon(sandbox)
+        # Only a few may wait, or a slow disk would fill.
+        assert [each.path.exists() for each in (first, *others)] == [True] * 4 + [False] * 3
+        held.set()
+    assert not sandboxes.path.exists()

@@ -12,7 +12,7 @@ from typing import Any, Self
 from flipwatch.agents.credentials import login_files
 from flipwatch.agents.meter import Meter
 from flipwatch.agents.prices import Prices
-from flipwatch.model.agent import AgentSettings, AgentSpec
+from flipwatch.model.agent import AgentSettings, AgentSpec, overridden
 from flipwatch.model.case import Options
 from flipwatch.model.errors import ErrorKind, NotJudged, TrialError
 from flipwatch.model.transcript import Ending, Transcript
@@ -83,13 +83,7 @@ class Agent(ABC):
         """The same program with a variant's or a role's settings, for as long as this is open."""
         other = copy.copy(self)
         other._held = ExitStack()
-        other.spec = self.spec.model_copy(
-            update={
-                "model": settings.model or self.spec.model,
-                "env": self.spec.env | settings.env,
-                "args": self.spec.args + settings.args,
-            }
-        )
+        other.spec = overridden(self.spec, settings)
         return other
 
     def ask(self, sandbox: Sandbox, ask: Ask) -> Transcript:

@@ -11,7 +11,7 @@ from flipwatch.engine.job import CellJob
 from flipwatch.engine.plan import plan
 from flipwatch.engine.scheduler import default_jobs
 from flipwatch.engine.store import history_before
-from flipwatch.model.agent import AgentSpec
+from flipwatch.model.agent import AgentSettings, AgentSpec, overridden, settings_of
 from flipwatch.model.base import Record
 from flipwatch.model.report import RunOptions
 from flipwatch.suite import Suite
@@ -66,23 +66,18 @@ def logins_of_jobs(suite: Suite, jobs: Iterable[CellJob]) -> dict[str, str]:
 
 def logins_for(suite: Suite, agents: Mapping[str, AgentSpec], *, judged: bool) -> dict[str, str]:
     """A line for each of these agents, each role of a team, and with `judged` the judge."""
-
-    def on_model(agent: str, model: str | None, env: dict[str, str]) -> AgentSpec:
-        spec = suite.agent(agent)
-        return spec.model_copy(update={"model": model or spec.model, "env": spec.env | env})
-
     lines = {}
     for name, spec in agents.items():
         if not spec.team:
             lines[name] = describe_login(spec, suite.root)
             continue
         for role in spec.team.roles:
-            member = on_model(
-                str(role.agent or spec.team.agent), role.model or spec.model, spec.env
-            )
+            member = suite.agent(str(role.agent or spec.team.agent))
+            member = overridden(member, settings_of(role, spec))
             lines[f"{name}'s {role.name}"] = describe_login(member, suite.root)
     if judged and (judge := suite.config.judge):
-        asked = on_model(judge.agent, judge.model, {}) if judge.agent else judge
+        on_model = AgentSettings(model=judge.model)
+        asked = overridden(suite.agent(judge.agent), on_model) if judge.agent else judge
         lines["the judge"] = describe_login(asked, suite.root)
     return lines
 

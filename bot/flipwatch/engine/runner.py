@@ -19,7 +19,7 @@ from flipwatch.engine.trial.agent import SingleAgent, TrialAgent
 from flipwatch.engine.trial.runner import TrialRunner, TrialSpec
 from flipwatch.engine.trial.shared import SharedLaunches
 from flipwatch.graders import Judge, make_judge, parse_grader
-from flipwatch.model.agent import AgentSettings, AgentSpec, at_version
+from flipwatch.model.agent import AgentSettings, AgentSpec, at_version, settings_of
 from flipwatch.model.case import Case, Setup
 from flipwatch.model.errors import Cancelled, NotJudged
 from flipwatch.model.report import RunOptions
@@ -233,9 +233,8 @@ class Runner:
         agents = {}
         for role in spec.team.roles:
             member = role.agent or spec.team.agent or ""
-            shared = AgentSettings(model=role.model or spec.model, env=spec.env, args=spec.args)
             agent = self.agent(member, self.suite.agent(member))
-            agents[role.name] = agent.with_settings(shared).with_settings(variant)
+            agents[role.name] = agent.with_settings(settings_of(role, spec)).with_settings(variant)
         return TeamAgent(name, spec.team, agents, self._team_notes(job))
 
     def _team_notes(self, job: CellJob) -> "TeamNotes | None":

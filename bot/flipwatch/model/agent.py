@@ -269,6 +269,16 @@ def family(column: str) -> str:
     return column.partition(":")[0]
 
 
+def overridden(spec: AgentSpec, settings: AgentSettings) -> AgentSpec:
+    """With a variant's or a role's settings."""
+    update = {"env": spec.env | settings.env, "args": spec.args + settings.args}
+    return spec.model_copy(update=update | {"model": settings.model or spec.model})
+
+
+def settings_of(role: Role, team: AgentSpec) -> AgentSettings:
+    return AgentSettings(model=role.model or team.model, env=team.env, args=team.args)
+
+
 def at_version(spec: AgentSpec, version: str) -> AgentSpec:
     return spec.model_copy(update={"version": version, "path": None})
 

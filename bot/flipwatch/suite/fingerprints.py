@@ -20,7 +20,7 @@ from flipwatch.graders import Grader, parse_grader
 from flipwatch.model.agent import AgentSpec
 from flipwatch.model.case import Case, Setup, Source, Variant
 from flipwatch.model.errors import NotJudged
-from flipwatch.suite.suite import Suite, grader_files, overlay
+from flipwatch.suite.suite import Digests, Suite, grader_files, overlay
 from flipwatch.util.git import git
 
 LENGTH = 12
@@ -37,10 +37,10 @@ def fingerprint(suite: Suite, case: Case, *, with_ignored: bool = False) -> str:
 
     A folder's files that git ignores come and go. Baselines exist that were made `with_ignored`.
     """
-    key = (id(case), with_ignored)
-    if key not in suite.digests:  # The case is kept with it, so that no other can get its id.
-        suite.digests[key] = case, _fingerprint(_Files(suite, with_ignored), case)
-    return str(suite.digests[key][1])
+    known, key = suite.digests.cases, (id(case), with_ignored)
+    if key not in known:
+        known[key] = case, _fingerprint(_Files(suite, with_ignored), case)
+    return known[key][1]
 
 
 def ungraded(case: Case) -> Case:
@@ -96,7 +96,7 @@ class _Files:
     def content(self, sources: Iterable[Source]) -> dict[str, str | None]:
         digests: dict[str, str | None] = {}
         for source in sources:
-            known, key = self.suite.digests, (source.model_dump_json(), self.with_ignored)
+            known, key = self.suite.digests.sources, (source.model_dump_json(), self.with_ignored)
             if key not in known:
                 ignored = set() if self.with_ignored else _ignored_in(self.suite, source.source)
                 known[key] = _content(self.suite.root, [source], ignored=ignored)
@@ -104,19 +104,17 @@ class _Files:
         return digests
 
 
-def subject_digests(
-    root: Path, case: Case, known: dict[object, Any] | None = None
-) -> dict[str, str]:
-    """A digest of each path that is under test, in any variant. `known` is a suite's `digests`."""
-    known = {} if known is None else known
+def subject_digests(root: Path, case: Case, known: Digests | None = None) -> dict[str, str]:
+    """A digest of each path that is under test, in any variant."""
+    known = known or Digests()
     setups = [case.setup, *(variant.setup for variant in case.variants.values())]
     paths = sorted({source.source for setup in setups for source in setup.subject})
     for path in paths:
-        if path not in known:
-            known[path] = _digest({"files": _content(root, _at_top(path), "subject")})
-    digests = {path: known[path] for path in paths}
+        if path not in known.subjects:
+            known.subjects[path] = _digest({"files": _content(root, _at_top(path), "subject")})
+    digests = {path: known.subjects[path] for path in paths}
     if any(setup.repository for setup in setups):
-        known[root] = digests["the repository"] = known.get(root) or _repository_digest(root)
+        known.repository = digests["the repository"] = known.repository or _repository_digest(root)
     return digests
 
 

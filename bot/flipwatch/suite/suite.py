@@ -213,6 +213,17 @@ def runs_on(case: SuiteCase, column: str, spec: AgentSpec) -> bool:
     return spec.takes_scripts or not case.case.is_probe
 
 
+@dataclass
+class Digests:
+    """Those already worked out, so that what cells share is read once."""
+
+    cases: dict[tuple[int, bool], tuple[Case, str]] = field(default_factory=dict)
+    """By a case's `id`. It is kept with its digest, so that no other can get that."""
+    sources: dict[tuple[str, bool], dict[str, str | None]] = field(default_factory=dict)
+    subjects: dict[str, str] = field(default_factory=dict)
+    repository: str | None = None
+
+
 @dataclass(frozen=True)
 class Suite:
     root: Path
@@ -271,9 +282,8 @@ class Suite:
         return folder.rstrip("/"), commit or None
 
     @cached_property
-    def digests(self) -> dict[object, Any]:
-        """Of cases and of the files that they name, so that what cells share is read once."""
-        return {}
+    def digests(self) -> Digests:
+        return Digests()
 
     @cached_property
     def ignored(self) -> frozenset[Path]:
