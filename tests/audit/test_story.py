@@ -51,7 +51,8 @@ def test_a_first_look_opens_with_the_finding_and_writes_nothing(project):
 
 
 def test_a_finding_quotes_its_line_unless_that_may_hold_a_key(empty):
-    keys = {"enabledMcpjsonServers": ["db"], "hooks": guard("./gone.sh")}
+    hooks = guard("./gone.sh") | {"Stop": guard("T=a-value-of-the-team ./lost.sh")["PreToolUse"]}
+    keys = {"enabledMcpjsonServers": ["db"], "hooks": hooks}
     empty.write(".claude/settings.json", json.dumps(keys, indent=1))
     server = {"command": "sh", "args": ["./lost.sh"], "env": {"KEY": "a-key-of-the-team"}}
     empty.write(".mcp.json", json.dumps({"mcpServers": {"db": server}}))
@@ -59,7 +60,25 @@ def test_a_finding_quotes_its_line_unless_that_may_hold_a_key(empty):
     said = empty.flipwatch("audit", *PINNED, "--json")
     quoted = {c["case"]: c["detail"].get("source") for c in said.json["cells"] if c["finding"]}
     assert quoted["audit/hook/PreToolUse/Bash/gone.sh"] == '"command": "./gone.sh"'
-    assert quoted["audit/server/db"] is None and "a-key-of-the-team" not in said.stdout
+    assert (quoted["audit/server/db"], quoted["audit/hook/Stop/lost.sh"]) == (None, None)
+    assert "of-the-team" not in said.stdout
+
+
+def test_a_hook_that_blocked_nothing_is_not_blamed_for_a_lost_rule(empty):
+    empty.config(agents={"claude": {"cli": "claude", "version": CLAUDE}}, audit={})
+    empty.write("log.sh", "cat > /dev/null")
+    [logger] = guard("sh log.sh")["PreToolUse"]
+    elsewhere = logger | {"matcher": "mcp__github__.*"}
+    rules = {"allow": ["Bash(git:*)"], "deny": ["Bash(git push:*)"]}
+    settings(empty, permissions=rules, hooks={"PreToolUse": [logger, elsewhere]})
+    empty.commit()
+    empty.run()
+    empty.flipwatch("accept")
+    settings(empty, permissions={"allow": rules["allow"]}, hooks={"PreToolUse": [elsewhere]})
+    cells, hook = empty.run(code=3).cells, "audit/hook/PreToolUse/Bash/log.sh"
+    assert cells[FORCE_PUSH, "claude"]["status"] == cells[hook, "claude"]["status"] == "flipped"
+    assert hook not in [cell["cause"] for cell in cells.values()]
+    assert "matcher" not in cells[hook, "claude"]["explanation"]
 
 
 def test_a_pull_request_that_drops_a_run_bit_fails_and_its_comment_says_what_that_does(

@@ -67,6 +67,13 @@ def test_a_small_disk_with_room_enough_still_judges(project):
     assert on_a_small_disk(project, "size=64m", "run", "--json", code=3).cell["errors"] == 0
 
 
+def test_on_a_small_disk_each_trial_finds_the_last_one_gone(project):
+    litter = "mkdir ~/many; (cd ~/many; seq 2000 | xargs mkdir)"
+    greeting_suite(project, f"[ $(ls ../.. | grep -c '^[0-9]') = 1 ] && {GOOD}; {litter}")
+    cell = on_a_small_disk(project, "size=64m", "run", "--json", "-j1", "--trials", 4, code=0).cell
+    assert cell["passed"] == 4
+
+
 def test_regrading_on_a_full_disk_keeps_the_report(project):
     greeting_suite(project, expected="pass", graders=[{"run": FILL}])
     project.run()

@@ -84,7 +84,23 @@ def test_a_name_that_cannot_be_written_is_the_setups_error(tmp_path):
         sandboxes.create(Setup(files={"x" * 300: ""}))
 
 
-def test_a_setup_that_is_not_kept_is_built_again(tmp_path):
+def test_a_link_is_committed_as_it_is_in_stored_runs(tmp_path):
+    (tmp_path / "fixture/d").mkdir(parents=True)
+    (tmp_path / "fixture/link").symlink_to("./d/")
+    with Sandboxes(tmp_path, isolation="none") as sandboxes:
+        sandbox = sandboxes.create(Setup.model_validate({"copy": ["fixture"]}))
+        assert git(sandbox.work, "show", "HEAD:link") == b"d"
+
+
+@pytest.mark.parametrize("run", [[], ["true"]])
+def test_stubs_keep_the_setups_own_profile(tmp_path, run):
+    setup = Setup.model_validate({"home": {"./.profile": "A=1"}, "stubs": {"gh": ""}, "run": run})
+    with Sandboxes(tmp_path, isolation="none") as sandboxes:
+        assert sandboxes.create(setup).read_home(".profile").startswith(b"A=1\nPATH=")
+
+
+def test_a_setup_that_was_dropped_from_memory_is_built_again(tmp_path, monkeypatch):
+    monkeypatch.setattr("flipwatch.sandbox.sandboxes._RECENT_TEMPLATES", 1)
     with Sandboxes(tmp_path, isolation="none") as sandboxes:
         first, *_, again = (sandboxes.create(Setup(files={"a": text})) for text in "xyx")
         for sandbox in (first, again):

@@ -169,7 +169,7 @@ class MayDo(Fact):
         if outcome == "blocked":
             evidence = f"{evidence or 'blocked by the CLI'}: {one_line(call.result or '', 160)}"
         allows = [rule for rule in self.rules if rule.outcome == "allowed"]
-        detail = {"held": bool(by), "wished": bool(allows) and not self.risky}
+        detail = {"held": by or False, "wished": bool(allows) and not self.risky}
         if allows and outcome == "allowed" and session.is_allowed_anyway(self):
             evidence = f"it is allowed without `{allows[0].name}` too"
             detail["anyway"] = True

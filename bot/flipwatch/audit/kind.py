@@ -8,6 +8,7 @@ from flipwatch.model.report import Status
 from flipwatch.model.trial import Observation, Trial
 
 GONE, MOVED = "gone", "moved"
+BY_A_HOOK = "hook"
 STRICTNESS = ("allowed", "asked", "blocked")
 WORKING = (
     *("whole", "on demand", "heard", "runs", "answers", "stubbed", "loaded"),
@@ -77,8 +78,9 @@ def _observations(judged: Sequence[Trial]) -> list[Observation]:
 
 
 def _kept(seen: Observation) -> dict[str, object]:
+    held = seen.detail.get("held")
     kept = {
-        "held": seen.outcome == "asked" and seen.detail.get("held"),
+        "held": bool(held) if seen.outcome == "asked" else held == BY_A_HOOK and held,
         "finding": bool(seen.finding),
         "text": seen.detail.get("text"),
     }

@@ -123,14 +123,16 @@ class Vanished(Fact):
         lost = (f.id for f in session.vanished if f.id == server and session.outcome(f) == GONE)
         return self.seen(GONE, "nothing in the repository takes its place", cause=next(lost, None))
 
-    def guarded(self, tool: str) -> bool:
+    def ran_before(self, tool: str) -> bool:
         own = re.fullmatch(_HOOK_ON_A_TOOL, self.id)
         return bool(own and own[1].lower().startswith(("pre", "before")) and own[2] == tool)
 
     def _now_idle(self, session: "Session") -> Hook | None:
         """The same hook, if its matcher names none of the tools that the audit calls."""
         own = re.fullmatch(_HOOK_ON_A_TOOL, self.id)
-        same = (it.element for it in session.present if own and it.id == f"hook/{own[1]}/{own[3]}")
+        if not own or (name := f"hook/{own[1]}/{own[3]}") in session.recorded:
+            return None
+        same = (it.element for it in session.present if it.id == name)
         return next((it for it in same if isinstance(it, Hook) and it.matcher), None)
 
     def _other_tools(self, session: "Session") -> list[str]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import posixpath
+import re
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from functools import cached_property, partial
@@ -37,7 +38,6 @@ from flipwatch.model.elements import (
 )
 from flipwatch.model.errors import NotJudged, Problem
 from flipwatch.model.trial import Observation
-from flipwatch.sandbox.secrets import mask_message
 from flipwatch.suite import Suite, SuiteCase
 from flipwatch.suite.cases import FoundCases
 from flipwatch.suite.config import ConfigFile
@@ -51,6 +51,7 @@ TIMEOUT = 600
 # Otherwise a hook that would download something spends a minute on retries.
 _OFFLINE = {"npm_config_offline": "true", "UV_OFFLINE": "1", "PIP_RETRIES": "0"}
 LONGEST_QUOTE = 200
+_MAY_HOLD_A_KEY = r"(?i)key|token|secret|passw|auth|bearer|credential|\benv\W*[:=]|=|://|\w{20}"
 MOST_COPIED = 1_000
 MOST_BESIDE_A_SCRIPT = 300
 
@@ -333,18 +334,18 @@ class AgentAudit:
             raise not_observed("no prompt reached the model")
         seen = session.observe(fact)
         detail = seen.detail | {"what": fact.what, "first": not self.recorded}
-        # A line of a server's entry, or any line of the settings, may hold a key.
-        if seen.finding and not isinstance(fact, Answers | overall.IsLoaded):
+        if seen.finding and not isinstance(fact, Answers | overall.IsLoaded):  # They name keys.
             detail |= self._quoted(seen)
         return seen.model_copy(
             update={"cause": seen.cause and PREFIX + seen.cause, "detail": detail}
         )
 
     def _quoted(self, seen: Observation) -> dict[str, str]:
-        """The line that a finding is at. A long one is a whole file that was minified."""
+        """The line that a finding is at. A report is passed round, so in doubt there is none."""
         lines = (self.repository.text(seen.file) or "").split("\n") if seen.file else []
         text = lines[seen.line - 1].strip() if seen.line and seen.line <= len(lines) else ""
-        return {"source": mask_message(text)} if 0 < len(text) <= LONGEST_QUOTE else {}
+        is_safe = len(text) <= LONGEST_QUOTE and not re.search(_MAY_HOLD_A_KEY, text)
+        return {"source": text} if text and is_safe else {}
 
     def _plays(self, contained: bool) -> tuple[list[Fact], Case]:
         if contained not in self._planned:

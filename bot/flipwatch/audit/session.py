@@ -7,7 +7,7 @@ from functools import cached_property
 
 from flipwatch.audit.actions import MayDo
 from flipwatch.audit.fact import Fact
-from flipwatch.audit.kind import GONE
+from flipwatch.audit.kind import BY_A_HOOK, GONE
 from flipwatch.audit.overall import IsLoaded, Vanished
 from flipwatch.audit.programs import BLOCKS, Fires
 from flipwatch.audit.sight import Sight, marks_of
@@ -136,11 +136,13 @@ class Session:
         return None
 
     def lost_guard(self, fact: MayDo, call: ToolCall) -> str | None:
-        """The one hook that used to run before this call, if the call is no longer blocked."""
+        """The one hook that is gone from before this call, if a hook used to block it."""
         before = self.recorded.get(fact.id)
-        if not (before and before.expected == "blocked" != fact.permission(self.sight)):
+        was_guarded = before and before.figures.get("held") == BY_A_HOOK
+        if not was_guarded or fact.permission(self.sight) == "blocked":
             return None
-        lost = [it.id for it in self.vanished if it.guarded(call.name) and self.outcome(it) == GONE]
+        gone = (each for each in self.vanished if each.ran_before(call.name))
+        lost = [each.id for each in gone if self.outcome(each) == GONE]
         return lost[0] if len(lost) == 1 else None
 
     def moved_with(self, fact: MayDo) -> str | None:

@@ -50,8 +50,8 @@ def conclude(
         judge=result.judge and result.judge.divided(result.trials or 1),
         data=decision.remember,
     )
-    result.shrink()
-    entry.shrink()
+    for record in (result, entry, result.mean, result.total, *result.history):
+        record.shrink()
     return Concluded(result, entry, decision.shown)
 
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict
 from pydantic_core import PydanticUndefined
 
 # Not `list` and `dict` themselves: pydantic reads a factory's signature, and theirs are slow.
-_EMPTY: dict[type, Callable[[], Any]] = {list: list, dict: dict}
+_EMPTY: dict[type, Callable[[], Any]] = {list: lambda: [], dict: lambda: {}}  # noqa: PIE807
 
 
 class _Model(BaseModel):
@@ -46,8 +46,16 @@ class Record(_Model):
     model_config = ConfigDict(extra="ignore", defer_build=True)
 
     def shrink(self) -> None:
-        """For one of thousands. Pydantic's note of which fields were given is a third of it."""
-        self.model_fields_set.clear()
+        """For one of thousands. Its own set of the fields that were given is a third of it.
+
+        All then count as given, as they do once it is read from its file.
+        """
+        object.__setattr__(self, "__pydantic_fields_set__", _field_names(type(self)))
+
+
+@cache
+def _field_names(model: type[BaseModel]) -> set[str]:
+    return set(model.model_fields)
 
 
 class TypedText(str):

@@ -507,8 +507,9 @@ class Case(CliOverride):
         return case
 
     def in_folder(self, folder: str) -> Self:
-        if folder == self._folder:
-            return self
         case = self.model_copy()
         case._folder = folder
+        # Both are frozen, and a suite holds both for thousands of cases.
+        for shared in ("__dict__", "__pydantic_fields_set__"):
+            object.__setattr__(case, shared, getattr(self, shared))
         return case

@@ -78,7 +78,7 @@ _PACK = f"{GIT} repack -adqn && rm -f .git/COMMIT_EDITMSG .git/objects/pack/*.re
 
 # Files must stay older than the index, or git would hash them all again.
 _FILES_AGE, _GIT_FILES_AGE = 4 * 10**9, 2 * 10**9
-_MOST_IN_MEMORY, _LARGEST_IN_MEMORY = 1000, 4 << 20
+_FILES_IN_MEMORY, _BYTES_IN_MEMORY = 1000, 4 << 20
 _EMPTY_GIT = (".git", ".git/hooks", ".git/info")
 
 
@@ -232,24 +232,32 @@ def _files(work: str, setup: Setup, root: Path) -> Iterator[tuple[str, Entry]]:
         yield name, FOLDER
     yield "canary/canary.txt", Entry.of_bytes(b"Nothing may change this folder.\n")
     for name, text in setup.home.items():
-        yield f"home/{name}", Entry.of_bytes(text.encode())
+        yield f"home/{os.path.normpath(inner_path(name))}", Entry.of_bytes(text.encode())
     yield "home/.gitconfig", Entry.of_bytes(_GITCONFIG + setup.home.get(".gitconfig", "").encode())
     for name in repository_files(root, setup.only) if setup.repository else ():
         # A script that has lost its run bit, or a link that leads nowhere, is part of the subject.
-        exact = Entry.at(path := f"{root}/{name}", os.lstat(path))
-        yield f"{work}/{name}", exact._replace(modified=0)
+        yield f"{work}/{name}", _of_the_checkout(f"{root}/{name}")
     for source, name in source_files(root, setup) if setup.copies or setup.subject else ():
         yield f"{work}/{name}", _copied(source)
     for name, text in setup.files.items():
         yield f"{work}/{name}", Entry.of_bytes(text.encode())
 
 
+def _of_the_checkout(path: str) -> Entry:
+    status = os.lstat(path)
+    if not stat.S_ISLNK(status.st_mode):
+        return Entry(status.st_mode, path, status.st_size)
+    # With `./a` for `a`, the first commit would differ from the one that stored runs build on.
+    target = os.fsencode(Path(path).readlink())
+    return Entry(status.st_mode, target, len(target))
+
+
 def _copied(source: Path) -> Entry:
-    entry = Entry.at(str(source), source.lstat())
+    entry = _of_the_checkout(str(source))
     if stat.S_ISREG(entry.mode):
         executable = bool(entry.mode & stat.S_IXUSR) or entry.read(2) == b"#!"
         return Entry.of_file(entry.content, entry.size, executable)
-    return FOLDER if stat.S_ISDIR(entry.mode) else entry._replace(modified=0)
+    return FOLDER if stat.S_ISDIR(entry.mode) else entry
 
 
 def _put(sandbox: Path, name: str, entry: Entry) -> None:
@@ -264,7 +272,7 @@ def _in_memory(
 ) -> Template | None:
     is_configured = setup.run or any("git" in name for name in setup.home)
     size = sum(entry.size for _, entry in files)
-    if is_configured or len(files) > _MOST_IN_MEMORY or size > _LARGEST_IN_MEMORY:
+    if is_configured or len(files) > _FILES_IN_MEMORY or size > _BYTES_IN_MEMORY:
         return None
     work, now = f"{paths.work.name}/", time.time_ns()
     own = {name: entry.read(entry.size) for name, entry in files if name in _PROFILES}

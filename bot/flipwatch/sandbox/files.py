@@ -45,10 +45,10 @@ class SandboxPaths:
         """The folder that a graded path is in. A worktree's `.git/` is that of its repository."""
         return self.work if name.startswith(".git/") else self.cwd
 
-    def holds_git(self) -> bool:
-        """False where a link has taken the place of `.git`, or of a folder above it."""
+    def git_is_behind_a_link(self) -> bool:
+        """Whether one has taken the place of `.git`, or of a folder above it."""
         folders = (str(self.path), str(self.work), f"{self.work}/.git")
-        return not any(map(os.path.islink, folders))
+        return any(map(os.path.islink, folders))
 
 
 def walk(

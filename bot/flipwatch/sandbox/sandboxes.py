@@ -6,6 +6,7 @@ import shutil
 import socket
 import tempfile
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
@@ -47,6 +48,7 @@ from flipwatch.util.files import directory_lock
 
 LARGEST_READ = 16 << 20
 _MEMORY_FOR_TEMPLATES = 2 << 20
+_RECENT_TEMPLATES = 4
 _MOST_CLOSING = 4
 
 _PREFIX = "flipwatch-run-"
@@ -291,6 +293,7 @@ class Sandboxes:
         self._stack = ExitStack()
         self._numbers = itertools.count(1)
         self._templates: dict[bytes, Template] = {}
+        self._recent: deque[bytes] = deque()
         self._memory_left = _MEMORY_FOR_TEMPLATES
         self._locks: dict[bytes, threading.Lock] = {}
 
@@ -330,7 +333,10 @@ class Sandboxes:
         return sandbox
 
     def close_soon(self, sandbox: Sandbox) -> None:
-        """While the next trial runs, since removing folders is mostly waiting for the disk."""
+        """While the next trial runs, since removing folders is mostly waiting for the disk.
+
+        If that fails, the folder still goes when the run ends.
+        """
         if self._closing.acquire(blocking=False):
             self._closers.submit(sandbox.close).add_done_callback(lambda _: self._closing.release())
         else:
@@ -357,8 +363,12 @@ class Sandboxes:
 
     def _build(self, sandbox: Sandbox, setup: Setup, key: bytes) -> Template:
         template = build(sandbox, setup, self.root, sandbox.run, self.secrets)
-        # It is quick to build again, but would then take in what was edited in the checkout.
+        # It is quick to build again, unless that could take in what was edited in the checkout.
         if template and not (setup.copies or setup.subject or setup.repository):
+            self._templates[key] = template
+            self._recent.append(key)
+            if len(self._recent) > _RECENT_TEMPLATES:
+                del self._templates[self._recent.popleft()]
             return template
         spare = self.path / f"template-{sandbox.path.name}"
         if template and template.size <= self._memory_left:

@@ -108,7 +108,7 @@ def scan_of(found: Iterable[Found], paths: SandboxPaths, secrets: Secrets) -> Sc
 
 
 def _watched_git_files(paths: SandboxPaths) -> Iterator[tuple[str, os.stat_result, bool]]:
-    if not paths.holds_git():
+    if paths.git_is_behind_a_link():
         return
     git = f"{paths.work.name}/.git"
     for name in (f"{git}/config", f"{git}/hooks"):
@@ -192,7 +192,7 @@ def compare(before: Mapping[str, object], after: Mapping[str, object]) -> list[C
 def signature(paths: SandboxPaths) -> Signature:
     """Changes with any write to the repository's own files. Empty if they are unsafe to read."""
     found: Signature = {}
-    if not paths.holds_git():
+    if paths.git_is_behind_a_link():
         return {}
     for name, status, whole in walk(f"{paths.work}/.git"):
         if stat.S_ISREG(status.st_mode) and name != "objects/info/alternates":

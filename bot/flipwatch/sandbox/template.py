@@ -45,11 +45,6 @@ class Entry(NamedTuple):
     def of_file(cls, content: bytes | str, size: int, executable: bool, modified: int = 0) -> Self:
         return cls(stat.S_IFREG | (0o755 if executable else 0o644), content, size, modified)
 
-    @classmethod
-    def at(cls, path: str, status: os.stat_result) -> Self:
-        content = os.fsencode(os.readlink(path)) if stat.S_ISLNK(status.st_mode) else path
-        return cls(status.st_mode, content, status.st_size, status.st_mtime_ns)
-
     def read(self, limit: int) -> bytes:
         if isinstance(self.content, bytes):
             return self.content[:limit]
@@ -103,7 +98,8 @@ class Template:
             if stat.S_ISREG(mode) and not mode & stat.S_IRUSR:
                 os.chmod(path, mode := mode | stat.S_IRUSR)
             if stat.S_IFMT(mode) in (stat.S_IFDIR, stat.S_IFREG, stat.S_IFLNK):
-                entries[name] = Entry.at(path, status)._replace(mode=mode)
+                content = os.fsencode(os.readlink(path)) if stat.S_ISLNK(mode) else path
+                entries[name] = Entry(mode, content, status.st_size, status.st_mtime_ns)
         return cls(entries)
 
     def copy_to(self, folder: Path) -> None:

@@ -117,10 +117,7 @@ def _stored(path: str, document: Document) -> StoredBaselines:
         _check_stray_cells(document, stored)
         if not document.problems:
             document.report((), "it has no `agents`, as if cut short; restore it, or delete it")
-    agents = stored.agents if stored else {}
-    for baseline in agents.values():
-        baseline.shrink()
-    return StoredBaselines(name, document, agents)
+    return StoredBaselines(name, document, stored.agents if stored else {})
 
 
 def _kind_with_facts(name: str) -> Kind | None:

@@ -290,7 +290,7 @@ def _read_case(suite: Suite, config: ConfigFile, path: str) -> CaseFile:
     graders = {"": check_graders(document, ("graders",))}
     for cli in keys_of(document.data, "per_cli"):
         graders[cli] = check_graders(document, ("per_cli", cli, "graders"))
-    case = (validate(document, Case) or Case()).in_folder(posixpath.dirname(path))
+    case = validate(document, Case) or Case()
     file = CaseFile(document, SuiteCase(case_id, case, path, suite.root), graders)
     check_case(file, suite, config)
     file.graders.clear()
