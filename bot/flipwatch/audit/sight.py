@@ -3,10 +3,10 @@
 import hashlib
 import html
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator
 from functools import cached_property
-from itertools import groupby
-from typing import Literal
+from itertools import groupby, pairwise
+from typing import Any, Literal
 
 from flipwatch.graders.requests import strings_in
 from flipwatch.model.trial import Evidence, ModelRequest
@@ -44,11 +44,25 @@ def marks_of(lines: list[str]) -> str:
     return " ".join(map(mark, lines[:: max(1, len(lines) // MOST_MARKS)][:MOST_MARKS]))
 
 
+def _added(before: Any, now: Any) -> Iterator[str]:
+    """The strings of a request, less most that the one before it had. Each repeats the last."""
+    if isinstance(before, dict) and isinstance(now, dict):
+        for key, item in now.items():
+            yield str(key)
+            yield from _added(before[key], item) if key in before else strings_in(item)
+    elif isinstance(before, list) and isinstance(now, list):
+        for place, item in enumerate(now):
+            yield from () if before[place : place + 1] == [item] else strings_in(item)
+    else:
+        yield from strings_in(now)
+
+
 class Sent:
     """The text of some requests."""
 
     def __init__(self, requests: Iterable[ModelRequest]) -> None:
-        parts = dict.fromkeys(part for each in requests for part in strings_in(each.body))
+        bodies = [None, *(each.body for each in requests)]
+        parts = dict.fromkeys(part for pair in pairwise(bodies) for part in _added(*pair))
         self.text = "\n".join(map(plain, parts))
         self._last_found = 0
 
