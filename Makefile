@@ -1,7 +1,7 @@
 # Each target sets up what it needs in .venv and .tools, given Python 3.11+, git and Node.
 
 PYTHON ?= python3
-PYTEST_ARGS ?= -n 2 --dist worksteal -q
+PYTEST_ARGS ?= -n 3 --dist worksteal -q
 
 BUBBLEWRAP := bubblewrap=0.11.1
 LINTERS := actionlint=1.7.12 shellcheck=0.11.0 zizmor=1.23.1

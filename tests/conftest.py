@@ -1,10 +1,11 @@
+import gc
 from multiprocessing import forkserver
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from flipwatch.github.api import client
-from flipwatch.report.templates import Templates
+from tests.support.compiled_templates import compile_each_once
 from tests.support.fake_github import FakeGitHub
 from tests.support.project import Project
 
@@ -17,6 +18,11 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+compile_each_once()
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each search for garbage would go through all the tests.
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -39,22 +45,8 @@ def pauses(monkeypatch):
     return asked
 
 
-@pytest.fixture(scope="session")
-def built_in_templates():
-    return Templates()
-
-
 @pytest.fixture
-def compiled_once(monkeypatch, built_in_templates):
-    """Compiling the templates anew would take most of each publication's time."""
-    of = Templates.of
-    monkeypatch.setattr(
-        Templates, "of", lambda suite: of(suite) if suite.config.templates else built_in_templates
-    )
-
-
-@pytest.fixture
-def hub(project, tmp_path, pauses, compiled_once):
+def hub(project, tmp_path, pauses):
     origin = tmp_path / "origin.git"
     project.git("init", "-q", "--bare", "--template=", "-b", "main", str(origin))
     github = FakeGitHub(origin)

@@ -58,7 +58,11 @@ def test_from_a_wheel_three_commands_record_a_baseline(project, source):
 
     assert project.baseline("runs-a-command")["claude"]["expected"] == "pass"
     facts = project.read("baselines/audit/claude.yaml")
-    for line in (f"version: {CLAUDE}", "instructions/CLAUDE.md: {is: whole", "write/.env: {is: blocked, held: hook}"):
+    for line in (
+        f"version: {CLAUDE}",
+        "instructions/CLAUDE.md: {is: whole",
+        "write/.env: {is: blocked, held: hook}",
+    ):
         assert line in facts
     assert project.read("CLAUDE.md") == "Use tabs.\n"
 

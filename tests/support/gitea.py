@@ -116,6 +116,7 @@ class Gitea:
         home = self._home
         (home / "app.ini").write_text(config)
         environment = {"PATH": os.environ["PATH"], "HOME": str(home), "USER": "gitea"}
+        environment["GOGC"] = "800"  # Each push starts it three more times, as git's hooks.
         options = {"cwd": home, "env": environment, "stdin": subprocess.DEVNULL}
         program = Path(program).resolve()
         if os.geteuid() == 0:  # Gitea refuses to run as root.

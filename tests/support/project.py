@@ -18,6 +18,7 @@ TIMEOUT = 600
 REPOSITORY = Path(__file__).resolve().parents[2]
 FLIPWATCH = [sys.executable, "-m", "flipwatch"]
 CACHE = os.environ.get("FLIPWATCH_CACHE", str(REPOSITORY / ".tools" / "cache"))
+GITCONFIG = "[user]\nname = test\nemail = test@example.invalid\n[maintenance]\nauto = false\n"
 
 
 @dataclass
@@ -63,7 +64,7 @@ class Project:
             "FLIPWATCH_CACHE": CACHE,
             "GIT_CONFIG_NOSYSTEM": "1",
         }
-        (home / ".gitconfig").write_text("[user]\nname = test\nemail = test@example.invalid\n")
+        (home / ".gitconfig").write_text(GITCONFIG)
         self.git("init", "-q", "-b", "main")
 
     def write(self, path, content):

@@ -2,12 +2,7 @@
 
 import pytest
 
-from tests.github.choices.world import TEMPLATES, Bot, Memory
-
-
-@pytest.fixture
-def built_in_templates():
-    return TEMPLATES
+from tests.github.choices.world import Bot, Memory
 
 
 @pytest.fixture

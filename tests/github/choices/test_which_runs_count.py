@@ -16,7 +16,7 @@ WITH_MODELS = {"ann": AGENTS["ann"] | {"models": ["big"]}}
 
 
 @pytest.fixture
-def publish(hub, monkeypatch, compiled_once):
+def publish(hub, monkeypatch):
     """With the suite in memory, and no data branch."""
     monkeypatch.setattr(publishing, "Remote", lambda *_, **__: hub.origin)
     monkeypatch.setattr(publishing, "Client", hub.client)
