@@ -206,7 +206,7 @@ def runs_on(case: SuiteCase, column: str, spec: AgentSpec) -> bool:
     if case.batches:
         return column in case.batches
     named, clis = case.case.agents, case.case.clis
-    if not covers(named or (), column) and (named is not None or spec.team):
+    if (named is not None or spec.team) and not covers(named or (), column):
         return False
     if clis is not None and spec.cli not in clis:
         return False
