@@ -229,7 +229,10 @@ def open_run(root: Path, ref: str | Path | None = None) -> Run:
     if ref is None:
         pointer = root / STATE / "last-run"
         if not pointer.exists():
-            raise UsageError("there is no run yet; start one with `flipwatch run`")
+            # An audit, for one, is kept without becoming the last run.
+            others = sorted(path.parent.name for path in root.glob(f"{STATE}/runs/*/report.json"))
+            named = f", or name the newest result, `{others[-1]}`" if others else ""
+            raise UsageError(f"there is no run yet; start one with `flipwatch run`{named}")
         ref = root / os.fsdecode(pointer.read_bytes())
     given = Path(ref)
     for folder in (given.parent if given.is_file() else given, root / STATE / "runs" / given):
