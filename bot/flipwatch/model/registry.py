@@ -36,8 +36,6 @@ class Registry(Mapping[str, T]):
         return found
 
     def __contains__(self, name: object) -> bool:
-        if name is None:
-            return False
         return name in self.entries or name in self._loaded or name in self._installed()
 
     def __iter__(self) -> Iterator[str]:

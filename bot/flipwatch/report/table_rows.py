@@ -29,7 +29,7 @@ Interims = Mapping[CellKey, Interim]
 def cited(hypothesis: str) -> tuple[str, str | None]:
     """A hypothesis may end with the address of the report that it answers."""
     claim = " ".join(hypothesis.split())
-    found = re.fullmatch(CITED, claim) if " https://" in claim else None
+    found = re.fullmatch(CITED, claim)
     return (found["claim"], found["url"]) if found else (claim, None)
 
 
@@ -117,13 +117,9 @@ def case_row(suite: Suite, case: SuiteCase, spec: TableSpec, file: str, interims
             cells.append(
                 _cell(agent, baselines.get(agent), interims.get((case.id, agent)), resolved)
             )
-    link = _link(file, case.path) if case.path else None
+    folder = posixpath.join("/", posixpath.dirname(file))
+    link = quote(posixpath.relpath(f"/{case.path}", folder)) if case.path else None
     return _row(case.id, link, case.case.hypothesis, cells, baselines, spec)
-
-
-def _link(file: str, path: str) -> str:
-    folder = posixpath.dirname(file)
-    return quote(posixpath.relpath(f"/{path}", posixpath.join("/", folder)) if folder else path)
 
 
 def _cell(

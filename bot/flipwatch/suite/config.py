@@ -206,12 +206,13 @@ def _check_agent(file: ConfigFile, name: str, spec: AgentSpec) -> None:
     document, at, aliases = file.document, ("agents", name), file.config.models
     if not re.fullmatch(NAME, name):
         document.report(at, f"`{name}` cannot name an agent; use letters, digits, `.`, `_` and `-`")
-    if spec.cli in CLIS and spec.mode not in (modes := ["headless", *CLIS[str(spec.cli)].modes]):
+    is_known = spec.cli is not None and spec.cli in CLIS
+    if is_known and spec.mode not in (modes := ["headless", *CLIS[str(spec.cli)].modes]):
         cause = f"`{spec.cli}` has no mode `{spec.mode}`; it has {', '.join(modes)}"
         document.report((*at, "mode"), cause)
     if spec.cli is not None:
         check_cli(document, (*at, "cli"), spec.cli)
-    if spec.login and spec.cli in CLIS:
+    if spec.login and is_known:
         logins = [*(each.name for each in CLIS[str(spec.cli)].all_logins), NO_LOGIN]
         if spec.login not in logins:
             # The value is not shown: it may be the key itself.
