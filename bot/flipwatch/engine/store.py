@@ -224,14 +224,19 @@ def _in_pieces(report: RunReport) -> Iterator[bytes]:
     yield b"\n ]\n}"
 
 
+def finished_runs(root: Path) -> list[Path]:
+    """Their folders, newest first."""
+    return sorted((path.parent for path in root.glob(f"{STATE}/runs/*/report.json")), reverse=True)
+
+
 def open_run(root: Path, ref: str | Path | None = None) -> Run:
     """The run in a folder, or with an id, or else the last one."""
     if ref is None:
         pointer = root / STATE / "last-run"
         if not pointer.exists():
             # An audit, for one, is kept without becoming the last run.
-            others = sorted(path.parent.name for path in root.glob(f"{STATE}/runs/*/report.json"))
-            named = f", or name the newest result, `{others[-1]}`" if others else ""
+            others = finished_runs(root)
+            named = f", or name the newest result, `{others[0].name}`" if others else ""
             raise UsageError(f"there is no run yet; start one with `flipwatch run`{named}")
         ref = root / os.fsdecode(pointer.read_bytes())
     given = Path(ref)

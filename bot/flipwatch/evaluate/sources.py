@@ -10,7 +10,7 @@ from typing import Literal
 
 from flipwatch.agents.logs import completed, read_log
 from flipwatch.agents.sessions import SessionFile, SessionFiles, stores
-from flipwatch.engine.store import STATE, Run, open_run
+from flipwatch.engine.store import STATE, Run, finished_runs, open_run
 from flipwatch.evaluate.repository import EVENT_LOG, has_records, inside
 from flipwatch.evaluate.work import Work, work_from_log, works_from_run
 from flipwatch.model.errors import UsageError
@@ -70,7 +70,7 @@ def default_sources(root: Path) -> list[Path]:
     """The repository's own records if it has any, else its last run that had trials."""
     if has_records(root):
         return [root]
-    folders = sorted((root / STATE / "runs").glob("*"), reverse=True)
+    folders = finished_runs(root)
     with suppress(UsageError):
         folders.insert(0, open_run(root).folder)
     finished = (f for f in folders if _had_trials(f) and (f / "report.json").exists())
