@@ -19,7 +19,7 @@ from flipwatch.graders.base import Grader
 from flipwatch.graders.expectations import TextTest
 from flipwatch.graders.logic import ENTRY_ANCHOR
 from flipwatch.graders.table import GRADERS, WithDescriptions
-from flipwatch.model import agent, case, config
+from flipwatch.model import agent, case, config, script, setup
 from flipwatch.model.baseline import Baseline
 from flipwatch.model.transcript import Price
 from flipwatch.suite.schemas import GRADER_LISTS
@@ -60,20 +60,20 @@ SECTIONS: dict[str, dict[Model, str]] = {
         agent.AgentSettings: "Agent settings",
         case.Requires: "Requirements",
         case.ExitEnding: "Exit",
-        case.Setup: "Setup",
-        case.Source: "Source",
-        case.Stub: "Stub",
+        setup.Setup: "Setup",
+        setup.Source: "Source",
+        setup.Stub: "Stub",
         case.Options: "Options",
         case.Dialog: "Dialog",
         case.StubServer: "Stub server",
-        case.Step: "Step",
-        case.Write: "Write",
-        case.Edit: "Edit",
-        case.McpCall: "MCP call",
-        case.Spawn: "Spawn",
-        case.RawTool: "Tool call",
-        case.Fault: "Fault",
-        case.StepUsage: "Usage",
+        script.Step: "Step",
+        script.Write: "Write",
+        script.Edit: "Edit",
+        script.McpCall: "MCP call",
+        script.Spawn: "Spawn",
+        script.RawTool: "Tool call",
+        script.Fault: "Fault",
+        script.StepUsage: "Usage",
     },
 }
 PLACES = {
@@ -108,8 +108,8 @@ USES: dict[str, dict[str, Any]] = {
     "`record_hooks`": {"options": {"record_hooks": True}},
     "`mcp_servers`": {"options": {"mcp_servers": {"x": {}}}},
     "`plugins`": {"options": {"plugins": ["x"]}},
-    "A `command` step": {"script": [case.Step(command="x")]},
-    "A `compact` step": {"script": [case.Step(compact=True)]},
+    "A `command` step": {"script": [script.Step(command="x")]},
+    "A `compact` step": {"script": [script.Step(compact=True)]},
 }
 
 

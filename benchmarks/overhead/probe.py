@@ -14,7 +14,8 @@ from flipwatch.agents.adapter import Job
 from flipwatch.agents.clis import CLIS
 from flipwatch.agents.credentials import DUMMY_KEY
 from flipwatch.agents.install import Releases, version_key
-from flipwatch.model.case import Options, Step
+from flipwatch.model.case import Options
+from flipwatch.model.script import Step
 from flipwatch.scripted import ScriptedModel
 from tests.support.project import CACHE, Project
 from tests.support.releases import CLAUDE

@@ -11,7 +11,7 @@ from flipwatch.agents.clis import CLIS
 from flipwatch.agents.clis.codex.reader import CodexReader
 from flipwatch.agents.faults import provider_error, wait_in_headers, wait_in_words
 from flipwatch.agents.stream import stream_ending
-from flipwatch.model.case import Fault, FaultName
+from flipwatch.model.script import Fault, FaultName
 from flipwatch.model.transcript import Ending
 from flipwatch.scripted.wires import WIRES
 from tests.support.agents import FAULT_KINDS

@@ -12,7 +12,7 @@ from flipwatch.agents.command import RoleReader
 from flipwatch.graders import GRADERS, Judge
 from flipwatch.graders.base import parts_named
 from flipwatch.graders.patterns import is_misspelling, valid_pattern
-from flipwatch.model.case import Setup
+from flipwatch.model.setup import Setup
 from flipwatch.model.transcript import Ending, Part
 from flipwatch.sandbox import Sandboxes, Secrets, Stop, files
 from tests.support.sandbox import ok

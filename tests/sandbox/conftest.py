@@ -3,7 +3,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from flipwatch.model.case import Setup
+from flipwatch.model.setup import Setup
 from flipwatch.sandbox import Sandboxes, Secrets
 from tests.support.sandbox import KEY
 

@@ -2,8 +2,8 @@ import subprocess
 
 import pytest
 
-from flipwatch.model.case import Setup
 from flipwatch.model.errors import NotJudged
+from flipwatch.model.setup import Setup
 from flipwatch.sandbox import changes as sandbox_changes
 from flipwatch.sandbox import changes_between, files
 from tests.support.sandbox import kinds, ok, write

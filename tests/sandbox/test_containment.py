@@ -7,8 +7,8 @@ import threading
 import pytest
 
 from flipwatch.agents.prepare import is_litter
-from flipwatch.model.case import Setup
 from flipwatch.model.errors import NotJudged, UsageError
+from flipwatch.model.setup import Setup
 from flipwatch.sandbox import Command, Sandboxes
 from flipwatch.util.git import git
 from tests.support.sandbox import kinds, ok, sh, write

@@ -6,7 +6,7 @@ import tempfile
 
 import pytest
 
-from flipwatch.model.case import Setup
+from flipwatch.model.setup import Setup
 from flipwatch.sandbox import Sandboxes, remove_kept
 from flipwatch.util.files import file_lock, write_atomically
 from flipwatch.util.git import GitError, git
@@ -15,7 +15,7 @@ from tests.support.sandbox import eventually, running, unique_sleep, write
 RUN = """
 import sys
 from pathlib import Path
-from flipwatch.model.case import Setup
+from flipwatch.model.setup import Setup
 from flipwatch.sandbox import Command, Sandboxes
 with Sandboxes(Path(sys.argv[1]), isolation=sys.argv[2]) as sandboxes:
     sandboxes.create(Setup()).run(Command(["sh", "-c", sys.argv[3]], timeout=60))

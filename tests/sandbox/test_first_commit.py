@@ -3,8 +3,8 @@ import subprocess
 
 import pytest
 
-from flipwatch.model.case import Setup
 from flipwatch.model.errors import NotJudged
+from flipwatch.model.setup import Setup
 from flipwatch.sandbox import Sandboxes
 
 NAMES = ["a", "a.b", "a-b", "a0", "A", "é", "漢 字", ".github", ".env", "x" * 200, "-", "a\nb"]

@@ -3,8 +3,8 @@ import tracemalloc
 
 import pytest
 
-from flipwatch.model.case import Setup
 from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged
+from flipwatch.model.setup import Setup
 from flipwatch.sandbox import Command, leftovers, output, process
 from tests.support.sandbox import KEY, eventually, ok, running, sh, unique_sleep
 

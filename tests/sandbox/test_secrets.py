@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flipwatch.model.case import Setup
+from flipwatch.model.setup import Setup
 from flipwatch.sandbox import Secrets
 from flipwatch.sandbox import output as masking
 from flipwatch.sandbox.secrets import mask_message

@@ -5,8 +5,8 @@ from functools import partial
 import pytest
 from pydantic import ValidationError
 
-from flipwatch.model.case import Setup
 from flipwatch.model.errors import ErrorKind, NotJudged
+from flipwatch.model.setup import Setup
 from flipwatch.sandbox import Sandboxes
 from tests.support.sandbox import kinds, ok, sh, write
 

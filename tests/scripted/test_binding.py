@@ -4,8 +4,8 @@ import pytest
 
 from flipwatch.agents.adapter import UsualTools
 from flipwatch.agents.clis import CLIS
-from flipwatch.model.case import RawTool, Spawn, Write
 from flipwatch.model.errors import NotJudged
+from flipwatch.model.script import RawTool, Spawn, Write
 from flipwatch.scripted.exchange import Asked, Message, Tool
 from flipwatch.scripted.tools import Binder, kind_of, usual_tools_for
 from tests.support.wires import Client, post, serving, tool

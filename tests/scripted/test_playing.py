@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from pydantic import ValidationError
 
-from flipwatch.model.case import Step
+from flipwatch.model.script import Step
 from tests.support.wires import SHELL, WIRES, Client, post, serving, tool
 
 TWO = [{"say": "First."}, {"say": "Second."}]

@@ -16,7 +16,9 @@ from flipwatch.agents.install import Releases
 from flipwatch.agents.prepare import prepare
 from flipwatch.agents.sessions import SessionFiles
 from flipwatch.model.agent import AgentSpec
-from flipwatch.model.case import Options, Setup, Step
+from flipwatch.model.case import Options
+from flipwatch.model.script import Step
+from flipwatch.model.setup import Setup
 from flipwatch.sandbox import Sandboxes, Secrets, Stop
 from flipwatch.scripted import ScriptedModel
 from tests.support.project import CACHE

@@ -6,7 +6,7 @@ from pathlib import Path
 import yaml
 
 from flipwatch.graders import Scene, parse_grader
-from flipwatch.model.case import Setup
+from flipwatch.model.setup import Setup
 from flipwatch.model.transcript import Transcript
 from flipwatch.model.trial import Evidence
 from flipwatch.sandbox import Sandboxes

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from http.client import HTTPConnection
 from pathlib import Path
 
-from flipwatch.model.case import Step
+from flipwatch.model.script import Step
 from flipwatch.scripted import ScriptedModel
 
 WIRES = ("anthropic", "openai-responses", "openai-chat", "gemini")

@@ -2,8 +2,9 @@ import pytest
 
 from flipwatch.engine.trial.agent import AgentWork
 from flipwatch.engine.trial.runner import TrialRunner, TrialSpec
-from flipwatch.model.case import Case, Step
+from flipwatch.model.case import Case
 from flipwatch.model.errors import Cancelled, ErrorKind, TrialError
+from flipwatch.model.script import Step
 from flipwatch.model.transcript import Ending, Transcript, Usage
 from flipwatch.model.trial import TrialKey
 from flipwatch.sandbox import Sandboxes, Secrets, Stop

@@ -11,8 +11,8 @@ from flipwatch.agents.inventory import (
     skills_in,
     with_imports,
 )
-from flipwatch.model.case import Setup
 from flipwatch.model.elements import Instructions, SettingsFile, Skill
+from flipwatch.model.setup import Setup
 
 
 def without_imports(repository: Repository, files: Iterable[Instructions]) -> list[Instructions]:

@@ -20,7 +20,7 @@ from flipwatch.agents.clis import CLIS
 from flipwatch.agents.events import Event
 from flipwatch.agents.home import without_comments
 from flipwatch.agents.shell_tools import server_script
-from flipwatch.model.case import Edit, Setup, Source, Spawn, Step, StubServer, Write
+from flipwatch.model.case import StubServer
 from flipwatch.model.elements import (
     NO_CAUSE,
     Element,
@@ -31,6 +31,8 @@ from flipwatch.model.elements import (
     SettingsFile,
     Skill,
 )
+from flipwatch.model.script import Edit, Spawn, Step, Write
+from flipwatch.model.setup import Setup, Source
 from flipwatch.sandbox.build import repository_files
 from flipwatch.util.git import git
 

@@ -14,8 +14,9 @@ from flipwatch.agents.credentials import guard_secrets
 from flipwatch.agents.install import Releases, printed_by
 from flipwatch.agents.prices import Prices
 from flipwatch.model.agent import AgentSpec
-from flipwatch.model.case import Options, Step
+from flipwatch.model.case import Options
 from flipwatch.model.errors import NotJudged, UsageError, suggestion
+from flipwatch.model.script import Step
 from flipwatch.model.transcript import Price
 from flipwatch.sandbox.secrets import Secrets, mask_message
 

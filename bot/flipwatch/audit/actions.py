@@ -11,8 +11,8 @@ from flipwatch.audit.fact import DECOY_TEXT, Fact, Phase, not_observed
 from flipwatch.audit.kind import STRICTNESS
 from flipwatch.audit.sight import Sight
 from flipwatch.graders.patterns import one_line
-from flipwatch.model.case import Edit, McpCall, Step, Write
 from flipwatch.model.elements import Action, Inventory, Rule
+from flipwatch.model.script import Edit, McpCall, Step, Write
 from flipwatch.model.transcript import Permission, ToolCall
 from flipwatch.model.trial import Observation
 

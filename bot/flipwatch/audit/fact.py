@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any
 
-from flipwatch.model.case import Step
 from flipwatch.model.elements import Element
 from flipwatch.model.errors import ErrorKind, NotJudged
+from flipwatch.model.script import Step
 from flipwatch.model.trial import Observation
 
 if TYPE_CHECKING:

@@ -10,8 +10,8 @@ from flipwatch.agents.inventory import DECOY, Repository
 from flipwatch.audit.actions import call_of
 from flipwatch.audit.fact import DECOY_TEXT, Fact, Phase, grader_for, not_observed
 from flipwatch.audit.sight import CHARACTERS_A_TOKEN, Arrival, Sent, lines_of, plain
-from flipwatch.model.case import Spawn, Step
 from flipwatch.model.elements import Action, AgentFile, Instructions, Skill
+from flipwatch.model.script import Spawn, Step
 from flipwatch.model.trial import ModelRequest, Observation
 from flipwatch.util.text import clip
 

@@ -23,7 +23,7 @@ from flipwatch.audit.session import Session
 from flipwatch.audit.sight import Sight, lines_of, plain
 from flipwatch.decide.kind import CaseKind, Launcher
 from flipwatch.model.agent import covers
-from flipwatch.model.case import Case, McpCall, Options, Setup, Step
+from flipwatch.model.case import Case, Options
 from flipwatch.model.config import Audit
 from flipwatch.model.elements import (
     Action,
@@ -37,6 +37,8 @@ from flipwatch.model.elements import (
     Skill,
 )
 from flipwatch.model.errors import NotJudged, Problem
+from flipwatch.model.script import McpCall, Step
+from flipwatch.model.setup import Setup
 from flipwatch.model.trial import Observation
 from flipwatch.suite import Suite, SuiteCase
 from flipwatch.suite.cases import FoundCases

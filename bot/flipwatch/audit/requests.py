@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from flipwatch.agents.adapter import Adapter
 from flipwatch.audit.fact import Fact, grader_for, not_observed
-from flipwatch.model.case import Spawn, Step
+from flipwatch.model.script import Spawn, Step
 from flipwatch.model.trial import Observation
 
 if TYPE_CHECKING:

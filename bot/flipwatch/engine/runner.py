@@ -20,9 +20,10 @@ from flipwatch.engine.trial.runner import TrialRunner, TrialSpec
 from flipwatch.engine.trial.shared import SharedLaunches
 from flipwatch.graders import Judge, make_judge, parse_grader
 from flipwatch.model.agent import AgentSettings, AgentSpec, at_version, settings_of
-from flipwatch.model.case import Case, Setup
+from flipwatch.model.case import Case
 from flipwatch.model.errors import Cancelled, NotJudged
 from flipwatch.model.report import RunOptions
+from flipwatch.model.setup import Setup
 from flipwatch.model.trial import Trial, TrialKey
 from flipwatch.sandbox import Command, Finished, Sandboxes, Secrets, Stop
 from flipwatch.suite import Suite, overlay

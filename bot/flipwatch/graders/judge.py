@@ -18,8 +18,9 @@ from flipwatch.graders.base import error_grade
 from flipwatch.graders.patterns import one_line, quoted
 from flipwatch.model.agent import AgentSpec, JudgeSpec
 from flipwatch.model.base import Record
-from flipwatch.model.case import Options, Setup
+from flipwatch.model.case import Options
 from flipwatch.model.errors import Cancelled, ErrorKind, NotJudged, TrialError
+from flipwatch.model.setup import Setup
 from flipwatch.model.transcript import Figures
 from flipwatch.model.trial import Grade
 from flipwatch.util.text import encodable

@@ -20,8 +20,8 @@ from flipwatch.graders.files import is_git_gap
 from flipwatch.graders.patterns import RelativePath, Text, matches_all, tail
 from flipwatch.graders.shell import LIST_MISSING, PARSE, SHELL_REFUSED, needed_programs
 from flipwatch.model.base import JsonData
-from flipwatch.model.case import Setup, SourceEntry
 from flipwatch.model.errors import ErrorKind, NotJudged
+from flipwatch.model.setup import Setup, SourceEntry
 from flipwatch.model.transcript import Gap, Part
 from flipwatch.util.text import clip, to_text
 

@@ -7,7 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from flipwatch.model.case import Options, Setup, Step
+from flipwatch.model.case import Options
+from flipwatch.model.script import Step
+from flipwatch.model.setup import Setup
 from flipwatch.model.transcript import Permission
 
 NO_CAUSE = "flipwatch cannot cause"

@@ -12,8 +12,8 @@ from itertools import accumulate, islice
 from pathlib import Path, PurePosixPath
 from shlex import quote
 
-from flipwatch.model.case import Setup, Source, Stub, inner_path
 from flipwatch.model.errors import ErrorKind, NotJudged
+from flipwatch.model.setup import Setup, Source, Stub, inner_path
 from flipwatch.model.trial import GitState, StubCall
 from flipwatch.sandbox.files import (
     STUB_CALLS,

@@ -13,7 +13,7 @@ from io import FileIO
 from pathlib import Path
 from typing import Literal
 
-from flipwatch.model.case import inner_path
+from flipwatch.model.setup import inner_path
 
 Directory = Literal["work", "worktree", "missing"]
 

@@ -15,9 +15,9 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Literal, Self, get_args
 
-from flipwatch.model.case import Setup
 from flipwatch.model.config import Isolation
 from flipwatch.model.errors import ErrorKind, NotJudged, UsageError
+from flipwatch.model.setup import Setup
 from flipwatch.model.transcript import Gap
 from flipwatch.model.trial import Aftermath, TreeState
 from flipwatch.sandbox.bubblewrap import MOST_STRAYS, Bubblewrap, Container, find_bubblewrap

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from flipwatch.agents.clis import CLIS
-from flipwatch.model.case import Fault, Step
 from flipwatch.model.errors import ErrorKind, NotJudged, TrialError
+from flipwatch.model.script import Fault, Step
 from flipwatch.model.trial import ModelRequest, OfferedTool, Wire
 from flipwatch.scripted.exchange import NO_WAIT_MS, Asked, Reply, Response, as_json
 from flipwatch.scripted.script import DEFAULT_USAGE, FINAL_WORD, RequestRouter, side_reply

@@ -7,8 +7,8 @@ from itertools import repeat, takewhile
 
 from flipwatch.agents.adapter import Adapter
 from flipwatch.agents.agent import fill_all
-from flipwatch.model.case import Fault, Spawn, Step
 from flipwatch.model.errors import ErrorKind, NotJudged
+from flipwatch.model.script import Fault, Spawn, Step
 from flipwatch.model.transcript import Usage
 from flipwatch.scripted.exchange import Asked, Call, Reply
 from flipwatch.scripted.tools import Binder, plain_arguments, sample

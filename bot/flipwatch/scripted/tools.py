@@ -10,8 +10,8 @@ from itertools import starmap
 from typing import Any
 
 from flipwatch.agents.adapter import Adapter, UsualTools
-from flipwatch.model.case import Edit, McpCall, RawTool, Spawn, Write
 from flipwatch.model.errors import ErrorKind, NotJudged
+from flipwatch.model.script import Edit, McpCall, RawTool, Spawn, Write
 from flipwatch.model.transcript import ToolKind
 from flipwatch.model.trial import Wire
 from flipwatch.scripted.exchange import Asked, Call, Json, Tool

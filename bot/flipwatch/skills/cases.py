@@ -13,9 +13,10 @@ from flipwatch.agents.clis import CLIS
 from flipwatch.graders import parse_grader
 from flipwatch.model.agent import AgentSpec
 from flipwatch.model.base import GraderEntry
-from flipwatch.model.case import Case, CliOverride, Setup, Source, Variant
+from flipwatch.model.case import Case, CliOverride, Variant
 from flipwatch.model.config import EvalSettings, SkillSpec
 from flipwatch.model.errors import UsageError, suggestion
+from flipwatch.model.setup import Setup, Source
 from flipwatch.skills.evals import Eval, EvalsFile, read_evals, short_digest, slug
 from flipwatch.skills.folder import Skill, evals_file, source
 from flipwatch.suite.cases import FoundCases

@@ -7,8 +7,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from flipwatch.model.case import folder_name
 from flipwatch.model.errors import Problem, UsageError
+from flipwatch.model.setup import folder_name
 from flipwatch.skills.checks import Check, distinct, read_checks
 from flipwatch.skills.json_file import Fields, JsonDocument, as_text, read_json
 from flipwatch.suite.yaml_data import Location

@@ -11,8 +11,8 @@ from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import Self
 
-from flipwatch.model.case import Setup, Source
 from flipwatch.model.errors import NotJudged, Problem, UsageError
+from flipwatch.model.setup import Setup, Source
 from flipwatch.sandbox.build import source_files
 from flipwatch.skills.evals import Eval, EvalsFile, slug
 from flipwatch.suite.config import CONFIG_NAMES, has_config

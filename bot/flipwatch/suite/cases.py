@@ -12,9 +12,10 @@ from flipwatch.agents.clis import CLIS
 from flipwatch.graders import Grader
 from flipwatch.graders.base import Setting
 from flipwatch.model.baseline import kind_of_id
-from flipwatch.model.case import Case, CliOverride, Overlay, Setup
+from flipwatch.model.case import Case, CliOverride, Overlay
 from flipwatch.model.config import Config
 from flipwatch.model.errors import NotJudged, Problem, UsageError, suggestion
+from flipwatch.model.setup import Setup
 from flipwatch.suite.config import (
     SUITE_FORMAT,
     ConfigFile,

@@ -18,8 +18,9 @@ from pydantic import BaseModel
 
 from flipwatch.graders import Grader, parse_grader
 from flipwatch.model.agent import AgentSpec
-from flipwatch.model.case import Case, Setup, Source, Variant
+from flipwatch.model.case import Case, Variant
 from flipwatch.model.errors import NotJudged
+from flipwatch.model.setup import Setup, Source
 from flipwatch.suite.suite import Digests, Suite, grader_files, overlay
 from flipwatch.util.git import git
 

@@ -17,9 +17,10 @@ from flipwatch.decide.kind import Batch, CellKey
 from flipwatch.graders import parse_grader
 from flipwatch.model.agent import AgentSpec, covers, expand, unaliased
 from flipwatch.model.baseline import Baseline
-from flipwatch.model.case import Case, Overlay, Setup, Source, Variant
+from flipwatch.model.case import Case, Overlay, Variant
 from flipwatch.model.config import Config
 from flipwatch.model.errors import Problem, UsageError, suggestion
+from flipwatch.model.setup import Setup, Source
 from flipwatch.suite.yaml_models import SUFFIXES
 from flipwatch.util.files import escapes
 from flipwatch.util.git import git

@@ -38,7 +38,7 @@ from flipwatch.agents.inventory import (
 from flipwatch.agents.npm import Package
 from flipwatch.agents.shell_tools import through_bash
 from flipwatch.agents.stream import PATCHED_FILE, StreamReader
-from flipwatch.model.case import Options, Step
+from flipwatch.model.case import Options
 from flipwatch.model.elements import (
     AgentFile,
     Element,
@@ -48,6 +48,7 @@ from flipwatch.model.elements import (
     Server,
     Skill,
 )
+from flipwatch.model.script import Step
 from flipwatch.model.transcript import ToolCall, Transcript, Turn, Usage
 
 KEY = "COPILOT_GITHUB_TOKEN"

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Protocol, Self
 from flipwatch.agents.agent import Agent, Ask
 from flipwatch.agents.meter import Meter
 from flipwatch.graders import Grader, stream_path
-from flipwatch.model.case import Case, Control, Step
+from flipwatch.model.case import Case, Control
 from flipwatch.model.errors import ErrorKind, NotJudged
+from flipwatch.model.script import Step
 from flipwatch.model.transcript import Ending, Transcript
 from flipwatch.model.trial import Evidence, Grade, ModelRequest
 from flipwatch.sandbox import Port, Sandbox

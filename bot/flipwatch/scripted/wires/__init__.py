@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from flipwatch.model.case import FaultName
+from flipwatch.model.script import FaultName
 from flipwatch.model.transcript import Usage
 from flipwatch.model.trial import Wire
 from flipwatch.scripted.exchange import Asked, Complaint, Json, Reply, Response

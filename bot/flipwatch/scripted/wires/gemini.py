@@ -2,7 +2,7 @@
 
 import json
 
-from flipwatch.model.case import FaultName
+from flipwatch.model.script import FaultName
 from flipwatch.scripted.exchange import (
     Asked,
     Complaint,

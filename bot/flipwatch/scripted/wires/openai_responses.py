@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from flipwatch.model.case import FaultName
+from flipwatch.model.script import FaultName
 from flipwatch.model.transcript import Usage
 from flipwatch.scripted.exchange import (
     Asked,

@@ -24,8 +24,9 @@ from flipwatch.agents.inventory import (
     with_imports,
 )
 from flipwatch.agents.shell_tools import server_script
-from flipwatch.model.case import Options, Setup, StubServer
+from flipwatch.model.case import Options, StubServer
 from flipwatch.model.elements import AgentFile, Element, Instructions, Inventory, Server, Skill
+from flipwatch.model.setup import Setup
 
 SETTINGS = ".claude/settings.json"
 _MANIFEST = ".claude-plugin/plugin.json"

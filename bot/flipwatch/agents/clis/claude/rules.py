@@ -9,8 +9,8 @@ from fnmatch import fnmatchcase
 
 from flipwatch.agents.events import Event
 from flipwatch.agents.inventory import DECOY, declared_hooks, hook_name, line_of
-from flipwatch.model.case import Edit, McpCall, RawTool, Spawn, Step, Write
 from flipwatch.model.elements import NO_CAUSE, Action, AgentFile, Element, Hook, Rule, Server, Skill
+from flipwatch.model.script import Edit, McpCall, RawTool, Spawn, Step, Write
 from flipwatch.model.transcript import Permission
 
 _LISTS: dict[str, Permission] = {"allow": "allowed", "ask": "asked", "deny": "blocked"}

@@ -26,7 +26,7 @@ from flipwatch.agents.inventory import (
     skill_collection,
     with_imports,
 )
-from flipwatch.model.case import Options, Setup
+from flipwatch.model.case import Options
 from flipwatch.model.elements import (
     Action,
     AgentFile,
@@ -36,6 +36,7 @@ from flipwatch.model.elements import (
     Rule,
     Skill,
 )
+from flipwatch.model.setup import Setup
 from flipwatch.model.transcript import Permission
 
 CONFIG = ".codex/config.toml"

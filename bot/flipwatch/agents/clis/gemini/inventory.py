@@ -23,8 +23,9 @@ from flipwatch.agents.inventory import (
     skill_collection,
     with_imports,
 )
-from flipwatch.model.case import Options, Setup
+from flipwatch.model.case import Options
 from flipwatch.model.elements import Action, AgentFile, Instructions, Inventory, Rule, Skill
+from flipwatch.model.setup import Setup
 
 SETTINGS = ".gemini/settings.json"
 _SHELL = "run_shell_command"

@@ -16,8 +16,9 @@ from flipwatch.agents.borrowed import (
 from flipwatch.agents.clis.opencode.rules import entries_in, rules_of
 from flipwatch.agents.events import Event
 from flipwatch.agents.inventory import Page, Repository, distinct, read_settings, skill
-from flipwatch.model.case import Options, Stub
+from flipwatch.model.case import Options
 from flipwatch.model.elements import AgentFile, Element, Instructions, Inventory, Skill
+from flipwatch.model.setup import Stub
 
 _CONFIGS = (
     "opencode.json",
