@@ -62,4 +62,5 @@ def test_bad_usage_exits_2_with_the_cause(project, args, message):
 def test_with_only_audits_the_error_names_the_newest(project):
     for name in ("20260102-000000-000000-0000", "20260101-000000-000000-0000"):
         project.write(f".flipwatch/runs/{name}/report.json", "{}")
-    assert "`20260102-000000-000000-0000`" in project.flipwatch("report", code=2).stderr
+    said = project.flipwatch("report", code=2).stderr
+    assert "`flipwatch report 20260102-000000-000000-0000`" in said

@@ -235,9 +235,10 @@ def open_run(root: Path, ref: str | Path | None = None) -> Run:
         pointer = root / STATE / "last-run"
         if not pointer.exists():
             # An audit, for one, is kept without becoming the last run.
-            others = finished_runs(root)
-            named = f", or name the newest result, `{others[0].name}`" if others else ""
-            raise UsageError(f"there is no run yet; start one with `flipwatch run`{named}")
+            message = "there is no run yet; start one with `flipwatch run`"
+            if others := finished_runs(root):
+                message += f". To read the newest result: `flipwatch report {others[0].name}`"
+            raise UsageError(message)
         ref = root / os.fsdecode(pointer.read_bytes())
     given = Path(ref)
     for folder in (given.parent if given.is_file() else given, root / STATE / "runs" / given):
