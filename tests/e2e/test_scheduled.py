@@ -98,3 +98,20 @@ def test_the_documented_commands_print_what_they_would_publish(greeter):
         assert words in job.log
 
     assert (greeter.repo.issues(), greeter.repo.pulls()) == ([], [])
+
+
+def test_the_documented_script_posts_a_comment(greeter):
+    page = (REPOSITORY / "docs/github.md").read_text()
+    script = re.search(r"### Post a comment.*?```sh\n(.*?)\n```", page, re.DOTALL)[1]
+    repo = greeter.repo
+    script = script.replace("https://HOST", repo.gitea.url).replace("OWNER/NAME", repo.name)
+    greeter.project.write("agent.sh", "echo bye > out.txt")
+    greeter.push("change")
+    repo.open_pull("change")
+
+    job = greeter.run(["sh", "-ec", f'TOKEN={repo.gitea.bot.token}\n{script} "$@"', "sh"])
+
+    assert "Commented on pull request #1" in job.log, job.log
+    assert job.code != 0
+    [comment] = repo.comments(1)
+    assert "greets" in comment["body"]

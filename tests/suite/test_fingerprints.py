@@ -3,7 +3,7 @@ from pydantic import create_model
 
 from flipwatch.model.agent import AgentSpec
 from flipwatch.model.case import Options
-from flipwatch.suite import fingerprint, settings_digest, subject_digests
+from flipwatch.suite import fingerprint, fingerprints, settings_digest, subject_digests
 from tests.support.suites import CONFIG
 
 CASE = """\
@@ -128,3 +128,13 @@ def test_what_is_under_test_is_recorded_apart(folder):
     assert [path for path in subject if subject[path] != changed[path]] == ["skill"]
     assert settings_digest(AgentSpec(cli="claude", version="1", model="m", jobs=2)) is None
     assert len({settings_digest(AgentSpec(cli="claude", args=[arg])) for arg in "ab"}) == 2
+
+
+def test_what_cases_share_is_read_once(folder, monkeypatch):
+    suite, read = folder.load(FILES | {"cases/b.yaml": CASE}), []
+    digest = fingerprints._file_digest
+    monkeypatch.setattr(fingerprints, "_file_digest", lambda it: read.append(it.name) or digest(it))
+    for entry in suite.cases.values():
+        fingerprint(suite, entry.for_cli(None))
+        subject_digests(suite.root, entry.for_cli(None), suite.digests)
+    assert (read.count("AGENTS.md"), read.count("b.txt")) == (1, 1)
